@@ -1,0 +1,142 @@
+//! `list<T>` and `map<T>`.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+
+use super::serde_form::With;
+use super::text::len_setters;
+use super::{Codec, Decode, Len, Reader, Source, Writer};
+use crate::Invalid;
+
+/// The codec of `list<T>`.
+#[derive(Debug, Clone, Copy)]
+pub struct List<C> {
+    item: C,
+    len: Len,
+}
+
+/// A list of any length.
+pub const fn list<C>(item: C) -> List<C> {
+    List { item, len: Len::ANY }
+}
+
+impl<C> List<C> {
+    len_setters!();
+
+    #[inline]
+    fn check_len(&self, len: usize) -> Result<(), Invalid> {
+        self.len.check(len, "a list", "item")
+    }
+}
+
+impl<C: Decode> Decode for List<C> {
+    type Value = Vec<C::Value>;
+
+    #[inline]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
+        let mut items = Vec::new();
+        json.array(|json| {
+            if items.len() == self.len.max {
+                self.check_len(items.len() + 1)?;
+            }
+            let item = self.item.read_json(json).map_err(|error| error.at_index(items.len()))?;
+            items.push(item);
+            Ok(())
+        })?;
+        self.check_len(items.len())?;
+        Ok(items)
+    }
+}
+
+impl<C: Codec> Codec for List<C> {
+    type Input = [C::Value];
+
+    #[inline]
+    fn write_json(&self, items: &[C::Value], out: &mut Writer) -> Result<(), Invalid> {
+        self.check_len(items.len())?;
+        out.nest(*b"[]", |out| {
+            for (index, item) in items.iter().enumerate() {
+                out.raw(b",");
+                self.item.write_json(item.borrow(), out).map_err(|error| error.at_index(index))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn serialize<S: serde::Serializer>(
+        &self,
+        items: &[C::Value],
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(items.iter().map(|item| With(&self.item, item.borrow())))
+    }
+}
+
+/// The codec of `map<T>`.
+#[derive(Debug, Clone, Copy)]
+pub struct Map<C> {
+    pub(super) item: C,
+    len: Len,
+}
+
+/// A map of any size, from text to `item`.
+pub const fn map<C>(item: C) -> Map<C> {
+    Map { item, len: Len::ANY }
+}
+
+impl<C> Map<C> {
+    len_setters!();
+
+    #[inline]
+    pub(super) fn check_len(&self, len: usize) -> Result<(), Invalid> {
+        self.len.check(len, "a map", "item")
+    }
+
+    #[inline]
+    pub(super) fn insert<V>(
+        &self,
+        map: &mut BTreeMap<String, V>,
+        name: String,
+        value: V,
+    ) -> Result<(), Invalid> {
+        match map.insert(name, value) {
+            Some(_) => Err(Invalid::repeated().in_map()),
+            None if map.len() > self.len.max => self.check_len(map.len()),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<C: Decode> Decode for Map<C> {
+    type Value = BTreeMap<String, C::Value>;
+
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
+        let mut map = BTreeMap::new();
+        let mut object = json.object()?;
+        while let Some(name) = object.next_name()? {
+            let value = object.value(&self.item).map_err(Invalid::in_map)?;
+            self.insert(&mut map, name.into_owned(), value)?;
+        }
+        self.check_len(map.len())?;
+        Ok(map)
+    }
+}
+
+impl<C: Codec> Codec for Map<C> {
+    type Input = Self::Value;
+
+    fn write_json(&self, map: &Self::Value, out: &mut Writer) -> Result<(), Invalid> {
+        self.check_len(map.len())?;
+        out.nest(*b"{}", |out| {
+            for (name, value) in map {
+                out.member_name(name);
+                self.item.write_json(value.borrow(), out).map_err(Invalid::in_map)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn serialize<S: serde::Serializer>(&self, map: &Self::Value, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(map.iter().map(|(name, value)| (name, With(&self.item, value.borrow()))))
+    }
+}

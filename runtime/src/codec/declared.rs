@@ -1,0 +1,191 @@
+//! The types that a registry names.
+
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+
+use serde::Serializer;
+
+use super::field::write_through;
+use super::{Codec, Decode, Reader, Writer};
+use crate::Invalid;
+
+/// A generated newtype, enum, record or union.
+pub trait Declared: Sized {
+    /// Reads, writes and validates the type.
+    fn codec() -> impl Codec<Value = Self, Input = Self>;
+}
+
+/// Refers to the codec of a declared type. Having no size, it lets types be recursive.
+#[derive(Debug)]
+pub struct Of<T>(PhantomData<fn() -> T>);
+
+/// The codec of the declared type `T`.
+pub const fn of<T>() -> Of<T> {
+    Of(PhantomData)
+}
+
+impl<T: Declared> Decode for Of<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        T::codec().read_json(json)
+    }
+
+    #[inline]
+    fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
+        T::codec().read_plain(bytes)
+    }
+}
+
+impl<T: Declared> Codec for Of<T> {
+    type Input = T;
+
+    write_through!(|_this, value| T::codec(), value);
+}
+
+#[doc(hidden)]
+pub fn from_json<T: Declared>(json: &[u8], name: &'static str) -> Result<T, Invalid> {
+    T::codec().decode_json(json).map_err(|error| error.of(name))
+}
+
+#[doc(hidden)]
+pub fn from_text<T: Declared>(text: &str, name: &'static str) -> Result<T, Invalid> {
+    T::codec().read_plain(text.as_bytes()).map_err(|error| error.of(name))
+}
+
+#[doc(hidden)]
+pub fn to_json<T: Declared>(value: &T, name: &'static str) -> Result<Vec<u8>, Invalid> {
+    T::codec().encode_json(value).map_err(|error| error.of(name))
+}
+
+/// Gives `value` back if it would pass a write.
+#[doc(hidden)]
+pub fn checked<T: Declared>(value: T, name: &'static str) -> Result<T, Invalid> {
+    T::codec().write_plain(&value, &mut Writer::new()).map_err(|error| error.of(name))?;
+    Ok(value)
+}
+
+/// A generated newtype.
+pub trait Newtype {
+    /// The type that it wraps.
+    type Inner;
+
+    #[doc(hidden)]
+    fn from_checked(inner: Self::Inner) -> Self;
+
+    #[doc(hidden)]
+    fn inner(&self) -> &Self::Inner;
+}
+
+/// The codec of a newtype.
+#[derive(Debug)]
+pub struct Wrap<T, C> {
+    pub(super) inner: C,
+    newtype: PhantomData<fn() -> T>,
+}
+
+/// The newtype `T`, checked by `inner`, which must be at least as strict as `T` itself.
+#[doc(hidden)]
+pub const fn wrap<T, C>(inner: C) -> Wrap<T, C> {
+    Wrap { inner, newtype: PhantomData }
+}
+
+impl<T: Newtype, C: Decode<Value = T::Inner>> Decode for Wrap<T, C> {
+    type Value = T;
+
+    #[inline(always)]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        self.inner.read_json(json).map(T::from_checked)
+    }
+
+    #[inline]
+    fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
+        self.inner.read_plain(bytes).map(T::from_checked)
+    }
+}
+
+impl<T: Newtype, C: Codec<Value = T::Inner>> Codec for Wrap<T, C>
+where
+    T::Inner: Borrow<C::Input>,
+{
+    type Input = T;
+
+    write_through!(|this, value| this.inner, value.inner().borrow());
+}
+
+/// A generated enum.
+pub trait Enum: Copy + 'static {
+    /// The values on the wire, in declared order.
+    const VALUES: &'static [&'static str];
+    /// The variants, in the same order.
+    const VARIANTS: &'static [Self];
+
+    /// The value on the wire.
+    fn value(self) -> &'static str;
+}
+
+/// The index of `text` among the `values` of an enum or of a union's tag.
+#[inline(always)]
+pub(crate) fn one_of<S: AsRef<str>>(text: Option<&[u8]>, values: &[S]) -> Result<usize, Invalid> {
+    let index = values.iter().position(|value| Some(value.as_ref().as_bytes()) == text);
+    index.ok_or_else(|| Invalid::new(describe_choice(values)))
+}
+
+#[cold]
+pub(crate) fn describe_choice<S: AsRef<str>>(values: &[S]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<_> = values.iter().take(SHOWN).map(|v| format!("`{}`", v.as_ref())).collect();
+    match values.len().saturating_sub(SHOWN) {
+        0 => format!("one of {}", shown.join(", ")),
+        more => format!("one of {} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Reads one of a list of values, as its index.
+#[derive(Debug, Clone, Copy)]
+pub struct Choice<'a>(pub &'a [&'a str]);
+
+impl Decode for Choice<'_> {
+    type Value = usize;
+
+    #[inline(always)]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<usize, Invalid> {
+        one_of(json.string().as_deref().map(str::as_bytes), self.0)
+    }
+
+    #[inline(always)]
+    fn read_plain(&self, bytes: &[u8]) -> Result<usize, Invalid> {
+        one_of(Some(bytes), self.0)
+    }
+}
+
+/// The codec of a generated enum.
+#[derive(Debug)]
+pub struct EnumCodec<T>(PhantomData<fn() -> T>);
+
+impl<T> Default for EnumCodec<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Enum> Decode for EnumCodec<T> {
+    type Value = T;
+
+    #[inline]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        Choice(T::VALUES).read_json(json).map(|index| T::VARIANTS[index])
+    }
+
+    #[inline]
+    fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
+        Choice(T::VALUES).read_plain(bytes).map(|index| T::VARIANTS[index])
+    }
+}
+
+impl<T: Enum> Codec for EnumCodec<T> {
+    type Input = T;
+
+    write_through!(|_this, value| super::STRING, value.value());
+}

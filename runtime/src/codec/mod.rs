@@ -1,0 +1,130 @@
+//! Reads, writes and validates values.
+//!
+//! A codec is a small constant that describes one type with its constraints, such as
+//! `list(STRING.max_len(8))`. Generated code composes codecs statically. `keyplan explain` and
+//! `keyplan audit` compose the same ones at run time, so both give the same answers.
+//!
+//! A value has up to three forms: JSON, *plain* (one Redis string) and *flat* (the fields of a
+//! hash or of a stream entry).
+
+mod collection;
+mod declared;
+mod field;
+mod flat;
+mod foreign;
+mod integer;
+mod json;
+mod reader;
+mod record;
+mod scalar;
+mod serde_form;
+mod text;
+mod time;
+mod writer;
+
+use std::borrow::Borrow;
+
+pub use collection::{List, Map, list, map};
+pub use declared::{Choice, Declared, Enum, EnumCodec, Newtype, Of, Wrap, of, wrap};
+pub use declared::{checked, from_json, from_text, to_json};
+pub use field::{AsJson, Boxed, NoneAs, Optional, OrDefault, as_json, boxed, optional, or_default};
+pub use flat::{Fields, Flat, FlatDecode, FlatSource, Pair, Single, single};
+pub use foreign::{BytesCodec, Custom, Extern, custom, external};
+pub use integer::{I8, I16, I32, I64, I128, Int, Integer, U8, U16, U32, U64, U128, Wide};
+pub use json::{JSON, Json, JsonCodec};
+pub use reader::{MAX_DEPTH, Object, Reader};
+pub use record::{Name, Record, RecordCodec, Sink, Source, Turn, Walk};
+pub use scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
+pub use serde_form::deserialize;
+pub use text::{Charset, Len, SEGMENT, STRING, Text};
+pub use time::{DATE, DateCodec, TIMESTAMP, TimestampCodec};
+pub use writer::Writer;
+
+pub(crate) use declared::{describe_choice, one_of};
+pub(crate) use time::{format_date, parse_date};
+
+use crate::Invalid;
+
+/// Reads and validates one type.
+pub trait Decode {
+    /// What a read gives.
+    type Value;
+
+    /// Reads the next value of a JSON document.
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid>;
+
+    /// Reads a whole Redis string: text for a scalar or an enum, else JSON.
+    #[inline]
+    fn read_plain(&self, bytes: &[u8]) -> Result<Self::Value, Invalid> {
+        self.decode_json(bytes)
+    }
+
+    /// The value of a field that is not there.
+    #[inline]
+    fn absent(&self) -> Result<Self::Value, Invalid> {
+        Err(Invalid::missing())
+    }
+
+    /// Reads a whole JSON document.
+    #[inline]
+    fn decode_json(&self, bytes: &[u8]) -> Result<Self::Value, Invalid> {
+        let mut json = Reader::new(bytes)?;
+        let value = self.read_json(&mut json)?;
+        json.finish()?;
+        Ok(value)
+    }
+}
+
+/// Also writes the type, and validates what it writes.
+pub trait Codec: Decode<Value: Borrow<Self::Input>> {
+    /// What a write takes: `str` for a `String`, a slice for a `Vec`, else the value itself.
+    type Input: ?Sized;
+
+    /// Appends the value to a JSON document.
+    fn write_json(&self, value: &Self::Input, out: &mut Writer) -> Result<(), Invalid>;
+
+    /// Gives serde the form that [`write_json`](Self::write_json) writes.
+    fn serialize<S: serde::Serializer>(
+        &self,
+        value: &Self::Input,
+        to: S,
+    ) -> Result<S::Ok, S::Error>;
+
+    /// Appends the value as a whole Redis string: text for a scalar or an enum, else JSON.
+    #[inline]
+    fn write_plain(&self, value: &Self::Input, out: &mut Writer) -> Result<(), Invalid> {
+        self.write_json(value, out)
+    }
+
+    /// Whether a field that holds `value` is left out of a JSON object, or of a `flat` form.
+    #[inline]
+    fn omits(&self, _value: &Self::Input, _flat: bool) -> bool {
+        false
+    }
+
+    /// Writes a whole JSON document.
+    #[inline]
+    fn encode_json(&self, value: &Self::Input) -> Result<Vec<u8>, Invalid> {
+        Writer::collect(|out| self.write_json(value, out))
+    }
+
+    /// Writes a whole Redis string.
+    #[inline]
+    fn encode_plain(&self, value: &Self::Input) -> Result<Vec<u8>, Invalid> {
+        Writer::collect(|out| self.write_plain(value, out))
+    }
+}
+
+/// Refuses an encoded value of `len` bytes if that is more than an entry's `max_size`.
+#[inline]
+pub fn check_size(len: usize, max_size: usize) -> Result<(), Invalid> {
+    if len > max_size {
+        return Err(Invalid::new(format!("a value of at most {max_size} bytes (`max_size`)")));
+    }
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, Invalid> {
+    simdutf8::basic::from_utf8(bytes).map_err(|_| Invalid::new("UTF-8 text"))
+}

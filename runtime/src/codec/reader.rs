@@ -1,0 +1,289 @@
+//! A cursor over a JSON document.
+
+use std::borrow::Cow;
+
+use jiter::Jiter;
+
+use super::record::{Name, Source};
+use super::{Decode, one_of, utf8};
+use crate::Invalid;
+use crate::simd::{self, Escaped};
+
+/// How deep arrays and objects may nest.
+pub const MAX_DEPTH: usize = 128;
+
+/// A cursor over a JSON document.
+///
+/// It takes punctuation and strings without escapes directly, and leaves escapes and floats to
+/// `jiter`. After an error its position means nothing.
+#[derive(Debug, Clone)]
+pub struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    depth: usize,
+    deepest: usize,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Invalid> {
+        Ok(Self { text: utf8(bytes)?, at: 0, depth: 0, deepest: 0 })
+    }
+
+    #[inline]
+    pub(super) fn finish(&mut self) -> Result<(), Invalid> {
+        match self.peek() {
+            None => Ok(()),
+            Some(_) => Err(Invalid::new("nothing after the JSON value")),
+        }
+    }
+
+    #[inline(always)]
+    fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    /// The next byte that is not white space.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            let byte = *self.text.as_bytes().get(self.at)?;
+            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
+                return Some(byte);
+            }
+            self.at += 1;
+        }
+    }
+
+    /// Takes `token` if it is next.
+    #[inline(always)]
+    pub(super) fn take(&mut self, token: &str) -> bool {
+        self.peek();
+        let found = self.rest().starts_with(token.as_bytes());
+        if found {
+            self.at += token.len();
+        }
+        found
+    }
+
+    /// Takes the value that `parse` finds at the start of the input, with its length.
+    #[inline(always)]
+    pub(super) fn parse<T>(
+        &mut self,
+        parse: impl FnOnce(&'a [u8]) -> Option<(T, usize)>,
+    ) -> Option<T> {
+        self.peek();
+        let (value, len) = parse(self.rest())?;
+        self.at += len;
+        Some(value)
+    }
+
+    #[inline]
+    fn jiter<T>(&mut self, read: impl FnOnce(&mut Jiter<'a>) -> Option<T>) -> Option<T> {
+        self.parse(|rest| {
+            let mut jiter = Jiter::new(rest);
+            Some((read(&mut jiter)?, jiter.current_index()))
+        })
+    }
+
+    #[inline]
+    pub(super) fn float(&mut self) -> Option<f64> {
+        self.jiter(|jiter| jiter.next_float().ok())
+    }
+
+    #[inline(always)]
+    pub(super) fn string(&mut self) -> Option<Cow<'a, str>> {
+        if self.peek()? != b'"' {
+            return None;
+        }
+        let start = self.at + 1;
+        let end = simd::find::<Escaped>(self.text.as_bytes(), start);
+        if self.text.as_bytes().get(end) != Some(&b'"') {
+            return self.escaped_string().map(Cow::Owned);
+        }
+        self.at = end + 1;
+        self.text.get(start..end).map(Cow::Borrowed)
+    }
+
+    #[inline(never)]
+    fn escaped_string(&mut self) -> Option<String> {
+        self.jiter(|jiter| jiter.known_str().ok().map(str::to_owned))
+    }
+
+    #[inline(always)]
+    fn descend(&mut self) -> Result<(), Invalid> {
+        self.depth += 1;
+        check_depth(self.depth)
+    }
+
+    /// Calls `item` at each item of an array.
+    #[inline(always)]
+    pub(super) fn array(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<(), Invalid>,
+    ) -> Result<(), Invalid> {
+        if !self.take("[") {
+            return Err(Invalid::new("a JSON array"));
+        }
+        self.descend()?;
+        if !self.take("]") {
+            loop {
+                item(self)?;
+                match self.peek() {
+                    Some(b',') => self.at += 1,
+                    Some(b']') => break self.at += 1,
+                    _ => return Err(Invalid::new("`,` or `]` in a JSON array")),
+                }
+            }
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Enters an object. Its fields must then be read to the end.
+    #[inline(always)]
+    pub fn object(&mut self) -> Result<Object<'_, 'a>, Invalid> {
+        if self.peek() != Some(b'{') {
+            return Err(Invalid::new("a JSON object"));
+        }
+        self.descend()?;
+        Ok(Object { json: self, separator: b'{' })
+    }
+
+    /// Takes any value, and gives its text and how deep it nests.
+    #[inline]
+    pub(super) fn raw(&mut self) -> Result<(&'a str, usize), Invalid> {
+        self.peek();
+        let start = self.at;
+        self.deepest = self.depth;
+        self.skip()?;
+        Ok((self.text.get(start..self.at).unwrap_or_default(), self.deepest - self.depth))
+    }
+
+    #[inline(always)]
+    fn skip(&mut self) -> Result<(), Invalid> {
+        let skipped = match self.peek() {
+            Some(b'[' | b'{') => return self.skip_nested(),
+            Some(b'"') => self.string().is_some(),
+            Some(b't') => self.take("true"),
+            Some(b'f') => self.take("false"),
+            Some(b'n') => self.take("null"),
+            _ => self.jiter(|jiter| jiter.next_number_bytes().ok().map(drop)).is_some(),
+        };
+        if skipped { Ok(()) } else { Err(Invalid::new("a JSON value")) }
+    }
+
+    fn skip_nested(&mut self) -> Result<(), Invalid> {
+        self.deepest = self.deepest.max(self.depth + 1);
+        if self.peek() == Some(b'[') {
+            return self.array(Self::skip);
+        }
+        let mut object = self.object()?;
+        while object.next_name()?.is_some() {
+            object.json.skip()?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+pub(super) fn check_depth(depth: usize) -> Result<(), Invalid> {
+    if depth > MAX_DEPTH {
+        return Err(Invalid::new("JSON that nests at most 128 deep"));
+    }
+    Ok(())
+}
+
+/// The fields of a JSON object.
+#[derive(Debug)]
+pub struct Object<'r, 'a> {
+    json: &'r mut Reader<'a>,
+    /// What comes before the next name. The opening brace is left unread so that it can serve.
+    separator: u8,
+}
+
+impl<'a> Object<'_, 'a> {
+    #[inline(always)]
+    pub(super) fn next_name(&mut self) -> Result<Option<Cow<'a, str>>, Invalid> {
+        let opening = self.separator == b'{';
+        self.separator = b',';
+        self.json.at += usize::from(opening);
+        if self.json.take("}") {
+            self.json.depth -= 1;
+            return Ok(None);
+        }
+        if !opening && !self.json.take(",") {
+            return Err(Invalid::new("`,` or `}` in a JSON object"));
+        }
+        match self.json.string() {
+            Some(name) if self.json.take(":") => Ok(Some(name)),
+            _ => Err(Invalid::new("a quoted name and `:` in a JSON object")),
+        }
+    }
+
+    #[inline(always)]
+    fn read_tag<S: AsRef<str>>(&mut self, variants: &[S]) -> Result<usize, Invalid> {
+        one_of(self.json.string().as_deref().map(str::as_bytes), variants)
+    }
+}
+
+impl Source for Object<'_, '_> {
+    #[inline(always)]
+    fn take_if_next(&mut self, name: Name<'_>) -> bool {
+        let Some(literal) = name.json_literal() else { return false };
+        let found = match self.json.rest().split_first() {
+            Some((&first, rest)) => first == self.separator && rest.starts_with(&literal[1..]),
+            None => false,
+        };
+        if found {
+            self.json.at += literal.len();
+            self.separator = b',';
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn take_if_end(&mut self) -> bool {
+        let found = self.json.rest().first() == Some(&b'}');
+        if found {
+            self.json.at += 1;
+            self.json.depth -= 1;
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn next_field<T>(&mut self, find: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Invalid> {
+        Ok(self.next_name()?.map(|name| find(name.as_bytes())))
+    }
+
+    #[inline(always)]
+    fn value<C: Decode>(&mut self, codec: &C) -> Result<C::Value, Invalid> {
+        codec.read_json(self.json)
+    }
+
+    fn skip_value(&mut self) -> Result<(), Invalid> {
+        self.json.skip()
+    }
+
+    #[inline(always)]
+    fn find_tag<S: AsRef<str>>(
+        &mut self,
+        tag: Name<'_>,
+        variants: &[S],
+    ) -> Result<(usize, bool), Invalid> {
+        let in_tag = |error: Invalid| error.in_field(tag.as_str());
+        if self.take_if_next(tag) {
+            return Ok((self.read_tag(variants).map_err(in_tag)?, true));
+        }
+        // Looking ahead with a second cursor spares buffering the fields before the tag.
+        let mut ahead = Object { json: &mut self.json.clone(), separator: self.separator };
+        while let Some(name) = ahead.next_name()? {
+            if name == tag.as_str() {
+                return Ok((ahead.read_tag(variants).map_err(in_tag)?, false));
+            }
+            ahead.skip_value()?;
+        }
+        Err(in_tag(Invalid::missing()))
+    }
+}

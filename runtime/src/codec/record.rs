@@ -1,0 +1,262 @@
+//! Records and unions: the rules for required, repeated and unknown fields, in any form.
+
+use std::marker::PhantomData;
+
+use serde::ser::SerializeMap;
+
+use super::serde_form::Entries;
+use super::{Codec, Decode, Reader, Writer};
+use crate::Invalid;
+
+/// A generated record or union.
+pub trait Record: Sized {
+    /// Every field name that a value of this type may write.
+    const NAMES: &'static [&'static str];
+
+    /// Reads the fields, to their end.
+    fn read(source: &mut impl Source) -> Result<Self, Invalid>;
+
+    /// Writes the fields in declared order, the tag first.
+    fn write<S: Sink>(&self, sink: &mut S) -> Result<(), S::Error>;
+}
+
+/// A field's name on the wire.
+#[derive(Debug, Clone, Copy)]
+pub struct Name<'a> {
+    text: &'a str,
+    literal: Option<&'a [u8]>,
+}
+
+impl<'a> Name<'a> {
+    /// A name that is only known at run time.
+    pub const fn new(text: &'a str) -> Self {
+        Self { text, literal: None }
+    }
+
+    /// A name together with `,"name":`, which is how compact JSON introduces it unless it needs
+    /// an escape.
+    pub const fn with_literal(text: &'a str, literal: &'a str) -> Self {
+        let mut rest = text.as_bytes();
+        while let [byte, tail @ ..] = rest {
+            if matches!(byte, b'"' | b'\\' | ..b' ') {
+                return Self::new(text);
+            }
+            rest = tail;
+        }
+        Self { text, literal: Some(literal.as_bytes()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn as_str(self) -> &'a str {
+        self.text
+    }
+
+    #[inline(always)]
+    pub(super) fn json_literal(self) -> Option<&'a [u8]> {
+        self.literal
+    }
+}
+
+/// Where fields come from: a JSON object, a hash or a stream entry.
+pub trait Source {
+    /// The shortcut: moves to the value of `name` if that field is plainly next.
+    fn take_if_next(&mut self, name: Name<'_>) -> bool;
+
+    /// The shortcut: takes the end of the fields if it is plainly next.
+    fn take_if_end(&mut self) -> bool;
+
+    /// Moves to the next field's value, and gives what `find` makes of its name.
+    fn next_field<T>(&mut self, find: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Invalid>;
+
+    /// Reads the current field's value.
+    fn value<C: Decode>(&mut self, codec: &C) -> Result<C::Value, Invalid>;
+
+    /// Passes over the current field's value.
+    fn skip_value(&mut self) -> Result<(), Invalid>;
+
+    /// Gives the index of the variant that the field `tag` names, and whether that field was
+    /// consumed to find out.
+    fn find_tag<S: AsRef<str>>(
+        &mut self,
+        tag: Name<'_>,
+        variants: &[S],
+    ) -> Result<(usize, bool), Invalid>;
+}
+
+/// Where fields go: a JSON object, a hash, a stream entry or serde.
+pub trait Sink {
+    /// Why a write fails.
+    type Error;
+
+    /// Writes one field, unless its codec leaves it out.
+    fn field<C: Codec>(
+        &mut self,
+        name: Name<'_>,
+        codec: &C,
+        value: &C::Input,
+    ) -> Result<(), Self::Error>;
+
+    /// Writes one field from its owned form.
+    #[inline(always)]
+    fn put<C: Codec>(
+        &mut self,
+        name: Name<'_>,
+        codec: &C,
+        value: &C::Value,
+    ) -> Result<(), Self::Error> {
+        self.field(name, codec, std::borrow::Borrow::borrow(value))
+    }
+}
+
+/// Which declared field a pass over a record's fields may read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Turn(usize);
+
+impl Turn {
+    /// The first pass, which reads every field that comes in declared order.
+    pub const IN_ORDER: Self = Self(usize::MAX);
+
+    /// The index of the field whose value is next.
+    pub fn index(self) -> usize {
+        self.0
+    }
+
+    /// Whether the value of the field `name`, declared at `index`, is next.
+    #[inline(always)]
+    pub fn reaches(self, source: &mut impl Source, index: usize, name: Name<'_>) -> bool {
+        if self == Self::IN_ORDER { source.take_if_next(name) } else { self.0 == index }
+    }
+}
+
+/// One walk over the fields of a record, or of a union's variant.
+#[derive(Debug)]
+pub struct Walk<'a> {
+    reject_unknown: bool,
+    tag: Option<&'a str>,
+    tag_seen: bool,
+}
+
+impl<'a> Walk<'a> {
+    /// Starts on a record.
+    #[inline(always)]
+    pub fn record(reject_unknown: bool) -> Self {
+        Self { reject_unknown, tag: None, tag_seen: false }
+    }
+
+    /// Starts on a union, and gives the index of the variant that `source` holds.
+    #[inline(always)]
+    pub fn union<S: AsRef<str>>(
+        source: &mut impl Source,
+        tag: Name<'a>,
+        variants: &[S],
+        reject_unknown: bool,
+    ) -> Result<(Self, usize), Invalid> {
+        let (variant, tag_seen) = source.find_tag(tag, variants)?;
+        Ok((Self { reject_unknown, tag: Some(tag.text), tag_seen }, variant))
+    }
+
+    /// Moves to the value of the next field that is among `names`.
+    #[inline(always)]
+    pub fn next<S: AsRef<str>>(
+        &mut self,
+        source: &mut impl Source,
+        names: &[S],
+        last: Turn,
+    ) -> Result<Option<Turn>, Invalid> {
+        if source.take_if_end() { Ok(None) } else { self.search(source, names, last) }
+    }
+
+    #[inline(never)]
+    fn search<S: AsRef<str>>(
+        &mut self,
+        source: &mut impl Source,
+        names: &[S],
+        last: Turn,
+    ) -> Result<Option<Turn>, Invalid> {
+        // Fields tend to come in order even when the shortcut fails, as it does on spaces.
+        let after = last.0.wrapping_add(1);
+        loop {
+            let tag = self.tag;
+            let find = |name: &[u8]| {
+                let is = |index: &usize| names[*index].as_ref().as_bytes() == name;
+                let declared = (after..names.len()).find(is).or_else(|| (0..after).find(is));
+                declared.ok_or_else(|| tag.filter(|tag| tag.as_bytes() == name))
+            };
+            match source.next_field(find)? {
+                None => return Ok(None),
+                Some(Ok(index)) => return Ok(Some(Turn(index))),
+                Some(Err(Some(tag))) if self.tag_seen => {
+                    return Err(Invalid::repeated().in_field(tag));
+                }
+                Some(Err(Some(_))) => self.tag_seen = true,
+                Some(Err(None)) if self.reject_unknown => {
+                    return Err(Invalid::new("only the declared fields"));
+                }
+                Some(Err(None)) => {}
+            }
+            source.skip_value()?;
+        }
+    }
+
+    /// Reads the current value into its `slot`, which must be empty.
+    #[inline(always)]
+    pub fn fill<C: Decode>(
+        source: &mut impl Source,
+        name: &str,
+        codec: &C,
+        slot: &mut Option<C::Value>,
+    ) -> Result<(), Invalid> {
+        if slot.is_some() {
+            return Err(Invalid::repeated().in_field(name));
+        }
+        *slot = Some(source.value(codec).map_err(|error| error.in_field(name))?);
+        Ok(())
+    }
+
+    /// A field's value, once the walk has ended.
+    #[inline(always)]
+    pub fn settle<C: Decode>(
+        name: &str,
+        codec: &C,
+        slot: Option<C::Value>,
+    ) -> Result<C::Value, Invalid> {
+        match slot {
+            Some(value) => Ok(value),
+            None => codec.absent().map_err(|error| error.in_field(name)),
+        }
+    }
+}
+
+/// The codec of a generated record or union.
+#[derive(Debug)]
+pub struct RecordCodec<T>(PhantomData<fn() -> T>);
+
+impl<T> Default for RecordCodec<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Record> Decode for RecordCodec<T> {
+    type Value = T;
+
+    #[inline]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        T::read(&mut json.object()?)
+    }
+}
+
+impl<T: Record> Codec for RecordCodec<T> {
+    type Input = T;
+
+    #[inline]
+    fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
+        out.nest(*b"{}", |out| value.write(out))
+    }
+
+    fn serialize<S: serde::Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
+        let mut entries = Entries(to.serialize_map(None)?);
+        value.write(&mut entries)?;
+        entries.0.end()
+    }
+}

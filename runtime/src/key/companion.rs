@@ -1,0 +1,103 @@
+//! Companion keys, which hold keyplan's own state in the slot of the key that they serve.
+
+use std::sync::LazyLock;
+
+use super::{SLOTS, Template, hash_tag, slot};
+
+/// How every companion key begins. No entry can have a key that does.
+pub const RESERVED: &str = "keyplan:{";
+
+/// A kind of companion key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Companion {
+    /// The lease of a cache's load in progress.
+    Lease,
+    /// The results of a meter's recent operations.
+    Receipts,
+    /// A stream's dead letters.
+    Dead,
+}
+
+/// For each slot, the smallest number whose decimal text hashes to it.
+static SMALLEST_NUMBERS: LazyLock<Vec<u32>> = LazyLock::new(|| {
+    let mut smallest = vec![u32::MAX; SLOTS.into()];
+    let (mut number, mut missing) = (0, SLOTS);
+    while missing > 0 {
+        let found = &mut smallest[usize::from(slot(itoa::Buffer::new().format(number).as_bytes()))];
+        if *found == u32::MAX {
+            *found = number;
+            missing -= 1;
+        }
+        number += 1;
+    }
+    smallest
+});
+
+impl Companion {
+    /// The word for this kind in a key.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lease => "lease",
+            Self::Receipts => "receipts",
+            Self::Dead => "dead",
+        }
+    }
+
+    /// The name of this companion of `owner`.
+    pub fn key(self, owner: &str) -> String {
+        let kind = self.name();
+        match hash_tag(owner.as_bytes()).and_then(|tag| str::from_utf8(tag).ok()) {
+            Some(tag) => [RESERVED, tag, "}:", kind, ":", owner].concat(),
+            None if owner.contains('}') || owner.is_empty() => {
+                let number = SMALLEST_NUMBERS[usize::from(slot(owner.as_bytes()))];
+                format!("{RESERVED}{number}}}:{kind}:{owner}")
+            }
+            None => [RESERVED, owner, "}:", kind].concat(),
+        }
+    }
+
+    /// The kind of a companion key, and the key that it serves.
+    pub fn parse(key: &str) -> Option<(Self, &str)> {
+        let (tag, rest) = key.strip_prefix(RESERVED)?.split_once("}:")?;
+        let (name, owner) = rest.split_once(':').unwrap_or((rest, tag));
+        let kind =
+            [Self::Lease, Self::Receipts, Self::Dead].into_iter().find(|k| k.name() == name)?;
+        (kind.key(owner) == key).then_some((kind, owner))
+    }
+}
+
+/// Whether the literal start of a pattern lets a key begin with [`RESERVED`].
+pub(super) const fn may_be_reserved(template: &Template) -> bool {
+    let head = if let Some(prefix) = template.prefix { prefix.head } else { template.head };
+    let (mut head, mut reserved) = (head.as_bytes(), RESERVED.as_bytes());
+    while let ([a, head_rest @ ..], [b, reserved_rest @ ..]) = (head, reserved) {
+        if *a != *b {
+            return false;
+        }
+        (head, reserved) = (head_rest, reserved_rest);
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_follow_the_stored_format() {
+        assert_eq!(Companion::Dead.key("billing-events"), "keyplan:{billing-events}:dead");
+        assert_eq!(Companion::Lease.key("s:{a}:b"), "keyplan:{a}:lease:s:{a}:b");
+    }
+
+    #[test]
+    fn a_companion_shares_the_slot_of_its_owner_and_names_it() {
+        for owner in
+            ["a", "s:{a}", "A}B{C", "foo{}{bar}", "foo{bar}{zap}", "{{a}}", "a{b", "é}", ""]
+        {
+            let key = Companion::Receipts.key(owner);
+            assert_eq!(slot(key.as_bytes()), slot(owner.as_bytes()), "{key}");
+            assert_eq!(Companion::parse(&key), Some((Companion::Receipts, owner)));
+        }
+        assert_eq!(Companion::parse("keyplan:{a}:lease:b"), None);
+    }
+}

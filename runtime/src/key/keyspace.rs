@@ -1,0 +1,103 @@
+//! All the keys, or all the channels, of one registry.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use super::{Matcher, Piece, RESERVED, parts};
+use crate::{Invalid, Spec};
+
+/// A generated `AnyKey` or `AnyChannel`.
+pub trait Any: Sized + 'static {
+    #[doc(hidden)]
+    fn keyspace() -> &'static Keyspace;
+}
+
+/// The entries of an [`Any`]. Their matcher is built on first use.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Keyspace {
+    specs: &'static [&'static Spec],
+    matcher: OnceLock<Matcher>,
+}
+
+impl Keyspace {
+    pub const fn new(specs: &'static [&'static Spec]) -> Self {
+        Self { specs, matcher: OnceLock::new() }
+    }
+
+    #[inline]
+    fn matcher(&self) -> &Matcher {
+        self.matcher.get_or_init(|| {
+            let index: HashMap<_, _> = self.specs.iter().map(|spec| spec.name).zip(0..).collect();
+            Matcher::new(self.specs.iter().map(|spec| {
+                let yields_to = spec.yields_to.iter().filter_map(|name| index.get(name).copied());
+                (spec.template.pieces(), yields_to.collect())
+            }))
+        })
+    }
+
+    /// The index of the entry that owns `key`.
+    pub fn classify(&self, key: &str) -> Result<usize, Invalid> {
+        self.matcher().owner(key).ok_or_else(|| Invalid::new("a name that the registry declares"))
+    }
+
+    /// Refuses `key` unless it is one of the entry's own.
+    pub(super) fn check(&self, spec: &Spec, key: &str) -> Result<(), Invalid> {
+        let is_spec = |index: usize| self.specs[index].name == spec.name;
+        if self.matcher().owner(key).is_some_and(is_spec) {
+            return Ok(());
+        }
+        let matches = self.matcher().matches(key);
+        let error = match matches.iter().copied().find(|&index| is_spec(index)) {
+            None => unfit_param(&spec.template.pieces(), key)
+                .unwrap_or_else(|| Invalid::new(format!("the form `{}`", spec.template))),
+            Some(_) if key.starts_with(RESERVED) => {
+                Invalid::new(format!("a key that does not begin with `{RESERVED}`"))
+            }
+            Some(index) => match self.matcher().rival(index, &matches) {
+                Some(rival) => {
+                    let rival = self.specs[rival].name;
+                    Invalid::new(format!("a key that does not belong to `{rival}`"))
+                }
+                // External entries may share a key.
+                None => return Ok(()),
+            },
+        };
+        Err(error.of(spec.name))
+    }
+
+    /// The text of each part of `key`, with the whole prefix as one.
+    pub(super) fn captures<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
+        let mut spans =
+            self.matcher().captures(key, |index| self.specs[index].name == spec.name)?;
+        if let Some(prefix) = spec.template.prefix {
+            let end = spans.get(prefix.params.len() - 1)?.end + prefix.params.last()?.then.len();
+            spans.splice(..prefix.params.len(), std::iter::once(0..end));
+        }
+        spans.into_iter().map(|span| key.get(span)).collect()
+    }
+}
+
+/// Names the first parameter that `key` plainly gets wrong, if the text around it is right.
+#[cold]
+pub fn unfit_param(pieces: &[Piece<'_>], key: &str) -> Option<Invalid> {
+    let mut pieces = pieces.iter().filter(|piece| **piece != Piece::Literal("")).peekable();
+    let mut rest = Some(key);
+    while let (Some(piece), Some(text)) = (pieces.next(), rest) {
+        rest = match *piece {
+            Piece::Literal(literal) => text.strip_prefix(literal),
+            Piece::Param(name, rule) => {
+                let end = match pieces.peek() {
+                    Some(Piece::Literal(next)) => text.find(next),
+                    Some(Piece::Param(..)) => None,
+                    None => Some(text.len()),
+                };
+                if end.is_some_and(|end| !rule.accepts(&text[..end])) {
+                    return Some(parts::unfit(name, &rule));
+                }
+                end.map(|end| &text[end..])
+            }
+        };
+    }
+    None
+}

@@ -1,0 +1,170 @@
+//! Builds, parses and classifies keys and channels.
+
+mod companion;
+mod keyspace;
+mod matcher;
+mod parts;
+mod rule;
+mod slot;
+mod text;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+pub use companion::{Companion, RESERVED};
+pub use keyspace::{Any, Keyspace, unfit_param};
+pub use matcher::{Captures, Matcher, Piece};
+pub use parts::{FromPart, FromParts, Part, Parts};
+pub use rule::{Param, Rule, Template, param};
+pub use slot::{SLOTS, hash_tag, slot};
+pub use text::{FromText, Text};
+
+use crate::{Entry, Invalid};
+
+/// A key or channel of the entry `E`. Each generated entry type dereferences to one.
+///
+/// `K` is its [`kind`](crate::kind), which decides the operations that it has. `T` says where
+/// the TTL of a write comes from.
+pub struct Key<E, K, T = DeclaredTtl> {
+    text: Text,
+    ttl: T,
+    entry: PhantomData<fn() -> (E, K)>,
+}
+
+/// The registry fixes the TTL, or says that there is none.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct DeclaredTtl;
+
+/// The caller must pass a TTL, with [`Key::with_ttl`], before a write.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct NeedsTtl;
+
+/// The caller must choose [`Key::with_ttl`] or [`Key::without_ttl`] before a write.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct OptionalTtl;
+
+/// The TTL that the caller passed.
+#[derive(Debug, Clone, Copy)]
+pub struct GivenTtl(pub Option<Duration>);
+
+/// The state of a key whose TTL the caller passes.
+pub trait CallerTtl {}
+impl CallerTtl for NeedsTtl {}
+impl CallerTtl for OptionalTtl {}
+
+impl<E, K, T> Key<E, K, T> {
+    /// The key as Redis sees it.
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        self.text.as_str()
+    }
+
+    /// The cluster slot of the key.
+    pub fn slot(&self) -> u16 {
+        slot(self.as_str().as_bytes())
+    }
+
+    fn with(&self, ttl: Option<Duration>) -> Key<E, K, GivenTtl> {
+        Key { text: self.text.clone(), ttl: GivenTtl(ttl), entry: PhantomData }
+    }
+}
+
+impl<E, K, T: CallerTtl> Key<E, K, T> {
+    /// The same key, ready for writes that expire after `ttl`. A write fails before it is sent
+    /// if `ttl` is under a millisecond or over the entry's `max`.
+    pub fn with_ttl(&self, ttl: Duration) -> Key<E, K, GivenTtl> {
+        self.with(Some(ttl))
+    }
+}
+
+impl<E, K> Key<E, K, OptionalTtl> {
+    /// The same key, ready for writes that never expire.
+    pub fn without_ttl(&self) -> Key<E, K, GivenTtl> {
+        self.with(None)
+    }
+}
+
+#[doc(hidden)]
+impl<E: Entry, K, T: Default> Key<E, K, T> {
+    #[inline(always)]
+    pub fn from_text(text: Text) -> Self {
+        Self { text, ttl: T::default(), entry: PhantomData }
+    }
+
+    /// The parts that the key was built from.
+    pub fn to_parts<'a, P: FromParts<'a>>(&'a self) -> P {
+        let captures = E::Any::keyspace().captures(E::SPEC, self.as_str());
+        let parts = captures.and_then(|captures| P::from_parts(&mut captures.into_iter()));
+        parts.expect("a key holds only text that fits its pattern")
+    }
+}
+
+/// Builds a key from parts whose types already prove them valid.
+#[doc(hidden)]
+#[inline(always)]
+pub fn build<E: Entry>(parts: impl Parts) -> E {
+    let mut text = Text::new();
+    parts.write(&E::SPEC.template, &mut text);
+    E::from_text(text)
+}
+
+/// Checks the parts, and builds a key.
+#[doc(hidden)]
+#[inline(always)]
+pub fn try_build<E: Entry>(parts: impl Parts) -> Result<E, Invalid> {
+    let spec = E::SPEC;
+    parts.check(&spec.template).map_err(|error| error.of(spec.name))?;
+    let mut text = Text::new();
+    parts.write(&spec.template, &mut text);
+    let may_be_reserved = const { companion::may_be_reserved(&E::SPEC.template) };
+    if !spec.yields_to.is_empty() || may_be_reserved && text.as_str().starts_with(RESERVED) {
+        E::Any::keyspace().check(spec, text.as_str())?;
+    }
+    Ok(E::from_text(text))
+}
+
+/// Reads `key` as one of the entry's own.
+#[doc(hidden)]
+pub fn parse<E: Entry>(key: &str) -> Result<E, Invalid> {
+    E::Any::keyspace().check(E::SPEC, key)?;
+    Ok(E::from_text(key.into()))
+}
+
+impl<E, K, T: Clone> Clone for Key<E, K, T> {
+    fn clone(&self) -> Self {
+        Self { text: self.text.clone(), ttl: self.ttl.clone(), entry: PhantomData }
+    }
+}
+
+impl<E, K, T> PartialEq for Key<E, K, T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl<E, K, T> Eq for Key<E, K, T> {}
+
+impl<E, K, T> PartialOrd for Key<E, K, T> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<E, K, T> Ord for Key<E, K, T> {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.as_str().cmp(other.as_str())
+    }
+}
+
+impl<E, K, T> std::hash::Hash for Key<E, K, T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
+    }
+}
+
+impl<E, K, T> fmt::Debug for Key<E, K, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

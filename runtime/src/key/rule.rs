@@ -1,0 +1,105 @@
+//! Patterns, and what their parameters may hold.
+
+use std::fmt;
+
+use super::Piece;
+use crate::codec::{self, Decode, Int, UUID, Wide};
+
+/// The texts that a parameter of a key may hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Rule {
+    /// A `segment` or a `string`.
+    Text(codec::Text),
+    /// A plain decimal integer.
+    Int(Int<Wide>),
+    /// A UUID in lower case, with hyphens.
+    Uuid,
+    /// A date as `YYYY-MM-DD`.
+    Date,
+    /// A value of an enum.
+    OneOf(&'static [&'static str]),
+}
+
+impl codec::Text {
+    /// The same constraints, for a parameter of a key.
+    pub const fn rule(self) -> Rule {
+        Rule::Text(self)
+    }
+}
+
+impl Rule {
+    /// Whether the parameter may hold `text`.
+    #[inline(always)]
+    pub fn accepts(&self, text: &str) -> bool {
+        let bytes = text.as_bytes();
+        match self {
+            Self::Text(rule) => rule.accepts(text),
+            Self::Int(rule) => Wide::parse(bytes).is_some_and(|value| rule.accepts(value)),
+            Self::Uuid => {
+                bytes.len() == uuid::fmt::Hyphenated::LENGTH
+                    && !bytes.iter().fold(false, |upper, byte| upper | byte.is_ascii_uppercase())
+                    && UUID.read_plain(bytes).is_ok()
+            }
+            Self::Date => codec::parse_date(bytes).is_some(),
+            Self::OneOf(values) => values.contains(&text),
+        }
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(rule) => rule.fmt(f),
+            Self::Int(rule) => rule.fmt(f),
+            Self::Uuid => f.write_str("a UUID in lower case, with hyphens"),
+            Self::Date => f.write_str("a date as YYYY-MM-DD"),
+            Self::OneOf(values) => f.write_str(&codec::describe_choice(values)),
+        }
+    }
+}
+
+/// A generated pattern: literal text, then each parameter with the literal text after it.
+#[derive(Debug, Clone, Copy)]
+pub struct Template {
+    /// The registry's prefix, if that has parameters.
+    pub prefix: Option<&'static Template>,
+    /// The text before the first parameter.
+    pub head: &'static str,
+    /// The parameters, in order.
+    pub params: &'static [Param],
+}
+
+/// A parameter of a [`Template`].
+#[derive(Debug, Clone, Copy)]
+pub struct Param {
+    /// Its name in the registry.
+    pub name: &'static str,
+    /// What it may hold.
+    pub rule: Rule,
+    /// The literal text after it.
+    pub then: &'static str,
+}
+
+#[doc(hidden)]
+pub const fn param(name: &'static str, rule: Rule, then: &'static str) -> Param {
+    Param { name, rule, then }
+}
+
+impl Template {
+    /// The literal texts and the parameters in order, the prefix's included.
+    pub fn pieces(&self) -> Vec<Piece<'static>> {
+        let mut pieces = self.prefix.map(Self::pieces).unwrap_or_default();
+        pieces.push(Piece::Literal(self.head));
+        for param in self.params {
+            pieces.extend([Piece::Param(param.name, param.rule), Piece::Literal(param.then)]);
+        }
+        pieces
+    }
+}
+
+/// Shows the pattern as a registry spells it.
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pieces().iter().try_for_each(|piece| piece.fmt(f))
+    }
+}

@@ -1,0 +1,365 @@
+//! Macros for payload types.
+
+/// Gives a declared type its codec, `from_json`, `to_json` and serde.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! declared {
+    ($type:ident, $codec:expr) => {
+        impl $crate::codec::Declared for $type {
+            #[inline(always)]
+            fn codec() -> impl $crate::codec::Codec<Value = Self, Input = Self> {
+                $codec
+            }
+        }
+
+        impl $type {
+            /// Parses and validates JSON.
+            pub fn from_json(
+                json: impl ::std::convert::AsRef<[u8]>,
+            ) -> ::std::result::Result<Self, $crate::Invalid> {
+                $crate::codec::from_json(json.as_ref(), ::std::stringify!($type))
+            }
+
+            /// Validates the value, and writes it as compact JSON.
+            #[inline]
+            pub fn to_json(&self) -> ::std::result::Result<::std::vec::Vec<u8>, $crate::Invalid> {
+                $crate::codec::to_json(self, ::std::stringify!($type))
+            }
+        }
+
+        impl $crate::serde::Serialize for $type {
+            fn serialize<__S: $crate::serde::Serializer>(
+                &self,
+                to: __S,
+            ) -> ::std::result::Result<__S::Ok, __S::Error> {
+                $crate::codec::Codec::serialize(&$crate::codec::of::<Self>(), self, to)
+            }
+        }
+
+        impl<'de> $crate::serde::Deserialize<'de> for $type {
+            fn deserialize<__D: $crate::serde::Deserializer<'de>>(
+                from: __D,
+            ) -> ::std::result::Result<Self, __D::Error> {
+                $crate::codec::deserialize(from, |json| Self::from_json(json))
+            }
+        }
+    };
+}
+
+/// A field's [`Name`](crate::codec::Name), as a constant.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! name {
+    ($name:literal) => {
+        const { $crate::codec::Name::with_literal($name, ::std::concat!(",\"", $name, "\":")) }
+    };
+}
+
+/// Reads fields into a struct or a variant.
+///
+/// The first pass of the loop takes every field that comes in declared order. Each later pass
+/// takes the one field that the general walk has found.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! read_fields {
+    ($source:ident, $walk:ident, [$($path:tt)*] { $($field:ident: $name:literal => $codec:expr,)* }) => {{
+        $(let mut $field = ::std::option::Option::None;)*
+        let mut turn = $crate::codec::Turn::IN_ORDER;
+        loop {
+            let _index = 0;
+            $(
+                if turn.reaches($source, _index, $crate::name!($name)) {
+                    $crate::codec::Walk::fill($source, $name, &$codec, &mut $field)?;
+                }
+                let _index = _index + 1;
+            )*
+            match $walk.next::<&str>($source, &[$($name),*], turn)? {
+                ::std::option::Option::Some(next) => turn = next,
+                ::std::option::Option::None => break,
+            }
+        }
+        ::std::result::Result::Ok($($path)* {
+            $($field: $crate::codec::Walk::settle($name, &$codec, $field)?,)*
+        })
+    }};
+}
+
+/// Gives a struct its wire form: `field: "name on the wire" => codec`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! record {
+    ($type:ident $(, unknown_fields = $reject:ident)? { $($field:ident: $name:literal => $codec:expr,)* }) => {
+        impl $crate::codec::Record for $type {
+            const NAMES: &'static [&'static str] = &[$($name),*];
+
+            #[inline]
+            fn read(
+                source: &mut impl $crate::codec::Source,
+            ) -> ::std::result::Result<Self, $crate::Invalid> {
+                let mut walk = $crate::codec::Walk::record($crate::rejects!($($reject)?));
+                $crate::read_fields!(source, walk, [Self] { $($field: $name => $codec,)* })
+            }
+
+            #[inline]
+            fn write<__S: $crate::codec::Sink>(
+                &self,
+                _sink: &mut __S,
+            ) -> ::std::result::Result<(), __S::Error> {
+                $(_sink.put($crate::name!($name), &$codec, &self.$field)?;)*
+                ::std::result::Result::Ok(())
+            }
+        }
+
+        $crate::declared!($type, <$crate::codec::RecordCodec<Self> as ::std::default::Default>::default());
+    };
+}
+
+/// Whether `unknown_fields = reject` was given.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! rejects {
+    () => {
+        false
+    };
+    (reject) => {
+        true
+    };
+}
+
+/// Gives an enum with fields its wire form: `Variant: "tag value" { fields as in record! }`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! union {
+    ($type:ident, tag = $tag:literal $(, unknown_fields = $reject:ident)? {
+        $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* })*
+    }) => {
+        impl $crate::codec::Record for $type {
+            const NAMES: &'static [&'static str] = &[$tag, $($($name,)*)*];
+
+            #[inline]
+            fn read(
+                source: &mut impl $crate::codec::Source,
+            ) -> ::std::result::Result<Self, $crate::Invalid> {
+                let (tag, reject) = ($crate::name!($tag), $crate::rejects!($($reject)?));
+                let (mut walk, variant) = $crate::codec::Walk::union(source, tag, &[$($value),*], reject)?;
+                let _index = 0;
+                $(
+                    if variant == _index {
+                        return $crate::read_fields!(source, walk, [Self::$variant] {
+                            $($field: $name => $codec,)*
+                        });
+                    }
+                    let _index = _index + 1;
+                )*
+                ::std::unreachable!("the walk gives the index of a variant")
+            }
+
+            #[inline]
+            fn write<__S: $crate::codec::Sink>(
+                &self,
+                sink: &mut __S,
+            ) -> ::std::result::Result<(), __S::Error> {
+                match self {$(
+                    Self::$variant { $($field),* } => {
+                        sink.field($crate::name!($tag), &$crate::codec::STRING, $value)?;
+                        $(sink.put($crate::name!($name), &$codec, $field)?;)*
+                    }
+                )*}
+                ::std::result::Result::Ok(())
+            }
+        }
+
+        impl $type {
+            /// The value of the tag field on the wire.
+            pub fn tag(&self) -> &'static str {
+                match self {
+                    $(Self::$variant { .. } => $value,)*
+                }
+            }
+        }
+
+        $crate::declared!($type, <$crate::codec::RecordCodec<Self> as ::std::default::Default>::default());
+    };
+}
+
+/// Gives a plain enum its wire form: `Variant: "value"`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! values {
+    ($type:ident { $($variant:ident: $value:literal,)* }) => {
+        impl $type {
+            /// Every value, in declared order.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+            const RULE: $crate::key::Rule =
+                $crate::key::Rule::OneOf(<Self as $crate::codec::Enum>::VALUES);
+
+            /// The value on the wire.
+            #[inline]
+            pub const fn as_str(&self) -> &'static str {
+                match self {
+                    $(Self::$variant => $value,)*
+                }
+            }
+
+            /// Reads a value as it is on the wire.
+            #[inline]
+            pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
+                $crate::codec::from_text(text, ::std::stringify!($type))
+            }
+        }
+
+        impl $crate::codec::Enum for $type {
+            const VALUES: &'static [&'static str] = &[$($value),*];
+            const VARIANTS: &'static [Self] = &[$(Self::$variant),*];
+
+            #[inline]
+            fn value(self) -> &'static str {
+                self.as_str()
+            }
+        }
+
+        impl $crate::key::Part for $type {
+            #[inline]
+            fn write(&self, text: &mut $crate::key::Text) {
+                $crate::key::Part::write(self.as_str(), text);
+            }
+
+            #[inline]
+            fn fits(&self, _: &$crate::key::Rule) -> bool {
+                true
+            }
+        }
+
+        impl $crate::key::FromPart<'_> for $type {
+            fn from_part(text: &str) -> ::std::option::Option<Self> {
+                Self::parse(text).ok()
+            }
+        }
+
+        $crate::text_traits!($type, parse);
+        $crate::declared!($type, <$crate::codec::EnumCodec<Self> as ::std::default::Default>::default());
+    };
+}
+
+/// Gives a struct with the one field `value` the methods and traits of a newtype.
+///
+/// After the name comes what it wraps: `text`, another type that can be `part` of a key, another
+/// `scalar`, or any `other` type.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! newtype {
+    ($type:ident: text = $codec:expr) => {
+        impl $type {
+            const RULE: $crate::key::Rule = $codec.rule();
+
+            /// Checks the text.
+            pub fn new(
+                text: impl ::std::convert::Into<::std::string::String>,
+            ) -> ::std::result::Result<Self, $crate::Invalid> {
+                let value = text.into();
+                $codec.check(&value).map_err(|error| error.of(::std::stringify!($type)))?;
+                ::std::result::Result::Ok(Self { value })
+            }
+
+            /// The text.
+            #[inline]
+            pub fn as_str(&self) -> &str {
+                &self.value
+            }
+        }
+
+        $crate::text_traits!($type, new);
+        $crate::newtype!(@common $type, ::std::string::String, $codec);
+        $crate::newtype!(@part $type, str);
+    };
+    ($type:ident: scalar $inner:ty = $codec:expr) => {
+        impl $type {
+            /// The value.
+            #[inline]
+            pub const fn get(&self) -> $inner {
+                self.value
+            }
+        }
+
+        impl ::std::fmt::Display for $type {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                ::std::fmt::Display::fmt(&self.value, f)
+            }
+        }
+
+        impl ::std::str::FromStr for $type {
+            type Err = $crate::Invalid;
+
+            fn from_str(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
+                $crate::codec::from_text(text, ::std::stringify!($type))
+            }
+        }
+
+        $crate::newtype!(@common $type, $inner, $codec);
+    };
+    ($type:ident: part $inner:ty = $codec:expr) => {
+        $crate::newtype!($type: scalar $inner = $codec);
+        $crate::newtype!(@part $type, $inner);
+    };
+    ($type:ident: other $inner:ty = $codec:expr) => {
+        impl $type {
+            /// The value.
+            #[inline]
+            pub const fn get(&self) -> &$inner {
+                &self.value
+            }
+        }
+
+        $crate::newtype!(@common $type, $inner, $codec);
+    };
+    (@common $type:ident, $inner:ty, $codec:expr) => {
+        impl $type {
+            /// Gives up the value.
+            #[inline]
+            pub fn into_inner(self) -> $inner {
+                self.value
+            }
+        }
+
+        impl ::std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.debug_tuple(::std::stringify!($type)).field(&self.value).finish()
+            }
+        }
+
+        impl $crate::codec::Newtype for $type {
+            type Inner = $inner;
+
+            #[inline(always)]
+            fn from_checked(value: $inner) -> Self {
+                Self { value }
+            }
+
+            #[inline(always)]
+            fn inner(&self) -> &$inner {
+                &self.value
+            }
+        }
+
+        $crate::declared!($type, $crate::codec::wrap::<Self, _>($codec));
+    };
+    (@part $type:ident, $part:ty) => {
+        impl $crate::key::Part for $type {
+            #[inline(always)]
+            fn write(&self, text: &mut $crate::key::Text) {
+                <$part as $crate::key::Part>::write(&self.value, text);
+            }
+
+            #[inline(always)]
+            fn fits(&self, rule: &$crate::key::Rule) -> bool {
+                <$part as $crate::key::Part>::fits(&self.value, rule)
+            }
+        }
+
+        impl $crate::key::FromPart<'_> for $type {
+            fn from_part(text: &str) -> ::std::option::Option<Self> {
+                $crate::key::FromPart::from_part(text).map(|value| Self { value })
+            }
+        }
+    };
+}

@@ -1,0 +1,126 @@
+//! Searches for a class of bytes, 16 at a time.
+
+use wide::u8x16;
+
+/// A set of bytes that can be recognised in a whole block at once.
+pub(crate) trait Class {
+    /// All ones in each lane that holds a member.
+    fn members(block: u8x16) -> u8x16;
+}
+
+/// The bytes that a JSON string cannot hold as they are.
+pub(crate) struct Escaped;
+/// The bytes that a `segment` cannot hold.
+pub(crate) struct NotSegment;
+/// `{` and `}`.
+pub(crate) struct Braces;
+
+#[inline(always)]
+fn is(block: u8x16, byte: u8) -> u8x16 {
+    block.simd_eq(u8x16::splat(byte))
+}
+
+#[inline(always)]
+fn at_most(block: u8x16, byte: u8) -> u8x16 {
+    block.min(u8x16::splat(byte)).simd_eq(block)
+}
+
+impl Class for Escaped {
+    #[inline(always)]
+    fn members(block: u8x16) -> u8x16 {
+        is(block, b'"') | is(block, b'\\') | at_most(block, 0x1f)
+    }
+}
+
+impl Class for Braces {
+    #[inline(always)]
+    fn members(block: u8x16) -> u8x16 {
+        is(block, b'{') | is(block, b'}')
+    }
+}
+
+impl Class for NotSegment {
+    #[inline(always)]
+    fn members(block: u8x16) -> u8x16 {
+        Braces::members(block) | is(block, b':') | is(block, 0x7f) | at_most(block, b' ')
+    }
+}
+
+#[inline(always)]
+fn mask<C: Class>(block: [u8; 16]) -> u32 {
+    C::members(u8x16::from_array(block)).to_bitmask()
+}
+
+/// Whether `bytes` holds a member of the class.
+#[inline(always)]
+pub(crate) fn contains<C: Class>(bytes: &[u8]) -> bool {
+    if let Some(last) = bytes.last_chunk::<16>() {
+        let blocks = bytes.as_chunks::<16>().0;
+        return mask::<C>(*last) != 0 || blocks.iter().any(|block| mask::<C>(*block) != 0);
+    }
+    // Short input fills one block by overlapping its two ends.
+    let (low, high) = if let (Some(a), Some(b)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        (u64::from_le_bytes(*a), u64::from_le_bytes(*b))
+    } else if let (Some(a), Some(b)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        let both = u64::from(u32::from_le_bytes(*a)) | u64::from(u32::from_le_bytes(*b)) << 32;
+        (both, both)
+    } else if let (Some(&a), Some(&c)) = (bytes.first(), bytes.last()) {
+        let all = u64::from_le_bytes([a, bytes[bytes.len() / 2], c, c, c, c, c, c]);
+        (all, all)
+    } else {
+        return false;
+    };
+    mask::<C>((u128::from(low) | u128::from(high) << 64).to_le_bytes()) != 0
+}
+
+/// The index of the first member of the class at or after `from`, or else the length.
+#[inline(always)]
+pub(crate) fn find<C: Class>(bytes: &[u8], from: usize) -> usize {
+    let mut at = from;
+    while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        match mask::<C>(*block) {
+            0 => at += 16,
+            found => return at + found.trailing_zeros() as usize,
+        }
+    }
+    let Some(last) = bytes.last_chunk() else {
+        let member = |&index: &usize| mask::<C>([bytes[index]; 16]) != 0;
+        return (at..bytes.len()).find(member).unwrap_or(bytes.len());
+    };
+    // The last block overlaps what was searched, so those lanes are shifted out.
+    let left = bytes.len().saturating_sub(at);
+    match mask::<C>(*last) >> (16 - left) {
+        0 => bytes.len(),
+        found => at + found.trailing_zeros() as usize,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_length_and_position_is_seen() {
+        for len in 0..50 {
+            let clean = vec![b'a'; len];
+            assert!(!contains::<Escaped>(&clean));
+            for at in 0..len {
+                let mut bytes = clean.clone();
+                bytes[at] = b'"';
+                assert!(contains::<Escaped>(&bytes), "{at} of {len}");
+                for from in 0..=len {
+                    assert_eq!(find::<Escaped>(&bytes, from), if from <= at { at } else { len });
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn classes_hold_the_documented_bytes() {
+        for byte in 0..=u8::MAX {
+            let barred = b":{} ".contains(&byte) || byte.is_ascii_control();
+            assert_eq!(contains::<NotSegment>(&[byte]), barred);
+            assert_eq!(contains::<Escaped>(&[byte]), byte < 0x20 || b"\"\\".contains(&byte));
+        }
+    }
+}
