@@ -1,0 +1,93 @@
+//! Generation from a build script.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::text::visible;
+use crate::{Error, Registry, Report};
+
+/// Generates code from a build script.
+///
+/// It writes `$OUT_DIR/keyplan.rs` and nothing else. Include that file in a module:
+///
+/// ```text
+/// mod keys {
+///     include!(concat!(env!("OUT_DIR"), "/keyplan.rs"));
+/// }
+/// ```
+#[derive(Debug, Clone)]
+#[must_use = "nothing is generated until `run` is called"]
+pub struct Build {
+    registry: PathBuf,
+    file_name: PathBuf,
+    warnings: Warnings,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Warnings {
+    Hidden,
+    Shown,
+    Denied,
+}
+
+impl Build {
+    /// Starts from a registry, whose path is relative to the crate's `Cargo.toml`.
+    pub fn new(registry: impl Into<PathBuf>) -> Self {
+        Self {
+            registry: registry.into(),
+            file_name: "keyplan.rs".into(),
+            warnings: Warnings::Shown,
+        }
+    }
+
+    /// Writes another file in `$OUT_DIR`, for a crate that has several registries.
+    pub fn file_name(mut self, name: impl Into<PathBuf>) -> Self {
+        self.file_name = name.into();
+        self
+    }
+
+    /// Fails the build on a warning too.
+    pub fn deny_warnings(mut self) -> Self {
+        self.warnings = Warnings::Denied;
+        self
+    }
+
+    /// Leaves warnings to `keyplan check`, and prints none.
+    pub fn quiet(mut self) -> Self {
+        self.warnings = Warnings::Hidden;
+        self
+    }
+
+    /// Checks the registry, writes the code if it changed, and tells Cargo when to run again.
+    pub fn run(self) -> Result<(), Error> {
+        let out_dir = env::var_os("OUT_DIR").ok_or_else(|| {
+            Error::failed(
+                "`OUT_DIR` is not set",
+                "call `Build` from build.rs; elsewhere, run `keyplan gen`",
+            )
+        })?;
+        let (registry, report) = Registry::load(&self.registry)?;
+        registry.inputs.iter().for_each(|input| watch(input));
+        match self.warnings {
+            Warnings::Denied if !report.findings.is_empty() => return Err(Error::Findings(report)),
+            Warnings::Shown => warn(&report),
+            _ => {}
+        }
+        // Cargo runs a failed build script again, so a half-written file is never compiled.
+        let (path, rust) = (Path::new(&out_dir).join(&self.file_name), registry.to_rust());
+        if !fs::read(&path).is_ok_and(|old| old == rust.as_bytes()) {
+            fs::write(&path, rust).map_err(|error| Error::io("write", &path, &error))?;
+        }
+        Ok(())
+    }
+}
+
+fn watch(path: &Path) {
+    println!("cargo:rerun-if-changed={}", visible(&path.to_string_lossy()));
+}
+
+fn warn(report: &Report) {
+    for line in report.to_string().lines().filter(|line| !line.is_empty()) {
+        println!("cargo:warning={}", line.strip_prefix("warning").unwrap_or(line));
+    }
+}

@@ -1,0 +1,162 @@
+//! `keyplan explain`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, Read};
+use std::path::Path;
+
+use keyplan_runtime::key::slot;
+use keyplan_runtime::{Invalid, Role};
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::args::Explain;
+use super::output::Outcome;
+use crate::model::role_name;
+use crate::syntax::{Disk, Files};
+use crate::text::{quoted, visible};
+use crate::{Error, Explanation, Finding, Level, Registry, Report};
+
+pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Error> {
+    let (as_key, as_channel) =
+        (registry.explain_key(&options.key), registry.explain_channel(&options.key));
+    let (found, other) = if options.channel { (as_channel, as_key) } else { (as_key, as_channel) };
+    let Some(found) = found else { return Ok(unowned(registry, options, other.is_some()).into()) };
+    let entry = found.entry;
+    let stores = !matches!(entry.role, Role::Pubsub | Role::External) && found.companion.is_none();
+    let facts = [
+        ("entry", Some(entry.name().to_owned())),
+        ("companion", found.companion.map(|kind| kind.name().to_owned())),
+        ("description", entry.declared.description.clone()),
+        ("deprecated", entry.deprecated.clone()),
+        ("role", Some(role_name(entry.role).to_owned())),
+        ("pattern", Some(entry.pattern.to_string())),
+        (
+            "structure",
+            entry
+                .structure
+                .filter(|_| found.companion.is_none())
+                .map(|structure| structure.name().to_owned()),
+        ),
+        (
+            "type",
+            entry
+                .value
+                .as_ref()
+                .filter(|_| found.companion.is_none())
+                .map(|ty| registry.type_name(ty)),
+        ),
+        ("ttl", stores.then(|| entry.describe_ttl())),
+        ("source", entry.describe_truth().map(str::to_owned)),
+        ("owner", entry.owner.clone()),
+        ("rust", Some(entry.declared.rust.to_string())),
+    ];
+    let line = |name: &str, value: &str| format!("{name:<12} {}\n", visible(value));
+    let mut outcome = Outcome::default();
+    for (name, value) in facts.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        outcome = outcome.text(line(name, &value)).field(name, value);
+        for (param, value) in found.params().filter(|_| name == "pattern") {
+            outcome = outcome.text(line("", &format!("{param} = {value}")));
+        }
+    }
+    let slot = slot(options.key.as_bytes());
+    outcome = outcome.text(line("slot", &slot.to_string())).field("slot", slot);
+    outcome = outcome.field("params", found.params().collect::<BTreeMap<_, _>>());
+    if let Some(path) = &options.value {
+        let finding = check_value(&found, path)?;
+        outcome = outcome.text(line("value", if finding.is_none() { "valid" } else { "invalid" }));
+        outcome.report.findings.extend(finding);
+    }
+    Ok(outcome)
+}
+
+fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Report {
+    let (rule, noun) =
+        if options.channel { ("undeclared-channel", "channel") } else { ("undeclared-key", "key") };
+    let mut finding = Finding::new(
+        Level::Error,
+        rule,
+        format!("no entry owns the {noun} {}", quoted(&options.key)),
+    );
+    let candidates = registry.ids_in(options.channel).into_iter().map(|id| &registry[id]);
+    let nearest = candidates
+        .filter_map(|entry| {
+            Some((entry, keyplan_runtime::key::unfit_param(&entry.pattern.pieces(), &options.key)?))
+        })
+        .filter(|(entry, _)| entry.pattern.literals().all(|text| options.key.contains(text)))
+        .max_by_key(|(entry, _)| entry.pattern.literals().map(str::len).sum::<usize>());
+    if let Some((entry, invalid)) = nearest {
+        finding.at(&entry.pattern_span, format!("this comes close, but {invalid}"));
+    }
+    finding.help(match (is_other_kind, options.channel) {
+        (true, false) => "it is a declared channel; add `--channel`",
+        (true, true) => "it is a declared key; drop `--channel`",
+        (false, _) => "declare it in the registry, or find out what wrote it",
+    });
+    Report { findings: vec![finding] }
+}
+
+fn check_value(found: &Explanation<'_>, path: &Path) -> Result<Option<Finding>, Error> {
+    if found.companion.is_some() || found.entry.role == Role::External {
+        return Err(Error::failed("the registry declares no value for this", "drop `--value`"));
+    }
+    // A flat value is given as JSON, whose escapes take up to six bytes for one.
+    let limit =
+        found.entry.max_size.saturating_mul(if found.entry.is_flat() { 6 } else { 1 }) + 1024;
+    let mut bytes = Vec::new();
+    match path == Path::new("-") {
+        true => io::stdin().take(limit as u64).read_to_end(&mut bytes).map(drop),
+        false => Disk.read(path, limit).map(|read| bytes = read),
+    }
+    .map_err(|error| Error::io("read", path, &error))?;
+    let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let result = if found.entry.is_flat() {
+        check_fields(found, unmarked)?
+    } else {
+        found.check_value(&bytes)
+    };
+    Ok(result.err().map(|invalid| {
+        let message = format!("the value is not valid for {}: {invalid}", quoted(found.entry()));
+        let mut finding = Finding::new(Level::Error, "invalid-value", message);
+        finding.entry(found.entry()).at(&found.entry.value_span, "declared here");
+        if !found.entry.is_flat() && found.check_value(unmarked.trim_ascii_end()).is_ok() {
+            finding.help("it would be valid without its byte order mark or final line break; Redis stores those too, so use `printf`");
+        }
+        finding
+    }))
+}
+
+/// Takes each member of a JSON object as a Redis field: a string as its text, anything else as its JSON.
+fn check_fields(found: &Explanation<'_>, json: &[u8]) -> Result<Result<(), Invalid>, Error> {
+    let fields =
+        serde_json::Deserializer::from_slice(json).deserialize_map(Members).map_err(|_| {
+            let help =
+                r#"give its fields as one JSON object, such as {"name": "text", "count": "3"}"#;
+            Error::failed("this entry's value is a set of Redis fields", help)
+        })?;
+    let fields: Vec<_> =
+        fields.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
+    Ok(found.check_fields(&fields))
+}
+
+/// Reads the members of an object in order, repeated names included.
+struct Members;
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Vec<(String, String)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Vec::new();
+        while let Some((name, value)) = map.next_entry::<String, &RawValue>()? {
+            members.push((
+                name,
+                serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned()),
+            ));
+        }
+        Ok(members)
+    }
+}

@@ -1,0 +1,143 @@
+//! `keyplan gen`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, thread};
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::args::Gen;
+use super::output::Outcome;
+use crate::diagnostic::Source;
+use crate::emit::MARKER;
+use crate::syntax::normalize;
+use crate::text::count;
+use crate::{Error, Registry, Report};
+
+const MAX_DIFF_LINES: usize = 60;
+
+struct Output<'a> {
+    path: &'a Path,
+    new: String,
+    old: Option<String>,
+}
+
+pub(super) fn run(
+    registry: &Registry,
+    mut report: Report,
+    options: &Gen,
+) -> Result<Outcome, Error> {
+    let (rust, markdown) = match (&options.rust, &options.markdown) {
+        (None, None) => (&registry.rust_output, &registry.markdown_output),
+        given => given,
+    };
+    let place = |path: &PathBuf| std::path::absolute(path).ok().map(|path| normalize(&path));
+    if rust.as_ref().map(place) == markdown.as_ref().map(place) {
+        let help = "give each its own file, under `output` or with `--rust` and `--markdown`";
+        let problem = if rust.is_some() {
+            "the Rust and the inventory would go to one file"
+        } else {
+            "`output` names no file"
+        };
+        return Err(Error::failed(problem, help));
+    }
+    let (rust, markdown) = thread::scope(|scope| {
+        let markdown = scope
+            .spawn(|| markdown.as_deref().map(|path| Output::new(path, registry.to_markdown())));
+        let rust = rust.as_deref().map(|path| Output::new(path, registry.to_rust()));
+        (rust, markdown.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let outputs = rust.into_iter().chain(markdown).collect::<Result<Vec<_>, _>>()?;
+    let (fresh, stale): (Vec<_>, Vec<_>) =
+        outputs.iter().partition(|output| output.old.as_ref() == Some(&output.new));
+    if options.check {
+        stale.iter().for_each(|output| output.report_stale(&mut report));
+    } else {
+        stale.iter().try_for_each(|output| output.check_is_ours())?;
+        write_all(stale.iter().map(|output| (output.path, output.new.as_str())))?;
+    }
+    let written: Vec<_> = stale
+        .iter()
+        .filter(|_| !options.check)
+        .map(|output| output.path.display().to_string())
+        .collect();
+    let lines = written.iter().map(|path| format!("wrote {path}"));
+    let lines =
+        lines.chain(fresh.iter().map(|output| format!("{} is up to date", output.path.display())));
+    Ok(lines.fold(Outcome::from(report), Outcome::status).field("written", &written))
+}
+
+impl<'a> Output<'a> {
+    fn new(path: &'a Path, new: String) -> Result<Self, Error> {
+        let old = match fs::read(path) {
+            // Git may have changed the line endings on checkout.
+            Ok(bytes) => Some(String::from_utf8_lossy(&bytes).replace("\r\n", "\n")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(Error::io("read", path, &error)),
+        };
+        Ok(Self { path, new, old })
+    }
+
+    fn check_is_ours(&self) -> Result<(), Error> {
+        match &self.old {
+            Some(old)
+                if !old.is_empty() && !old.lines().take(5).any(|line| line.contains(MARKER)) =>
+            {
+                Err(Error::failed(
+                    format!(
+                        "`{}` has no `@generated` header from keyplan, so nothing was written",
+                        self.path.display()
+                    ),
+                    "move that file away, or choose another output",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn report_stale(&self, report: &mut Report) {
+        let old = self.old.as_deref().unwrap_or_default();
+        let same: usize = old
+            .split_inclusive('\n')
+            .zip(self.new.split_inclusive('\n'))
+            .take_while(|(a, b)| a == b)
+            .map(|(a, _)| a.len())
+            .sum();
+        let line_end = old[same..].find('\n').map_or(old.len(), |end| same + end);
+        let span = Source::new(self.path, old.to_owned()).span(same..line_end);
+        let state = if self.old.is_some() { "is out of date" } else { "is missing" };
+        let finding =
+            report.error("stale-output", &span, format!("`{}` {state}", self.path.display()));
+        finding.help("run `keyplan gen`, and commit the result");
+        if self.old.is_some() {
+            let diff = similar::TextDiff::configure()
+                .timeout(Duration::from_secs(1))
+                .diff_lines(old, &self.new);
+            let diff = diff.unified_diff().context_radius(1).to_string();
+            let mut shown: Vec<_> = diff.lines().take(MAX_DIFF_LINES).map(str::to_owned).collect();
+            let more = diff.lines().count() - shown.len();
+            shown.extend((more > 0).then(|| format!("and {}", count(more, "more line"))));
+            finding.note(format!("`gen` would change it so:\n{}", shown.join("\n")));
+        }
+    }
+}
+
+/// Writes every file in full beside its place, and only then moves each into place.
+pub(super) fn write_all<'a>(files: impl Iterator<Item = (&'a Path, &'a str)>) -> Result<(), Error> {
+    let stage = |path: &Path, text: &str| {
+        // A link is written through, not replaced.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        fs::create_dir_all(target.parent().unwrap_or(Path::new("")))?;
+        let mut file = AtomicWriteFile::open(target)?;
+        file.write_all(text.as_bytes())?;
+        file.sync_data().map(|()| file)
+    };
+    let staged = files.map(|(path, text)| {
+        Ok((path, stage(path, text).map_err(|error| Error::io("write", path, &error))?))
+    });
+    let staged = staged.collect::<Result<Vec<_>, Error>>()?;
+    staged.into_iter().try_for_each(|(path, file)| {
+        file.commit().map_err(|error| Error::io("write", path, &error))
+    })
+}

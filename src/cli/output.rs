@@ -1,0 +1,92 @@
+//! Prints what a command did, and gives the exit status.
+//!
+//! Results go to standard output. For people, findings and status lines go to standard error.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::args::{Arguments, Style};
+use crate::text::{count, visible};
+use crate::{Error, Finding, Format, Level, Report};
+
+/// What a command that could run has to say.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub report: Report,
+    /// The result, for people.
+    text: String,
+    /// The result, as fields of the JSON object.
+    fields: Map<String, Value>,
+    status: Vec<String>,
+}
+
+impl From<Report> for Outcome {
+    fn from(report: Report) -> Self {
+        Self { report, ..Self::default() }
+    }
+}
+
+impl Outcome {
+    pub fn text(mut self, text: impl AsRef<str>) -> Self {
+        self.text += text.as_ref();
+        self
+    }
+
+    pub fn field(mut self, name: &str, value: impl Serialize) -> Self {
+        self.fields.extend(
+            serde_json::to_value(value)
+                .ok()
+                .filter(|value| !value.is_null())
+                .map(|value| (name.to_owned(), value)),
+        );
+        self
+    }
+
+    pub fn status(mut self, line: impl AsRef<str>) -> Self {
+        self.status.push(visible(line.as_ref()).into_owned());
+        self
+    }
+}
+
+pub(super) fn print(result: Result<Outcome, Error>, arguments: &Arguments) -> ExitCode {
+    let could_run = !matches!(result, Err(Error::Failed { .. }));
+    let outcome = result.unwrap_or_else(|error| match error {
+        Error::Findings(report) => report.into(),
+        Error::Failed { message, help } => Report {
+            findings: vec![Finding { help, ..Finding::new(Level::Error, "cannot-run", message) }],
+        }
+        .into(),
+    });
+    let report = &outcome.report;
+    let has_findings =
+        report.has_errors() || arguments.deny_warnings && !report.findings.is_empty();
+    let mut status: String =
+        outcome.status.iter().filter(|_| !has_findings).map(|line| format!("{line}\n")).collect();
+    if could_run && !report.findings.is_empty() {
+        let counts = [(Level::Error, "error"), (Level::Warning, "warning")]
+            .map(|(level, noun)| (report.count(level), noun));
+        let counts: Vec<_> = counts
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|&(number, noun)| count(number, noun))
+            .collect();
+        status += &format!("found {}\n", counts.join(" and "));
+    }
+    let (stdout, stderr) = match arguments.format {
+        Style::Human => (outcome.text, report.render(Format::Colored) + &status),
+        Style::Github => (report.render(Format::Github) + &outcome.text, status),
+        Style::Json => (report.json_with(&outcome.fields), String::new()),
+    };
+    let written =
+        anstream::stdout().write_all(stdout.as_bytes()).and_then(|()| io::stdout().flush());
+    let _ = anstream::stderr().write_all(stderr.as_bytes());
+    // A reader that has seen enough, such as `head`, does not change the result.
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let _ = writeln!(io::stderr(), "error: cannot write the result: {error}");
+        return ExitCode::from(2);
+    }
+    ExitCode::from(if could_run { u8::from(has_findings) } else { 2 })
+}

@@ -1,0 +1,182 @@
+//! The inventory's section for an entry.
+
+use keyplan_runtime::key::Companion;
+use keyplan_runtime::{Role, Spec};
+
+use super::{Subject, types};
+use crate::markdown::{block, cell, cell_code};
+use crate::model::{Entry, EntryId, Registry, Structure, Truth, Type, Users, example, role_name};
+use crate::text::{duration, size};
+
+pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> String {
+    let entry = &registry[id];
+    let example = example::key(registry, id).map(|values| entry.pattern.fill(values));
+    let stores = matches!(entry.role, Role::Cache | Role::Kv | Role::Meter | Role::Stream);
+    let mut section = Subject::Entry.section(&entry.declared, role_name(entry.role));
+    section.fact("Deprecated", entry.deprecated.as_deref().map(cell));
+    section.fact(
+        if entry.is_channel { "Channel" } else { "Key" },
+        cell_code(&entry.pattern.to_string()),
+    );
+    section.fact(
+        "Example",
+        example.as_deref().filter(|_| !entry.pattern.params.is_empty()).map(cell_code),
+    );
+    for param in &entry.pattern.params {
+        let description = param
+            .description
+            .as_deref()
+            .map(|text| format!(". {}", cell(text)))
+            .unwrap_or_default();
+        section.fact(
+            "Parameter",
+            format!(
+                "{}: {}{description}",
+                cell_code(&param.name),
+                types::describe(registry, &param.ty)
+            ),
+        );
+    }
+    section.fact(
+        "Yields to",
+        Subject::Entry.links(entry.yields_to.iter().map(|&other| &registry[other].declared)),
+    );
+    section.fact("Structure", entry.structure.map(|structure| structure.name().to_owned()));
+    section.fact("Value", value(registry, entry));
+    section.fact("Default", entry.default.as_deref().map(cell_code));
+    section.fact(
+        "Largest value",
+        (entry.max_size != Spec::DEFAULT_MAX_SIZE).then(|| size(entry.max_size as u64)),
+    );
+    section.fact("Delivery", entry.sharded.then(|| "sharded pub/sub".to_owned()));
+    section.fact("TTL", stores.then(|| entry.describe_ttl()));
+    section.fact("Keeps", (entry.role == Role::Stream).then(|| entry.describe_retention()));
+    section.fact("Source of truth", entry.describe_truth().map(cell));
+    section.fact("If it is lost", if_lost(entry).map(str::to_owned));
+    section.fact("Owner", entry.owner.as_deref().map(cell));
+    section.fact(
+        "Writers",
+        Subject::Service.links(users.writers.iter().map(|service| &service.declared)),
+    );
+    section.fact(
+        "Readers",
+        Subject::Service.links(users.readers.iter().map(|service| &service.declared)),
+    );
+    section.fact(
+        "Companion key",
+        entry.companion().zip(example).map(|(kind, key)| companion(entry, kind, &key)),
+    );
+    let groups = entry.groups.iter().map(|group| {
+        vec![
+            cell_code(&group.declared.name),
+            group.service.as_ref().map(|(name, _)| cell(name)).unwrap_or_default(),
+            format!(
+                "{}, the first retry after {}",
+                group.max_attempts,
+                duration(group.retry_after)
+            ),
+            group.declared.description.as_deref().map(cell).unwrap_or_default(),
+        ]
+    });
+    section.table(None, &["Group", "Service", "Attempts", "Description"], groups.collect());
+    section.blocks.extend(usage(registry, entry).map(|rust| block("rust", &rust)));
+    section.render(&entry.declared)
+}
+
+/// The structure and the type in a few words.
+pub(super) fn holds(registry: &Registry, entry: &Entry) -> String {
+    match (&entry.value, entry.structure) {
+        (Some(ty), None | Some(Structure::String | Structure::Stream)) => types::link(registry, ty),
+        (Some(ty), Some(structure)) => {
+            format!("{} of {}", structure.name(), types::link(registry, ty))
+        }
+        (None, _) if entry.role == Role::Meter => "a count".into(),
+        (None, structure) => structure.map_or("", Structure::name).into(),
+    }
+}
+
+fn value(registry: &Registry, entry: &Entry) -> Option<String> {
+    if entry.role == Role::Meter {
+        return Some("an integer from 0 up, as plain text".into());
+    }
+    let ty = entry.value.as_ref()?;
+    let form = match () {
+        () if entry.is_flat() && registry.has_flat_form(ty) => {
+            "one Redis field for each of its fields"
+        }
+        () if entry.is_flat() => "in the field `value`",
+        () if registry.is_binary(ty) => "as bytes",
+        () if registry.has_plain_form(ty) && !entry.as_json => "as plain text",
+        () => "as JSON",
+    };
+    Some(format!("{}, {form}", types::describe(registry, ty)))
+}
+
+fn if_lost(entry: &Entry) -> Option<&'static str> {
+    Some(match (entry.role, &entry.truth) {
+        (Role::External, _) => return None,
+        (Role::Cache, _) => "The next read loads it from the source.",
+        (_, Some(Truth::Redis)) => "**It is gone for good.**",
+        (_, Some(Truth::Nowhere)) => "No harm is done.",
+        (Role::Pubsub, Some(_)) => "A subscriber that missed messages catches up from the source.",
+        (Role::Meter, _) => "It counts from 0 again.",
+        (Role::Kv, _) if entry.default.is_some() => {
+            "It reads as its default until it is written again."
+        }
+        (_, Some(_)) => "It must be restored from the source.",
+        (Role::Kv, None) if !entry.can_live_forever() => "It is as if it had expired early.",
+        (_, None) => "The registry does not say.",
+    })
+}
+
+fn companion(entry: &Entry, kind: Companion, example: &str) -> String {
+    let holds = match kind {
+        Companion::Lease => "exists while a miss is being loaded".into(),
+        Companion::Receipts => {
+            format!("remembers each operation for {}", duration(entry.dedupe.unwrap_or_default()))
+        }
+        Companion::Dead => "holds the dead letters".into(),
+    };
+    format!("{} {holds}", cell_code(&kind.key(example)))
+}
+
+/// The Rust to call.
+fn usage(registry: &Registry, entry: &Entry) -> Option<String> {
+    let is_borrowed =
+        |ty: &Type| matches!(ty, Type::Named(_) | Type::Narrowed(..)) && registry.resolve(ty) != ty;
+    let params = registry.own_pattern(entry).1.iter();
+    let arguments = params
+        .map(|param| format!("{}{}", if is_borrowed(&param.ty) { "&" } else { "" }, param.rust));
+    let arguments: Vec<_> = registry
+        .takes_prefix(entry)
+        .then(|| "&prefix".to_owned())
+        .into_iter()
+        .chain(arguments)
+        .collect();
+    let fallible = if registry.is_fallible(entry) { "?" } else { "" };
+    let (noun, name) = (entry.noun(), &entry.declared.rust);
+    let ttl = if matches!(entry.ttl, keyplan_runtime::Ttl::Caller { .. }) {
+        ".with_ttl(ttl)"
+    } else {
+        ""
+    };
+    let call = match (entry.role, entry.structure) {
+        (Role::External, _) => return None,
+        (Role::Meter, _) => "add(1)",
+        (Role::Cache, Some(Structure::String)) => "get_or_load(&mut redis, || load()).await?",
+        (_, None) => "publish(&message)",
+        (_, Some(Structure::Stream)) => "append(&event)",
+        (_, Some(Structure::Hash)) if registry.hash_map_item(entry).is_some() => {
+            "set(field, &value)"
+        }
+        (_, Some(Structure::String | Structure::Hash)) => "set(&value)",
+        (_, Some(Structure::Set)) => "add(&member)",
+        (_, Some(Structure::Zset)) => "add(&member, score)",
+        (_, Some(Structure::List)) => "push_back(&item)",
+    };
+    let call = match call.ends_with('?') {
+        true => format!("let value = {noun}{ttl}.{call};"),
+        false => format!("{noun}{ttl}.{call}.run(&mut redis).await?;"),
+    };
+    Some(format!("let {noun} = {name}::new({}){fallible};\n{call}", arguments.join(", ")))
+}

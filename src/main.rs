@@ -1,0 +1,5 @@
+//! The `keyplan` command.
+
+fn main() -> std::process::ExitCode {
+    keyplan::cli::main()
+}

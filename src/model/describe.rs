@@ -1,0 +1,117 @@
+//! Says in words what the registry declares, for messages, docs and the inventory.
+
+use keyplan_runtime::codec::{self, Charset, Len};
+use keyplan_runtime::{Retain, Ttl, TtlFrom};
+
+use super::{Entry, Registry, Truth, Type};
+use crate::text::duration;
+
+impl Registry {
+    /// A type as a registry spells it, without its constraints.
+    pub(crate) fn type_name(&self, ty: &Type) -> String {
+        match ty {
+            Type::Text(text) if text.charset == Charset::Segment => "segment".into(),
+            Type::Text(_) => "string".into(),
+            Type::Bool => "bool".into(),
+            Type::Int(int, _) => int.name.into(),
+            Type::Float(_) => "f64".into(),
+            Type::Uuid => "uuid".into(),
+            Type::Timestamp => "timestamp".into(),
+            Type::Date => "date".into(),
+            Type::Json => "json".into(),
+            Type::Bytes(_) => "bytes".into(),
+            Type::List(item, _) => format!("list<{}>", self.type_name(item)),
+            Type::Map(item, _) => format!("map<{}>", self.type_name(item)),
+            Type::Optional(inner) => format!("{}?", self.type_name(inner)),
+            Type::Named(id) | Type::Narrowed(id, _) => self[*id].declared.name.clone(),
+        }
+    }
+}
+
+impl Type {
+    /// The bounds that the type's name does not tell, such as `at most 64 characters`.
+    pub fn bounds(&self) -> Option<String> {
+        fn range<T: PartialEq + ToString>(
+            [min, max]: [T; 2],
+            [least, most]: [T; 2],
+        ) -> Option<String> {
+            match (min != least, max != most) {
+                (true, true) => Some(format!("from {} to {}", min.to_string(), max.to_string())),
+                (true, false) => Some(format!("at least {}", min.to_string())),
+                (false, true) => Some(format!("at most {}", max.to_string())),
+                (false, false) => None,
+            }
+        }
+        match self {
+            Self::Text(text)
+                if text.charset == Charset::Segment && text.len == codec::SEGMENT.len =>
+            {
+                None
+            }
+            Self::Text(text) => text.len.describe("character"),
+            Self::Int(int, own) => range([own.min, own.max], [int.range.min, int.range.max]),
+            Self::Float(own) => range([own.min, own.max], [f64::MIN, f64::MAX]),
+            Self::Bytes(len) => Len::describe(*len, "byte"),
+            Self::List(_, len) | Self::Map(_, len) => len.describe("item"),
+            Self::Optional(inner) | Self::Narrowed(_, inner) => inner.bounds(),
+            _ => None,
+        }
+    }
+
+    /// The regular expressions that the type's name does not tell.
+    pub fn patterns(&self) -> Vec<&'static str> {
+        match self {
+            Self::Text(text) => text.patterns.iter().map(|pattern| pattern.as_str()).collect(),
+            Self::Optional(inner) | Self::Narrowed(_, inner) => inner.patterns(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Entry {
+    /// The TTL in a few words, such as `1h` or `up to 1d`.
+    pub fn ttl_summary(&self) -> String {
+        match self.ttl {
+            Ttl::None => "none".into(),
+            Ttl::Fixed(ttl) => duration(ttl),
+            Ttl::Caller { max, optional } => {
+                let bound = max.map_or("any".into(), |max| format!("up to {}", duration(max)));
+                if optional { format!("{bound} or none") } else { bound }
+            }
+        }
+    }
+
+    /// The TTL with who sets it and what restarts it.
+    pub fn describe_ttl(&self) -> String {
+        let from = match self.ttl_from {
+            TtlFrom::Write => "from the last write",
+            TtlFrom::Create => "from the key's creation",
+            TtlFrom::Access => "from the last read or write",
+        };
+        match self.ttl {
+            Ttl::None => "none".into(),
+            Ttl::Fixed(_) => format!("{} {from}", self.ttl_summary()),
+            Ttl::Caller { .. } => format!("set by the caller ({}), {from}", self.ttl_summary()),
+        }
+    }
+
+    pub fn describe_retention(&self) -> String {
+        let kept = match self.retain {
+            Retain::All => return "every entry".into(),
+            Retain::Len(len) => format!("about the last {len} entries"),
+            Retain::Age(age) => format!("entries younger than {}", duration(age)),
+        };
+        match self.lossy {
+            true => format!("{kept}, even if older ones are unhandled"),
+            false => format!("{kept}, and all that a group has not acknowledged"),
+        }
+    }
+
+    pub fn describe_truth(&self) -> Option<&str> {
+        Some(match self.truth.as_ref()? {
+            Truth::Elsewhere(text) => text,
+            Truth::Nowhere => "None is needed",
+            Truth::Redis => "Redis holds the only copy",
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! Types.
+
+use keyplan_runtime::codec::{self, Float, Int, Len, NoneAs, Wide};
+
+use super::{Declaration, Registry};
+
+/// The index of a declared type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct TypeId(pub usize);
+
+/// A type where it is used, with its constraints.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Type {
+    Text(codec::Text),
+    Bool,
+    Int(IntType, Int<Wide>),
+    Float(Float),
+    Uuid,
+    Timestamp,
+    Date,
+    Json,
+    Bytes(Len),
+    List(Box<Type>, Len),
+    Map(Box<Type>, Len),
+    Optional(Box<Type>),
+    Named(TypeId),
+    /// A newtype under further constraints, with what it then wraps.
+    Narrowed(TypeId, Box<Type>),
+}
+
+/// One of Rust's integer types.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct IntType {
+    pub name: &'static str,
+    pub range: Int<Wide>,
+}
+
+macro_rules! int_types {
+    ($($type:ident)*) => {[$(IntType {
+        name: stringify!($type),
+        range: Int { min: Wide::signed($type::MIN as i128), max: Wide::Natural($type::MAX as u128) },
+    }),*]};
+}
+
+impl IntType {
+    pub const ALL: [Self; 10] = int_types!(u8 u16 u32 u64 u128 i8 i16 i32 i64 i128);
+}
+
+#[derive(Debug)]
+pub(crate) struct NamedType {
+    pub declared: Declaration,
+    pub definition: Definition,
+    /// Whether anything but the type itself refers to it.
+    pub used: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Definition {
+    /// What it wraps is never another newtype, nor optional.
+    Newtype(Type),
+    Enum(Enum),
+    Record(Record),
+    Union(Union),
+    Extern {
+        path: String,
+        codec: Option<String>,
+    },
+    /// Only in a draft that has errors.
+    Unreadable,
+}
+
+#[derive(Debug)]
+pub(crate) struct Enum {
+    pub values: &'static [&'static str],
+    pub variants: Vec<Declaration>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub fields: Vec<Field>,
+    pub reject_unknown: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Union {
+    pub tag: String,
+    /// The tag's value for each variant.
+    pub values: &'static [&'static str],
+    /// How many fields at the start of each variant are common to all.
+    pub shared: usize,
+    /// At least one.
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Variant {
+    pub declared: Declaration,
+    pub record: Record,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Field {
+    pub declared: Declaration,
+    pub ty: Type,
+    /// As JSON.
+    pub default: Option<String>,
+    pub none_as: NoneAs,
+    pub sensitive: bool,
+    /// Whether the field is JSON even in the flat form.
+    pub as_json: bool,
+}
+
+impl Field {
+    pub fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    pub fn is_optional(&self) -> bool {
+        matches!(self.ty, Type::Optional(_))
+    }
+
+    /// Whether a reader refuses a value that lacks the field.
+    pub fn is_required(&self) -> bool {
+        !self.is_optional() && self.default.is_none()
+    }
+}
+
+impl AsRef<str> for Field {
+    fn as_ref(&self) -> &str {
+        self.name()
+    }
+}
+
+impl Union {
+    pub fn shared_fields(&self) -> &[Field] {
+        &self.variants[0].record.fields[..self.shared]
+    }
+}
+
+impl Type {
+    /// What is left of the type without its lists, maps and `?`.
+    pub fn leaf(&self) -> &Self {
+        match self {
+            Self::Optional(item) | Self::Map(item, _) | Self::List(item, _) => item.leaf(),
+            _ => self,
+        }
+    }
+
+    /// The type without its `?`.
+    pub fn required(&self) -> &Self {
+        if let Self::Optional(inner) = self { inner } else { self }
+    }
+}
+
+impl Definition {
+    /// A record, or each variant of a union.
+    pub fn records(&self) -> Vec<&Record> {
+        match self {
+            Self::Record(record) => vec![record],
+            Self::Union(union) => union.variants.iter().map(|variant| &variant.record).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.records().into_iter().flat_map(|record| &record.fields)
+    }
+
+    pub fn fields_mut(&mut self) -> Vec<&mut Field> {
+        match self {
+            Self::Record(record) => record.fields.iter_mut().collect(),
+            Self::Union(union) => {
+                union.variants.iter_mut().flat_map(|v| &mut v.record.fields).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The types that the definition is made of.
+    pub fn parts(&self) -> impl Iterator<Item = &Type> {
+        let wrapped = if let Self::Newtype(inner) = self { Some(inner) } else { None };
+        wrapped.into_iter().chain(self.fields().map(|field| &field.ty))
+    }
+}
+
+impl Registry {
+    /// Looks through a newtype to what it wraps.
+    pub(crate) fn resolve<'a>(&'a self, ty: &'a Type) -> &'a Type {
+        match ty {
+            Type::Narrowed(_, inner) => inner,
+            Type::Named(id) => match &self[*id].definition {
+                Definition::Newtype(inner) => inner,
+                _ => ty,
+            },
+            _ => ty,
+        }
+    }
+
+    /// The enum, record, union or extern type that `ty` is, or wraps.
+    pub(crate) fn definition(&self, ty: &Type) -> Option<&Definition> {
+        match self.resolve(ty) {
+            Type::Named(id) => Some(&self[*id].definition),
+            _ => None,
+        }
+    }
+
+    /// Whether `ty` is a record, a union or a map, which can be spread over Redis fields.
+    pub(crate) fn has_flat_form(&self, ty: &Type) -> bool {
+        matches!(self.resolve(ty), Type::Map(..))
+            || matches!(self.definition(ty), Some(Definition::Record(_) | Definition::Union(_)))
+    }
+
+    /// Whether `ty` is `bytes` or has its own codec.
+    pub(crate) fn is_binary(&self, ty: &Type) -> bool {
+        matches!(self.resolve(ty), Type::Bytes(_))
+            || matches!(self.definition(ty), Some(Definition::Extern { codec: Some(_), .. }))
+    }
+
+    /// Whether `ty` is text, not JSON, when it is a whole Redis string.
+    pub(crate) fn has_plain_form(&self, ty: &Type) -> bool {
+        match self.resolve(ty) {
+            Type::Json | Type::List(..) | Type::Map(..) | Type::Optional(_) => false,
+            Type::Named(id) => {
+                matches!(self[*id].definition, Definition::Enum(_)) || self.is_binary(ty)
+            }
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Checks stored values against the registry, with the pieces that generated parsers are made of.
+
+use keyplan_runtime::codec::{
+    self, Choice, Decode, FlatDecode, FlatSource, Name, Pair, Reader, Source, Turn, Walk,
+};
+use keyplan_runtime::{Invalid, Role};
+
+use super::{Definition, Entry, Field, Record, Registry, Type};
+
+/// The codec of any type. It keeps nothing of what it reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Validator<'a> {
+    registry: &'a Registry,
+    ty: &'a Type,
+}
+
+/// Runs `$read` with the runtime's codec for the validator's type, or `$composite` for a record or
+/// a union.
+macro_rules! with_codec {
+    ($this:ident, |$codec:ident| $read:expr, $composite:expr) => {{
+        let of = |ty| $this.registry.validator(ty);
+        macro_rules! by {
+            ($built:expr) => {{
+                let $codec = $built;
+                $read.map(drop)
+            }};
+        }
+        match $this.ty {
+            Type::Text(text) => by!(text),
+            Type::Bool => by!(codec::BOOL),
+            Type::Int(_, range) => by!(range),
+            Type::Float(range) => by!(range),
+            Type::Uuid => by!(codec::UUID),
+            Type::Timestamp => by!(codec::TIMESTAMP),
+            Type::Date => by!(codec::DATE),
+            Type::Json => by!(codec::JSON),
+            Type::Bytes(len) => by!(codec::BYTES.min_len(len.min).max_len(len.max)),
+            Type::List(item, len) => by!(codec::list(of(item)).min_len(len.min).max_len(len.max)),
+            Type::Map(item, len) => by!(codec::map(of(item)).min_len(len.min).max_len(len.max)),
+            Type::Optional(inner) => by!(codec::optional(of(inner))),
+            Type::Named(id) | Type::Narrowed(id, _) => match &$this.registry[*id].definition {
+                Definition::Enum(declared) => by!(Choice(declared.values)),
+                Definition::Record(_) | Definition::Union(_) => $composite,
+                // Only the application knows these types, so only their outer form is checked.
+                Definition::Extern { codec: Some(_), .. } => by!(codec::BYTES),
+                _ => by!(codec::JSON),
+            },
+        }
+    }};
+}
+
+impl Decode for Validator<'_> {
+    type Value = ();
+
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<(), Invalid> {
+        with_codec!(self, |codec| codec.read_json(json), self.read_fields(&mut json.object()?))
+    }
+
+    fn read_plain(&self, bytes: &[u8]) -> Result<(), Invalid> {
+        with_codec!(self, |codec| codec.read_plain(bytes), self.decode_json(bytes))
+    }
+}
+
+impl FlatDecode for Validator<'_> {
+    fn read_flat<'a>(&self, pairs: impl Iterator<Item = Pair<'a>> + Clone) -> Result<(), Invalid> {
+        match self.ty {
+            Type::Map(item, len) => codec::map(self.registry.validator(item))
+                .min_len(len.min)
+                .max_len(len.max)
+                .read_flat(pairs)
+                .map(drop),
+            _ => self.read_fields(&mut FlatSource::new(pairs)),
+        }
+    }
+}
+
+impl Validator<'_> {
+    fn read_fields(&self, source: &mut impl Source) -> Result<(), Invalid> {
+        let (mut walk, Record { fields, .. }) = match self.registry.definition(self.ty) {
+            Some(Definition::Record(record)) => (Walk::record(record.reject_unknown), record),
+            Some(Definition::Union(union)) => {
+                let reject_unknown = union.variants[0].record.reject_unknown;
+                let (walk, variant) =
+                    Walk::union(source, Name::new(&union.tag), union.values, reject_unknown)?;
+                (walk, &union.variants[variant].record)
+            }
+            _ => return Ok(()),
+        };
+        let codec = |field| FieldValidator { registry: self.registry, field };
+        let mut slots = vec![None; fields.len()];
+        let mut turn = Turn::IN_ORDER;
+        while let Some(next) = walk.next(source, fields, turn)? {
+            turn = next;
+            let field = &fields[turn.index()];
+            Walk::fill(source, field.name(), &codec(field), &mut slots[turn.index()])?;
+        }
+        fields
+            .iter()
+            .zip(slots)
+            .try_for_each(|(field, slot)| Walk::settle(field.name(), &codec(field), slot))
+    }
+}
+
+/// The codec of a field: its type, with `none_as`, `encoding` and `default`.
+pub(crate) struct FieldValidator<'a> {
+    pub registry: &'a Registry,
+    pub field: &'a Field,
+}
+
+impl Decode for FieldValidator<'_> {
+    type Value = ();
+
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<(), Invalid> {
+        let inner = self.registry.validator(self.field.ty.required());
+        match self.field.is_optional() {
+            true => codec::optional(inner).none_as(self.field.none_as).read_json(json).map(drop),
+            false => inner.read_json(json),
+        }
+    }
+
+    fn read_plain(&self, bytes: &[u8]) -> Result<(), Invalid> {
+        let Field { ty, none_as, as_json, .. } = self.field;
+        let inner = self.registry.validator(ty.required());
+        match as_json {
+            true => {
+                codec::optional(codec::as_json(inner)).none_as(*none_as).read_plain(bytes).map(drop)
+            }
+            false => codec::optional(inner).none_as(*none_as).read_plain(bytes).map(drop),
+        }
+    }
+
+    fn absent(&self) -> Result<(), Invalid> {
+        if self.field.is_required() {
+            self.registry.validator(&self.field.ty).absent()
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Registry {
+    pub(crate) fn validator<'a>(&'a self, ty: &'a Type) -> Validator<'a> {
+        Validator { registry: self, ty: self.resolve(ty) }
+    }
+
+    /// Checks a string key's value, a member or a message.
+    pub(crate) fn check_plain(&self, entry: &Entry, bytes: &[u8]) -> Result<(), Invalid> {
+        match &entry.value {
+            Some(ty) => self.check_string(entry, ty, bytes),
+            None if entry.role == Role::Meter => codec::I64.min(0).read_plain(bytes).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    fn check_string(&self, entry: &Entry, ty: &Type, bytes: &[u8]) -> Result<(), Invalid> {
+        codec::check_size(bytes.len(), entry.max_size)?;
+        let validator = self.validator(ty);
+        if entry.as_json { validator.decode_json(bytes) } else { validator.read_plain(bytes) }
+    }
+
+    /// Checks the fields of a hash or of a stream entry.
+    pub(crate) fn check_flat(&self, entry: &Entry, pairs: &[Pair<'_>]) -> Result<(), Invalid> {
+        let Some(ty) = &entry.value else { return Ok(()) };
+        let pairs = pairs.iter().copied();
+        if let Some(item) = self.hash_map_item(entry) {
+            pairs
+                .clone()
+                .try_for_each(|(_, value)| codec::check_size(value.len(), entry.max_size))?;
+            return match entry.as_json {
+                true => codec::map(codec::as_json(self.validator(item))).read_flat(pairs).map(drop),
+                false => codec::map(self.validator(item)).read_flat(pairs).map(drop),
+            };
+        }
+        codec::check_size(
+            pairs.clone().map(|(name, value)| name.len() + value.len()).sum(),
+            entry.max_size,
+        )?;
+        match (self.has_flat_form(ty), entry.as_json) {
+            (true, _) => self.validator(ty).read_flat(pairs),
+            (false, true) => codec::single(codec::as_json(self.validator(ty))).read_flat(pairs),
+            (false, false) => codec::single(self.validator(ty)).read_flat(pairs),
+        }
+    }
+
+    /// The type of each value, if the entry is a hash of a map.
+    pub(crate) fn hash_map_item<'a>(&'a self, entry: &'a Entry) -> Option<&'a Type> {
+        match self.resolve(entry.value.as_ref()?) {
+            Type::Map(item, _) if entry.structure == Some(super::Structure::Hash) => Some(item),
+            _ => None,
+        }
+    }
+}

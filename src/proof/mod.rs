@@ -1,0 +1,59 @@
+//! Proves facts about the sets of keys that patterns describe.
+//!
+//! Each parameter becomes an automaton over bytes. The first pass leaves out lengths and numeric
+//! ranges, which keeps it small and can only find too many keys. A key that it finds is put to the
+//! runtime's own checks, and only if they refuse it does a more exact pass follow.
+
+mod automaton;
+mod machine;
+mod overlap;
+mod search;
+
+use keyplan_runtime::RegexError;
+use keyplan_runtime::codec::{self, Len};
+use keyplan_runtime::key::{Piece, RESERVED, Rule};
+
+pub(crate) use overlap::check;
+pub(crate) use search::{Outcome, shared_key};
+
+use crate::model::{EntryId, Registry};
+
+/// Any text at all, as the rest of a key.
+pub(crate) const ANYTHING: Piece<'static> = Piece::Param("", Rule::Text(codec::STRING));
+
+/// Refuses a text type whose patterns are too complex to reason about.
+pub(crate) fn check_text(text: &codec::Text) -> Result<(), RegexError> {
+    automaton::of(&Rule::Text(codec::Text { len: Len::ANY, ..*text })).map(drop)
+}
+
+/// Whether it is certain that no text fits.
+pub(crate) fn is_empty(text: &codec::Text) -> bool {
+    !text.patterns.is_empty() && matches!(search::any_text(text), Outcome::Never)
+}
+
+/// A short text that fits.
+pub(crate) fn sample(text: &codec::Text) -> Option<String> {
+    if text.patterns.is_empty() {
+        return (text.len.min <= 1 << 20).then(|| "a".repeat(text.len.min));
+    }
+    search::any_text(text).witness().map(|witness| witness.key)
+}
+
+/// The patterns whose keys an entry refuses.
+pub(crate) fn refused_by(registry: &Registry, id: EntryId) -> Vec<Vec<Piece<'_>>> {
+    let yielded = registry[id].yields_to.iter().map(|&other| registry[other].pattern.pieces());
+    yielded.chain([vec![Piece::Literal(RESERVED), ANYTHING]]).collect()
+}
+
+/// The parameter values of a key that the entry does not refuse.
+pub(crate) fn own_key(registry: &Registry, id: EntryId) -> Option<Vec<String>> {
+    let pieces = registry[id].pattern.pieces();
+    let [values, _] = shared_key(&pieces, &pieces, &refused_by(registry, id)).witness()?.values;
+    Some(values)
+}
+
+/// Whether a key of `pattern` may begin with `start`.
+pub(crate) fn may_start_with(pattern: &[Piece<'_>], start: &[Piece<'_>]) -> bool {
+    let open: Vec<_> = start.iter().copied().chain([ANYTHING]).collect();
+    !matches!(shared_key(pattern, &open, &[]), Outcome::Never)
+}

@@ -1,0 +1,186 @@
+//! Turns a `default`, written in YAML, into the JSON that its type reads.
+
+use foldhash::HashMap;
+use keyplan_runtime::codec::Decode;
+use serde_json::Value;
+
+use super::type_expr;
+use super::yaml::{Kind, Node, Pair};
+use crate::diagnostic::{Report, Span};
+use crate::model::{Definition, Record, Registry, Type};
+
+const MAX_BYTES: usize = 64 << 10;
+const MAX_DEPTH: usize = 64;
+
+/// The defaults of fields as written, by the place of the field. They can only be read once all
+/// types are known.
+#[derive(Default)]
+pub(super) struct Written(HashMap<Span, Node>);
+
+impl Written {
+    pub fn note(&mut self, field: &Pair, default: Option<&Node>) {
+        self.0.extend(default.map(|node| (field.span.clone(), node.clone())));
+    }
+
+    /// Gives each field its default.
+    pub fn settle(&self, registry: &mut Registry, report: &mut Report) {
+        let mut settled = HashMap::default();
+        for field in registry.types.iter().flat_map(|named| named.definition.fields()) {
+            let span = &field.declared.span;
+            if let Some(node) = self.0.get(span).filter(|_| !settled.contains_key(span)) {
+                settled.insert(span.clone(), self.read(node, &field.ty, registry, report));
+            }
+        }
+        for field in registry.types.iter_mut().flat_map(|named| named.definition.fields_mut()) {
+            field.default = settled.get(&field.declared.span).cloned().flatten();
+        }
+    }
+
+    /// The JSON of a valid default. The defaults of nested fields are spelled out in it, so that
+    /// a default cannot lead back to itself.
+    pub fn read(
+        &self,
+        node: &Node,
+        ty: &Type,
+        registry: &Registry,
+        report: &mut Report,
+    ) -> Option<String> {
+        if matches!(
+            registry.definition(ty.required()),
+            Some(Definition::Extern { codec: Some(_), .. })
+        ) {
+            report
+                .error(
+                    "invalid-default",
+                    &node.span,
+                    "a type with its own `codec` cannot have a default",
+                )
+                .help("remove `default`");
+            return None;
+        }
+        let mut writer = Writer { written: self, registry, json: String::new() };
+        if writer.value(node, ty, 0).is_none() {
+            report
+                .error(
+                    "invalid-default",
+                    &node.span,
+                    "this default is larger than 64 KiB, or holds itself",
+                )
+                .help("give the fields inside it values that end the nesting");
+            return None;
+        }
+        if let Err(invalid) = registry.validator(ty).decode_json(writer.json.as_bytes()) {
+            report
+                .error("invalid-default", &node.span, "this default does not fit its type")
+                .label(invalid.to_string())
+                .help("change the default, or the type");
+            return None;
+        }
+        Some(writer.json)
+    }
+}
+
+pub(super) fn is_null(node: &Node) -> bool {
+    match &node.kind {
+        Kind::Empty => true,
+        Kind::Scalar { quoted: false, .. } => node.is("null") || node.is("~"),
+        _ => false,
+    }
+}
+
+struct Writer<'a> {
+    written: &'a Written,
+    registry: &'a Registry,
+    json: String,
+}
+
+impl Writer<'_> {
+    /// Writes what `node` means as a `ty`. What does not fit is written as it is, to be refused
+    /// by the validator.
+    fn value(&mut self, node: &Node, ty: &Type, depth: usize) -> Option<()> {
+        let registry = self.registry;
+        match (registry.resolve(ty), &node.kind) {
+            _ if depth > MAX_DEPTH => return None,
+            (Type::Optional(_), _) if is_null(node) => self.json += "null",
+            (Type::Optional(inner), _) => self.value(node, inner, depth)?,
+            (ty, Kind::Sequence(items)) => {
+                let item_type = if let Type::List(item, _) = ty { item } else { &Type::Json };
+                self.json.push('[');
+                for item in items.iter() {
+                    self.value(item, item_type, depth + 1)?;
+                    self.json.push(',');
+                }
+                self.close(']');
+            }
+            (ty, Kind::Mapping(pairs)) => self.object(pairs, ty, depth + 1)?,
+            (_, Kind::Empty) => self.json += "null",
+            (ty, Kind::Scalar { text, quoted }) => {
+                let as_text = || Value::from(&**text).to_string();
+                let as_bool =
+                    || ["true", "false"].into_iter().find(|word| node.is(word)).map(str::to_owned);
+                let is_open = matches!(ty, Type::Json)
+                    || matches!(registry.definition(ty), Some(Definition::Extern { .. }));
+                self.json += &match ty {
+                    Type::Int(..) => type_expr::integer(node).map(|number| number.to_string()),
+                    Type::Float(_) => {
+                        type_expr::float(node).map(|number| Value::from(number).to_string())
+                    }
+                    Type::Bool => as_bool(),
+                    Type::Bytes(_) => Some(Value::from(text.as_bytes()).to_string()),
+                    _ if !is_open || *quoted => None,
+                    _ if is_null(node) => Some("null".into()),
+                    _ => as_bool().or_else(|| {
+                        text.parse::<serde_json::Number>().ok().map(|_| text.to_string())
+                    }),
+                }
+                .unwrap_or_else(as_text);
+            }
+        }
+        (self.json.len() <= MAX_BYTES).then_some(())
+    }
+
+    fn object(&mut self, pairs: &[Pair], ty: &Type, depth: usize) -> Option<()> {
+        let find = |name: &str| pairs.iter().find(|pair| &*pair.name == name);
+        let (record, other): (Option<&Record>, _) = match (ty, self.registry.definition(ty)) {
+            (Type::Map(item, _), _) => (None, &**item),
+            (_, Some(Definition::Record(record))) => (Some(record), &Type::Json),
+            (_, Some(Definition::Union(union))) => {
+                let tag = find(&union.tag).and_then(|pair| pair.value.scalar());
+                let variant =
+                    union.variants.iter().find(|variant| Some(&*variant.declared.name) == tag);
+                (
+                    variant.map(|variant| &variant.record),
+                    &Type::Text(keyplan_runtime::codec::STRING),
+                )
+            }
+            _ => (None, &Type::Json),
+        };
+        let fields = record.map_or(&[][..], |record| &record.fields);
+        self.json.push('{');
+        for pair in pairs {
+            let field = fields.iter().find(|field| field.declared.name == *pair.name);
+            self.member(&pair.name, &pair.value, field.map_or(other, |field| &field.ty), depth)?;
+        }
+        for field in fields.iter().filter(|field| find(&field.declared.name).is_none()) {
+            if let Some(node) = self.written.0.get(&field.declared.span) {
+                self.member(&field.declared.name, node, &field.ty, depth)?;
+            }
+        }
+        self.close('}');
+        Some(())
+    }
+
+    fn member(&mut self, name: &str, node: &Node, ty: &Type, depth: usize) -> Option<()> {
+        self.json += &format!("{}:", Value::from(name));
+        self.value(node, ty, depth)?;
+        self.json.push(',');
+        Some(())
+    }
+
+    fn close(&mut self, bracket: char) {
+        if self.json.ends_with(',') {
+            self.json.pop();
+        }
+        self.json.push(bracket);
+    }
+}

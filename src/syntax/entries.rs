@@ -1,0 +1,390 @@
+//! Reads the `entries` section.
+
+use foldhash::HashMap;
+use keyplan_runtime::key::RESERVED;
+use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
+
+use super::pattern::{self, Params};
+use super::read::{self, Fields};
+use super::type_expr::Scope;
+use super::yaml::{Node, Pair};
+use super::{declaration, defaults, lifetime, types};
+use crate::diagnostic::Report;
+use crate::model::names::Case;
+use crate::model::{
+    Entry, EntryId, Pattern, ROLES, Registry, STRUCTURES, Structure, Truth, Type, Yields, role_name,
+};
+use crate::text::{list, quoted};
+
+pub(super) const FIELDS: &[&str] = &[
+    "role",
+    "key",
+    "channel",
+    "description",
+    "owner",
+    "params",
+    "yields_to",
+    "prefix",
+    "deprecated",
+    "rust_name",
+    "allow",
+    "value",
+    "ttl",
+    "ttl_from",
+    "source",
+    "structure",
+    "encoding",
+    "max_size",
+    "default",
+    "dedupe",
+    "sharded",
+    "retain",
+    "groups",
+];
+
+/// Whether an entry of `role` may have `field`.
+fn takes(role: Role, field: &str) -> bool {
+    use Role::{Cache, External, Kv, Meter, Pubsub, Stream};
+    match field {
+        "key" => role != Pubsub,
+        "channel" => matches!(role, Pubsub | External),
+        "value" | "max_size" => matches!(role, Cache | Kv | Pubsub | Stream),
+        "ttl" => matches!(role, Cache | Kv | Meter | Stream),
+        "ttl_from" => matches!(role, Cache | Kv | Meter),
+        "source" => role != External,
+        "structure" => matches!(role, Cache | Kv | External),
+        "encoding" => matches!(role, Cache | Kv | Pubsub),
+        "default" => role == Kv,
+        "dedupe" => role == Meter,
+        "sharded" => role == Pubsub,
+        "retain" | "groups" => role == Stream,
+        _ => true,
+    }
+}
+
+/// Why an entry of `role` does not take `field`.
+fn refusal(role: Role, field: &str) -> String {
+    match (role, field) {
+        (Role::Pubsub, "key") => "a channel is not a key; write `channel`",
+        (Role::Pubsub, "ttl" | "ttl_from" | "retain" | "groups") => {
+            "channels keep nothing: a message reaches those who listen now, and is gone. A stream keeps its events; use `role: stream`"
+        }
+        (Role::External, _) => "another library owns these keys, so keyplan declares only their pattern",
+        (_, "channel") => "only `role: pubsub` has a channel; write `key`",
+        (Role::Meter, "value" | "structure" | "encoding" | "max_size" | "default") => {
+            "a meter is always a plain integer from 0 up, and reads as 0 when it is missing"
+        }
+        (Role::Cache, "default") => "a miss must reach the source of truth; for a setting, use `role: kv`",
+        (Role::Stream, "structure" | "encoding") => "a stream entry holds each field of its value as one Redis field",
+        _ => {
+            let roles = ROLES.iter().filter(|&&(_, other)| takes(other, field)).map(|&(name, _)| name);
+            return format!("it is for the role {}", list(roles, "or"));
+        }
+    }
+    .into()
+}
+
+pub(super) fn read(
+    pairs: &[&Pair],
+    prefix: Option<&Node>,
+    params: &Params<'_>,
+    scope: &mut Scope,
+    registry: &mut Registry,
+    report: &mut Report,
+) {
+    let prefix_span = prefix.map(|node| node.span.clone());
+    registry.prefix = prefix
+        .and_then(|node| pattern::read(node, |name| params.get(name), report))
+        .unwrap_or_default();
+    registry.prefix_span = prefix_span;
+    let mut yields = Vec::new();
+    for pair in pairs {
+        let Some(fields) = pair.value.mapping(report) else { continue };
+        let first_finding = report.findings.len();
+        if let Some(entry) = (Reader { pair, fields, params, scope, registry, report }).entry() {
+            registry.entries.push(entry);
+            yields.push(fields.get("yields_to"));
+        }
+        report.blame_since(first_finding, &pair.name);
+    }
+    let names = Names::new(pairs, registry);
+    for (id, node) in yields.into_iter().enumerate().filter_map(|(id, node)| Some((id, node?))) {
+        registry.entries[id].declared_yields =
+            read_yields(EntryId(id), node, &names, registry, report);
+    }
+    registry.apply_prefix();
+}
+
+/// The names of all entries. One that could not be read has no id.
+pub(super) struct Names<'a>(HashMap<&'a str, Option<EntryId>>);
+
+impl<'a> Names<'a> {
+    pub fn new(pairs: &[&'a Pair], registry: &Registry) -> Self {
+        let ids: HashMap<_, _> = registry.entry_ids().map(|id| (registry[id].name(), id)).collect();
+        Self(pairs.iter().map(|pair| (&*pair.name, ids.get(&*pair.name).copied())).collect())
+    }
+
+    pub fn find(&self, node: &Node, report: &mut Report) -> Option<EntryId> {
+        let name = node.text(report)?;
+        if !self.0.contains_key(name) {
+            let finding = read::unknown_name(
+                "unknown-entry",
+                "entry",
+                &node.span,
+                name,
+                self.0.keys().copied(),
+                report,
+            );
+            finding.help.get_or_insert_with(|| "declare it under `entries`".into());
+        }
+        *self.0.get(name)?
+    }
+}
+
+fn read_yields(
+    id: EntryId,
+    node: &Node,
+    names: &Names<'_>,
+    registry: &Registry,
+    report: &mut Report,
+) -> Yields {
+    if node.is("all") {
+        return Yields::All;
+    }
+    let find = |item: &Node| {
+        let other = names.find(item, report)?;
+        let message = if other == id {
+            "an entry cannot yield to itself"
+        } else if registry[other].is_channel != registry[id].is_channel {
+            "keys and channels never collide, so one cannot yield to the other"
+        } else {
+            return Some(other);
+        };
+        report.error("invalid-value", &item.span, message).help("remove it from `yields_to`");
+        None
+    };
+    Yields::To(node.items().iter().filter_map(find).collect())
+}
+
+struct Reader<'a> {
+    pair: &'a Pair,
+    fields: Fields<'a>,
+    params: &'a Params<'a>,
+    scope: &'a mut Scope,
+    registry: &'a Registry,
+    report: &'a mut Report,
+}
+
+impl<'a> Reader<'a> {
+    fn require(&mut self, name: &str, example: &str) -> Option<&'a Node> {
+        let owner = format!("the entry {}", quoted(&self.pair.name));
+        self.fields.require(name, (&self.pair.span, &owner), example, self.report)
+    }
+
+    fn entry(mut self) -> Option<Entry> {
+        self.fields.allow_only(FIELDS, "an entry", self.report);
+        let role = self.require("role", "cache")?.word(&ROLES, self.report)?;
+        let (own, foreign): (Vec<_>, Vec<_>) =
+            self.fields.pairs.iter().cloned().partition(|pair| takes(role, &pair.name));
+        for pair in &foreign {
+            let message =
+                format!("`{}` does not apply to the role `{}`", pair.name, role_name(role));
+            self.report.error("wrong-role", &pair.span, message).help(refusal(role, &pair.name));
+        }
+        let located = self.pattern(role);
+        let mut reader = Reader { fields: Fields { pairs: &own }, ..self };
+        let value = reader.value(role);
+        let (fields, structure) = (reader.fields, reader.structure(role));
+        let ttl = match role {
+            Role::Cache | Role::Kv | Role::Meter => reader.require("ttl", "1h"),
+            _ => fields.get("ttl"),
+        };
+        let retain =
+            (role == Role::Stream).then(|| reader.require("retain", "{ len: 100000 }")).flatten();
+        let truth = reader.truth(role);
+        let default = reader.default(value.as_ref(), structure);
+
+        let report = reader.report;
+        let (retain, lossy) =
+            retain.and_then(|node| lifetime::retain(node, report)).unwrap_or((Retain::All, false));
+        let ttl_from =
+            [("write", TtlFrom::Write), ("create", TtlFrom::Create), ("access", TtlFrom::Access)];
+        let max_size = fields.get("max_size").and_then(|node| node.size(report));
+        let dedupe = fields.get("dedupe").and_then(|node| node.duration_or_none(report));
+        let declared = declaration(reader.pair, fields, Case::Pascal, report);
+        let ttl = ttl.map_or(Some(Ttl::None), |node| lifetime::ttl(node, report));
+        let (pattern, pattern_node, is_channel) = located?;
+        let entry = Entry {
+            owner: fields.text("owner", report),
+            deprecated: fields.text("deprecated", report),
+            role,
+            is_channel,
+            pattern,
+            pattern_span: pattern_node.span.clone(),
+            prefixed: fields.flag("prefix", report) != Some(false),
+            declared_yields: Yields::To(Vec::new()),
+            yields_to: Vec::new(),
+            structure,
+            value_span: fields.get("value").map_or(&declared.span, |node| &node.span).clone(),
+            as_json: types::read_encoding(fields, report)
+                || matches!(value, Some(Type::Optional(_))),
+            value,
+            default,
+            max_size: max_size
+                .map_or(Spec::DEFAULT_MAX_SIZE, |size| size.min(u32::MAX.into()) as usize),
+            ttl: ttl
+                .filter(|_| role != Role::Cache || fields.get("ttl").is_some())
+                .unwrap_or(lifetime::STAND_IN),
+            ttl_from: fields
+                .get("ttl_from")
+                .and_then(|node| node.word(&ttl_from, report))
+                .unwrap_or(TtlFrom::Write),
+            truth,
+            dedupe: dedupe.unwrap_or((role == Role::Meter).then_some(lifetime::DEDUPE)),
+            sharded: fields.flag("sharded", report) == Some(true),
+            retain,
+            lossy,
+            groups: fields
+                .get("groups")
+                .map(|node| lifetime::groups(node, report))
+                .unwrap_or_default(),
+            declared,
+        };
+        lifetime::check(&entry, fields, report);
+        Some(entry)
+    }
+
+    /// The entry's own pattern, where it is written, and whether it names a channel.
+    fn pattern(&mut self, role: Role) -> Option<(Pattern, &'a Node, bool)> {
+        let pairs = self
+            .fields
+            .get("params")
+            .and_then(|node| node.mapping(self.report))
+            .unwrap_or(Fields::NONE)
+            .pairs;
+        let own = pattern::read_params(pairs, self.scope, self.report);
+        let (key, channel) = (self.fields.get("key"), self.fields.pair("channel"));
+        if let (Role::External, Some(_), Some(channel)) = (role, key, channel) {
+            self.report
+                .error("wrong-role", &channel.span, "an entry has a `key` or a `channel`, not both")
+                .help("declare two entries");
+        }
+        let is_channel =
+            role == Role::Pubsub || role == Role::External && key.is_none() && channel.is_some();
+        let node = match key.or(channel.map(|pair| &pair.value)) {
+            Some(node) => node,
+            None => {
+                self.require(if is_channel { "channel" } else { "key" }, "\"user:{user_id}\"")?
+            }
+        };
+        let shared = self.params;
+        let pattern =
+            pattern::read(node, |name| own.get(name).or_else(|| shared.get(name)), self.report)?;
+        let prefix = if self.fields.get("prefix").is_some_and(|node| node.is("false")) {
+            &Pattern::default()
+        } else {
+            &self.registry.prefix
+        };
+        for pair in pairs.iter().filter(|pair| pattern.param(&pair.name).is_none()) {
+            // A merge key can bring in another entry's parameters, which do no harm.
+            if !self.pair.value.span.range().contains(&pair.span.range().start) {
+                continue;
+            }
+            let names = pattern.params.iter().map(|param| param.name.as_str());
+            let finding = read::unknown_name(
+                "unknown-parameter",
+                "placeholder",
+                &pair.span,
+                &pair.name,
+                names,
+                self.report,
+            );
+            finding.at(&node.span, "in this pattern").help.get_or_insert_with(|| {
+                match prefix.param(&pair.name) {
+                    Some(_) => {
+                        "a parameter of the prefix takes its type from the top-level `params`"
+                            .into()
+                    }
+                    None => "remove it from `params`, or add it to the pattern".into(),
+                }
+            });
+        }
+        let (message, help) = if let Some(param) =
+            pattern.params.iter().find(|param| prefix.param(&param.name).is_some())
+        {
+            (
+                format!("`{{{}}}` is already in the registry's prefix", param.name),
+                "give this parameter another name",
+            )
+        } else if pattern.is_empty() {
+            ("this pattern is empty".into(), "write the key's text, such as \"user:{user_id}\"")
+        } else if prefix.then(&pattern).head.starts_with(RESERVED) {
+            (
+                format!("keys that begin with `{RESERVED}` are keyplan's own"),
+                "begin the pattern with other text",
+            )
+        } else {
+            return Some((pattern, node, is_channel));
+        };
+        self.report.error("invalid-pattern", &node.span, message).help(help);
+        None
+    }
+
+    fn value(&mut self, role: Role) -> Option<Type> {
+        let node = takes(role, "value").then(|| self.require("value", "string"))??;
+        self.scope.read(node, self.report)
+    }
+
+    fn structure(&mut self, role: Role) -> Option<Structure> {
+        let choices = if role == Role::External {
+            &STRUCTURES[..]
+        } else {
+            &STRUCTURES[..STRUCTURES.len() - 1]
+        };
+        match (self.fields.get("structure"), role) {
+            (Some(node), _) => node.word(choices, self.report),
+            (None, Role::Stream) => Some(Structure::Stream),
+            (None, Role::Pubsub | Role::External) => None,
+            (None, _) => Some(Structure::String),
+        }
+    }
+
+    fn truth(&mut self, role: Role) -> Option<Truth> {
+        let node = match role {
+            Role::Cache => self.require("source", "Postgres, table users")?,
+            _ => self.fields.get("source")?,
+        };
+        let truth = match () {
+            () if node.is("none") => Truth::Nowhere,
+            () if node.is("self") => Truth::Redis,
+            () => Truth::Elsewhere(node.text(self.report)?.trim().to_owned()),
+        };
+        let (message, help) = match (role, &truth) {
+            (_, Truth::Elsewhere(text)) if text.is_empty() => {
+                ("this `source` is empty", "say where the truth lives")
+            }
+            (Role::Cache, Truth::Nowhere | Truth::Redis) => (
+                "a cache is a copy, so its truth lives somewhere else",
+                "name that place, or use `role: kv`",
+            ),
+            (Role::Pubsub, Truth::Redis) => (
+                "a channel keeps nothing, so it cannot hold the only copy",
+                "say where a subscriber catches up from, write `none` if a loss is harmless, or use `role: stream`",
+            ),
+            _ => return Some(truth),
+        };
+        self.report.error("invalid-source", &node.span, message).help(help);
+        Some(Truth::Elsewhere(String::new()))
+    }
+
+    fn default(&mut self, value: Option<&Type>, structure: Option<Structure>) -> Option<String> {
+        let pair = self.fields.pair("default")?;
+        if structure? != Structure::String {
+            self.report
+                .error("invalid-default", &pair.span, "only a string key can have a `default`")
+                .help("a missing hash, set, zset or list reads as empty; remove `default`");
+            return None;
+        }
+        defaults::Written::default().read(&pair.value, value?, self.registry, self.report)
+    }
+}

@@ -1,0 +1,101 @@
+//! Reads how long an entry's data lives: `ttl`, `retain` and a stream's `groups`.
+
+use std::time::Duration;
+
+use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
+
+use super::declaration;
+use super::read::Fields;
+use super::yaml::{Node, Pair};
+use crate::diagnostic::Report;
+use crate::model::names::Case;
+use crate::model::{Entry, Group};
+
+/// Takes the place of a TTL that could not be read. No lint fires on it.
+pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
+pub(super) const DEDUPE: Duration = Duration::from_secs(300);
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+const MAX_ATTEMPTS: u32 = 16;
+
+pub(super) fn ttl(node: &Node, report: &mut Report) -> Option<Ttl> {
+    if !node.is_mapping() {
+        return Some(node.duration_or_none(report)?.map_or(Ttl::None, Ttl::Fixed));
+    }
+    let fields = node.fields(&["max", "optional"], "`ttl`", report)?;
+    let optional = fields.flag("optional", report) == Some(true);
+    let max = fields
+        .require("max", (&node.span, "this `ttl`"), "24h", report)?
+        .duration_or_none(report)?;
+    Some(Ttl::Caller { max, optional })
+}
+
+/// What is retained, and whether trimming is lossy.
+pub(super) fn retain(node: &Node, report: &mut Report) -> Option<(Retain, bool)> {
+    if node.is("all") {
+        return Some((Retain::All, false));
+    }
+    let fields = match node.is_mapping() {
+        true => node.fields(&["len", "age", "lossy"], "`retain`", report)?,
+        false => Fields::NONE,
+    };
+    let retain = match (fields.get("len"), fields.get("age")) {
+        (Some(len), None) => Retain::Len(len.count(1, report)?),
+        (None, Some(age)) => Retain::Age(age.duration(report)?),
+        _ => {
+            node.expected("`all`, or one of `len` and `age`", report)
+                .help("write `retain: all`, `retain: { len: 100000 }` or `retain: { age: 7d }`");
+            return None;
+        }
+    };
+    Some((retain, fields.flag("lossy", report) == Some(true)))
+}
+
+pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
+    let pairs = node.mapping(report).unwrap_or(Fields::NONE).pairs;
+    let known = ["description", "service", "retry_after", "max_attempts", "rust_name"];
+    let group = |pair: &Pair| {
+        let fields = pair.value.fields(&known, "a group", report)?;
+        let max_attempts = fields.get("max_attempts").and_then(|node| node.count(1, report));
+        Some(Group {
+            declared: declaration(pair, fields, Case::Constant, report),
+            service: fields
+                .text("service", report)
+                .zip(fields.get("service").map(|node| node.span.clone())),
+            retry_after: fields
+                .get("retry_after")
+                .and_then(|node| node.duration(report))
+                .unwrap_or(RETRY_AFTER),
+            max_attempts: max_attempts
+                .map_or(MAX_ATTEMPTS, |count| count.try_into().unwrap_or(u32::MAX)),
+        })
+    };
+    pairs.iter().filter_map(group).collect()
+}
+
+/// Checks that the TTL agrees with the entry's other fields.
+pub(super) fn check(entry: &Entry, fields: Fields<'_>, report: &mut Report) {
+    let slides = entry.role == Role::Kv && matches!(entry.ttl, Ttl::Fixed(_));
+    if let Some(node) =
+        fields.get("ttl_from").filter(|_| entry.ttl_from == TtlFrom::Access && !slides)
+    {
+        report
+            .error(
+                "invalid-ttl",
+                &node.span,
+                "`ttl_from: access` is only for a `kv` with a fixed `ttl`",
+            )
+            .help("a cache that reads keep alive never gets fresh; use `write` or `create`");
+    }
+    if let Some(pair) = fields
+        .pair("ttl")
+        .filter(|_| entry.ttl != Ttl::None && !entry.groups.is_empty() && !entry.lossy)
+    {
+        report
+            .error(
+                "invalid-ttl",
+                &pair.span,
+                "expiry would delete this stream's groups and unhandled entries",
+            )
+            .help("remove `ttl`, or accept the loss with `lossy: true` under `retain`");
+    }
+}

@@ -1,0 +1,152 @@
+//! Reads patterns and the types of their parameters.
+
+use foldhash::HashMap;
+use keyplan_runtime::codec;
+use keyplan_runtime::key::Rule;
+
+use super::type_expr::{Known, Scope};
+use super::yaml::{Node, Pair};
+use crate::diagnostic::{Report, Span};
+use crate::model::names::Case;
+use crate::model::{Param, Pattern, RustName, Type};
+use crate::text::quoted;
+
+const MAX_PARAMS: usize = 16;
+const MAX_BYTES: usize = 4096;
+const STRING_MAX_LEN: usize = 4096;
+
+/// Parameter types by name. `None` stands for one whose fault has been reported.
+pub(super) type Params<'a> = HashMap<&'a str, Option<ParamType>>;
+
+#[derive(Clone)]
+pub(super) struct ParamType {
+    ty: Type,
+    rule: Rule,
+    description: Option<String>,
+}
+
+pub(super) fn read_params<'a>(
+    pairs: impl IntoIterator<Item = &'a Pair>,
+    scope: &mut Scope,
+    report: &mut Report,
+) -> Params<'a> {
+    pairs.into_iter().map(|pair| (&*pair.name, param_type(&pair.value, scope, report))).collect()
+}
+
+fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<ParamType> {
+    let ty = scope.read(node, report)?;
+    let mut base = &ty;
+    let rule = loop {
+        base = match base {
+            Type::Text(text) if text.len.max == usize::MAX => {
+                break Some(nonempty(text.max_len(STRING_MAX_LEN)));
+            }
+            Type::Text(text) => break Some(nonempty(*text)),
+            Type::Int(_, range) => break Some(Rule::Int(*range)),
+            Type::Uuid => break Some(Rule::Uuid),
+            Type::Date => break Some(Rule::Date),
+            Type::Narrowed(_, inner) => inner,
+            Type::Named(id) => match &scope.known[id.0] {
+                Known::Newtype(inner) => inner,
+                Known::Enum(values) => break Some(Rule::OneOf(values)),
+                Known::Composite => break None,
+                Known::Broken => return None,
+            },
+            _ => break None,
+        };
+    };
+    let Some(rule) = rule.filter(|rule| !matches!(rule, Rule::Text(text) if text.len.min > text.len.max || crate::proof::is_empty(text))) else {
+        report.error("invalid-type", &node.span, "this type cannot be part of a key").help(
+            "a parameter is a `segment`, a `string` that is not empty, an integer, a `uuid`, a `date` or an enum",
+        );
+        return None;
+    };
+    let description =
+        node.is_mapping().then(|| node.mapping(report)?.text("description", report)).flatten();
+    Some(ParamType { ty, rule, description })
+}
+
+fn nonempty(text: codec::Text) -> Rule {
+    Rule::Text(text.min_len(text.len.min.max(1)))
+}
+
+/// Reads a pattern. `type_of` gives the declared type of a parameter, if it has one.
+pub(super) fn read<'a>(
+    node: &Node,
+    type_of: impl Fn(&str) -> Option<&'a Option<ParamType>>,
+    report: &mut Report,
+) -> Option<Pattern> {
+    let (head, tail) = split(node.exact_text(report)?, &node.span, report)?;
+    let segment = Some(ParamType {
+        ty: Type::Text(codec::SEGMENT),
+        rule: codec::SEGMENT.rule(),
+        description: None,
+    });
+    let mut params = Vec::new();
+    for (name, then) in tail {
+        let ParamType { ty, rule, description } = type_of(name).unwrap_or(&segment).clone()?;
+        params.push(Param {
+            name: name.to_owned(),
+            rust: RustName::derive(name, Case::Snake),
+            ty,
+            rule,
+            description,
+            then,
+        });
+    }
+    Some(Pattern { head, params })
+}
+
+/// The text before the first placeholder, then each placeholder's name with the text after it.
+type Split<'a> = (String, Vec<(&'a str, String)>);
+
+fn split<'a>(text: &'a str, span: &Span, report: &mut Report) -> Option<Split<'a>> {
+    let mut fail = |rule, part: &str, message: String, help: &str| {
+        report.error(rule, &span.find(part), message).help(help);
+        None
+    };
+    if text.len() > MAX_BYTES {
+        return fail("limit", "", "this pattern is longer than 4096 bytes".into(), "shorten it");
+    }
+    let (mut head, mut tail) = Split::default();
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let literal = tail.last_mut().map_or(&mut head, |(_, then)| then);
+        if !matches!(first, '{' | '}') || rest[1..].starts_with(first) {
+            literal.push(first);
+            rest = &rest[if matches!(first, '{' | '}') { 2 } else { first.len_utf8() }..];
+            continue;
+        }
+        let Some((name, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'))
+        else {
+            let help = format!("write `{first}{first}` for a literal brace");
+            return fail("invalid-pattern", rest, format!("this `{first}` has no partner"), &help);
+        };
+        let placeholder = &rest[..name.len() + 2];
+        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
+            let help = "a placeholder is a name in braces, such as `{user_id}`; `{{` and `}}` are literal braces";
+            return fail(
+                "invalid-pattern",
+                placeholder,
+                format!("{} is not a placeholder", quoted(placeholder)),
+                help,
+            );
+        }
+        if tail.iter().any(|&(earlier, _)| earlier == name) {
+            let message = format!("{} appears twice in this pattern", quoted(placeholder));
+            return fail(
+                "invalid-pattern",
+                placeholder,
+                message,
+                "give each parameter a name of its own",
+            );
+        }
+        if tail.len() == MAX_PARAMS {
+            let message = format!("this pattern has more than {MAX_PARAMS} parameters");
+            return fail("limit", placeholder, message, "join some of them into one");
+        }
+        tail.push((name, String::new()));
+        rest = after;
+    }
+    Some((head, tail))
+}

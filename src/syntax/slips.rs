@@ -1,0 +1,75 @@
+//! Names the slips that come from pasting or typing YAML, which the parser only sees as noise.
+
+use crate::diagnostic::{Finding, Report, Span};
+use crate::text::is_hidden;
+
+fn is_odd_space(c: char) -> bool {
+    !c.is_ascii() && (c.is_whitespace() || is_hidden(c))
+}
+
+fn describe(space: char) -> String {
+    let name = match space {
+        '\u{a0}' | '\u{202f}' => "a no-break space",
+        '\u{3000}' => "a full-width space",
+        _ => "an invisible character",
+    };
+    format!("{name} (U+{:04X})", u32::from(space))
+}
+
+/// Refuses a plain scalar in which a special space stands where YAML needs a plain one, since it
+/// would silently become part of the text. Gives whether it did.
+pub(super) fn refuse_odd_space(span: &Span, report: &mut Report) -> bool {
+    let text = span.text();
+    let found = text.char_indices().find(|&(at, c)| {
+        is_odd_space(c)
+            && (at == 0 || at + c.len_utf8() == text.len() || text[..at].ends_with([':', '-']))
+    });
+    let Some((at, space)) = found else { return false };
+    let at = span.range().start + at;
+    report
+        .error("yaml", &span.source.span(at..at + 1), format!("this is {}", describe(space)))
+        .help("replace it with a plain space, or put the text in quotes if it belongs there");
+    true
+}
+
+/// Refuses a plain scalar in typographic quotes, which YAML keeps as part of the text.
+pub(super) fn refuse_curly_quotes(span: &Span, report: &mut Report) -> Option<()> {
+    if span.text().starts_with(['“', '‘', '„', '«']) {
+        report
+            .error("yaml", span, "these are typographic quotes, which YAML reads as text")
+            .help("use straight quotes: \"...\"");
+        return None;
+    }
+    Some(())
+}
+
+/// Adds the likely cause to a syntax error.
+pub(super) fn explain_syntax(finding: &mut Finding, span: &Span) {
+    let line = span.line_text();
+    let (name, value) = line.trim().split_once(':').unwrap_or_default();
+    let takes_pattern = matches!(name, "key" | "channel" | "prefix" | "pattern");
+    let indentation = &line[..line.len() - line.trim_start().len()];
+    let help = if line.trim_start().starts_with("```") {
+        "remove the Markdown code fence around the YAML".into()
+    } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)) {
+        "resolve the merge conflict".into()
+    } else if indentation.contains('\t') {
+        "indent with spaces: YAML does not allow tabs there".into()
+    } else if let Some(space) = line.chars().find(|&c| is_odd_space(c)) {
+        format!("this line holds {}; replace it with a plain space", describe(space))
+    } else if line.contains('：') {
+        "this line holds a full-width colon; YAML needs `:` and a space".into()
+    } else if line.contains(['“', '”']) {
+        "this line holds typographic quotes; use straight ones".into()
+    } else if value.contains('\\') && value.trim_start().starts_with('"') {
+        "a backslash begins an escape in double quotes; use single quotes".into()
+    } else if (takes_pattern || value.contains(": "))
+        && !value.trim_start().starts_with(['"', '\'', '{'])
+        || takes_pattern && value.trim_start().starts_with('{')
+    {
+        format!("quote it: {name}: '{}'", value.trim().replace('\'', "''"))
+    } else {
+        "check the indentation, brackets and quotes here and on the line above".into()
+    };
+    finding.help(help);
+}

@@ -1,0 +1,289 @@
+//! Reads a type where it is used: `list<Voice>?`, or a mapping that adds constraints.
+
+use foldhash::HashMap;
+use keyplan_runtime::RegexError;
+use keyplan_runtime::codec::{self, Len, Wide};
+
+use super::read::{self, Fields};
+use super::yaml::Node;
+use crate::diagnostic::{Report, Span};
+use crate::model::{IntType, Registry, Type, TypeId, intern};
+use crate::proof;
+use crate::text::{list, quoted};
+
+pub(super) const CONSTRAINED_FIELDS: &[&str] =
+    &["type", "min", "max", "min_len", "max_len", "pattern", "description"];
+const MAX_NESTING: usize = 32;
+
+/// The declared types, as far as they have been read.
+pub(super) struct Scope {
+    pub ids: HashMap<String, TypeId>,
+    pub known: Vec<Known>,
+    /// The type whose definition is being read.
+    pub current: Option<TypeId>,
+    pub used: Vec<bool>,
+}
+
+#[derive(Clone)]
+pub(super) enum Known {
+    /// A newtype, with what it wraps once other newtypes are looked through.
+    Newtype(Type),
+    Enum(&'static [&'static str]),
+    /// A record, a union or an extern type.
+    Composite,
+    /// Its fault has been reported.
+    Broken,
+}
+
+pub(super) fn builtin(name: &str) -> Option<Type> {
+    Some(match name {
+        "string" => Type::Text(codec::STRING),
+        "segment" => Type::Text(codec::SEGMENT),
+        "bool" => Type::Bool,
+        "f64" => Type::Float(codec::F64),
+        "uuid" => Type::Uuid,
+        "timestamp" => Type::Timestamp,
+        "date" => Type::Date,
+        "json" => Type::Json,
+        "bytes" => Type::Bytes(Len::ANY),
+        _ => IntType::ALL
+            .into_iter()
+            .find(|int| int.name == name)
+            .map(|int| Type::Int(int, int.range))?,
+    })
+}
+
+const BUILTIN_NAMES: &[&str] = &[
+    "string",
+    "segment",
+    "bool",
+    "u32",
+    "u64",
+    "i64",
+    "f64",
+    "uuid",
+    "timestamp",
+    "date",
+    "json",
+    "bytes",
+];
+
+impl Scope {
+    pub fn finish(self, registry: &mut Registry) {
+        for (named, used) in registry.types.iter_mut().zip(self.used) {
+            named.used = used;
+        }
+    }
+
+    /// Reads a type expression, or a mapping with only a type's own fields.
+    pub fn read(&mut self, node: &Node, report: &mut Report) -> Option<Type> {
+        if !node.is_mapping() {
+            return self.expression(node, report);
+        }
+        let fields = node.fields(CONSTRAINED_FIELDS, "a type", report)?;
+        self.constrained(fields, &node.span, report)
+    }
+
+    /// Reads `type` and the constraints beside it.
+    pub fn constrained(
+        &mut self,
+        fields: Fields<'_>,
+        owner: &Span,
+        report: &mut Report,
+    ) -> Option<Type> {
+        let node = fields.require("type", (owner, "this type"), "string", report)?;
+        let ty = self.expression(node, report)?;
+        let constrains = ["min", "max", "min_len", "max_len", "pattern"]
+            .iter()
+            .any(|name| fields.get(name).is_some());
+        if constrains { self.narrow(ty, fields, node, report) } else { Some(ty) }
+    }
+
+    pub fn expression(&mut self, node: &Node, report: &mut Report) -> Option<Type> {
+        let Some(text) = node.scalar() else {
+            node.expected("a type", report)
+                .help("write a list as `list<T>`, and declare a record under `types`");
+            return None;
+        };
+        self.parse(text, &node.span, 0, report)
+    }
+
+    fn parse(
+        &mut self,
+        text: &str,
+        span: &Span,
+        depth: usize,
+        report: &mut Report,
+    ) -> Option<Type> {
+        let text = text.trim();
+        if depth > MAX_NESTING {
+            report.error("limit", span, format!("this type nests more than {MAX_NESTING} deep"));
+            return None;
+        }
+        if let Some(&id) = self.ids.get(text) {
+            self.used[id.0] |= self.current != Some(id);
+            return Some(Type::Named(id));
+        }
+        if let Some(inner) = text.strip_suffix('?').filter(|inner| !inner.trim_end().ends_with('?'))
+        {
+            return self.parse(inner, span, depth + 1, report).map(|ty| Type::Optional(ty.into()));
+        }
+        let (outer, item) =
+            text.strip_suffix('>').and_then(|text| text.split_once('<')).unwrap_or((text, ""));
+        match (outer.trim().to_ascii_lowercase().as_str(), item) {
+            (name, "") if builtin(name).is_some() && outer == text => builtin(name),
+            ("list", item) if !item.is_empty() => {
+                Some(Type::List(self.parse(item, span, depth + 1, report)?.into(), Len::ANY))
+            }
+            ("map", item) if !item.is_empty() && !item.contains(',') => {
+                Some(Type::Map(self.parse(item, span, depth + 1, report)?.into(), Len::ANY))
+            }
+            (outer, _) => {
+                let known =
+                    self.ids.keys().map(String::as_str).chain(BUILTIN_NAMES.iter().copied());
+                let finding = read::unknown_name(
+                    "unknown-type",
+                    "type",
+                    &span.find(text),
+                    text,
+                    known,
+                    report,
+                );
+                match outer {
+                    "list" | "vec" | "array" => finding.help("write `list<T>`"),
+                    "map" | "hashmap" | "btreemap" => {
+                        finding.help("write `map<T>`; a map's keys are always text")
+                    }
+                    "option" | "optional" => finding.help("write `T?`"),
+                    "int" | "integer" | "usize" | "isize" => {
+                        finding.help("say which: `u8` to `u128`, or `i8` to `i128`")
+                    }
+                    "float" | "f32" | "number" | "double" => {
+                        finding.help("write `f64`, or an integer type such as `i64`")
+                    }
+                    _ if finding.help.is_some() => finding,
+                    _ => finding.help(format!(
+                        "declare it under `types`, or use {}",
+                        list(BUILTIN_NAMES, "or")
+                    )),
+                };
+                None
+            }
+        }
+    }
+
+    fn narrow(
+        &self,
+        ty: Type,
+        fields: Fields<'_>,
+        spelled: &Node,
+        report: &mut Report,
+    ) -> Option<Type> {
+        let mut narrowed = match ty {
+            Type::Optional(inner) => {
+                return Some(Type::Optional(self.narrow(*inner, fields, spelled, report)?.into()));
+            }
+            Type::Named(id) => match &self.known[id.0] {
+                Known::Newtype(inner @ Type::Named(_)) => inner.clone(),
+                Known::Newtype(inner) => {
+                    return Some(Type::Narrowed(
+                        id,
+                        self.narrow(inner.clone(), fields, spelled, report)?.into(),
+                    ));
+                }
+                Known::Broken => return None,
+                Known::Enum(_) | Known::Composite => ty,
+            },
+            ty => ty,
+        };
+        let errors = report.findings.len();
+        for name in ["min", "max", "min_len", "max_len", "pattern"] {
+            let Some(pair) = fields.pair(name) else { continue };
+            if !apply(&mut narrowed, name, &pair.value, report) {
+                let ty = quoted(spelled.scalar().unwrap_or_default());
+                report.error("invalid-constraint", &pair.span, format!("`{name}` does not apply to {ty}")).help(
+                    "`min` and `max` bound numbers; `min_len` and `max_len` bound text, bytes, lists and maps; `pattern` narrows text",
+                );
+            }
+        }
+        if report.findings.len() == errors && is_empty(&narrowed) {
+            report
+                .error("invalid-constraint", &spelled.span, "no value fits this type's constraints")
+                .help("check the bounds against each other, the pattern and the type that they narrow");
+        }
+        (report.findings.len() == errors).then_some(narrowed)
+    }
+}
+
+/// Tightens `ty` by one constraint. Gives whether that constraint applies to it at all.
+fn apply(ty: &mut Type, name: &str, node: &Node, report: &mut Report) -> bool {
+    match (name, ty) {
+        ("min" | "max", Type::Int(int, range)) => {
+            match integer(node).filter(|&bound| int.range.accepts(bound)) {
+                Some(bound) if name == "min" => range.min = Ord::max(range.min, bound),
+                Some(bound) => range.max = Ord::min(range.max, bound),
+                None => _ = node.expected(&int.range.to_string(), report),
+            }
+        }
+        ("min" | "max", Type::Float(range)) => match float(node) {
+            Some(bound) if name == "min" => range.min = range.min.max(bound),
+            Some(bound) => range.max = range.max.min(bound),
+            None => _ = node.expected("a finite number", report),
+        },
+        (
+            "min_len" | "max_len",
+            Type::Text(codec::Text { len, .. })
+            | Type::Bytes(len)
+            | Type::List(_, len)
+            | Type::Map(_, len),
+        ) => match node.count(0, report).map(|bound| bound.min(u32::MAX.into()) as usize) {
+            Some(bound) if name == "min_len" => len.min = len.min.max(bound),
+            Some(bound) => len.max = len.max.min(bound),
+            None => {}
+        },
+        ("pattern", Type::Text(text)) => {
+            if let Some(source) = node.exact_text(report) {
+                text.patterns =
+                    intern::patterns(text.patterns.iter().map(|p| p.as_str()).chain([source]));
+                check_pattern(text, node, report);
+            }
+        }
+        _ => return false,
+    }
+    true
+}
+
+pub(super) fn integer(node: &Node) -> Option<Wide> {
+    let text = node.numeral()?;
+    text.parse().map(Wide::Natural).or_else(|_| text.parse().map(Wide::signed)).ok()
+}
+
+pub(super) fn float(node: &Node) -> Option<f64> {
+    node.numeral()?.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn check_pattern(text: &codec::Text, node: &Node, report: &mut Report) {
+    let compiled = text.patterns.iter().try_for_each(|pattern| pattern.compile());
+    match compiled.and_then(|()| proof::check_text(text)) {
+        Ok(()) => return,
+        Err(RegexError::Syntax(reason)) => report
+            .error("invalid-constraint", &node.span, format!("this is not a regular expression: {reason}"))
+            .help("the syntax is that of the `regex` crate"),
+        Err(RegexError::Boundary) => report
+            .error("invalid-constraint", &node.span, "a `pattern` cannot have a word or line boundary")
+            .help("remove `\\b` or `(?m)`; a pattern always matches the whole text"),
+        Err(RegexError::TooComplex) => report
+            .error("limit", &node.span, "this `pattern` is too complex to analyse")
+            .help("use `+` or `*` in place of large repeat counts, and bound the length with `max_len`"),
+    };
+}
+
+fn is_empty(ty: &Type) -> bool {
+    match ty {
+        Type::Int(_, range) => range.min > range.max,
+        Type::Float(range) => range.min > range.max,
+        Type::Bytes(len) | Type::List(_, len) | Type::Map(_, len) => len.min > len.max,
+        Type::Text(text) => text.len.min > text.len.max || proof::is_empty(text),
+        _ => false,
+    }
+}

@@ -1,0 +1,430 @@
+//! Reads the `types` section.
+
+use keyplan_runtime::codec::NoneAs;
+
+use super::read::Fields;
+use super::type_expr::{self, Known, Scope};
+use super::yaml::{Kind, Node, Pair};
+use super::{declaration, defaults};
+use crate::diagnostic::Report;
+use crate::model::names::Case;
+use crate::model::{
+    Declaration, Definition, Enum, Field, NamedType, Record, Registry, Type, TypeId, Union,
+    Variant, intern,
+};
+use crate::text::quoted;
+
+pub(super) const FIELD_FIELDS: &[&str] = &[
+    "type",
+    "min",
+    "max",
+    "min_len",
+    "max_len",
+    "pattern",
+    "description",
+    "default",
+    "sensitive",
+    "rust_name",
+    "none_as",
+    "encoding",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sort {
+    Newtype,
+    Enum,
+    Record,
+    Union,
+    Extern,
+}
+
+impl Sort {
+    fn of(node: &Node, fields: Fields<'_>) -> Option<Self> {
+        let has = |name: &str| fields.pairs.iter().any(|pair| &*pair.name == name);
+        let sorts = [
+            ("tag", Self::Union),
+            ("variants", Self::Union),
+            ("fields", Self::Record),
+            ("enum", Self::Enum),
+            ("extern", Self::Extern),
+            ("type", Self::Newtype),
+        ];
+        node.scalar()
+            .map(|_| Self::Newtype)
+            .or_else(|| sorts.into_iter().find(|(name, _)| has(name)).map(|(_, sort)| sort))
+    }
+
+    fn fields(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Newtype => {
+                ("a newtype", &["type", "min", "max", "min_len", "max_len", "pattern"])
+            }
+            Self::Enum => ("an enum", &["enum"]),
+            Self::Record => ("a record", &["fields", "unknown_fields"]),
+            Self::Union => ("a union", &["tag", "fields", "variants", "unknown_fields"]),
+            Self::Extern => ("an extern type", &["extern", "codec"]),
+        }
+    }
+}
+
+/// A type's declaration, before its definition is read.
+struct Raw<'a> {
+    pair: &'a Pair,
+    fields: Fields<'a>,
+    sort: Option<Sort>,
+}
+
+impl Raw<'_> {
+    /// The node that says what a newtype wraps.
+    fn wrapped(&self) -> Option<&Node> {
+        self.pair.value.scalar().map(|_| &self.pair.value).or(self.fields.get("type"))
+    }
+}
+
+pub(super) fn read(pairs: &[&Pair], registry: &mut Registry, report: &mut Report) -> Scope {
+    let raws: Vec<_> = pairs.iter().map(|pair| raw(pair, report)).collect();
+    let mut scope = Scope {
+        ids: pairs.iter().zip(0..).map(|(pair, id)| (pair.name.to_string(), TypeId(id))).collect(),
+        known: raws
+            .iter()
+            .map(|raw| {
+                if raw.sort.is_some_and(|sort| sort != Sort::Newtype) {
+                    Known::Composite
+                } else {
+                    Known::Broken
+                }
+            })
+            .collect(),
+        current: None,
+        used: vec![false; pairs.len()],
+    };
+    for raw in &raws {
+        let declared = declaration(raw.pair, raw.fields, Case::Pascal, report);
+        registry.types.push(NamedType {
+            declared,
+            definition: Definition::Unreadable,
+            used: false,
+        });
+    }
+    let of_sort =
+        |sort| (0..raws.len()).filter(|&id| raws[id].sort == Some(sort)).collect::<Vec<_>>();
+    let newtypes = wrapped_first(&raws, of_sort(Sort::Newtype), &scope, report);
+    // Constraints need the newtypes that they narrow, and variants the records that they name.
+    let order = [
+        of_sort(Sort::Enum),
+        of_sort(Sort::Extern),
+        newtypes,
+        of_sort(Sort::Record),
+        of_sort(Sort::Union),
+    ];
+    let mut defaults = defaults::Written::default();
+    for id in order.concat() {
+        scope.current = Some(TypeId(id));
+        let mut reader = Reader { scope: &mut scope, defaults: &mut defaults, registry, report };
+        let definition = reader.definition(&raws[id]).unwrap_or(Definition::Unreadable);
+        scope.known[id] = match &definition {
+            Definition::Newtype(inner) => Known::Newtype(inner.clone()),
+            Definition::Enum(declared) => Known::Enum(declared.values),
+            Definition::Unreadable => Known::Broken,
+            _ => Known::Composite,
+        };
+        registry.types[id].definition = definition;
+    }
+    scope.current = None;
+    defaults.settle(registry, report);
+    scope
+}
+
+fn raw<'a>(pair: &'a Pair, report: &mut Report) -> Raw<'a> {
+    let fields = match &pair.value.kind {
+        Kind::Mapping(pairs) => Fields { pairs },
+        _ => Fields::NONE,
+    };
+    let mut sort = Sort::of(&pair.value, fields);
+    if type_expr::builtin(&pair.name).is_some() {
+        report
+            .error(
+                "name-collision",
+                &pair.span,
+                format!("{} is a built-in type", quoted(&pair.name)),
+            )
+            .help("give this type another name");
+        sort = None;
+    } else if let Some((owner, own)) = sort.map(Sort::fields) {
+        fields.allow_only(&[own, &["description", "rust_name", "allow"]].concat(), owner, report);
+    } else {
+        report
+            .error("missing-field", &pair.span, format!("{} does not say what kind of type it is", quoted(&pair.name)))
+            .help("give it `type` (a newtype), `enum`, `fields` (a record), `tag` and `variants` (a union), or `extern`");
+    }
+    Raw { pair, fields, sort }
+}
+
+/// Orders newtypes so that each comes after the one that it wraps, and leaves out those in a circle.
+fn wrapped_first(
+    raws: &[Raw<'_>],
+    newtypes: Vec<usize>,
+    scope: &Scope,
+    report: &mut Report,
+) -> Vec<usize> {
+    let wrapped = |id: usize| {
+        let name = raws[id].wrapped()?.scalar()?.trim();
+        scope.ids.get(name).map(|id| id.0).filter(|&id| raws[id].sort == Some(Sort::Newtype))
+    };
+    let mut seen = vec![false; raws.len()];
+    let mut order = Vec::new();
+    for start in newtypes {
+        let mut chain = Vec::new();
+        let mut next = Some(start);
+        while let Some(id) = next.filter(|&id| !seen[id]) {
+            seen[id] = true;
+            chain.push(id);
+            next = wrapped(id);
+        }
+        match next.filter(|id| chain.contains(id)).map(|id| raws[id].pair) {
+            Some(pair) => {
+                report
+                    .error(
+                        "recursive-type",
+                        &pair.span,
+                        format!("the newtype {} wraps itself", quoted(&pair.name)),
+                    )
+                    .help("make one type in the circle wrap a built-in type");
+            }
+            None => order.extend(chain.into_iter().rev()),
+        }
+    }
+    order
+}
+
+struct Reader<'a> {
+    scope: &'a mut Scope,
+    defaults: &'a mut defaults::Written,
+    registry: &'a Registry,
+    report: &'a mut Report,
+}
+
+impl Reader<'_> {
+    fn definition(&mut self, raw: &Raw<'_>) -> Option<Definition> {
+        let owner = (&raw.pair.span, &*quoted(&raw.pair.name));
+        Some(match raw.sort? {
+            Sort::Newtype => Definition::Newtype(self.newtype(raw)?),
+            Sort::Enum => {
+                let values = raw.fields.require("enum", owner, "[a, b]", self.report)?;
+                Definition::Enum(self.enumeration(values)?)
+            }
+            Sort::Record => Definition::Record(self.record(raw.fields)),
+            Sort::Union => Definition::Union(self.union(raw.fields, owner)?),
+            Sort::Extern => {
+                let codec = raw.fields.get("codec").map(|node| self.rust_path(node));
+                let path = raw.fields.require("extern", owner, "crate::User", self.report)?;
+                Definition::Extern {
+                    path: self.rust_path(path)?,
+                    codec: codec.map_or(Some(None), |c| c.map(Some))?,
+                }
+            }
+        })
+    }
+
+    fn newtype(&mut self, raw: &Raw<'_>) -> Option<Type> {
+        let ty = match raw.pair.value.scalar() {
+            Some(_) => self.scope.expression(&raw.pair.value, self.report)?,
+            None => self.scope.constrained(raw.fields, &raw.pair.span, self.report)?,
+        };
+        match ty {
+            Type::Optional(_) => {
+                self.report
+                    .error("invalid-type", &raw.wrapped()?.span, "a newtype cannot be optional")
+                    .help(format!("put the `?` where the type is used: `{}?`", raw.pair.name));
+                None
+            }
+            Type::Narrowed(_, inner) => Some(*inner),
+            Type::Named(id) => match &self.scope.known[id.0] {
+                Known::Newtype(inner) => Some(inner.clone()),
+                Known::Broken => None,
+                _ => Some(ty),
+            },
+            ty => Some(ty),
+        }
+    }
+
+    fn enumeration(&mut self, node: &Node) -> Option<Enum> {
+        let mut variants = Vec::<Declaration>::new();
+        if let Kind::Mapping(pairs) = &node.kind {
+            for pair in pairs.iter() {
+                let fields = pair.value.fields(
+                    &["description", "rust_name"],
+                    "an enum's value",
+                    self.report,
+                );
+                variants.push(declaration(
+                    pair,
+                    fields.unwrap_or(Fields::NONE),
+                    Case::Pascal,
+                    self.report,
+                ));
+            }
+        } else if let Kind::Sequence(items) = &node.kind {
+            for item in items.iter() {
+                let name = item.exact_text(self.report)?.into();
+                let pair = Pair { name, span: item.span.clone(), value: item.clone() };
+                variants.push(declaration(&pair, Fields::NONE, Case::Pascal, self.report));
+            }
+        }
+        if variants.is_empty() {
+            node.expected("a list of at least one value", self.report).help("write `enum: [a, b]`");
+            return None;
+        }
+        Some(Enum {
+            values: intern::texts(variants.iter().map(|variant| variant.name.as_str())),
+            variants,
+        })
+    }
+
+    fn record(&mut self, owner: Fields<'_>) -> Record {
+        let words = [("ignore", false), ("reject", true)];
+        let reject_unknown =
+            owner.get("unknown_fields").and_then(|node| node.word(&words, self.report));
+        let pairs = owner
+            .get("fields")
+            .and_then(|node| node.mapping(self.report))
+            .unwrap_or(Fields::NONE)
+            .pairs;
+        Record {
+            fields: pairs.iter().map(|pair| self.field(pair)).collect(),
+            reject_unknown: reject_unknown == Some(true),
+        }
+    }
+
+    fn field(&mut self, pair: &Pair) -> Field {
+        let (fields, ty) = match &pair.value.kind {
+            Kind::Mapping(pairs) => {
+                let fields = Fields { pairs };
+                fields.allow_only(FIELD_FIELDS, "a field", self.report);
+                (fields, self.scope.constrained(fields, &pair.span, self.report))
+            }
+            _ => (Fields::NONE, self.scope.expression(&pair.value, self.report)),
+        };
+        let is_optional = ty.as_ref().is_none_or(|ty| matches!(ty, Type::Optional(_)));
+        let words = [("absent", NoneAs::Absent), ("null", NoneAs::Null), ("empty", NoneAs::Empty)];
+        let none_as = fields.get("none_as").and_then(|node| {
+            if !is_optional {
+                self.report
+                    .error("invalid-type", &node.span, "`none_as` is only for an optional field")
+                    .help("add `?` to the field's type, or remove `none_as`");
+            }
+            node.word(&words, self.report)
+        });
+        let default = fields
+            .get("default")
+            .filter(|node| ty.is_some() && !(is_optional && defaults::is_null(node)));
+        self.defaults.note(pair, default);
+        Field {
+            declared: declaration(pair, fields, Case::Snake, self.report),
+            ty: ty.unwrap_or_else(|| Type::Optional(Type::Json.into())),
+            default: None,
+            // Left out, `None` would read back as the default.
+            none_as: match none_as.unwrap_or(NoneAs::Absent) {
+                NoneAs::Absent if default.is_some() && is_optional => NoneAs::Null,
+                none_as => none_as,
+            },
+            sensitive: fields.flag("sensitive", self.report) == Some(true),
+            as_json: read_encoding(fields, self.report),
+        }
+    }
+
+    fn union(
+        &mut self,
+        fields: Fields<'_>,
+        owner: (&crate::diagnostic::Span, &str),
+    ) -> Option<Union> {
+        let shared = self.record(fields);
+        let tag = fields
+            .require("tag", owner, "type", self.report)
+            .and_then(|node| node.exact_text(self.report));
+        let node = fields.require("variants", owner, "{ ping: {} }", self.report)?;
+        let pairs = node.mapping(self.report)?.pairs;
+        if pairs.is_empty() {
+            node.expected("at least one variant", self.report);
+            return None;
+        }
+        let mut variants = Vec::new();
+        for pair in pairs {
+            let (declared, own) = self.variant(pair);
+            let fields: Vec<_> = shared.fields.iter().cloned().chain(own).collect();
+            if let Some(field) =
+                fields.iter().find(|field| Some(field.declared.name.as_str()) == tag)
+            {
+                self.report
+                    .error(
+                        "duplicate",
+                        &field.declared.span,
+                        format!("{} is the union's tag", quoted(&field.declared.name)),
+                    )
+                    .help("remove the field; the variant's name is its value");
+            }
+            variants.push(Variant {
+                declared,
+                record: Record { fields, reject_unknown: shared.reject_unknown },
+            });
+        }
+        let values = intern::texts(pairs.iter().map(|pair| &*pair.name));
+        Some(Union { tag: tag?.to_owned(), values, shared: shared.fields.len(), variants })
+    }
+
+    fn variant(&mut self, pair: &Pair) -> (Declaration, Vec<Field>) {
+        let known = ["fields", "description", "rust_name"];
+        let fields = match pair.value.scalar() {
+            Some(_) => Fields::NONE,
+            None => pair.value.fields(&known, "a variant", self.report).unwrap_or(Fields::NONE),
+        };
+        let named = pair
+            .value
+            .scalar()
+            .map(|_| &pair.value)
+            .or(fields.get("fields").filter(|node| node.scalar().is_some()));
+        let own = match named {
+            Some(node) => self.fields_of_record(node).unwrap_or_default(),
+            None => self.record(fields).fields,
+        };
+        (declaration(pair, fields, Case::Pascal, self.report), own)
+    }
+
+    fn fields_of_record(&mut self, node: &Node) -> Option<Vec<Field>> {
+        let ty = self.scope.expression(node, self.report)?;
+        match (self.registry.definition(&ty), &ty) {
+            (Some(Definition::Record(record)), _) => return Some(record.fields.clone()),
+            (_, Type::Named(id)) if matches!(self.scope.known[id.0], Known::Broken) => {}
+            _ => {
+                _ = node
+                    .expected("the name of a record", self.report)
+                    .help("or write `{ fields: { name: type } }`")
+            }
+        }
+        None
+    }
+
+    fn rust_path(&mut self, node: &Node) -> Option<String> {
+        let path = node.text(self.report)?.trim();
+        // The characters are limited so that the path can stand in generated code as it is.
+        let plain =
+            path.len() < 500 && path.chars().all(|c| c.is_alphanumeric() || "_:<>, #".contains(c));
+        let relative = ["self::", "super::"].iter().any(|start| path.starts_with(start));
+        if !plain
+            || relative
+            || !path.contains("::")
+            || syn::parse_str::<syn::TypePath>(path).is_err()
+        {
+            node.expected("the full path of a Rust type", self.report)
+                .help("begin with `crate::` or a crate's name, as in `crate::models::User`");
+            return None;
+        }
+        Some(path.to_owned())
+    }
+}
+
+/// Whether `encoding: json` is given.
+pub(super) fn read_encoding(fields: Fields<'_>, report: &mut Report) -> bool {
+    let words = [("json", true), ("plain", false)];
+    fields.get("encoding").and_then(|node| node.word(&words, report)) == Some(true)
+}
