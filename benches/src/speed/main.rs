@@ -1,0 +1,35 @@
+//! Times keyplan beside its peers. Words on the command line pick the sections to run.
+
+mod commands;
+mod keys;
+mod payloads;
+mod peers;
+mod samples;
+mod timing;
+
+macro_rules! generated {
+    ($($name:ident)*) => {$(
+        mod $name {
+            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+        }
+    )*};
+}
+generated!(celery many shapes sidekiq);
+
+const SECTIONS: &[(&str, fn())] = &[
+    ("keys", keys::run),
+    ("decode", payloads::decode),
+    ("encode", payloads::encode),
+    ("gen", commands::generate),
+];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, run) in SECTIONS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        timing::heading(name);
+        run();
+    }
+}

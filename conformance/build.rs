@@ -1,0 +1,17 @@
+//! Generates code from the test registries, as a user's build script would.
+
+fn main() -> Result<(), keyplan::Error> {
+    for name in ["awkward", "shapes", "prefixed"] {
+        keyplan::Build::new(format!("registries/{name}.yaml"))
+            .file_name(format!("{name}.rs"))
+            .quiet()
+            .run()?;
+    }
+    for name in ["asynq", "celery", "labrinth", "mastodon", "revolt", "sidekiq", "svix"] {
+        keyplan::Build::new(format!("../tests/registries/{name}.yaml"))
+            .file_name(format!("{name}.rs"))
+            .quiet()
+            .run()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! The code that keyplan generates from the test registries. The tests are in `tests/suite`.
+
+pub mod models;
+
+macro_rules! generated {
+    ($($name:ident)*) => {$(
+        #[doc = concat!("From `", stringify!($name), ".yaml`.")]
+        pub mod $name {
+            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+        }
+    )*};
+}
+generated!(awkward shapes prefixed asynq celery labrinth mastodon revolt sidekiq svix);
+
+/// The Rust in the manual, compiled and run as doctests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme: "README.md",
+        rust: "docs/rust.md",
+    }
+}

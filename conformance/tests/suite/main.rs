@@ -1,0 +1,5 @@
+//! Tests generated code together with the runtime.
+
+mod agreement;
+mod keys;
+mod payloads;

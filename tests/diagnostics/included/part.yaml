@@ -1,0 +1,4 @@
+name: other
+include: [more.yaml]
+types:
+  Id: u8

@@ -1,0 +1,5 @@
+version: 1
+name: t
+params:
+  id:
+    pattern: "\d+"
