@@ -283,6 +283,11 @@ mod generated {
         pub fn params(&self) -> UserId {
             self.to_parts()
         }
+
+        /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        pub fn keys<'a>() -> rt::Selection<Self, (&'a UserId,)> {
+            rt::Selection::all()
+        }
     }
 
     impl rt::Entry for UserFlux {
@@ -300,6 +305,8 @@ mod generated {
             rt::I64
         }
     }
+
+    impl rt::Cache for UserFlux {}
 
     rt::entry! {
         /// The voices that a speech model offers. Only a successful reply is stored.
@@ -323,6 +330,11 @@ mod generated {
         pub fn params(&self) -> &str {
             self.to_parts()
         }
+
+        /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        pub fn keys<'a>() -> rt::Selection<Self, (&'a str,)> {
+            rt::Selection::all()
+        }
     }
 
     impl rt::Entry for UpstreamVoices {
@@ -343,6 +355,8 @@ mod generated {
             rt::list(rt::of::<Voice>())
         }
     }
+
+    impl rt::Cache for UpstreamVoices {}
 
     rt::entry! {
         /// A product as the shop shows it.
@@ -366,6 +380,11 @@ mod generated {
         pub fn params(&self) -> u64 {
             self.to_parts()
         }
+
+        /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        pub fn keys() -> rt::Selection<Self, (u64,)> {
+            rt::Selection::all()
+        }
     }
 
     impl rt::Entry for ProductById {
@@ -383,6 +402,8 @@ mod generated {
             rt::of::<Product>()
         }
     }
+
+    impl rt::Cache for ProductById {}
 
     rt::entry! {
         /// How many spoken characters cost one Flux.
@@ -423,6 +444,8 @@ mod generated {
         }
     }
 
+    impl rt::Kv for CharsPerFlux {}
+
     rt::entry! {
         /// A setting that has no entry of its own.
         ///
@@ -444,6 +467,11 @@ mod generated {
         pub fn params(&self) -> &str {
             self.to_parts()
         }
+
+        /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        pub fn keys<'a>() -> rt::Selection<Self, (&'a str,)> {
+            rt::Selection::all()
+        }
     }
 
     impl rt::Entry for Config {
@@ -461,6 +489,8 @@ mod generated {
             rt::JSON
         }
     }
+
+    impl rt::Kv for Config {}
 
     rt::entry! {
         /// Spoken characters that do not yet add up to a whole Flux.
@@ -483,6 +513,11 @@ mod generated {
         pub fn params(&self) -> UserId {
             self.to_parts()
         }
+
+        /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        pub fn keys<'a>() -> rt::Selection<Self, (&'a UserId,)> {
+            rt::Selection::all()
+        }
     }
 
     impl rt::Entry for TtsDebt {
@@ -492,6 +527,8 @@ mod generated {
             .ttl(rt::Ttl::Fixed(rt::Duration::from_secs(86_400)))
             .dedupe(Some(rt::Duration::from_secs(300)));
     }
+
+    impl rt::Deduplicated for TtsDebt {}
 
     rt::entry! {
         /// Wakes the instance that holds a user's WebSocket.
@@ -514,6 +551,11 @@ mod generated {
         pub fn params(&self) -> UserId {
             self.to_parts()
         }
+
+        /// Selects all channels of this entry. `with` then fixes its parts, from the first on.
+        pub fn channels<'a>() -> rt::Selection<Self, (&'a UserId,)> {
+            rt::Selection::all()
+        }
     }
 
     impl rt::Entry for ChatBroadcast {
@@ -530,6 +572,8 @@ mod generated {
             rt::of::<BroadcastMessage>()
         }
     }
+
+    impl rt::Unsharded for ChatBroadcast {}
 
     rt::entry! {
         /// Billing facts for the ledger writer.
@@ -572,6 +616,13 @@ mod generated {
         }
     }
 
+    rt::groups!(BillingEvents {
+        /// Writes the audit trail to Postgres.
+        ///
+        /// The consumer group `ledger`.
+        LEDGER: "ledger", retry_after = rt::Duration::from_secs(30), max_attempts = 16;
+    });
+
     rt::keyspace! {
         /// Any key that the registry declares.
         pub enum AnyKey {
@@ -590,5 +641,35 @@ mod generated {
         pub enum AnyChannel {
             ChatBroadcast,
         }
+    }
+
+    rt::near_cache! {
+        /// The near cache of the service `api`. It holds [`CharsPerFlux`], [`Config`] in memory.
+        pub struct ApiCache {
+            service: "api",
+            mode: rt::TrackingMode::Broadcast,
+            redirect: false,
+            write_through: false,
+            max_size: 67_108_864,
+            max_age: rt::Duration::from_secs(300),
+            prefixes: &["config:"],
+            prefixes_after: &[],
+        }
+        holds [CharsPerFlux, Config]
+    }
+
+    rt::near_cache! {
+        /// The near cache of the service `catalog`. It holds [`ProductById`] in memory.
+        pub struct CatalogCache {
+            service: "catalog",
+            mode: rt::TrackingMode::Broadcast,
+            redirect: false,
+            write_through: true,
+            max_size: 67_108_864,
+            max_age: rt::Duration::from_secs(300),
+            prefixes: &["product:"],
+            prefixes_after: &[],
+        }
+        holds [ProductById]
     }
 }

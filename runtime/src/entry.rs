@@ -1,10 +1,11 @@
-//! What generated code declares about an entry.
+//! The traits that generated entry types implement.
 
 use std::borrow::Borrow;
-use std::time::Duration;
+use std::ops::RangeInclusive;
 
+use crate::Spec;
 use crate::codec::{Codec, Flat};
-use crate::key::{Any, FromText, Param, Template};
+use crate::key::{Any, FromText};
 
 /// An entry of a registry. Its values are the keys (or channels) that fit the entry's pattern.
 pub trait Entry: FromText + Send + Sync + 'static {
@@ -36,180 +37,29 @@ pub trait Spread: Entry {
     fn codec() -> impl Flat<Value = Self::Value, Input = Self::Input>;
 }
 
-/// The kinds of [`Key`](crate::Key). Each has its own operations, so misuse does not compile.
-pub mod kind {
-    macro_rules! kinds {
-        ($($(#[$doc:meta])* $kind:ident,)*) => {$(
-            $(#[$doc])*
-            #[derive(Debug)]
-            pub enum $kind {}
-        )*};
-    }
+/// An entry with `role: cache`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a cache")]
+pub trait Cache: Entry {}
 
-    kinds! {
-        /// A Redis string.
-        String,
-        /// A Redis string that reads as its default when it is missing.
-        StringOrDefault,
-        /// A hash that holds a record or a union.
-        Record,
-        /// A hash that holds a map.
-        Map,
-        /// A set.
-        Set,
-        /// A sorted set.
-        SortedSet,
-        /// A list.
-        List,
-        /// A counter.
-        Meter,
-        /// A pub/sub channel.
-        Channel,
-        /// A stream.
-        Stream,
-        /// Another library's key or channel, or the registry's prefix. It has no operations.
-        Opaque,
-    }
+/// An entry with `role: kv`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a `kv` entry")]
+pub trait Kv: Entry {}
+
+/// A meter that remembers its operations.
+#[diagnostic::on_unimplemented(message = "`{Self}` has `dedupe: none`, so ids mean nothing to it")]
+pub trait Deduplicated: Entry {}
+
+/// A channel that can be subscribed to by pattern.
+#[diagnostic::on_unimplemented(message = "`{Self}` is sharded, so it has no pattern subscription")]
+pub trait Unsharded: Entry {}
+
+/// A hash of a map whose values are integers.
+#[diagnostic::on_unimplemented(message = "the values of `{Self}` are not integers")]
+pub trait Counts: Stored {
+    /// The values that the type allows, as far as Redis can count.
+    const BOUNDS: RangeInclusive<i64>;
 }
 
-/// What an entry is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Role {
-    /// A copy that can be lost or rebuilt.
-    Cache,
-    /// Configuration, sessions, locks and indexes.
-    Kv,
-    /// An atomic, non-negative counter.
-    Meter,
-    /// A notification; nothing is kept.
-    Pubsub,
-    /// Durable events.
-    Stream,
-    /// Keys or channels of another library.
-    External,
-}
-
-/// How long a key lives.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ttl {
-    /// It never expires.
-    None,
-    /// Always this long.
-    Fixed(Duration),
-    /// The caller says, with [`Key::with_ttl`](crate::Key::with_ttl).
-    Caller {
-        /// The longest TTL that the caller may pass.
-        max: Option<Duration>,
-        /// Whether the caller may also pass none.
-        optional: bool,
-    },
-}
-
-/// What restarts a TTL.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TtlFrom {
-    /// Each write.
-    Write,
-    /// Nothing: the window is fixed when the key is created.
-    Create,
-    /// Each read and each write.
-    Access,
-}
-
-/// How much of a stream is kept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Retain {
-    /// Everything.
-    All,
-    /// About this many entries.
-    Len(u64),
-    /// The entries that are younger than this.
-    Age(Duration),
-}
-
-/// An entry's declaration. The fields mirror those of the registry.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct Spec {
-    /// The entry's name in the registry.
-    pub name: &'static str,
-    /// What the entry is for.
-    pub role: Role,
-    /// Its key or channel pattern.
-    pub template: Template,
-    /// The entries whose keys it refuses.
-    pub yields_to: &'static [&'static str],
-    /// How long its keys live.
-    pub ttl: Ttl,
-    /// What restarts the TTL.
-    pub ttl_from: TtlFrom,
-    /// The size of the largest encoded value, in bytes.
-    pub max_size: usize,
-    /// How long a meter remembers an operation.
-    pub dedupe: Option<Duration>,
-    /// Whether a channel uses sharded pub/sub.
-    pub sharded: bool,
-    /// How much of a stream is kept.
-    pub retain: Retain,
-    /// Whether trimming may remove entries that a group has not acknowledged.
-    pub lossy: bool,
-    /// The names of a stream's declared groups.
-    pub groups: &'static [&'static str],
-}
-
-macro_rules! setters {
-    ($($field:ident: $type:ty,)*) => {$(
-        #[doc(hidden)]
-        pub const fn $field(mut self, $field: $type) -> Self {
-            self.$field = $field;
-            self
-        }
-    )*};
-}
-
-impl Spec {
-    /// The `max_size` of an entry that states none.
-    pub const DEFAULT_MAX_SIZE: usize = 32 << 20;
-
-    #[doc(hidden)]
-    pub const fn new(name: &'static str, role: Role) -> Self {
-        Self {
-            name,
-            role,
-            template: Template { prefix: None, head: "", params: &[] },
-            yields_to: &[],
-            ttl: Ttl::None,
-            ttl_from: TtlFrom::Write,
-            max_size: Self::DEFAULT_MAX_SIZE,
-            dedupe: None,
-            sharded: false,
-            retain: Retain::All,
-            lossy: false,
-            groups: &[],
-        }
-    }
-
-    #[doc(hidden)]
-    pub const fn pattern(mut self, head: &'static str, params: &'static [Param]) -> Self {
-        (self.template.head, self.template.params) = (head, params);
-        self
-    }
-
-    #[doc(hidden)]
-    pub const fn after<Prefix: Entry>(mut self) -> Self {
-        self.template.prefix = Some(&Prefix::SPEC.template);
-        self
-    }
-
-    setters! {
-        yields_to: &'static [&'static str],
-        ttl: Ttl,
-        ttl_from: TtlFrom,
-        max_size: usize,
-        dedupe: Option<Duration>,
-        sharded: bool,
-        retain: Retain,
-        lossy: bool,
-        groups: &'static [&'static str],
-    }
-}
+/// A near cache that holds the entry `E`.
+#[diagnostic::on_unimplemented(message = "`{E}` is not among the entries of `{Self}`")]
+pub trait Holds<E> {}

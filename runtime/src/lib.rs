@@ -8,20 +8,60 @@ pub mod codec;
 mod entry;
 mod invalid;
 pub mod key;
+pub mod kind;
 mod macros;
 mod regex;
 mod simd;
+mod spec;
 
 pub use codec::{BytesCodec, Json};
-pub use entry::{Entry, Retain, Role, Spec, Spread, Stored, Ttl, TtlFrom, kind};
+pub use entry::{Cache, Counts, Deduplicated, Entry, Holds, Kv, Spread, Stored, Unsharded};
 pub use invalid::Invalid;
 pub use jiff::{self, Timestamp, civil::Date};
-pub use key::Key;
-#[cfg(feature = "redis")]
-pub use redis;
+pub use key::{Key, Selection};
 pub use regex::{Regex, RegexError};
 pub use serde;
+pub use spec::{Retain, Role, Spec, Ttl, TtlFrom};
 pub use uuid::{self, Uuid};
+
+#[cfg(feature = "redis")]
+mod connection;
+#[cfg(feature = "redis")]
+mod near;
+#[cfg(feature = "redis")]
+mod ops;
+#[cfg(feature = "redis")]
+mod pubsub;
+#[cfg(feature = "redis")]
+mod roles;
+#[cfg(feature = "redis")]
+mod stream;
+
+#[cfg(feature = "redis")]
+pub use {
+    connection::Server,
+    near::{NearCache, NearOptions, NearSpec, NearStats, TrackingMode},
+    ops::{
+        Batch, Error, ErrorKind, HasTtl, Op, Operations, Pages, Transaction, TtlState, batch,
+        transaction,
+    },
+    pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
+    redis,
+    roles::{
+        Added, Field, LoadError, Many, MeterOp, Readable, Reset, Settled, Subtracted, Writable,
+        get_many,
+    },
+    stream::{
+        Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure, Group,
+        StreamId,
+    },
+};
+
+/// Locks a mutex. No lock here is held while its data is half changed, so poisoning means nothing.
+#[cfg(feature = "redis")]
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 /// The vocabulary of generated code.
 ///

@@ -23,7 +23,7 @@ macro_rules! templates {
 
 static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
     let templates = templates!(
-        "rust/file" "rust/newtype" "rust/enum" "rust/record" "rust/union" "rust/extern" "rust/entry" "rust/keyspace"
+        "rust/file" "rust/newtype" "rust/enum" "rust/record" "rust/union" "rust/extern" "rust/entry" "rust/keyspace" "rust/near_cache"
         "inventory/page" "inventory/section"
     );
     let mut tera = Tera::new();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use keyplan_runtime::key::Companion;
 use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
 
-use super::{Declaration, Pattern, Type};
+use super::{Declaration, Pattern, Registry, Type};
 use crate::diagnostic::Span;
 
 /// The index of an entry.
@@ -137,13 +137,17 @@ impl Entry {
             Ttl::None => None,
         }
     }
+}
 
+impl Registry {
     /// The kind of companion key that the entry's operations keep.
-    pub fn companion(&self) -> Option<Companion> {
-        match self.role {
-            Role::Cache => Some(Companion::Lease),
-            Role::Meter if self.dedupe.is_some() => Some(Companion::Receipts),
-            Role::Stream if !self.groups.is_empty() => Some(Companion::Dead),
+    pub(crate) fn companion(&self, entry: &Entry) -> Option<Companion> {
+        let is_whole = matches!(entry.structure, Some(Structure::String | Structure::Hash))
+            && self.hash_map_item(entry).is_none();
+        match entry.role {
+            Role::Cache if is_whole => Some(Companion::Lease),
+            Role::Meter if entry.dedupe.is_some() => Some(Companion::Receipts),
+            Role::Stream if !entry.groups.is_empty() => Some(Companion::Dead),
             _ => None,
         }
     }

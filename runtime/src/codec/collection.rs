@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::serde_form::With;
 use super::text::len_setters;
-use super::{Codec, Decode, Len, Reader, Source, Writer};
+use super::{Codec, Decode, Len, Reader, Source, Writer, allocation};
 use crate::Invalid;
 
 /// The codec of `list<T>`.
@@ -50,6 +50,12 @@ impl<C: Decode> Decode for List<C> {
 
 impl<C: Codec> Codec for List<C> {
     type Input = [C::Value];
+
+    fn heap_size(&self, items: &[C::Value]) -> usize {
+        let capacity = if items.is_empty() { 0 } else { items.len().next_power_of_two().max(4) };
+        allocation(capacity * size_of::<C::Value>())
+            + items.iter().map(|item| self.item.heap_size(item.borrow())).sum::<usize>()
+    }
 
     #[inline]
     fn write_json(&self, items: &[C::Value], out: &mut Writer) -> Result<(), Invalid> {
@@ -124,6 +130,16 @@ impl<C: Decode> Decode for Map<C> {
 
 impl<C: Codec> Codec for Map<C> {
     type Input = Self::Value;
+
+    fn heap_size(&self, map: &Self::Value) -> usize {
+        // A node has room for eleven items, and is often half full.
+        let nodes = map.len().div_ceil(6) * allocation(11 * size_of::<(String, C::Value)>() + 16);
+        nodes
+            + map
+                .iter()
+                .map(|(name, value)| allocation(name.len()) + self.item.heap_size(value.borrow()))
+                .sum::<usize>()
+    }
 
     fn write_json(&self, map: &Self::Value, out: &mut Writer) -> Result<(), Invalid> {
         self.check_len(map.len())?;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::{Codec, Decode, Reader, Writer};
+use super::{Codec, Decode, Reader, STRING, Writer};
 use crate::Invalid;
 
 /// A generated newtype, enum, record or union.
@@ -187,5 +187,17 @@ impl<T: Enum> Decode for EnumCodec<T> {
 impl<T: Enum> Codec for EnumCodec<T> {
     type Input = T;
 
-    write_through!(|_this, value| super::STRING, value.value());
+    #[inline]
+    fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
+        STRING.write_json(value.value(), out)
+    }
+
+    #[inline]
+    fn write_plain(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
+        STRING.write_plain(value.value(), out)
+    }
+
+    fn serialize<S: Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(value.value())
+    }
 }

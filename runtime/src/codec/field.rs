@@ -67,6 +67,10 @@ impl<C: Decode> Decode for Optional<C> {
 impl<C: Codec> Codec for Optional<C> {
     type Input = Self::Value;
 
+    fn heap_size(&self, value: &Self::Value) -> usize {
+        value.as_ref().map_or(0, |value| self.inner.heap_size(value.borrow()))
+    }
+
     #[inline(always)]
     fn write_json(&self, value: &Self::Value, out: &mut Writer) -> Result<(), Invalid> {
         match value {
@@ -128,7 +132,12 @@ impl<C: Decode> Decode for OrDefault<C> {
 
 /// Implements [`Codec`] by passing a part of the value on to another codec.
 macro_rules! write_through {
-    (|$this:ident, $value:ident| $codec:expr, $part:expr) => {
+    (|$this:ident, $value:ident| $codec:expr, $part:expr $(, plus $own_size:expr)?) => {
+        fn heap_size(&self, $value: &Self::Input) -> usize {
+            let $this = self;
+            $codec.heap_size($part) $(+ $own_size)?
+        }
+
         #[inline(always)]
         fn write_json(&self, $value: &Self::Input, out: &mut Writer) -> Result<(), Invalid> {
             let $this = self;
@@ -182,6 +191,10 @@ impl<C: Decode> Decode for AsJson<C> {
 impl<C: Codec> Codec for AsJson<C> {
     type Input = C::Input;
 
+    fn heap_size(&self, value: &C::Input) -> usize {
+        self.0.heap_size(value)
+    }
+
     #[inline(always)]
     fn write_json(&self, value: &C::Input, out: &mut Writer) -> Result<(), Invalid> {
         self.0.write_json(value, out)
@@ -212,5 +225,5 @@ impl<C: Decode> Decode for Boxed<C> {
 impl<C: Codec> Codec for Boxed<C> {
     type Input = Self::Value;
 
-    write_through!(|this, value| this.0, (**value).borrow());
+    write_through!(|this, value| this.0, (**value).borrow(), plus super::allocation(size_of::<C::Value>()));
 }

@@ -10,6 +10,9 @@ use super::json::unfit;
 use super::{BYTES, Codec, Decode, JSON, Json, Reader, Writer};
 use crate::Invalid;
 
+/// A guess at how much larger an opaque type is in memory than encoded.
+const GROWTH: usize = 3;
+
 /// The codec of an `extern` type that is stored as JSON, through serde.
 #[derive(Debug)]
 pub struct Extern<T>(PhantomData<fn() -> T>);
@@ -29,6 +32,10 @@ impl<T: DeserializeOwned> Decode for Extern<T> {
 
 impl<T: Serialize + DeserializeOwned> Codec for Extern<T> {
     type Input = T;
+
+    fn heap_size(&self, value: &T) -> usize {
+        serde_json::to_vec(value).map_or(0, |json| json.len() * GROWTH)
+    }
 
     fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
         JSON.write_json(&Json::from_serde(value)?, out)
@@ -79,6 +86,10 @@ impl<T, C: BytesCodec<T>> Decode for Custom<T, C> {
 
 impl<T, C: BytesCodec<T>> Codec for Custom<T, C> {
     type Input = T;
+
+    fn heap_size(&self, value: &T) -> usize {
+        Self::encode(value).map_or(0, |bytes| bytes.len() * GROWTH)
+    }
 
     fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
         BYTES.write_json(&Self::encode(value)?, out)

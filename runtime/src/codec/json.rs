@@ -102,6 +102,10 @@ impl Decode for JsonCodec {
 impl Codec for JsonCodec {
     type Input = Json;
 
+    fn heap_size(&self, json: &Json) -> usize {
+        super::allocation(json.text.len())
+    }
+
     #[inline]
     fn write_json(&self, json: &Json, out: &mut Writer) -> Result<(), Invalid> {
         out.embed(&json.text, json.depth.into())

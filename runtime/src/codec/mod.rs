@@ -12,6 +12,7 @@ mod declared;
 mod field;
 mod flat;
 mod foreign;
+mod heap;
 mod integer;
 mod json;
 mod reader;
@@ -41,6 +42,7 @@ pub use time::{DATE, DateCodec, TIMESTAMP, TimestampCodec};
 pub use writer::Writer;
 
 pub(crate) use declared::{describe_choice, one_of};
+pub(crate) use heap::allocation;
 pub(crate) use time::{format_date, parse_date};
 
 use crate::Invalid;
@@ -100,6 +102,11 @@ pub trait Codec: Decode<Value: Borrow<Self::Input>> {
     #[inline]
     fn omits(&self, _value: &Self::Input, _flat: bool) -> bool {
         false
+    }
+
+    /// About how many bytes of the heap a decoded `value` takes.
+    fn heap_size(&self, _value: &Self::Input) -> usize {
+        0
     }
 
     /// Writes a whole JSON document.

@@ -249,6 +249,12 @@ impl<T: Record> Decode for RecordCodec<T> {
 impl<T: Record> Codec for RecordCodec<T> {
     type Input = T;
 
+    fn heap_size(&self, value: &T) -> usize {
+        let mut measure = super::heap::Measure(0);
+        let Ok(()) = value.write(&mut measure);
+        measure.0
+    }
+
     #[inline]
     fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
         out.nest(*b"{}", |out| value.write(out))

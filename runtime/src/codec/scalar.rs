@@ -226,6 +226,10 @@ impl Decode for Bytes {
 impl Codec for Bytes {
     type Input = [u8];
 
+    fn heap_size(&self, bytes: &[u8]) -> usize {
+        super::allocation(bytes.len())
+    }
+
     fn write_json(&self, bytes: &[u8], out: &mut Writer) -> Result<(), Invalid> {
         self.check(bytes).and_then(|()| list(U8).write_json(bytes, out))
     }

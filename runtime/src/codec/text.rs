@@ -200,6 +200,10 @@ impl Decode for Text {
 impl Codec for Text {
     type Input = str;
 
+    fn heap_size(&self, text: &str) -> usize {
+        super::allocation(text.len())
+    }
+
     #[inline(always)]
     fn write_json(&self, text: &str, out: &mut Writer) -> Result<(), Invalid> {
         self.check(text)?;

@@ -66,6 +66,11 @@ impl Companion {
     }
 }
 
+/// The channel on which a near cache with `transport: redirect` checks its own connections.
+pub fn heartbeat_channel(id: &str) -> String {
+    format!("{RESERVED}{id}}}:heartbeat")
+}
+
 /// Whether the literal start of a pattern lets a key begin with [`RESERVED`].
 pub(super) const fn may_be_reserved(template: &Template) -> bool {
     let head = if let Some(prefix) = template.prefix { prefix.head } else { template.head };

@@ -5,6 +5,7 @@ mod keyspace;
 mod matcher;
 mod parts;
 mod rule;
+mod selection;
 mod slot;
 mod text;
 
@@ -12,11 +13,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-pub use companion::{Companion, RESERVED};
+pub use companion::{Companion, RESERVED, heartbeat_channel};
 pub use keyspace::{Any, Keyspace, unfit_param};
 pub use matcher::{Captures, Matcher, Piece};
-pub use parts::{FromPart, FromParts, Part, Parts};
+pub use parts::{FromPart, FromParts, Part, Parts, Shift};
 pub use rule::{Param, Rule, Template, param};
+pub use selection::{Selection, glob};
 pub use slot::{SLOTS, hash_tag, slot};
 pub use text::{FromText, Text};
 
@@ -46,7 +48,9 @@ pub struct OptionalTtl;
 
 /// The TTL that the caller passed.
 #[derive(Debug, Clone, Copy)]
-pub struct GivenTtl(pub Option<Duration>);
+pub struct GivenTtl(
+    #[cfg_attr(not(feature = "redis"), expect(dead_code))] pub(crate) Option<Duration>,
+);
 
 /// The state of a key whose TTL the caller passes.
 pub trait CallerTtl {}
@@ -63,6 +67,11 @@ impl<E, K, T> Key<E, K, T> {
     /// The cluster slot of the key.
     pub fn slot(&self) -> u16 {
         slot(self.as_str().as_bytes())
+    }
+
+    #[cfg(feature = "redis")]
+    pub(crate) fn ttl_state(&self) -> &T {
+        &self.ttl
     }
 
     fn with(&self, ttl: Option<Duration>) -> Key<E, K, GivenTtl> {

@@ -142,6 +142,13 @@ impl<'a, P: FromPart<'a>> FromParts<'a> for P {
     }
 }
 
+/// A tuple of parts, taken apart into its first and the rest.
+#[doc(hidden)]
+pub trait Shift {
+    type First: Part;
+    type Rest;
+}
+
 #[cold]
 pub(super) fn unfit(name: &str, rule: &Rule) -> Invalid {
     Invalid::new(rule.to_string()).in_field(name)
@@ -205,6 +212,11 @@ macro_rules! tuples {
             fn from_parts(texts: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
                 Some(($first::from_part(texts.next()?)?, $($rest::from_part(texts.next()?)?),*))
             }
+        }
+
+        impl<$first: Part, $($rest),*> Shift for ($first, $($rest),*) {
+            type First = $first;
+            type Rest = ($($rest,)*);
         }
 
         tuples!($($rest)*);

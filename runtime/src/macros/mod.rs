@@ -3,4 +3,5 @@
 //! They name everything by its full path, because a registry may declare `Option` or `String`.
 
 mod keys;
+mod operations;
 mod payloads;

@@ -64,7 +64,7 @@ pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> St
     );
     section.fact(
         "Companion key",
-        entry.companion().zip(example).map(|(kind, key)| companion(entry, kind, &key)),
+        registry.companion(entry).zip(example).map(|(kind, key)| companion(entry, kind, &key)),
     );
     let groups = entry.groups.iter().map(|group| {
         vec![

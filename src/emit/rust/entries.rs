@@ -5,6 +5,7 @@ use std::fmt::Write;
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 use serde::Serialize;
 
+use super::abilities::{self, Abilities};
 use super::spelling::{Speller, Std, duration, number, or_default, string, strings};
 use super::{docs, types};
 use crate::emit::render;
@@ -28,9 +29,9 @@ struct View<'a> {
     is_fallible: bool,
     #[serde(flatten)]
     parts: Parts,
-    constants: Vec<Constant>,
     value: Option<Value>,
-    role_trait: Option<&'static str>,
+    #[serde(flatten)]
+    abilities: Abilities,
 }
 
 #[derive(Serialize)]
@@ -38,21 +39,22 @@ struct Parts {
     parts: Vec<Part>,
     part_names: String,
     outputs: String,
+    borrows: bool,
 }
 
 #[derive(Serialize)]
 struct Part {
     name: String,
     input: String,
+    /// The input, with the lifetime `'a` if it is a reference.
+    borrowed: String,
     output: String,
 }
 
-#[derive(Serialize)]
-pub(super) struct Constant {
-    pub docs: String,
-    pub name: String,
-    pub ty: String,
-    pub value: String,
+impl Part {
+    fn new(name: String, input: String, output: String) -> Self {
+        Self { name, borrowed: input.replace('&', "&'a "), input, output }
+    }
 }
 
 #[derive(Serialize)]
@@ -100,9 +102,8 @@ pub(super) fn prefix(speller: &Speller<'_>) -> String {
         has_default: false,
         is_fallible: speller.registry.is_prefix_fallible(),
         parts: parts(speller, false, &prefix.params),
-        constants: Vec::new(),
         value: None,
-        role_trait: None,
+        abilities: Abilities::default(),
     };
     render("rust/entry", &view)
 }
@@ -130,9 +131,8 @@ pub(super) fn entry(speller: &Speller<'_>, entry: &Entry) -> String {
         has_default: has_helpers && parts.parts.is_empty() && !is_fallible,
         is_fallible,
         parts,
-        constants: Vec::new(),
         value: entry.value.as_ref().map(|ty| value(speller, entry, ty)),
-        role_trait: None,
+        abilities: abilities::of(speller, entry),
     };
     render("rust/entry", &view)
 }
@@ -190,7 +190,7 @@ fn parts(speller: &Speller<'_>, takes_prefix: bool, params: &[Param]) -> Parts {
             }
             _ => (ty.clone(), ty),
         };
-        Part { name: param.rust.to_string(), input, output }
+        Part::new(param.rust.to_string(), input, output)
     };
     let mut parts: Vec<_> = params.iter().map(part).collect();
     if takes_prefix {
@@ -198,11 +198,12 @@ fn parts(speller: &Speller<'_>, takes_prefix: bool, params: &[Param]) -> Parts {
         while parts.iter().any(|part| part.name == name) {
             name.push('_');
         }
-        parts.insert(0, Part { name, input: "&Prefix".into(), output: "Prefix".into() });
+        parts.insert(0, Part::new(name, "&Prefix".into(), "Prefix".into()));
     }
     let outputs = parts.iter().map(|part| part.output.as_str()).collect::<Vec<_>>().join(", ");
     Parts {
         part_names: parts.iter().map(|part| code(&part.name)).collect::<Vec<_>>().join(", "),
+        borrows: parts.iter().any(|part| part.input.starts_with('&')),
         outputs: if parts.len() == 1 { outputs } else { format!("({outputs})") },
         parts,
     }

@@ -1,23 +1,26 @@
 //! The Rust module.
 
+mod abilities;
 mod entries;
 mod layout;
+mod near_cache;
 mod spelling;
 mod types;
 
 use serde::Serialize;
 
 use super::{header, render};
-use crate::model::{EntryId, Registry, TypeId};
+use crate::model::{EntryId, NearCache, Registry, Service, TypeId};
 use crate::{markdown, parallel};
 use spelling::Speller;
 
 /// What gives one run of items in the file.
-enum Unit {
+enum Unit<'a> {
     Type(TypeId),
     Prefix,
     Entry(EntryId),
     Keyspace { channels: bool },
+    NearCache(&'a Service, &'a NearCache),
 }
 
 pub(crate) fn module(registry: &Registry) -> String {
@@ -30,6 +33,12 @@ pub(crate) fn module(registry: &Registry) -> String {
         .chain(registry.has_prefix_params().then_some(Unit::Prefix))
         .chain(registry.entry_ids().map(Unit::Entry))
         .chain([false, true].map(|channels| Unit::Keyspace { channels }))
+        .chain(
+            registry
+                .services
+                .iter()
+                .filter_map(|service| Some(Unit::NearCache(service, service.near_cache.as_ref()?))),
+        )
         .collect();
     let speller = Speller::new(registry);
     let items = parallel::map(&units, 50, |unit| {
@@ -38,6 +47,7 @@ pub(crate) fn module(registry: &Registry) -> String {
             Unit::Prefix => entries::prefix(&speller),
             Unit::Entry(id) => entries::entry(&speller, &registry[id]),
             Unit::Keyspace { channels } => entries::keyspace(registry, channels),
+            Unit::NearCache(service, cache) => near_cache::declaration(registry, service, cache),
         })
     });
     render("rust/file", &File { header: header() }) + &items.join("\n") + "}\n"

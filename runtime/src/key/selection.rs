@@ -1,0 +1,108 @@
+//! All the keys of an entry, with any leading parts fixed.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::parts::{Shift, unfit};
+use super::{Any, Part, Piece, Text};
+use crate::{Entry, Invalid};
+
+/// The keys or channels of the entry `E`. `Open` is the tuple of the parts that are not fixed yet.
+#[must_use = "a selection does nothing until it is run or subscribed to"]
+pub struct Selection<E, Open> {
+    /// The text of each leading part. A `Prefix` is one part.
+    fixed: Result<Vec<String>, Invalid>,
+    entry: PhantomData<fn(Open) -> E>,
+}
+
+impl<E: Entry, Open> Selection<E, Open> {
+    #[doc(hidden)]
+    pub fn all() -> Self {
+        Self { fixed: Ok(Vec::new()), entry: PhantomData }
+    }
+
+    /// Fixes the next part.
+    pub fn with(self, part: Open::First) -> Selection<E, Open::Rest>
+    where
+        Open: Shift,
+    {
+        let template = &E::SPEC.template;
+        let fixed = self.fixed.and_then(|mut fixed| {
+            let param = fixed
+                .len()
+                .checked_sub(usize::from(template.prefix.is_some()))
+                .and_then(|index| template.params.get(index));
+            if let Some(param) = param.filter(|param| !part.fits(&param.rule)) {
+                return Err(unfit(param.name, &param.rule));
+            }
+            let mut text = Text::new();
+            part.write(&mut text);
+            fixed.push(text.as_str().to_owned());
+            Ok(fixed)
+        });
+        Selection { fixed, entry: PhantomData }
+    }
+
+    /// A glob for `SCAN` or `PSUBSCRIBE`. It can match more than the selection.
+    pub fn glob(&self) -> Result<String, Invalid> {
+        let template = &E::SPEC.template;
+        let mut fixed =
+            self.fixed.as_ref().map_err(Clone::clone)?.iter().map(|text| Piece::Literal(text));
+        let mut pieces = template.prefix.map_or(Vec::new(), |prefix| {
+            fixed.next().map_or_else(|| prefix.pieces(), |text| vec![text])
+        });
+        pieces.push(Piece::Literal(template.head));
+        for param in template.params {
+            pieces.extend([
+                fixed.next().unwrap_or(Piece::Param(param.name, param.rule)),
+                Piece::Literal(param.then),
+            ]);
+        }
+        Ok(glob(&pieces))
+    }
+
+    /// The key that `name` is, if it is selected.
+    pub fn pick(&self, name: &[u8]) -> Option<E> {
+        let (name, fixed) = (str::from_utf8(name).ok()?, self.fixed.as_ref().ok()?);
+        let key = super::parse(name).ok()?;
+        let has_fixed_parts = || {
+            E::Any::keyspace()
+                .captures(E::SPEC, name)
+                .is_some_and(|parts| parts.iter().zip(fixed).all(|(a, b)| a == b))
+        };
+        (fixed.is_empty() || has_fixed_parts()).then_some(key)
+    }
+
+    #[cfg(feature = "redis")]
+    pub(crate) fn close(self) -> Selection<E, ()> {
+        Selection { fixed: self.fixed, entry: PhantomData }
+    }
+}
+
+/// A glob that matches every key of a pattern, in `SCAN`, in `PSUBSCRIBE` and in an ACL rule.
+pub fn glob(pieces: &[Piece<'_>]) -> String {
+    let mut glob = String::new();
+    let mut is_open = false;
+    for piece in pieces {
+        let Piece::Literal(text) = piece else {
+            glob.extend((!std::mem::replace(&mut is_open, true)).then_some('*'));
+            continue;
+        };
+        for c in text.chars() {
+            is_open = false;
+            match c {
+                // An ACL rule cannot hold these.
+                ' ' | '\0' | '\t'..='\r' => glob.push('?'),
+                '*' | '?' | '[' | ']' | '\\' => glob.extend(['\\', c]),
+                c => glob.push(c),
+            }
+        }
+    }
+    glob
+}
+
+impl<E: Entry, Open> fmt::Debug for Selection<E, Open> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection").field("entry", &E::SPEC.name).finish_non_exhaustive()
+    }
+}

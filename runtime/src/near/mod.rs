@@ -1,0 +1,303 @@
+//! The near cache: decoded values in process memory, kept current by `CLIENT TRACKING`.
+
+mod counter;
+mod redirect;
+mod store;
+mod tracking;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use redis::{Pipeline, Value};
+
+use crate::connection::{HEARTBEAT, Task};
+use crate::ops::wire::{Async, Wire};
+use crate::ops::{HasTtl, Request, TtlState, miss, reply};
+use crate::{Cache, Entry, Error, Holds, Key, LoadError, Op, Readable, Server, Writable};
+use store::{Decoded, Loaded, Shared};
+use tracking::Tracker;
+
+/// How a near cache learns of changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TrackingMode {
+    /// The server reports every write under the tracking prefixes.
+    Broadcast,
+    /// The server remembers each key that was read, and reports its next change.
+    Keys,
+    /// The server reports every write to any key. This is only for measuring what the prefixes save.
+    Unfiltered,
+    /// Nothing is held, and every read goes to the server.
+    Off,
+}
+
+/// A service's `near_cache`, as the registry declares it.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct NearSpec {
+    pub service: &'static str,
+    pub mode: TrackingMode,
+    pub redirect: bool,
+    pub write_through: bool,
+    pub max_size: u64,
+    pub max_age: Duration,
+    pub prefixes: &'static [&'static str],
+    /// These follow the registry's `Prefix`.
+    pub prefixes_after: &'static [&'static str],
+}
+
+/// Settings of a near cache that are chosen when it connects.
+#[derive(Debug, Clone)]
+pub struct NearOptions {
+    /// Replaces the registry's mode, for a canary or a rollback. `Broadcast` needs the prefixes
+    /// that the registry derives only for that mode.
+    pub mode: Option<TrackingMode>,
+    /// How often the connections are checked. If one has not answered for three times as long,
+    /// nothing is served from memory. The default is one second.
+    pub heartbeat: Duration,
+}
+
+impl Default for NearOptions {
+    fn default() -> Self {
+        Self { mode: None, heartbeat: HEARTBEAT }
+    }
+}
+
+/// What a near cache has done, and what it holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NearStats {
+    /// Reads that were served from memory.
+    pub hits: u64,
+    /// Reads that were not.
+    pub misses: u64,
+    /// Keys that the server has reported as changed.
+    pub invalidations: u64,
+    /// Those of them that evicted a copy.
+    pub relevant_invalidations: u64,
+    /// How often the cache has emptied itself.
+    pub flushes: u64,
+    /// The copies that it holds.
+    pub entries: u64,
+    /// An estimate of their memory.
+    pub bytes: u64,
+    /// Whether tracking is confirmed now, so that reads can be served from memory.
+    pub is_tracking: bool,
+}
+
+/// The near cache of the service `S`. Each generated near cache dereferences to one.
+///
+/// It is cheap to clone and to share between threads. Whenever it cannot be sure that it is being
+/// told of changes, it is empty and reads go to the server.
+pub struct NearCache<S> {
+    tracker: Arc<Tracker>,
+    _keeper: Arc<Option<Task>>,
+    service: PhantomData<fn() -> S>,
+}
+
+impl<S> NearCache<S> {
+    #[doc(hidden)]
+    pub async fn connect(
+        spec: &'static NearSpec,
+        prefix: &str,
+        server: Server,
+        options: NearOptions,
+    ) -> Result<Self, Error> {
+        let (tracker, keeper) = Tracker::start(spec, prefix, server, options).await?;
+        Ok(Self { tracker, _keeper: Arc::new(keeper), service: PhantomData })
+    }
+
+    /// Reads a value, from memory if it can. Absence is held too. An invalid value is never held,
+    /// and is a logged miss for a cache and an error for a `kv`.
+    #[inline]
+    pub async fn get<E: Entry, K: Readable<E>, T>(
+        &self,
+        key: &Key<E, K, T>,
+    ) -> Result<K::Found<Arc<K::Value>>, Error>
+    where
+        S: Holds<E>,
+    {
+        K::found(self.read::<E, K>(key.as_str()).await?)
+    }
+
+    #[inline]
+    async fn read<E: Entry, K: Readable<E>>(
+        &self,
+        key: &str,
+    ) -> Result<Option<Arc<K::Value>>, Error> {
+        let value = match self.tracker.store.get(key) {
+            Some(value) => value,
+            // Boxed, so that a hit does not pay for a large future.
+            None => Box::pin(self.fetch::<E, K>(key))
+                .await
+                .or_else(|error| miss(E::SPEC, error).map(|()| None))?,
+        };
+        Ok(value.and_then(|value| value.downcast().ok()))
+    }
+
+    async fn fetch<E: Entry, K: Readable<E>>(&self, key: &str) -> Loaded {
+        let Tracker { store, link, .. } = &*self.tracker;
+        store.misses.add(1);
+        if let Some((session, placeholder)) = self.tracker.reserve(key, false) {
+            let tracked = placeholder.shared().get_or_init(|| async {
+                let asked = store::now();
+                let mut pipeline = Pipeline::with_capacity(2);
+                pipeline.cmd(K::READ).arg(key).cmd("PTTL").arg(key);
+                let replies =
+                    Async(&mut session.connection_for(key.as_bytes())).pipeline(&pipeline).await;
+                let [value, ttl] = reply::tuple(Value::Array(
+                    replies.inspect_err(|_| self.tracker.doubt(&session))?,
+                ))?;
+                let (value, is_absent) = decode::<E, K>(reply::unless_error(value)?)?;
+                // The server reports an expiry only once it notices it, so the copy has its own deadline.
+                let life = match reply::convert::<i64>(&reply::unless_error(ttl)?)? {
+                    -1 => None,
+                    -2 if is_absent => None,
+                    millis => Some(u64::try_from(millis).unwrap_or(0)),
+                };
+                placeholder.fill(value.clone(), asked, life);
+                Ok(value.value)
+            });
+            match tracked.await {
+                // The slot may be moving, or the connection may have failed. The link copes with both.
+                Err(error) if !error.is_permanent() && error.invalid().is_none() => {}
+                loaded => return loaded.clone(),
+            }
+        }
+        let (request, mut link) = (Request::new(K::READ, key, 0), link.clone());
+        let reply = match request.send(&mut Async(&mut link)).await {
+            Err(error) if error.kind() == crate::ErrorKind::Connection => {
+                request.send(&mut Async(&mut link)).await
+            }
+            reply => reply,
+        };
+        Ok(decode::<E, K>(reply::unless_error(reply?)?)?.0.value)
+    }
+
+    /// Reads a value, and on a miss loads it as [`Key::get_or_load`] does.
+    pub async fn get_or_load<E: Cache, K: Writable<E>, T: HasTtl, F, Failure>(
+        &self,
+        key: &Key<E, K, T>,
+        load: impl FnOnce() -> F,
+    ) -> Result<Arc<K::Value>, LoadError<Failure>>
+    where
+        S: Holds<E>,
+        F: Future<Output = Result<K::Value, Failure>>,
+    {
+        match self.read::<E, K>(key.as_str()).await {
+            Ok(Some(value)) => return Ok(value),
+            Err(error) if error.is_outcome_unknown() => {
+                return key.load_without_redis(error, load).await.map(Arc::new);
+            }
+            Err(error) => return Err(error.into()),
+            Ok(None) => {}
+        }
+        let _evicts = self.tracker.store.evict_after(key.as_str());
+        Box::pin(key.get_or_load(&mut self.tracker.link.clone(), load)).await.map(Arc::new)
+    }
+
+    /// Validates and stores a value. Once this has returned, no read through this cache sees the
+    /// older one. With `write_through`, the new value is held at once.
+    pub async fn set<E: Entry, K: Writable<E>, T: HasTtl>(
+        &self,
+        key: &Key<E, K, T>,
+        value: &K::Input,
+    ) -> Result<(), Error>
+    where
+        S: Holds<E>,
+    {
+        let op = K::set(key, value);
+        // NOLOOP hides a change if this connection is the last writer, which is safe only for a
+        // write that replaces everything.
+        let plain_set = op
+            .request
+            .as_ref()
+            .ok()
+            .filter(|request| request.script.is_none() && self.tracker.writes_through);
+        if let Some((request, (session, placeholder))) =
+            plain_set.and_then(|request| Some((request, self.tracker.reserve(key.as_str(), true)?)))
+        {
+            let asked = store::now();
+            match op.run(&mut session.connection_for(key.as_str().as_bytes())).await {
+                Ok(()) => {
+                    let written =
+                        Value::BulkString(request.arguments().nth(2).unwrap_or_default().to_vec());
+                    let life = if let Ok(crate::ops::Expiry::Millis(millis)) = key.expiry() {
+                        Some(millis)
+                    } else {
+                        None
+                    };
+                    if let Ok((value, _)) = decode::<E, K>(written) {
+                        placeholder.fill(value, asked, life);
+                    }
+                    return Ok(());
+                }
+                Err(error) if matches!(error.code(), "MOVED" | "ASK" | "TRYAGAIN" | "READONLY") => {
+                }
+                Err(error) => {
+                    self.tracker.doubt(&session);
+                    return Err(error);
+                }
+            }
+        }
+        self.run(&op).await
+    }
+
+    /// Deletes a key, and gives whether it existed.
+    pub async fn delete<E: Entry, K: Readable<E> + crate::kind::Deletable, T: TtlState>(
+        &self,
+        key: &Key<E, K, T>,
+    ) -> Result<bool, Error>
+    where
+        S: Holds<E>,
+    {
+        self.run(&key.delete()).await
+    }
+
+    /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so
+    /// that the next read sees that change.
+    pub async fn run<R>(&self, op: &Op<R>) -> Result<R, Error> {
+        let key = op.request.as_ref().ok().and_then(|request| str::from_utf8(request.key()).ok());
+        let _evicts = key.map(|key| self.tracker.store.evict_after(key));
+        op.run(&mut self.tracker.link.clone()).await
+    }
+
+    /// Waits until every change that the server had acknowledged, to anyone, has been applied here.
+    /// Without this, another client's write takes a moment to arrive.
+    pub async fn sync(&self) {
+        self.tracker.sync().await;
+    }
+
+    /// The counts so far.
+    pub fn stats(&self) -> NearStats {
+        self.tracker.store.stats()
+    }
+}
+
+/// Gives the copy to hold, and whether the key was missing.
+fn decode<E: Entry, K: Readable<E>>(reply: Value) -> Result<(Decoded, bool), Error> {
+    let stored = K::decode(reply)?;
+    let is_absent = stored.is_none();
+    let value = if is_absent { K::absent()? } else { stored };
+    let size = value.as_ref().map_or(0, |value| {
+        crate::codec::allocation(size_of::<K::Value>() + 16) + K::heap_size(value)
+    });
+    Ok((Decoded { value: value.map(|value| Arc::new(value) as Shared), size }, is_absent))
+}
+
+impl<S> Clone for NearCache<S> {
+    fn clone(&self) -> Self {
+        Self {
+            tracker: Arc::clone(&self.tracker),
+            _keeper: Arc::clone(&self._keeper),
+            service: PhantomData,
+        }
+    }
+}
+
+impl<S> fmt::Debug for NearCache<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("NearCache").field(&self.stats()).finish()
+    }
+}

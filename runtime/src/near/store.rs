@@ -1,0 +1,235 @@
+//! The copies, and the placeholders that keep a late reply from becoming one.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use tokio::sync::OnceCell;
+
+use super::NearStats;
+use super::counter::Counter;
+use crate::codec::allocation;
+use crate::{Error, locked};
+
+/// What a copy costs besides its key and its value: its slot, with room to grow, and its index.
+const OVERHEAD: usize = 160;
+/// The coarse clock can be this many milliseconds behind.
+const CLOCK_TICK: u64 = 10;
+
+pub(super) type Shared = Arc<dyn Any + Send + Sync>;
+/// `None` is a missing key.
+pub(super) type Loaded = Result<Option<Shared>, Error>;
+
+/// Milliseconds on a clock that is several times cheaper to read than `Instant`.
+#[inline]
+pub(super) fn now() -> u64 {
+    coarsetime::Duration::from_ticks(coarsetime::Instant::now().as_ticks()).as_millis()
+}
+
+#[derive(Clone)]
+pub(super) struct Decoded {
+    pub value: Option<Shared>,
+    pub size: usize,
+}
+
+#[derive(Clone)]
+struct Held {
+    value: Option<Shared>,
+    deadline: u64,
+    size: usize,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Box<str>, Held> for BySize {
+    fn weight(&self, key: &Box<str>, held: &Held) -> u64 {
+        (OVERHEAD + allocation(key.len()) + held.size) as u64
+    }
+}
+
+pub(super) struct Store {
+    copies: Cache<Box<str>, Held, BySize>,
+    /// Every change to `copies` is made under this lock. Hits do not take it.
+    state: Mutex<State>,
+    /// Nothing is served from memory after this time. It is 0 while tracking is down.
+    trusted_until: AtomicU64,
+    max_age: u64,
+    hits: Counter,
+    pub misses: Counter,
+}
+
+#[derive(Default)]
+struct State {
+    /// The number of the session whose tracking is confirmed.
+    session: Option<u64>,
+    /// The token of the one read or write in flight whose result may still be stored.
+    tokens: HashMap<Box<str>, Arc<OnceCell<Loaded>>>,
+    /// How many writes of each key are in flight.
+    writes: HashMap<Box<str>, usize>,
+    counts: NearStats,
+}
+
+impl Store {
+    pub fn new(max_size: u64, max_age: Duration) -> Self {
+        let expected_copies = (max_size / 1024).clamp(32, 1 << 20) as usize;
+        Self {
+            copies: Cache::with_weighter(expected_copies, max_size, BySize),
+            state: Mutex::default(),
+            trusted_until: AtomicU64::new(0),
+            max_age: max_age.as_millis() as u64,
+            hits: Counter::default(),
+            misses: Counter::default(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, key: &str) -> Option<Option<Shared>> {
+        let held = self.copies.get(key)?;
+        if now() >= held.deadline.min(self.trusted_until.load(Ordering::Acquire)) {
+            return None;
+        }
+        self.hits.add(1);
+        Some(held.value)
+    }
+
+    /// Starts serving from memory, for a session whose tracking is confirmed.
+    pub fn begin(&self, session: u64, until: u64) {
+        let mut state = locked(&self.state);
+        state.session = Some(session);
+        self.trusted_until.store(until, Ordering::Release);
+    }
+
+    pub fn extend(&self, session: u64, until: u64) {
+        let state = locked(&self.state);
+        if state.session == Some(session) {
+            self.trusted_until.store(until, Ordering::Release);
+        }
+    }
+
+    /// Empties the store, and stores nothing more for `session`.
+    pub fn end(&self, session: u64) {
+        let mut state = locked(&self.state);
+        if state.session.take_if(|current| *current == session).is_some() {
+            self.trusted_until.store(0, Ordering::Release);
+            self.clear(&mut state);
+        }
+    }
+
+    fn clear(&self, state: &mut State) {
+        state.tokens.clear();
+        state.counts.flushes += 1;
+        self.copies.clear();
+    }
+
+    /// Applies an invalidation. Anything but a list of keys means that the server was flushed.
+    pub fn invalidate(&self, keys: Option<&redis::Value>) {
+        let mut state = locked(&self.state);
+        let Some(redis::Value::Array(keys)) = keys else { return self.clear(&mut state) };
+        state.counts.invalidations += keys.len() as u64;
+        for key in
+            keys.iter().filter_map(|key| str::from_utf8(crate::ops::reply::bytes(key).ok()?).ok())
+        {
+            state.counts.relevant_invalidations += u64::from(self.evict(&mut state, key));
+        }
+    }
+
+    fn evict(&self, state: &mut State, key: &str) -> bool {
+        state.tokens.remove(key);
+        self.copies.remove(key).is_some()
+    }
+
+    /// Evicts `key` when the result is dropped, so also if a write is cancelled.
+    pub fn evict_after<'a>(&'a self, key: &'a str) -> impl Drop + 'a {
+        struct Evicts<'a>(&'a Store, &'a str);
+        impl Drop for Evicts<'_> {
+            fn drop(&mut self) {
+                self.0.evict(&mut locked(&self.0.state), self.1);
+            }
+        }
+        Evicts(self, key)
+    }
+
+    /// Holds the place of `key` while it is read or written on `session`. Concurrent reads share one
+    /// token. Nothing else may be stored while a write is in flight, since the order of the two is
+    /// unknown and NOLOOP hides the write.
+    pub fn reserve<'a>(
+        &'a self,
+        session: u64,
+        key: &'a str,
+        is_write: bool,
+    ) -> Option<Placeholder<'a>> {
+        let mut state = locked(&self.state);
+        if state.session != Some(session) {
+            return None;
+        }
+        let is_contended = state.writes.contains_key(key);
+        if is_write {
+            self.evict(&mut state, key);
+            *state.writes.entry(key.into()).or_default() += 1;
+        }
+        let token = if is_contended {
+            Arc::default()
+        } else {
+            Arc::clone(state.tokens.entry(key.into()).or_default())
+        };
+        Some(Placeholder { store: self, key, token, is_write })
+    }
+
+    pub fn stats(&self) -> NearStats {
+        NearStats {
+            hits: self.hits.get(),
+            misses: self.misses.get(),
+            entries: self.copies.len() as u64,
+            bytes: self.copies.weight(),
+            is_tracking: now() < self.trusted_until.load(Ordering::Acquire),
+            ..locked(&self.state).counts
+        }
+    }
+}
+
+pub(super) struct Placeholder<'a> {
+    store: &'a Store,
+    key: &'a str,
+    token: Arc<OnceCell<Loaded>>,
+    is_write: bool,
+}
+
+impl Placeholder<'_> {
+    /// The result that concurrent reads share.
+    pub fn shared(&self) -> &OnceCell<Loaded> {
+        &self.token
+    }
+
+    /// Stores a copy, unless the token has been removed. `life` is the key's TTL when it was `asked` for.
+    pub fn fill(&self, Decoded { value, size }: Decoded, asked: u64, life: Option<u64>) {
+        let life = life.unwrap_or(u64::MAX).min(self.store.max_age).saturating_sub(CLOCK_TICK);
+        let mut state = locked(&self.store.state);
+        if self.take_token(&mut state) && life > 0 {
+            self.store.copies.insert(self.key.into(), Held { value, deadline: asked + life, size });
+        }
+    }
+
+    fn take_token(&self, state: &mut State) -> bool {
+        state.tokens.get(self.key).is_some_and(|token| Arc::ptr_eq(token, &self.token))
+            && state.tokens.remove(self.key).is_some()
+    }
+}
+
+impl Drop for Placeholder<'_> {
+    fn drop(&mut self) {
+        let mut state = locked(&self.store.state);
+        // A token whose read has failed or was cancelled must not be joined later.
+        self.take_token(&mut state);
+        if let Some(writes) = state.writes.get_mut(self.key).filter(|_| self.is_write) {
+            *writes -= 1;
+            if *writes == 0 {
+                state.writes.remove(self.key);
+            }
+        }
+    }
+}

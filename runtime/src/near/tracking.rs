@@ -1,0 +1,251 @@
+//! Turns tracking on, confirms it, and empties the store whenever it is in doubt.
+
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use redis::aio::MultiplexedConnection;
+use redis::{PushInfo, PushKind, Value};
+
+use super::redirect::Listener;
+use super::store::{self, Placeholder, Store};
+use super::{NearOptions, NearSpec, TrackingMode};
+use crate::connection::{Backoff, Link, Reach, Session, Task};
+use crate::ops::reply;
+use crate::{Error, Invalid, Server, locked};
+
+pub(super) struct Tracker {
+    spec: &'static NearSpec,
+    server: Server,
+    mode: TrackingMode,
+    heartbeat: Duration,
+    /// Sorted, and none begins with another. Empty unless the mode is broadcast.
+    prefixes: Vec<String>,
+    pub writes_through: bool,
+    pub store: Arc<Store>,
+    /// For writes, and for reads whose result is not stored.
+    pub link: Link,
+    current: Mutex<Option<Arc<Tracked>>>,
+    sessions: AtomicU64,
+}
+
+/// A session with tracking on.
+pub(super) struct Tracked {
+    number: u64,
+    session: Session,
+    /// Under `transport: redirect`, the connection that gets the invalidations.
+    listener: Option<Listener>,
+}
+
+impl Deref for Tracked {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.session
+    }
+}
+
+impl Tracker {
+    pub async fn start(
+        spec: &'static NearSpec,
+        prefix: &str,
+        server: Server,
+        options: NearOptions,
+    ) -> Result<(Arc<Self>, Option<Task>), Error> {
+        let mode = options.mode.unwrap_or(spec.mode);
+        let after = spec.prefixes_after.iter().map(|own| format!("{prefix}{own}"));
+        let mut prefixes: Vec<_> = spec
+            .prefixes
+            .iter()
+            .map(|&whole| whole.to_owned())
+            .chain(after)
+            .filter(|_| mode == TrackingMode::Broadcast)
+            .collect();
+        prefixes.sort();
+        prefixes.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
+        let refuse = |expected| Err(Invalid::new(expected).of(spec.service).into());
+        if mode == TrackingMode::Broadcast && prefixes.is_empty() {
+            return refuse("`mode: broadcast` in the registry, which derives the prefixes for it");
+        }
+        if spec.redirect && server.is_cluster() && mode != TrackingMode::Off {
+            return refuse("`transport: resp3` for a cluster");
+        }
+        let tracker = Arc::new(Self {
+            spec,
+            link: Link::new(server.clone(), options.heartbeat * 3),
+            server,
+            mode,
+            heartbeat: options.heartbeat,
+            prefixes,
+            writes_through: spec.write_through && mode == TrackingMode::Broadcast,
+            store: Arc::new(Store::new(spec.max_size, spec.max_age)),
+            current: Mutex::default(),
+            sessions: AtomicU64::new(0),
+        });
+        if mode == TrackingMode::Off {
+            return Ok((tracker, None));
+        }
+        let tracked = tracker.open().await?;
+        Ok((Arc::clone(&tracker), Some(Task::spawn(tracker.keep_tracking(tracked)))))
+    }
+
+    /// The session and a placeholder, if a copy of `key` could be kept current now.
+    pub fn reserve<'a>(
+        &'a self,
+        key: &'a str,
+        is_write: bool,
+    ) -> Option<(Arc<Tracked>, Placeholder<'a>)> {
+        // A key under another `Prefix` than the one that the cache connected with is not tracked.
+        let is_covered =
+            self.prefixes.is_empty() || self.prefixes.iter().any(|prefix| key.starts_with(prefix));
+        let tracked = locked(&self.current).clone().filter(|_| is_covered)?;
+        let placeholder = self.store.reserve(tracked.number, key, is_write)?;
+        Some((tracked, placeholder))
+    }
+
+    /// Gives up a session, at once.
+    pub fn doubt(&self, tracked: &Tracked) {
+        self.store.end(tracked.number);
+        tracked.alarm().notify_one();
+    }
+
+    pub async fn sync(&self) {
+        let Some(tracked) = locked(&self.current).clone() else { return };
+        // The server can queue an invalidation behind a reply of the same cycle, but not behind two.
+        if self.round_trip(&tracked).await.and(self.round_trip(&tracked).await).is_err() {
+            self.doubt(&tracked);
+        }
+    }
+
+    /// Passes through every connection that invalidations come on, which renews the trust in them.
+    async fn round_trip(&self, tracked: &Tracked) -> Result<(), Error> {
+        let asked = store::now();
+        match &tracked.listener {
+            Some(listener) => listener.round_trip(tracked.connections[0].clone()).await?,
+            None => {
+                let ping = |node: &MultiplexedConnection| {
+                    let mut node = node.clone();
+                    async move { redis::cmd("PING").exec_async(&mut node).await }
+                };
+                try_join_all(tracked.connections.iter().map(ping).collect::<Vec<_>>()).await?;
+            }
+        }
+        self.store.extend(tracked.number, self.trust_from(asked));
+        Ok(())
+    }
+
+    fn trust_from(&self, asked: u64) -> u64 {
+        asked + (self.heartbeat * 3).as_millis() as u64
+    }
+
+    async fn keep_tracking(self: Arc<Self>, mut tracked: Arc<Tracked>) {
+        loop {
+            let error = tracked.watch(|| self.round_trip(&tracked)).await;
+            self.store.end(tracked.number);
+            *locked(&self.current) = None;
+            drop(tracked);
+            self.link.reset();
+            tracing::warn!(service = self.spec.service, %error, "the near cache is empty until tracking is back");
+            let mut backoff = Backoff::default();
+            tracked = loop {
+                backoff.wait().await;
+                match self.open().await {
+                    Ok(tracked) => break tracked,
+                    Err(error) => {
+                        tracing::warn!(service = self.spec.service, %error, "tracking cannot be restored yet")
+                    }
+                }
+            };
+            // A link made in the meantime may have found the old primary.
+            self.link.reset();
+        }
+    }
+
+    async fn open(&self) -> Result<Arc<Tracked>, Error> {
+        let number = self.sessions.fetch_add(1, Ordering::Relaxed);
+        let store = Arc::clone(&self.store);
+        let on_push = move |push: PushInfo| {
+            match push.kind {
+                PushKind::Invalidate => store.invalidate(push.data.first()),
+                PushKind::Disconnection => store.end(number),
+                _ => {}
+            }
+            true
+        };
+        let session = Session::open(
+            &self.server,
+            Reach::All,
+            self.heartbeat,
+            (!self.spec.redirect).then(|| Arc::new(on_push) as _),
+        )
+        .await?;
+        if session.is_replica {
+            return Err(Error::disconnected(
+                "the server is a replica, which can fall behind unnoticed; a near cache needs the primary",
+            ));
+        }
+        let listener = match self.spec.redirect {
+            true => Some(
+                Listener::start(&session, Arc::clone(&self.store), number, self.heartbeat).await?,
+            ),
+            false => None,
+        };
+        let (asked, target) = (store::now(), listener.as_ref().map(|listener| listener.client_id));
+        try_join_all(
+            session
+                .connections
+                .iter()
+                .map(|node| self.enable(node.clone(), target))
+                .collect::<Vec<_>>(),
+        )
+        .await?;
+        let tracked = Arc::new(Tracked { number, session, listener });
+        self.store.begin(number, self.trust_from(asked));
+        *locked(&self.current) = Some(Arc::clone(&tracked));
+        Ok(tracked)
+    }
+
+    async fn enable(
+        &self,
+        mut node: MultiplexedConnection,
+        redirect: Option<u64>,
+    ) -> Result<(), Error> {
+        let is_broadcast = self.mode != TrackingMode::Keys;
+        let mut command = redis::cmd("CLIENT");
+        command
+            .arg("TRACKING")
+            .arg("ON")
+            .arg(redirect.map(|id| ("REDIRECT", id)))
+            .arg(is_broadcast.then_some("BCAST"));
+        for prefix in &self.prefixes {
+            command.arg("PREFIX").arg(prefix);
+        }
+        command.arg(self.writes_through.then_some("NOLOOP")).exec_async(&mut node).await?;
+
+        let info = reply::alternating(
+            redis::cmd("CLIENT").arg("TRACKINGINFO").query_async(&mut node).await?,
+        )?;
+        let field = |name: &[u8]| {
+            info.chunks_exact(2)
+                .find(|pair| reply::bytes(&pair[0]).ok() == Some(name))
+                .map_or(Value::Nil, |pair| pair[1].clone())
+        };
+        let words = |name| reply::convert::<Vec<String>>(&field(name));
+        let (flags, mut prefixes) = (words(b"flags")?, words(b"prefixes")?);
+        // No prefix shows as the empty one.
+        prefixes.retain(|prefix| !prefix.is_empty());
+        prefixes.sort();
+        let has = |flag: &str| flags.iter().any(|found| found == flag);
+        let is_confirmed = has("on")
+            && !has("broken_redirect")
+            && has("bcast") == is_broadcast
+            && has("noloop") == self.writes_through
+            && prefixes == self.prefixes
+            && reply::convert::<u64>(&field(b"redirect")).ok() == Some(redirect.unwrap_or(0));
+        is_confirmed.then_some(()).ok_or_else(|| {
+            Error::disconnected("the server does not confirm the tracking that was asked for")
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! Streams: appending, reading ranges, consuming, and dead letters.
+
+mod claims;
+mod consumer;
+mod dead;
+mod handler;
+mod id;
+mod source;
+
+use std::ops::{Bound, RangeBounds};
+
+use redis::Value;
+
+pub use claims::ConsumerStats;
+pub use consumer::{Consumer, ConsumerOptions, Delivery, Group};
+pub use dead::DeadLetter;
+pub use handler::Failure;
+pub use id::StreamId;
+
+use crate::ops::{Expiry, HasTtl, Request, TtlState, reply, script};
+use crate::{Error, Invalid, Key, Op, Retain, Spread, kind};
+
+/// A script can pass on fewer than 8,000 values.
+const MAX_FIELDS: usize = 3500;
+
+/// The entries of a range: each id, with its event or the reason why that is invalid.
+pub type Entries<V> = Vec<(StreamId, Result<V, Invalid>)>;
+
+impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
+    /// Validates and appends an event, trims the stream as the registry says, and gives the new id.
+    pub fn append(&self, event: &E::Input) -> Op<StreamId>
+    where
+        T: HasTtl,
+    {
+        let request = reply::encode_flat::<E>(event).and_then(|fields| {
+            if !(1..=MAX_FIELDS).contains(&fields.iter().len()) {
+                return Err(Invalid::new(format!("a stream entry of 1 to {MAX_FIELDS} fields")));
+            }
+            Ok(self.start_append(fields.size())?.fields(&fields))
+        });
+        Op::new(E::SPEC, request, |id| StreamId::from_reply(&id))
+    }
+
+    fn start_append(&self, size: usize) -> Result<Request, Invalid> {
+        let spec = E::SPEC;
+        let plain = || Request::new("XADD", self.as_str(), size);
+        let (retain, amount) = match (spec.retain, self.expiry()?) {
+            (Retain::All, Expiry::Untouched) => return Ok(plain().arg("*")),
+            // Approximate trimming removes a hundred entries at a time, which suits only a long stream.
+            (Retain::Len(len @ 1000..), Expiry::Untouched) if spec.lossy => {
+                return Ok(plain().arg("MAXLEN").arg("~").arg(len).arg("*"));
+            }
+            (Retain::All, _) => ("all", 0),
+            (Retain::Len(len), _) => ("len", len),
+            (Retain::Age(age), _) => ("age", age.as_millis() as u64),
+        };
+        let request = self.script(&script::APPEND)?.arg(retain).arg(amount).arg(if spec.lossy {
+            "lossy"
+        } else {
+            ""
+        });
+        Ok(request.arg(spec.groups.len()).arg(spec.groups))
+    }
+
+    /// At most `limit` entries whose ids are in the range, oldest first.
+    pub fn range(&self, ids: impl RangeBounds<StreamId>, limit: u32) -> Op<Entries<E::Value>> {
+        let [first, last] = id_range(ids);
+        Self::read_range(Request::new("XRANGE", self.as_str(), 100).arg(first).arg(last), limit)
+    }
+
+    /// The same, newest first.
+    pub fn rev_range(&self, ids: impl RangeBounds<StreamId>, limit: u32) -> Op<Entries<E::Value>> {
+        let [first, last] = id_range(ids);
+        Self::read_range(Request::new("XREVRANGE", self.as_str(), 100).arg(last).arg(first), limit)
+    }
+
+    fn read_range(request: Request, limit: u32) -> Op<Entries<E::Value>> {
+        Op::new(E::SPEC, Ok(request.arg("COUNT").arg(limit)), |reply| {
+            let decode = |(id, fields): (_, Vec<_>)| {
+                (id, reply::decode_flat::<E>(&fields).map_err(|invalid| invalid.of(E::SPEC.name)))
+            };
+            Ok(raw_entries(reply)?.into_iter().map(decode).collect())
+        })
+    }
+
+    /// How many entries the stream holds.
+    pub fn len(&self) -> Op<u64> {
+        Op::new(E::SPEC, Ok(Request::new("XLEN", self.as_str(), 0)), reply::count)
+    }
+}
+
+/// Exclusive bounds are made inclusive here, since Redis refuses one at either end of the ids.
+fn id_range(ids: impl RangeBounds<StreamId>) -> [String; 2] {
+    let first = match ids.start_bound() {
+        Bound::Included(&id) => Some(id),
+        Bound::Excluded(id) => id.next(),
+        Bound::Unbounded => Some(StreamId::MIN),
+    };
+    let last = match ids.end_bound() {
+        Bound::Included(&id) => Some(id),
+        Bound::Excluded(id) => id.previous(),
+        Bound::Unbounded => Some(StreamId::MAX),
+    };
+    first.zip(last).map_or([StreamId::MAX, StreamId::MIN], Into::into).map(|id| id.to_string())
+}
+
+/// Each id with its names and values in turn. The raw reply keeps repeated and binary names.
+fn raw_entries(reply: Value) -> Result<Vec<(StreamId, Vec<Value>)>, Error> {
+    let entry = |entry| {
+        let [id, fields] = reply::tuple(entry)?;
+        Ok((StreamId::from_reply(&id)?, reply::list(fields)?))
+    };
+    reply::list(reply)?.into_iter().map(entry).collect()
+}
