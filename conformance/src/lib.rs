@@ -10,7 +10,7 @@ macro_rules! generated {
         }
     )*};
 }
-generated!(awkward shapes prefixed asynq celery labrinth mastodon revolt sidekiq svix);
+generated!(awkward shapes prefixed roles asynq celery labrinth mastodon revolt sidekiq svix);
 
 /// The Rust in the manual, compiled and run as doctests.
 #[cfg(doctest)]
@@ -24,5 +24,12 @@ mod manual {
     pages! {
         readme: "README.md",
         rust: "docs/rust.md",
+        operations: "docs/operations.md",
+        cache: "docs/cache.md",
+        kv: "docs/kv.md",
+        meter: "docs/meter.md",
+        pubsub: "docs/pubsub.md",
+        stream: "docs/stream.md",
+        near_cache: "docs/near-cache.md",
     }
 }

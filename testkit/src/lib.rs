@@ -1,1 +1,37 @@
-//! x
+//! Starts real Redis servers on loopback, for tests and benchmarks.
+//!
+//! `KEYPLAN_TEST_SERVER` names the server's binary. The default is `redis-server`.
+
+mod cluster;
+mod proxy;
+mod sentinel;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use cluster::Cluster;
+pub use proxy::Proxy;
+pub use sentinel::Sentinel;
+pub use server::{Redis, free_port};
+
+/// Long enough for a loaded machine. No test passes or fails by how much of it is used.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Blocks until `condition` holds.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// A command from its words, which spaces separate.
+pub fn command(line: &str) -> redis::Cmd {
+    let mut command = redis::Cmd::new();
+    for word in line.split(' ') {
+        command.arg(word);
+    }
+    command
+}

@@ -45,7 +45,7 @@ pub const RUNTIME: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runt
 fn generated_code_gives_no_warning_on_either_edition() {
     let mut registries = real_registries();
     registries.extend(
-        ["awkward", "prefixed"]
+        ["awkward", "prefixed", "roles"]
             .map(|name| format!("{ROOT}/conformance/registries/{name}.yaml").into()),
     );
     let mut modules: Vec<_> = registries
@@ -117,4 +117,51 @@ fn a_build_script_follows_the_registry_and_shows_its_faults() {
             .any(|line| ["clap ", "tokio ", "redis "].iter().any(|heavy| line.starts_with(heavy))),
         "{tree}"
     );
+}
+
+#[test]
+fn misuse_does_not_compile() {
+    let this = Crate::new("misuse", "2024", RUNTIME);
+    this.write(
+        "src/flux.rs",
+        &fs::read_to_string(format!("{ROOT}/generated-example/src/keys.rs")).unwrap(),
+    );
+    for name in ["roles", "awkward"] {
+        let registry =
+            Registry::load(format!("{ROOT}/conformance/registries/{name}.yaml")).unwrap().0;
+        this.write(&format!("src/{name}.rs"), &registry.to_rust());
+    }
+    let cases = [
+        ("k: flux::UserFlux", "k.publish(&1)", "no method named `publish`"),
+        ("k: flux::TtsDebt", "k.set(&1)", "no method named `set`"),
+        ("id: awkward::名字", "flux::UserFlux::new(&id)", "expected `&UserId`, found `&名字`"),
+        ("k: flux::ChatBroadcast", "k.get()", "no method named `get`"),
+        ("k: flux::BillingEvents", "k.delete()", "`delete` exists for struct `BillingEvents`, but"),
+        ("k: flux::UserFlux", "k.set(&\"text\")", "expected `&i64`"),
+        ("k: flux::UserFlux", "k.take()", "`UserFlux` is not a `kv` entry"),
+        ("k: roles::Flexible", "k.set(&1)", "the caller sets this entry's TTL"),
+        ("k: roles::Rate", "k.add(1).with_id(\"a\")", "`dedupe: none`"),
+        ("k: roles::StoredProfile", "k.get_field(roles::CachedProfile::NAME)", "mismatched types"),
+        (
+            "c: flux::CatalogCache, k: flux::UserFlux",
+            "c.get(&k)",
+            "`UserFlux` is not among the entries of `CatalogCache`",
+        ),
+    ];
+    let functions = cases
+        .iter()
+        .enumerate()
+        .map(|(n, (inputs, call, _))| format!("pub fn f{n}({inputs}) {{ let _ = {call}; }}\n"));
+    this.write(
+        "src/lib.rs",
+        &(functions.collect::<String>() + "pub mod awkward;\npub mod flux;\npub mod roles;\n"),
+    );
+    let errors = this.cargo("check --message-format short").exits(101).stderr;
+    for (line, (_, call, message)) in (1..).zip(cases) {
+        assert!(
+            errors.lines().any(|error| error.starts_with(&format!("src/lib.rs:{line}:"))
+                && error.contains(message)),
+            "{call}\n{errors}"
+        );
+    }
 }

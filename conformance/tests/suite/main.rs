@@ -1,5 +1,15 @@
-//! Tests generated code together with the runtime.
+//! Tests generated code together with the runtime, on real servers.
 
 mod agreement;
+mod batches;
+mod consumers;
 mod keys;
+mod loads;
+mod meters;
+mod near;
 mod payloads;
+mod pubsub;
+mod streams;
+mod structures;
+mod support;
+mod values;

@@ -1,0 +1,72 @@
+version: 1
+name: roles
+description: Every role and structure, with every kind of TTL.
+
+x-cache: &cache { role: cache, ttl: 1h, source: The database }
+x-kv: &kv { role: kv, ttl: 1h, source: none }
+x-stream: &stream { role: stream, value: Job, retain: all, source: none }
+x-quick: &quick { work: { retry_after: 200ms, max_attempts: 3 } }
+
+types:
+  Profile:
+    fields:
+      name: { type: string, min_len: 1 }
+      age: u8?
+      visits: { type: u32, default: 7 }
+  Note:
+    fields: { text: string, tags: list<string> }
+  Job:
+    fields: { n: u32, note: string? }
+
+entries:
+  balance: { <<: *cache, key: "balance:{id}", value: i64 }
+  brief: { <<: *cache, key: "brief:{id}", value: u8, ttl: 700ms }
+  windowed: { <<: *cache, key: "windowed:{id}", value: u8, ttl_from: create }
+  flexible: { <<: *cache, key: "flexible:{id}", value: u8, ttl: { max: 1h } }
+  cached_profile: { <<: *cache, key: "cached-profile:{id}", structure: hash, value: Profile }
+  feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32 }
+  cached_note: { <<: *cache, key: "note:{id}", value: Note }
+
+  setting: { <<: *kv, key: "setting:{id}", value: u32, default: 5, ttl: none }
+  token: { <<: *kv, key: "token:{id}", value: string, ttl: 1500ms, max_size: 100B }
+  lock: { <<: *kv, key: "lock:{id}", value: string, ttl: { max: 1m, optional: true } }
+  session: { <<: *kv, key: "session:{id}", value: u8, ttl_from: access }
+  stored_profile: { <<: *kv, key: "profile:{id}", structure: hash, value: Profile }
+  sliding_profile: { <<: *kv, key: "sliding:{id}", structure: hash, value: Profile, ttl_from: access }
+  scores: { <<: *kv, key: "scores:{id}", structure: hash, value: map<i8> }
+  totals: { <<: *kv, key: "totals:{id}", structure: hash, value: map<i64>, ttl: none }
+  members: { <<: *kv, key: "members:{id}", structure: set, value: u32 }
+  ranking: { <<: *kv, key: "ranking:{id}", structure: zset, value: u32 }
+  lasting_ranking: { <<: *kv, key: "lasting:{id}", structure: zset, value: u32, ttl: none }
+  queue: { <<: *kv, key: "queue:{id}", structure: list, value: u32 }
+  document: { <<: *kv, key: "doc:{tenant}:{name}", params: { name: string }, value: u8 }
+  folder: { <<: *kv, key: "doc:{tenant}", value: u8 }
+  cart: { <<: *kv, key: "cart:{{{id}}}:{part}", value: u8 }
+
+  usage: { role: meter, key: "usage:{id}", ttl: 1h, source: none }
+  forgetful: { role: meter, key: "forgetful:{id}", ttl: 1h, dedupe: 100ms, source: none }
+  rate: { role: meter, key: "rate:{id}", ttl: 1h, ttl_from: create, dedupe: none, source: none }
+
+  room: { role: pubsub, channel: "room:{id}", value: Job, source: none }
+  room_typing: { role: pubsub, channel: "room:{id}:typing", value: bool, source: none }
+  shard: { role: pubsub, channel: "shard:{id}", value: Job, sharded: true, source: none }
+
+  jobs: { <<: *stream, key: "jobs:{id}", groups: { <<: *quick, audit: { retry_after: 200ms, max_attempts: 3 } } }
+  patient: { <<: *stream, key: "patient:{id}", groups: { work: {} } }
+  single_try: { <<: *stream, key: "single:{id}", groups: { work: { retry_after: 200ms, max_attempts: 1 } } }
+  stubborn: { <<: *stream, key: "stubborn:{id}", groups: { work: { retry_after: 100ms, max_attempts: 4 } } }
+  capped: { <<: *stream, key: "capped:{id}", retain: { len: 10 }, groups: *quick }
+  lossy: { <<: *stream, key: "lossy:{id}", retain: { len: 10, lossy: true }, ttl: 1h, groups: *quick }
+  recent: { <<: *stream, key: "recent:{id}", retain: { age: 1h } }
+
+services:
+  push:
+    near_cache: &held { entries: [balance, brief, setting, cached_profile, scores, cached_note], max_size: 8MiB }
+  redirect:
+    near_cache: { <<: *held, transport: redirect }
+  through:
+    near_cache: { <<: *held, write_through: true }
+  through_redirect:
+    near_cache: { <<: *held, write_through: true, transport: redirect }
+  hasty:
+    near_cache: { entries: [balance], mode: keys, max_age: 200ms }

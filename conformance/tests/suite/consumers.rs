@@ -1,0 +1,454 @@
+//! Consumers and dead letters.
+
+use std::collections::BTreeSet;
+use std::future::{Ready, pending, ready};
+use std::sync::{Arc, Mutex};
+
+use keyplan_conformance::roles::*;
+use keyplan_runtime::key::Companion;
+use keyplan_runtime::{Consumer, ConsumerStats, ErrorKind, Failure, Server, Spread, batch};
+use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel};
+use redis::aio::MultiplexedConnection;
+use tokio::sync::oneshot;
+use tokio::task::{JoinHandle, block_in_place};
+
+use crate::pubsub::job;
+use crate::support::*;
+
+/// A consumer in a task of its own, with the events that its handler was called for.
+struct Running {
+    calls: Arc<Mutex<Vec<u32>>>,
+    stop: oneshot::Sender<()>,
+    task: JoinHandle<ConsumerStats>,
+}
+
+impl Running {
+    fn start<E, F>(consumer: Consumer<E>, mut handle: impl FnMut(u32) -> F + Send + 'static) -> Self
+    where
+        E: Spread<Value = Job>,
+        F: Future<Output = Result<(), Failure>> + Send + 'static,
+    {
+        let (calls, (stop, stopped)) = (Arc::<Mutex<Vec<_>>>::default(), oneshot::channel());
+        let noted = Arc::clone(&calls);
+        let run = consumer.run(stopped, move |_, job: Job| {
+            noted.lock().unwrap().push(job.n);
+            handle(job.n)
+        });
+        Self { calls, stop, task: tokio::spawn(async { run.await.unwrap() }) }
+    }
+
+    async fn calls(&self, count: usize) -> Vec<u32> {
+        eventually("the handler is called", async || self.calls.lock().unwrap().len() >= count)
+            .await;
+        self.calls.lock().unwrap().clone()
+    }
+
+    async fn stop(self) -> ConsumerStats {
+        self.stop.send(()).unwrap();
+        soon(self.task).await.unwrap()
+    }
+}
+
+fn succeed(_: u32) -> Ready<Result<(), Failure>> {
+    ready(Ok(()))
+}
+
+async fn pending_count(redis: &mut impl Connection, stream: &impl std::fmt::Display) -> usize {
+    redis.call::<Vec<redis::Value>>(format!("XPENDING {stream} work - + 100000")).await.len()
+}
+
+async fn jobs_with(events: impl IntoIterator<Item = u32>) -> (Jobs, MultiplexedConnection) {
+    let (jobs, mut redis) = (fresh!(Jobs), connect(&SERVER.client()).await);
+    batch(events.into_iter().map(|n| jobs.append(&job(n))).collect::<Vec<_>>())
+        .run(&mut redis)
+        .await;
+    (jobs, redis)
+}
+
+async fn worker(jobs: &Jobs) -> Consumer<Jobs> {
+    jobs.consumer(Jobs::WORK, SERVER.client()).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_failing_entry_blocks_no_other_and_is_dead_lettered() {
+    let log = Log::start();
+    let (jobs, mut redis) = jobs_with(1..=3).await;
+    let running = Running::start(worker(&jobs).await, |n| {
+        ready(if n == 2 { Err("database down".into()) } else { Ok(()) })
+    });
+    assert_eq!(running.calls(5).await, [1, 2, 3, 2, 2]);
+    let stats = running.stop().await;
+    assert_eq!(
+        (stats.handled, stats.failed, stats.dead_lettered, pending_count(&mut redis, &jobs).await),
+        (2, 2, 1, 0)
+    );
+    let letter = jobs.dead_letters(.., 10).run(&mut redis).await.unwrap().remove(0);
+    assert_eq!(
+        (letter.group.as_str(), letter.attempts, letter.reason.as_str(), letter.event),
+        ("work", 3, "out of attempts: database down", Ok(job(2)))
+    );
+    log.assert_has(&["ERROR", "jobs", &letter.original_id.to_string(), "dead letters"]);
+}
+
+#[tokio::test]
+async fn the_wait_doubles_with_each_attempt() {
+    let (stream, mut redis) = (fresh!(Stubborn), connect(&SERVER.client()).await);
+    stream.append(&job(1)).run(&mut redis).await.unwrap();
+    let mut consumer = stream.consumer(Stubborn::WORK, SERVER.client()).await.unwrap();
+    let mut failed = std::time::Instant::now();
+    for (attempt, wait) in [(1, 0), (2, 100), (3, 200), (4, 400)] {
+        let delivery = soon(consumer.next_batch()).await.unwrap().remove(0);
+        assert!(delivery.attempt == attempt && failed.elapsed().as_millis() + 2 >= wait);
+        failed = std::time::Instant::now();
+        consumer.retry(delivery, "no").await;
+    }
+    assert_eq!(consumer.stats().dead_lettered, 1);
+}
+
+#[tokio::test]
+async fn an_invalid_entry_is_dead_lettered_whole() {
+    let log = Log::start();
+    let (jobs, mut redis) = jobs_with([1]).await;
+    let many = (0..6000).map(|n| (format!("f{n}").into_bytes(), b"1:".to_vec())).collect();
+    let pair = |name: &[u8], value: &[u8]| (name.to_vec(), value.to_vec());
+    let planted = [
+        vec![pair(b"n", b"secret")],
+        vec![pair(b"n", b"1"), pair(b"n", b"2")],
+        vec![pair(b"\xff", b"\x00"), pair(b"n", b"1"), pair(b"note", b"\xfe")],
+        vec![pair(b"keyplan:packed", b"1:a")],
+        many,
+    ];
+    for fields in &planted {
+        redis::cmd("XADD").arg(&jobs).arg("*").arg(fields).exec_async(&mut redis).await.unwrap();
+    }
+    redis::cmd("XADD")
+        .arg(&jobs)
+        .arg("*")
+        .arg(b"\xff")
+        .arg("unknown fields may be anything")
+        .arg("n")
+        .arg(2)
+        .exec_async(&mut redis)
+        .await
+        .unwrap();
+    let running = Running::start(worker(&jobs).await, succeed);
+    assert_eq!(running.calls(2).await, [1, 2]);
+    assert_eq!(running.stop().await.dead_lettered, 5);
+    let letters = jobs.dead_letters(.., 10).run(&mut redis).await.unwrap();
+    assert!(letters.iter().map(|letter| &letter.fields).eq(&planted));
+    assert!(letters.iter().all(|letter| letter.event.is_err()
+        && letter.attempts == 0
+        && letter.reason.starts_with("invalid: at `n")));
+    log.assert_has(&["ERROR", &letters[0].original_id.to_string(), "expected an integer"]);
+}
+
+#[tokio::test]
+async fn a_dead_letter_is_retried_for_its_own_group_only() {
+    let (jobs, mut redis) = jobs_with([1, 2]).await;
+    let audit = Running::start(jobs.consumer(Jobs::AUDIT, SERVER.client()).await.unwrap(), succeed);
+    let mut calls = 0;
+    let work = Running::start(worker(&jobs).await, move |_| {
+        calls += 1;
+        ready(if calls <= 3 { Err(Failure::Reject(format!("call {calls}"))) } else { Ok(()) })
+    });
+    let mut reader = redis.clone();
+    let mut letters_when = async |reasons: &[&str]| {
+        let mut letters = Vec::new();
+        eventually("the letters are as expected", async || {
+            letters = jobs.dead_letters(.., 10).run(&mut reader).await.unwrap();
+            letters.iter().map(|letter| &letter.reason).eq(reasons)
+        })
+        .await;
+        letters
+    };
+    let first = letters_when(&["rejected: call 1", "rejected: call 2"]).await;
+    audit.calls(2).await;
+    assert!(jobs.discard_dead_letter(first[1].id).run(&mut redis).await.unwrap());
+    assert!(!jobs.retry_dead_letter(first[1].id).run(&mut redis).await.unwrap());
+    // The original may be long gone by the time that someone retries.
+    redis.send(format!("XTRIM {jobs} MAXLEN 0")).await;
+    assert!(jobs.retry_dead_letter(first[0].id).run(&mut redis).await.unwrap());
+    let again = letters_when(&["rejected: call 3"]).await;
+    assert_eq!((again[0].original_id, &again[0].fields), (first[0].original_id, &first[0].fields));
+    jobs.retry_dead_letter(again[0].id).run(&mut redis).await.unwrap();
+    letters_when(&[]).await;
+    assert_eq!((work.calls(4).await, audit.calls(2).await), (vec![1, 2, 1, 1], vec![1, 2]));
+}
+
+#[tokio::test]
+async fn an_entry_stays_pending_while_it_cannot_be_dead_lettered() {
+    let (jobs, mut redis) = jobs_with([1, 2]).await;
+    let dead = Companion::Dead.key(jobs.as_str());
+    redis.send(format!("SET {dead} in-the-way")).await;
+    let running = Running::start(worker(&jobs).await, |n| {
+        ready(if n == 1 { Err(Failure::Reject("no".into())) } else { Ok(()) })
+    });
+    assert_eq!(running.calls(2).await[..2], [1, 2]);
+    eventually("only it is pending", async || pending_count(&mut redis, &jobs).await == 1).await;
+    redis.send(format!("DEL {dead}")).await;
+    eventually("it is buried", async || {
+        jobs.dead_letters(.., 1).run(&mut redis).await.unwrap().len() == 1
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_crash_costs_the_rest_of_its_batch_no_attempt() {
+    let (stream, mut redis) = (fresh!(SingleTry), connect(&SERVER.client()).await);
+    batch((1..=3).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&mut redis).await;
+    let join = async || stream.consumer(SingleTry::WORK, SERVER.client()).await.unwrap();
+    assert_eq!(join().await.next_batch().await.unwrap().len(), 3);
+    // The first entry crashes its consumer again, and this time alone.
+    let alone = soon(join().await.next_batch()).await.unwrap();
+    assert_eq!(
+        alone.iter().map(|delivery| (delivery.event.n, delivery.attempt)).collect::<Vec<_>>(),
+        [(1, 1)]
+    );
+    drop(alone);
+    let running = Running::start(join().await, succeed);
+    eventually("it is buried", async || {
+        stream.dead_letters(.., 1).run(&mut redis).await.unwrap().len() == 1
+    })
+    .await;
+    assert_eq!(running.calls(2).await, [2, 3]);
+}
+
+#[tokio::test]
+async fn a_deleted_pending_entry_is_reported_as_lost() {
+    let log = Log::start();
+    let (jobs, mut redis) = jobs_with(1..=3).await;
+    let deleted = worker(&jobs).await.next_batch().await.unwrap()[1].id;
+    redis.send(format!("XDEL {jobs} {deleted}")).await;
+    let running = Running::start(worker(&jobs).await, succeed);
+    assert_eq!(running.calls(2).await, [1, 3]);
+    assert_eq!((running.stop().await.lost, pending_count(&mut redis, &jobs).await), (1, 0));
+    log.assert_has(&["ERROR", &deleted.to_string(), "lost"]);
+}
+
+#[tokio::test]
+async fn a_deleted_stream_is_joined_again_from_its_start() {
+    let (jobs, mut redis) = jobs_with([1]).await;
+    let running = Running::start(worker(&jobs).await, succeed);
+    running.calls(1).await;
+    redis::pipe()
+        .atomic()
+        .del(&jobs)
+        .cmd("XADD")
+        .arg(&jobs)
+        .arg("*")
+        .arg("n")
+        .arg(2)
+        .exec_async(&mut redis)
+        .await
+        .unwrap();
+    assert_eq!(running.calls(2).await, [1, 2]);
+}
+
+#[tokio::test]
+async fn a_slow_handler_keeps_its_entry() {
+    let (jobs, _) = jobs_with([1]).await;
+    let slow = Running::start(worker(&jobs).await, |_| async {
+        pause(1000).await;
+        Ok(())
+    });
+    slow.calls(1).await;
+    let other = Running::start(worker(&jobs).await, succeed);
+    assert_eq!(slow.stop().await.handled, 1);
+    assert_eq!(other.stop().await.handled, 0);
+}
+
+#[tokio::test]
+async fn a_panic_is_a_failed_attempt() {
+    let (jobs, mut redis) = jobs_with([1, 2]).await;
+    let running = Running::start(worker(&jobs).await, |n| async move {
+        assert_ne!(n, 1, "this handler is meant to panic");
+        Ok(())
+    });
+    assert_eq!(running.calls(4).await, [1, 2, 1, 1]);
+    running.stop().await;
+    assert_eq!(
+        jobs.dead_letters(.., 1).run(&mut redis).await.unwrap()[0].reason,
+        "out of attempts: the handler panicked"
+    );
+}
+
+#[tokio::test]
+async fn a_shutdown_in_mid_batch_finishes_one_entry_and_hands_on_the_rest() {
+    // This group waits 30 seconds before it takes over from a consumer that has died.
+    let (stream, mut redis) = (fresh!(Patient), connect(&SERVER.client()).await);
+    batch((0..300).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&mut redis).await;
+    let join = async || stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
+    let (stop, stopped) = oneshot::channel();
+    let mut stop = Some(stop);
+    let handler = |_, job: Job| {
+        stop.take_if(|_| job.n == 20).map(|stop| stop.send(()));
+        async {
+            pause(0).await;
+            Ok(())
+        }
+    };
+    assert_eq!(join().await.run(stopped, handler).await.unwrap().handled, 21);
+    let idle_times = redis
+        .call::<Vec<(String, String, u64, u32)>>(format!("XPENDING {stream} work - + 1000"))
+        .await;
+    assert!(!idle_times.is_empty() && idle_times.iter().all(|entry| entry.2 > 3_600_000));
+    let next = Running::start(join().await, succeed);
+    assert!(BTreeSet::from_iter(next.calls(279).await).into_iter().eq(21..300));
+    assert_eq!((next.stop().await.handled, pending_count(&mut redis, &stream).await), (279, 0));
+}
+
+#[tokio::test]
+async fn a_cancelled_wait_loses_nothing() {
+    let (stream, mut redis) = (fresh!(Patient), connect(&SERVER.client()).await);
+    let mut consumer = stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
+    assert!(
+        tokio::time::timeout(std::time::Duration::from_millis(100), consumer.next_batch())
+            .await
+            .is_err()
+    );
+    stream.append(&job(1)).run(&mut redis).await.unwrap();
+    let delivery = soon(consumer.next_batch()).await.unwrap().remove(0);
+    assert_eq!(
+        redis
+            .call::<Vec<(String, String, u64, u32)>>(format!("XPENDING {stream} work - + 1"))
+            .await[0]
+            .3,
+        1
+    );
+    consumer.ack(delivery).await;
+    eventually("the ack goes out by itself", async || {
+        pending_count(&mut redis, &stream).await == 0
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_key_that_is_no_stream_ends_the_consumer() {
+    let (jobs, mut redis) = jobs_with([]).await;
+    let consumer = worker(&jobs).await;
+    redis.send(format!("SET {jobs} x")).await;
+    assert_eq!(
+        soon(consumer.run(pending::<()>(), |_, job| succeed(job.n))).await.unwrap_err().kind(),
+        ErrorKind::WrongStructure
+    );
+}
+
+#[tokio::test]
+async fn joining_an_expiring_stream_leaves_it_with_a_ttl() {
+    let stream = fresh!(Lossy);
+    stream.consumer(Lossy::WORK, SERVER.client()).await.unwrap();
+    assert!(connect(&SERVER.client()).await.millis_left(&stream).await > 0);
+}
+
+/// Handles one event before `disturb` and two after it, and buries one of those.
+async fn carries_on<C: Connection>(
+    server: Server,
+    connect: impl AsyncFn() -> C,
+    disturb: impl FnOnce(&Jobs),
+) {
+    let jobs = fresh!(Jobs);
+    let handle = |n| ready(if n == 2 { Err(Failure::Reject("no".into())) } else { Ok(()) });
+    let running = Running::start(jobs.consumer(Jobs::WORK, server).await.unwrap(), handle);
+    let mut redis = connect().await;
+    jobs.append(&job(1)).run(&mut redis).await.unwrap();
+    running.calls(1).await;
+    eventually("it is acknowledged", async || pending_count(&mut redis, &jobs).await == 0).await;
+    block_in_place(|| disturb(&jobs));
+    let mut redis = connect().await;
+    batch((jobs.append(&job(2)), jobs.append(&job(3)))).run(&mut redis).await.1.unwrap();
+    assert_eq!(running.calls(3).await, [1, 2, 3]);
+    running.stop().await;
+    assert_eq!(
+        (
+            jobs.dead_letters(.., 9).run(&mut redis).await.unwrap().len(),
+            pending_count(&mut redis, &jobs).await
+        ),
+        (1, 0)
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_consumer_follows_a_sentinel_failover() {
+    let sentinel = Sentinel::start();
+    let connect = async || connect(&sentinel.client().get_client().unwrap()).await;
+    carries_on(sentinel.client().into(), connect, |_| sentinel.fail_over()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_consumer_follows_a_moving_slot() {
+    let cluster = Cluster::start();
+    let connect = async || cluster.client().get_async_connection().await.unwrap();
+    carries_on(cluster.client().into(), connect, |jobs| cluster.move_slot(jobs.slot())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_event_is_lost_through_cuts_kills_and_restarts() {
+    const EVENTS: u32 = 20_000;
+    let (is_invalid, always_fails) = (|n: u32| n % 97 == 5, |n: u32| n % 211 == 7);
+    let mut server = Redis::with("appendonly yes\nappendfsync no");
+    let (proxy, jobs) = (Proxy::to(&server), fresh!(Jobs));
+    let handled = Arc::new(Mutex::new(BTreeSet::new()));
+    let start = || {
+        let (jobs, client, handled) = (jobs.clone(), proxy.client(), Arc::clone(&handled));
+        tokio::spawn(async move {
+            let consumer = loop {
+                match jobs.consumer(Jobs::WORK, &client).await {
+                    Ok(consumer) => break consumer,
+                    Err(_) => pause(10).await,
+                }
+            };
+            let handled = &handled;
+            let handler = |_, job: Job| async move {
+                tokio::task::yield_now().await;
+                if always_fails(job.n) {
+                    Err("always".into())
+                } else {
+                    handled.lock().unwrap().insert(job.n);
+                    Ok(())
+                }
+            };
+            consumer.run(pending::<()>(), handler).await.unwrap();
+        })
+    };
+    let mut consumers = [start(), start(), start()];
+    let mut random = fastrand::Rng::with_seed(9);
+    for round in 0..40 {
+        let mut appends = redis::pipe();
+        for n in round * 500..(round + 1) * 500 {
+            appends
+                .cmd("XADD")
+                .arg(&jobs)
+                .arg("*")
+                .arg(if is_invalid(n) { "broken" } else { "n" })
+                .arg(n);
+        }
+        appends.exec(&mut server.connection()).unwrap();
+        pause(random.u64(..25)).await;
+        match random.u8(..4) {
+            _ if round % 13 == 12 => block_in_place(|| {
+                server.kill();
+                server.resume();
+            }),
+            0 => proxy.cut_all(),
+            1 => proxy.drop_next_reply(),
+            2 => std::mem::replace(&mut consumers[random.usize(..3)], start()).abort(),
+            _ => {}
+        }
+    }
+    let mut redis = connect(&server.client()).await;
+    let mut dead = BTreeSet::new();
+    eventually("every event is accounted for", async || {
+        pause(100).await;
+        let letters = jobs.dead_letters(.., EVENTS).run(&mut redis).await.unwrap();
+        dead = letters
+            .iter()
+            .map(|letter| String::from_utf8_lossy(&letter.fields[0].1).parse::<u32>().unwrap())
+            .collect();
+        assert_eq!(dead.len(), letters.len(), "no entry is buried twice");
+        handled.lock().unwrap().union(&dead).count() == EVENTS as usize
+            && pending_count(&mut redis, &jobs).await == 0
+    })
+    .await;
+    assert!(dead.into_iter().eq((0..EVENTS).filter(|&n| is_invalid(n) || always_fails(n))));
+    assert!(consumers.iter().all(|consumer| !consumer.is_finished()));
+}

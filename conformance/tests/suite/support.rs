@@ -1,0 +1,131 @@
+//! Servers, connections and logs for the tests.
+
+use std::io;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use keyplan_testkit::{Cluster, PATIENCE, Redis, command};
+use redis::aio::{ConnectionLike, MultiplexedConnection};
+use redis::{AsyncConnectionConfig, Client, FromRedisValue};
+
+/// For tests that only use keys of their own.
+pub static SERVER: LazyLock<Redis> = LazyLock::new(Redis::start);
+pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(Cluster::start);
+
+pub trait Connection: ConnectionLike + Clone + Send + Sync + 'static {
+    /// Runs one command, whose words spaces separate.
+    async fn call<T: FromRedisValue>(&mut self, line: impl AsRef<str>) -> T {
+        command(line.as_ref())
+            .query_async(self)
+            .await
+            .unwrap_or_else(|error| panic!("{}: {error}", line.as_ref()))
+    }
+
+    async fn send(&mut self, line: impl AsRef<str>) {
+        self.call::<()>(line).await;
+    }
+
+    async fn millis_left(&mut self, key: &impl std::fmt::Display) -> i64 {
+        self.call(format!("PTTL {key}")).await
+    }
+}
+
+impl<C: ConnectionLike + Clone + Send + Sync + 'static> Connection for C {}
+
+pub async fn connect(client: &Client) -> MultiplexedConnection {
+    let config = AsyncConnectionConfig::new()
+        .set_response_timeout(Some(PATIENCE))
+        .set_connection_timeout(Some(PATIENCE));
+    client.get_multiplexed_async_connection_with_config(&config).await.unwrap()
+}
+
+/// Makes three tests of each function: on one server in both protocols, and on the cluster.
+macro_rules! everywhere {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::support::{CLUSTER, SERVER, connect};
+
+            #[tokio::test]
+            async fn resp2() {
+                super::$test(&mut connect(&SERVER.client()).await).await;
+            }
+
+            #[tokio::test]
+            async fn resp3() {
+                let client = redis::Client::open(SERVER.url() + "?protocol=resp3").unwrap();
+                super::$test(&mut connect(&client).await).await;
+            }
+
+            #[tokio::test]
+            async fn cluster() {
+                super::$test(&mut CLUSTER.client().get_async_connection().await.unwrap()).await;
+            }
+        }
+    )*};
+}
+pub(crate) use everywhere;
+
+/// A segment that no other test uses.
+pub fn unique() -> String {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    format!("t{}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// A key of the entry that no other test uses.
+macro_rules! fresh {
+    ($entry:ident) => {
+        $entry::new(&crate::support::unique()).unwrap()
+    };
+}
+pub(crate) use fresh;
+
+pub async fn pause(millis: u64) {
+    tokio::time::sleep(Duration::from_millis(millis)).await;
+}
+
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    let start = Instant::now();
+    while !condition().await {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        pause(5).await;
+    }
+}
+
+pub async fn soon<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, future).await.expect("gave up waiting")
+}
+
+static LOG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+
+struct LogWriter;
+
+impl io::Write for LogWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        LOG.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What all tests log from now on. The word `secret` stands for data, and must never be among it.
+pub struct Log(usize);
+
+impl Log {
+    pub fn start() -> Self {
+        let _ = tracing_subscriber::fmt().with_writer(|| LogWriter).try_init();
+        Self(LOG.lock().unwrap().len())
+    }
+
+    #[track_caller]
+    pub fn assert_has(&self, words: &[&str]) {
+        let text = String::from_utf8_lossy(&LOG.lock().unwrap()[self.0..]).into_owned();
+        assert!(
+            text.lines().any(|line| words.iter().all(|word| line.contains(word))),
+            "no line with {words:?}"
+        );
+        assert!(!text.contains("secret"));
+    }
+}
