@@ -2,6 +2,9 @@
 
 mod commands;
 mod keys;
+mod messages;
+mod near;
+mod operations;
 mod payloads;
 mod peers;
 mod samples;
@@ -20,6 +23,9 @@ const SECTIONS: &[(&str, fn())] = &[
     ("keys", keys::run),
     ("decode", payloads::decode),
     ("encode", payloads::encode),
+    ("operations", operations::run),
+    ("messages", messages::run),
+    ("near", near::run),
     ("gen", commands::generate),
 ];
 

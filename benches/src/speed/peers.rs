@@ -18,6 +18,10 @@ pub trait Checked: Serialize + DeserializeOwned {
         sonic_rs::from_slice(json).ok().filter(Self::is_valid)
     }
 
+    fn to_serde_json(&self) -> Option<Vec<u8>> {
+        self.is_valid().then(|| serde_json::to_vec(self).ok())?
+    }
+
     fn to_sonic(&self) -> Option<Vec<u8>> {
         self.is_valid().then(|| sonic_rs::to_vec(self).ok())?
     }
@@ -132,3 +136,40 @@ pub enum Event {
 }
 
 impl Checked for Event {}
+
+impl Event {
+    pub fn to_fields(&self) -> [(&'static str, String); 5] {
+        let (kind, id, at, [first, second]) = match self {
+            Self::SignedIn { id, at, user_id, attempts } => (
+                "signed_in",
+                id,
+                at,
+                [("userId", user_id.clone()), ("attempts", attempts.to_string())],
+            ),
+            Self::Paid { id, at, order_id, cents } => {
+                ("paid", id, at, [("orderId", order_id.to_string()), ("cents", cents.to_string())])
+            }
+        };
+        [("type", kind.into()), ("id", id.to_string()), ("at", at.to_string()), first, second]
+    }
+
+    pub fn from_entry(entry: &redis::streams::StreamId) -> Option<Self> {
+        let (id, at) =
+            (entry.get::<String>("id")?.parse().ok()?, entry.get::<String>("at")?.parse().ok()?);
+        match entry.get::<String>("type")?.as_str() {
+            "signed_in" => Some(Self::SignedIn {
+                id,
+                at,
+                user_id: entry.get("userId")?,
+                attempts: entry.get("attempts")?,
+            }),
+            "paid" => Some(Self::Paid {
+                id,
+                at,
+                order_id: entry.get("orderId")?,
+                cents: entry.get("cents")?,
+            }),
+            _ => None,
+        }
+    }
+}

@@ -56,6 +56,31 @@ pub fn compare_runs(
     );
 }
 
+/// Times `$calls` awaited calls of each side, in turn.
+macro_rules! compare_async {
+    ($runtime:expr, $case:expr, $peer:expr, $target:expr, $calls:expr, $ours:expr, $theirs:expr) => {{
+        macro_rules! side {
+            ($work:expr) => {
+                || {
+                    $runtime.block_on(async {
+                        let start = std::time::Instant::now();
+                        for _ in 0..$calls {
+                            std::hint::black_box(&$work);
+                        }
+                        start.elapsed().as_secs_f64() / f64::from($calls)
+                    })
+                }
+            };
+        }
+        crate::timing::compare_runs($case, $peer, $target, 61, side!($ours), side!($theirs));
+    }};
+}
+pub(crate) use compare_async;
+
+pub fn one_thread() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
 /// Prints a figure that has no peer.
 pub fn report(case: &str, figure: &str, remark: &str) {
     println!("| {case} | {figure} | {remark} | | | |");

@@ -1,0 +1,335 @@
+//! Operations, beside the same work written with `redis` and `serde_json`.
+
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+
+use keyplan_runtime::{batch, get_many};
+use keyplan_testkit::Redis;
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncCommands, Commands};
+
+use crate::peers::{self, Checked};
+use crate::samples::{self, several};
+use crate::shapes::*;
+use crate::timing::{compare, compare_async, one_thread};
+
+const HAND: &str = "by hand";
+
+pub fn run() {
+    let (server, runtime) = (Redis::start(), one_thread());
+    let connect = || runtime.block_on(server.client().get_multiplexed_async_connection()).unwrap();
+    let (mut ours, mut theirs) = (connect(), connect());
+    let (mut our_blocking, mut their_blocking) = (server.connection(), server.connection());
+
+    macro_rules! strings {
+        ($size:literal, $entry:ident, $type:ident, $name:literal, $samples:expr) => {
+            let values = $samples;
+            let copies: Vec<_> = values
+                .iter()
+                .map(|value| peers::$type::from_sonic(&value.to_json().unwrap()).unwrap())
+                .collect();
+            let name = |id: u64| format!(concat!($name, ":{}"), id);
+            let decode =
+                |bytes: Option<Vec<u8>>| peers::$type::from_serde_json(&bytes.unwrap()).unwrap();
+            compare_async!(
+                runtime,
+                concat!("`set`, ", $size),
+                HAND,
+                1.0,
+                300,
+                $entry::new(7).set(&values[0]).run(&mut ours).await.unwrap(),
+                AsyncCommands::pset_ex::<_, _, ()>(
+                    &mut theirs,
+                    name(7),
+                    copies[0].to_serde_json().unwrap(),
+                    3_600_000
+                )
+                .await
+                .unwrap()
+            );
+            compare_async!(
+                runtime,
+                concat!("`get`, ", $size),
+                HAND,
+                1.0,
+                300,
+                $entry::new(7).get().run(&mut ours).await.unwrap().unwrap(),
+                decode(AsyncCommands::get(&mut theirs, name(7)).await.unwrap())
+            );
+            compare(
+                concat!("blocking `set`, ", $size),
+                HAND,
+                1.0,
+                || $entry::new(7).set(&values[0]).run_blocking(&mut our_blocking).unwrap(),
+                || {
+                    Commands::pset_ex::<_, _, ()>(
+                        &mut their_blocking,
+                        name(7),
+                        copies[0].to_serde_json().unwrap(),
+                        3_600_000,
+                    )
+                    .unwrap()
+                },
+            );
+            compare(
+                concat!("blocking `get`, ", $size),
+                HAND,
+                1.0,
+                || $entry::new(7).get().run_blocking(&mut our_blocking).unwrap().unwrap(),
+                || decode(Commands::get(&mut their_blocking, name(7)).unwrap()),
+            );
+            compare_async!(
+                runtime,
+                concat!("batch of 100 `set`, ", $size),
+                "a pipeline",
+                1.5,
+                20,
+                batch(
+                    values
+                        .iter()
+                        .zip(0..)
+                        .map(|(value, id)| $entry::new(id).set(value))
+                        .collect::<Vec<_>>()
+                )
+                .run(&mut ours)
+                .await,
+                {
+                    let mut pipeline = redis::pipe();
+                    for (copy, id) in copies.iter().zip(0..) {
+                        pipeline.pset_ex(name(id), copy.to_serde_json().unwrap(), 3_600_000);
+                    }
+                    pipeline.exec_async(&mut theirs).await.unwrap()
+                }
+            );
+            compare_async!(
+                runtime,
+                concat!("batch of 100 `get`, ", $size),
+                "a pipeline",
+                1.5,
+                20,
+                batch((0..100).map(|id| $entry::new(id).get()).collect::<Vec<_>>())
+                    .run(&mut ours)
+                    .await,
+                {
+                    let mut pipeline = redis::pipe();
+                    for id in 0..100 {
+                        pipeline.get(name(id));
+                    }
+                    pipeline
+                        .query_async::<Vec<_>>(&mut theirs)
+                        .await
+                        .unwrap()
+                        .into_iter()
+                        .map(decode)
+                        .collect::<Vec<_>>()
+                }
+            );
+            compare_async!(
+                runtime,
+                concat!("`get_many` of 100, ", $size),
+                "`MGET`",
+                1.5,
+                20,
+                get_many(&(0..100).map($entry::new).collect::<Vec<_>>())
+                    .run(&mut ours)
+                    .await
+                    .unwrap(),
+                AsyncCommands::mget::<_, Vec<_>>(
+                    &mut theirs,
+                    (0..100).map(name).collect::<Vec<_>>()
+                )
+                .await
+                .unwrap()
+                .into_iter()
+                .map(decode)
+                .collect::<Vec<_>>()
+            );
+        };
+    }
+    strings!("120 B", SessionById, Session, "session", several(100, samples::session));
+    strings!(
+        "1.6 KB",
+        OrderById,
+        Order,
+        "order",
+        several(100, |random| samples::order(random, 15))
+    );
+
+    let session = several(1, samples::session).remove(0);
+    compare_async!(
+        runtime,
+        "`set`, a hash",
+        "`MULTI`",
+        1.0,
+        300,
+        SessionHash::new(1).set(&session).run(&mut ours).await.unwrap(),
+        set_hash(&mut theirs, 1, &session).await
+    );
+    compare_async!(
+        runtime,
+        "`get`, a hash",
+        HAND,
+        1.0,
+        300,
+        SessionHash::new(1).get().run(&mut ours).await.unwrap().unwrap(),
+        get_hash(&mut theirs, 1).await.unwrap()
+    );
+    compare_async!(
+        runtime,
+        "`add`, a sorted set with a TTL",
+        "`MULTI`",
+        1.0,
+        300,
+        Recent::new(1).add(&7, 1.5).run(&mut ours).await.unwrap(),
+        {
+            let key = format!("recent:{}", 1);
+            redis::pipe()
+                .atomic()
+                .zadd(&key, 7, 1.5)
+                .pexpire(&key, 3_600_000)
+                .exec_async(&mut theirs)
+                .await
+                .unwrap()
+        }
+    );
+    let event = several(1, samples::event).remove(0);
+    let copy = peers::Event::from_sonic(&event.to_json().unwrap()).unwrap();
+    compare_async!(
+        runtime,
+        "`append`",
+        HAND,
+        1.0,
+        300,
+        Capped::new().append(&event).run(&mut ours).await.unwrap(),
+        AsyncCommands::xadd_maxlen::<_, _, _, _, String>(
+            &mut theirs,
+            "capped",
+            redis::streams::StreamMaxlen::Approx(1000),
+            "*",
+            &copy.to_fields()
+        )
+        .await
+        .unwrap()
+    );
+
+    // These pay for a guarantee that the peer does not give, so they have no target.
+    let settle = redis::Script::new(
+        "local n = redis.call('INCRBY', KEYS[1], ARGV[1]); local units = math.floor(n / ARGV[2]); \
+         redis.call('SET', KEYS[1], n % ARGV[2], 'PX', 3600000); return { units, n % ARGV[2] }",
+    );
+    let unit = NonZeroU64::new(1000).unwrap();
+    compare_async!(
+        runtime,
+        "`settle`, exact",
+        "a script in floats",
+        0.0,
+        300,
+        UsageUndeduped::new(1).settle(250, unit).run(&mut ours).await.unwrap(),
+        settle
+            .key(format!("plain:{}", 1))
+            .arg(250)
+            .arg(1000)
+            .invoke_async::<(u64, u64)>(&mut theirs)
+            .await
+            .unwrap()
+    );
+    compare_async!(
+        runtime,
+        "`settle`, exact and with a receipt",
+        "a script in floats",
+        0.0,
+        300,
+        Usage::new(1).settle(250, unit).run(&mut ours).await.unwrap(),
+        settle
+            .key(format!("plain:{}", 1))
+            .arg(250)
+            .arg(1000)
+            .invoke_async::<(u64, u64)>(&mut theirs)
+            .await
+            .unwrap()
+    );
+    let (mut our_ids, mut their_ids) = (1_000_000.., 2_000_000..);
+    let copy = peers::Session::from_sonic(&session.to_json().unwrap()).unwrap();
+    compare_async!(
+        runtime,
+        "`get_or_load`, a miss with its lease",
+        "`GET`, then `SET`",
+        0.0,
+        100,
+        SessionById::new(our_ids.next().unwrap())
+            .get_or_load(&mut ours, || async { Ok::<_, ()>(session.clone()) })
+            .await
+            .unwrap(),
+        {
+            let key = format!("session:{}", their_ids.next().unwrap());
+            assert!(
+                AsyncCommands::get::<_, Option<Vec<u8>>>(&mut theirs, &key)
+                    .await
+                    .unwrap()
+                    .is_none()
+            );
+            AsyncCommands::pset_ex::<_, _, ()>(
+                &mut theirs,
+                &key,
+                copy.to_serde_json().unwrap(),
+                3_600_000,
+            )
+            .await
+            .unwrap()
+        }
+    );
+}
+
+async fn set_hash(redis: &mut MultiplexedConnection, id: u64, session: &Session) {
+    let (key, mut pipeline) = (format!("hash:{id}"), redis::pipe());
+    pipeline.atomic().cmd("HSET").arg(&key).arg((
+        "userId",
+        &session.user_id,
+        "deviceId",
+        session.device_id,
+        "role",
+        session.role.as_str(),
+    ));
+    pipeline.arg((
+        "expiresAt",
+        session.expires_at,
+        "verified",
+        session.verified,
+        "locale",
+        &session.locale,
+    ));
+    let optional = [("referrer", &session.referrer), ("campaign", &session.campaign)];
+    for (name, value) in optional.iter().filter(|(_, value)| value.is_some()) {
+        pipeline.arg(name).arg(value);
+    }
+    pipeline.hdel(
+        &key,
+        optional
+            .iter()
+            .filter(|(_, value)| value.is_none())
+            .map(|(name, _)| name)
+            .collect::<Vec<_>>(),
+    );
+    pipeline.pexpire(&key, 3_600_000).exec_async(redis).await.unwrap();
+}
+
+async fn get_hash(redis: &mut MultiplexedConnection, id: u64) -> Option<peers::Session> {
+    let mut fields: HashMap<String, String> =
+        AsyncCommands::hgetall(redis, format!("hash:{id}")).await.ok()?;
+    let session = peers::Session {
+        user_id: fields.remove("userId")?,
+        device_id: fields.get("deviceId")?.parse().ok()?,
+        role: match fields.get("role")?.as_str() {
+            "guest" => peers::Role::Guest,
+            "member" => peers::Role::Member,
+            "admin" => peers::Role::Admin,
+            _ => return None,
+        },
+        expires_at: fields.get("expiresAt")?.parse().ok()?,
+        verified: fields.get("verified")? == "1",
+        locale: fields.remove("locale")?,
+        referrer: fields.remove("referrer"),
+        campaign: fields.remove("campaign"),
+    };
+    Some(session).filter(Checked::is_valid)
+}
