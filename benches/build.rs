@@ -5,9 +5,13 @@ use std::path::Path;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    keyplan::Build::new("registries/shapes.yaml").file_name("shapes.rs").run()?;
+    keyplan::Build::new("registries/shapes.yaml")
+        .scan(keyplan::Scan::Off)
+        .file_name("shapes.rs")
+        .run()?;
     for name in ["celery", "sidekiq"] {
         keyplan::Build::new(format!("../tests/registries/{name}.yaml"))
+            .scan(keyplan::Scan::Off)
             .file_name(format!("{name}.rs"))
             .quiet()
             .run()?;
@@ -31,7 +35,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         fs::write(&registry, yaml)?;
     }
     fs::write(Path::new(&out_dir).join("patterns.txt"), patterns)?;
-    Ok(keyplan::Build::new(registry).file_name("many.rs").run()?)
+    Ok(keyplan::Build::new(registry).scan(keyplan::Scan::Off).file_name("many.rs").run()?)
 }
 
 /// Two hundred patterns that share their starts, as those of a real keyspace do.

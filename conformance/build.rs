@@ -3,12 +3,14 @@
 fn main() -> Result<(), keyplan::Error> {
     for name in ["awkward", "shapes", "prefixed", "roles"] {
         keyplan::Build::new(format!("registries/{name}.yaml"))
+            .scan(keyplan::Scan::Off)
             .file_name(format!("{name}.rs"))
             .quiet()
             .run()?;
     }
     for name in ["asynq", "celery", "labrinth", "mastodon", "revolt", "sidekiq", "svix"] {
         keyplan::Build::new(format!("../tests/registries/{name}.yaml"))
+            .scan(keyplan::Scan::Off)
             .file_name(format!("{name}.rs"))
             .quiet()
             .run()?;

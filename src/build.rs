@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::text::visible;
-use crate::{Error, Registry, Report};
+use crate::{Error, Level, Registry, Report, scan};
 
 /// Generates code from a build script.
 ///
@@ -21,6 +21,19 @@ pub struct Build {
     registry: PathBuf,
     file_name: PathBuf,
     warnings: Warnings,
+    scan: Scan,
+}
+
+/// What [`Build`] does about code in the crate's `src` that goes around the generated helpers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scan {
+    /// Fails the build.
+    #[default]
+    Deny,
+    /// Prints warnings, for a crate that is on its way to the helpers.
+    Warn,
+    /// Does not read the crate's code.
+    Off,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +50,7 @@ impl Build {
             registry: registry.into(),
             file_name: "keyplan.rs".into(),
             warnings: Warnings::Shown,
+            scan: Scan::default(),
         }
     }
 
@@ -58,7 +72,13 @@ impl Build {
         self
     }
 
-    /// Checks the registry, writes the code if it changed, and tells Cargo when to run again.
+    /// Sets what hand-written keys and raw commands do to the build. By default they fail it.
+    pub fn scan(mut self, scan: Scan) -> Self {
+        self.scan = scan;
+        self
+    }
+
+    /// Checks the registry and the crate's code, writes the code if it changed, and tells Cargo when to run again.
     pub fn run(self) -> Result<(), Error> {
         let out_dir = env::var_os("OUT_DIR").ok_or_else(|| {
             Error::failed(
@@ -66,8 +86,19 @@ impl Build {
                 "call `Build` from build.rs; elsewhere, run `keyplan gen`",
             )
         })?;
-        let (registry, report) = Registry::load(&self.registry)?;
+        let (registry, mut report) = Registry::load(&self.registry)?;
         registry.inputs.iter().for_each(|input| watch(input));
+        let sources = PathBuf::from("src");
+        if self.scan != Scan::Off && sources.is_dir() {
+            watch(&sources);
+            // The compiler reports syntax errors, and better.
+            let (mut found, _) = scan::run(&registry, &[sources], |_| None)?;
+            if self.scan == Scan::Deny && found.has_errors() {
+                return Err(Error::Findings(found));
+            }
+            found.findings.iter_mut().for_each(|finding| finding.level = Level::Warning);
+            report.findings.extend(found.findings);
+        }
         match self.warnings {
             Warnings::Denied if !report.findings.is_empty() => return Err(Error::Findings(report)),
             Warnings::Shown => warn(&report),

@@ -14,25 +14,32 @@
 // The model serves every command, and a build script uses only a part of it.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
+mod acl;
 mod build;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
+#[cfg(feature = "cli")]
+mod diff;
 mod emit;
 mod error;
 mod explain;
 mod lint;
+#[cfg(feature = "cli")]
+mod live;
 mod markdown;
 mod model;
 mod parallel;
 mod proof;
+mod scan;
 mod syntax;
 mod text;
 
 use std::path::Path;
 
-pub use build::Build;
+pub use build::{Build, Scan};
 pub use diagnostic::{Finding, Format, Level, Report};
 pub use error::Error;
 pub use explain::Explanation;

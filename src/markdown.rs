@@ -23,6 +23,20 @@ pub(crate) fn escape(line: &str) -> String {
     escaped
 }
 
+/// One of keyplan's own sentences, whose names in backticks become code.
+pub(crate) fn prose(sentence: &str) -> String {
+    let spell = |(index, part): (usize, &str)| {
+        let space = |has: bool| if has { " " } else { "" };
+        match (index % 2, part.trim()) {
+            (1, _) => code(part),
+            // Two spans that touch would run together.
+            (_, "") => space(index > 0).into(),
+            _ => [space(part.starts_with(' ')), &escape(part), space(part.ends_with(' '))].concat(),
+        }
+    };
+    sentence.split('`').enumerate().map(spell).collect::<String>().trim_end().into()
+}
+
 /// Text of several lines, as paragraphs.
 pub(crate) fn paragraphs(text: &str) -> String {
     let mut lines: Vec<_> = text.trim().lines().map(escape).collect();

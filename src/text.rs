@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::str::Utf8Chunk;
 use std::time::Duration;
 
 /// Whether `c` would move a terminal's cursor, reorder the text or not show at all.
@@ -26,6 +27,28 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
         };
     }
     shown.into()
+}
+
+/// The same for bytes, of which those that are not UTF-8 are spelled as `\xff`.
+pub(crate) fn visible_bytes(bytes: &[u8]) -> String {
+    let spell = |chunk: Utf8Chunk<'_>| {
+        format!("{}{}", visible(chunk.valid()), chunk.invalid().escape_ascii())
+    };
+    bytes.utf8_chunks().map(spell).collect()
+}
+
+/// `text` as indented lines that fit a narrow terminal.
+pub(crate) fn wrap(text: &str, indent: &str) -> String {
+    const COLUMNS: usize = 80;
+    let mut lines: Vec<String> = Vec::new();
+    for word in visible(text).split(' ') {
+        match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < COLUMNS)
+        {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(format!("{indent}{word}")),
+        }
+    }
+    lines.join("\n") + "\n"
 }
 
 /// The same JSON, with the hidden characters that JSON allows in strings escaped too.
@@ -65,6 +88,7 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix("ry")) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{number} {stem}ries"),
+        (_, None) if noun.ends_with('x') => format!("{number} {noun}es"),
         (_, None) => format!("{number} {noun}s"),
     }
 }

@@ -1,5 +1,6 @@
 //! The arguments, and their help.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -21,7 +22,7 @@ pub(super) struct Arguments {
     #[arg(long, global = true, value_name = "FILE", help_heading = "Common options")]
     pub registry: Option<PathBuf>,
 
-    /// How to print the result
+    /// How to print the result; `markdown` is for diff and audit
     #[arg(
         long,
         global = true,
@@ -43,13 +44,16 @@ pub(super) enum Style {
     Human,
     Github,
     Json,
+    Markdown,
 }
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Write a small registry to start from, and its schema for editors
-    #[command(after_help = "Examples:\n  keyplan init\n  keyplan init --registry redis/keys.yaml")]
-    Init,
+    /// Write a registry to start from, and its schema for editors
+    #[command(
+        after_help = "Examples:\n  keyplan init\n  keyplan init --registry redis/keys.yaml\n  keyplan init --from redis://127.0.0.1:6379"
+    )]
+    Init(Init),
 
     /// Report every error and lint in the registry
     #[command(
@@ -69,11 +73,53 @@ pub(super) enum Command {
     )]
     Explain(Explain),
 
+    /// Say whether a change to the registry is safe to deploy, and in which order
+    #[command(
+        after_help = "Examples:\n  keyplan diff --against origin/main\n  keyplan diff --against old.yaml --format markdown"
+    )]
+    Diff(Against),
+
+    /// Find Rust code that goes around the generated helpers
+    #[command(after_help = "Examples:\n  keyplan scan\n  keyplan scan src tests --format github")]
+    Scan {
+        /// Files and folders
+        #[arg(default_value = ".")]
+        paths: Vec<PathBuf>,
+    },
+
+    /// Print the ACL that gives a service its declared keys and commands, and no more
+    #[command(
+        after_help = "Examples:\n  keyplan acl api\n  keyplan acl api --param env=prod | redis-cli"
+    )]
+    Acl {
+        /// A name under `services`
+        service: String,
+        #[command(flatten)]
+        prefix: PrefixParams,
+    },
+
+    /// Compare a running Redis with the registry. It only reads
+    #[command(
+        after_help = "Examples:\n  keyplan audit --url redis://127.0.0.1:6379\n  REDIS_URL=rediss://user:password@host keyplan audit --rate 5000"
+    )]
+    Audit(Audit),
+
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  keyplan completions bash > ~/.local/share/bash-completion/completions/keyplan"
     )]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(super) struct Init {
+    /// Draft the registry from the keys in this Redis. It only reads
+    #[arg(long, value_name = "URL")]
+    pub from: Option<String>,
+
+    /// Read at most this many keys a second
+    #[arg(long, value_name = "KEYS", requires = "from")]
+    pub rate: Option<NonZeroU32>,
 }
 
 #[derive(Args)]
@@ -104,4 +150,51 @@ pub(super) struct Explain {
     /// For a hash or a stream entry, give a JSON object of its fields
     #[arg(long, value_name = "FILE")]
     pub value: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Against {
+    /// The old registry: a git revision, or a file
+    #[arg(long, value_name = "REVISION|FILE")]
+    pub against: String,
+
+    /// Which changes make the exit status 1
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum FailOn {
+    /// Those that no deploy order makes safe
+    #[default]
+    Breaking,
+    /// Also those that need a deploy order
+    Ordered,
+    /// None
+    Never,
+}
+
+#[derive(Args)]
+pub(super) struct PrefixParams {
+    /// The value of a parameter in the registry's prefix
+    #[arg(long = "param", value_name = "NAME=VALUE")]
+    pub params: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct Audit {
+    /// The server, or any node of a cluster
+    #[arg(long, env = "REDIS_URL", hide_env_values = true)]
+    pub url: String,
+
+    /// Read at most this many keys a second
+    #[arg(long, value_name = "KEYS")]
+    pub rate: Option<NonZeroU32>,
+
+    /// Print sample keys, which may hold personal data
+    #[arg(long)]
+    pub show_keys: bool,
+
+    #[command(flatten)]
+    pub prefix: PrefixParams,
 }

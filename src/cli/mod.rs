@@ -1,10 +1,14 @@
 //! The command line.
 
+mod acl;
 mod args;
+mod audit;
+mod diff;
 mod explain;
 mod generate;
 mod init;
 mod output;
+mod scan;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,7 +17,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::text::count;
 use crate::{Error, Registry, Report};
-use args::{Arguments, Command};
+use args::{Arguments, Command, Style};
 use output::Outcome;
 
 const DEFAULT_REGISTRY: &str = "schema/registry.yaml";
@@ -26,9 +30,16 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<Outcome, Error> {
     let load = || Registry::load(registry_path(arguments)?);
+    let has_markdown = matches!(arguments.command, Command::Diff(_) | Command::Audit(_));
+    if arguments.format == Style::Markdown && !has_markdown {
+        return Err(Error::failed(
+            "`--format markdown` is only for `diff` and `audit`",
+            "for the inventory, run `keyplan gen --markdown FILE`",
+        ));
+    }
     match &arguments.command {
-        Command::Init => {
-            init::run(arguments.registry.as_deref().unwrap_or(Path::new(DEFAULT_REGISTRY)))
+        Command::Init(options) => {
+            init::run(arguments.registry.as_deref().unwrap_or(Path::new(DEFAULT_REGISTRY)), options)
         }
         Command::Check => load().map(|(registry, report)| check(&registry, report)),
         Command::Gen(options) => {
@@ -39,6 +50,10 @@ fn run(arguments: &Arguments) -> Result<Outcome, Error> {
             generate::run(&registry, report, options)
         }
         Command::Explain(options) => explain::run(&load()?.0, options),
+        Command::Diff(options) => diff::run(&registry_path(arguments)?, options),
+        Command::Scan { paths } => scan::run(&load()?.0, paths),
+        Command::Acl { service, prefix } => acl::run(&load()?.0, service, prefix),
+        Command::Audit(options) => audit::run(&load()?.0, options),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Arguments::command(), "keyplan", &mut script);

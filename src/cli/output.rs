@@ -18,6 +18,10 @@ pub(super) struct Outcome {
     pub report: Report,
     /// The result, for people.
     text: String,
+    /// Whether `text` tells of every finding, and ends with a line of keyplan's own words.
+    findings_are_in_text: bool,
+    /// The result with its findings, for a pull request.
+    markdown: String,
     /// The result, as fields of the JSON object.
     fields: Map<String, Value>,
     status: Vec<String>,
@@ -32,6 +36,21 @@ impl From<Report> for Outcome {
 impl Outcome {
     pub fn text(mut self, text: impl AsRef<str>) -> Self {
         self.text += text.as_ref();
+        self
+    }
+
+    pub fn findings_are_in_text(self) -> Self {
+        Self { findings_are_in_text: true, ..self }
+    }
+
+    pub fn markdown(self, markdown: String) -> Self {
+        Self { markdown, ..self }
+    }
+
+    pub fn fields(mut self, object: &impl Serialize) -> Self {
+        if let Ok(Value::Object(fields)) = serde_json::to_value(object) {
+            self.fields.extend(fields);
+        }
         self
     }
 
@@ -65,7 +84,7 @@ pub(super) fn print(result: Result<Outcome, Error>, arguments: &Arguments) -> Ex
         report.has_errors() || arguments.deny_warnings && !report.findings.is_empty();
     let mut status: String =
         outcome.status.iter().filter(|_| !has_findings).map(|line| format!("{line}\n")).collect();
-    if could_run && !report.findings.is_empty() {
+    if could_run && !report.findings.is_empty() && !outcome.findings_are_in_text {
         let counts = [(Level::Error, "error"), (Level::Warning, "warning")]
             .map(|(level, noun)| (report.count(level), noun));
         let counts: Vec<_> = counts
@@ -76,7 +95,14 @@ pub(super) fn print(result: Result<Outcome, Error>, arguments: &Arguments) -> Ex
         status += &format!("found {}\n", counts.join(" and "));
     }
     let (stdout, stderr) = match arguments.format {
-        Style::Human => (outcome.text, report.render(Format::Colored) + &status),
+        Style::Markdown if !outcome.markdown.is_empty() => (outcome.markdown, status),
+        Style::Human if outcome.findings_are_in_text => (outcome.text, status),
+        Style::Human | Style::Markdown => (outcome.text, report.render(Format::Colored) + &status),
+        // GitHub would obey a line of users' text that begins with `::`.
+        Style::Github if outcome.findings_are_in_text => {
+            let verdict = outcome.text.lines().last().unwrap_or_default();
+            (report.render(Format::Github) + verdict + "\n", status)
+        }
         Style::Github => (report.render(Format::Github) + &outcome.text, status),
         Style::Json => (report.json_with(&outcome.fields), String::new()),
     };

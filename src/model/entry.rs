@@ -5,7 +5,7 @@ use std::time::Duration;
 use keyplan_runtime::key::Companion;
 use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
 
-use super::{Declaration, Pattern, Registry, Type};
+use super::{Declaration, Param, Pattern, Registry, Type};
 use crate::diagnostic::Span;
 
 /// The index of an entry.
@@ -140,12 +140,31 @@ impl Entry {
 }
 
 impl Registry {
+    /// Whether the entry's value is read and written as one piece.
+    pub(crate) fn is_whole(&self, entry: &Entry) -> bool {
+        matches!(entry.structure, Some(Structure::String | Structure::Hash))
+            && self.hash_map_item(entry).is_none()
+    }
+
+    /// The Rust that builds one of the entry's keys, such as `UserFlux::new(&user_id)`.
+    pub(crate) fn constructor_call(&self, entry: &Entry) -> String {
+        let argument = |param: &Param| match &param.ty {
+            ty @ (Type::Named(_) | Type::Narrowed(..)) if self.resolve(ty) != ty => {
+                format!("&{}", param.rust)
+            }
+            _ => param.rust.to_string(),
+        };
+        let prefix = self.takes_prefix(entry).then(|| "&prefix".to_owned());
+        let arguments: Vec<_> =
+            prefix.into_iter().chain(self.own_pattern(entry).1.iter().map(argument)).collect();
+        let fallible = if self.is_fallible(entry) { "?" } else { "" };
+        format!("{}::new({}){fallible}", entry.declared.rust, arguments.join(", "))
+    }
+
     /// The kind of companion key that the entry's operations keep.
     pub(crate) fn companion(&self, entry: &Entry) -> Option<Companion> {
-        let is_whole = matches!(entry.structure, Some(Structure::String | Structure::Hash))
-            && self.hash_map_item(entry).is_none();
         match entry.role {
-            Role::Cache if is_whole => Some(Companion::Lease),
+            Role::Cache if self.is_whole(entry) => Some(Companion::Lease),
             Role::Meter if entry.dedupe.is_some() => Some(Companion::Receipts),
             Role::Stream if !entry.groups.is_empty() => Some(Companion::Dead),
             _ => None,

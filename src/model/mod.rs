@@ -29,6 +29,7 @@ pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use types::{
     Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Union, Variant,
 };
+pub(crate) use validate::FieldValidator;
 
 use crate::diagnostic::Span;
 

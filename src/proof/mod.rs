@@ -57,3 +57,22 @@ pub(crate) fn may_start_with(pattern: &[Piece<'_>], start: &[Piece<'_>]) -> bool
     let open: Vec<_> = start.iter().copied().chain([ANYTHING]).collect();
     !matches!(shared_key(pattern, &open, &[]), Outcome::Never)
 }
+
+/// A text that `written` allows and `accepted` does not.
+pub(crate) fn text_outside(written: Rule, accepted: Rule) -> Outcome {
+    // Long bounds make large automata, and the usual change needs none.
+    let is_within = match (written, accepted) {
+        (Rule::Text(own), Rule::Text(theirs)) => {
+            (own.charset == theirs.charset || theirs.charset == codec::Charset::Any)
+                && theirs.patterns.iter().all(|pattern| own.patterns.contains(pattern))
+                && theirs.len.min <= own.len.min
+                && own.len.max <= theirs.len.max
+        }
+        _ => written == accepted,
+    };
+    if is_within {
+        return Outcome::Never;
+    }
+    let written = [Piece::Param("", written)];
+    shared_key(&written, &written, &[vec![Piece::Param("", accepted)]])
+}

@@ -20,7 +20,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-pub(crate) use files::{Disk, Files, normalize};
+pub(crate) use files::{Disk, Files, GLOB_OPTIONS, normalize};
 use read::Fields;
 use yaml::{Node, Pair};
 

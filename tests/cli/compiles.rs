@@ -133,19 +133,19 @@ fn misuse_does_not_compile() {
     }
     let cases = [
         ("k: flux::UserFlux", "k.publish(&1)", "no method named `publish`"),
-        ("k: flux::TtsDebt", "k.set(&1)", "no method named `set`"),
+        ("k: flux::TtsDebt", "k.set(&1)", "the method `set` exists for struct"),
         ("id: awkward::名字", "flux::UserFlux::new(&id)", "expected `&UserId`, found `&名字`"),
         ("k: flux::ChatBroadcast", "k.get()", "no method named `get`"),
-        ("k: flux::BillingEvents", "k.delete()", "`delete` exists for struct `BillingEvents`, but"),
+        ("k: flux::BillingEvents", "k.delete()", "`delete` exists for struct"),
         ("k: flux::UserFlux", "k.set(&\"text\")", "expected `&i64`"),
-        ("k: flux::UserFlux", "k.take()", "`UserFlux` is not a `kv` entry"),
+        ("k: flux::UserFlux", "k.take()", "is not a `kv` entry"),
         ("k: roles::Flexible", "k.set(&1)", "the caller sets this entry's TTL"),
-        ("k: roles::Rate", "k.add(1).with_id(\"a\")", "`dedupe: none`"),
+        ("k: roles::Rate", "k.add(1).with_id(\"a\")", "the method `with_id` exists"),
         ("k: roles::StoredProfile", "k.get_field(roles::CachedProfile::NAME)", "mismatched types"),
         (
             "c: flux::CatalogCache, k: flux::UserFlux",
             "c.get(&k)",
-            "`UserFlux` is not among the entries of `CatalogCache`",
+            "expected `&Key<ProductById, _, _>`",
         ),
     ];
     let functions = cases

@@ -10,6 +10,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use redis::{Pipeline, Value};
 
 use crate::connection::{HEARTBEAT, Task};
@@ -104,7 +105,7 @@ impl<S> NearCache<S> {
         server: Server,
         options: NearOptions,
     ) -> Result<Self, Error> {
-        let (tracker, keeper) = Tracker::start(spec, prefix, server, options).await?;
+        let (tracker, keeper) = erased(Tracker::start(spec, prefix, server, options)).await?;
         Ok(Self { tracker, _keeper: Arc::new(keeper), service: PhantomData })
     }
 
@@ -128,8 +129,7 @@ impl<S> NearCache<S> {
     ) -> Result<Option<Arc<K::Value>>, Error> {
         let value = match self.tracker.store.get(key) {
             Some(value) => value,
-            // Boxed, so that a hit does not pay for a large future.
-            None => Box::pin(self.fetch::<E, K>(key))
+            None => erased(self.fetch::<E, K>(key))
                 .await
                 .or_else(|error| miss(E::SPEC, error).map(|()| None))?,
         };
@@ -300,4 +300,10 @@ impl<S> fmt::Debug for NearCache<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("NearCache").field(&self.stats()).finish()
     }
+}
+
+/// Boxes a future of `redis`. Those are large, which a hit should not pay for, and their types nest
+/// deeply enough to exhaust a caller's recursion limit.
+fn erased<'a, T>(future: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
+    Box::pin(future)
 }

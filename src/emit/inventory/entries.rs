@@ -5,7 +5,7 @@ use keyplan_runtime::{Role, Spec};
 
 use super::{Subject, types};
 use crate::markdown::{block, cell, cell_code};
-use crate::model::{Entry, EntryId, Registry, Structure, Truth, Type, Users, example, role_name};
+use crate::model::{Entry, EntryId, Registry, Structure, Truth, Users, example, role_name};
 use crate::text::{duration, size};
 
 pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> String {
@@ -142,19 +142,7 @@ fn companion(entry: &Entry, kind: Companion, example: &str) -> String {
 
 /// The Rust to call.
 fn usage(registry: &Registry, entry: &Entry) -> Option<String> {
-    let is_borrowed =
-        |ty: &Type| matches!(ty, Type::Named(_) | Type::Narrowed(..)) && registry.resolve(ty) != ty;
-    let params = registry.own_pattern(entry).1.iter();
-    let arguments = params
-        .map(|param| format!("{}{}", if is_borrowed(&param.ty) { "&" } else { "" }, param.rust));
-    let arguments: Vec<_> = registry
-        .takes_prefix(entry)
-        .then(|| "&prefix".to_owned())
-        .into_iter()
-        .chain(arguments)
-        .collect();
-    let fallible = if registry.is_fallible(entry) { "?" } else { "" };
-    let (noun, name) = (entry.noun(), &entry.declared.rust);
+    let noun = entry.noun();
     let ttl = if matches!(entry.ttl, keyplan_runtime::Ttl::Caller { .. }) {
         ".with_ttl(ttl)"
     } else {
@@ -178,5 +166,5 @@ fn usage(registry: &Registry, entry: &Entry) -> Option<String> {
         true => format!("let value = {noun}{ttl}.{call};"),
         false => format!("{noun}{ttl}.{call}.run(&mut redis).await?;"),
     };
-    Some(format!("let {noun} = {name}::new({}){fallible};\n{call}", arguments.join(", ")))
+    Some(format!("let {noun} = {};\n{call}", registry.constructor_call(entry)))
 }

@@ -1,0 +1,72 @@
+//! `keyplan acl`.
+
+use super::args::PrefixParams;
+use super::output::Outcome;
+use crate::acl::Acl;
+use crate::text::{list, quoted};
+use crate::{Error, Registry};
+
+pub(super) fn run(
+    registry: &Registry,
+    name: &str,
+    params: &PrefixParams,
+) -> Result<Outcome, Error> {
+    let service =
+        registry.services.iter().find(|service| service.name() == name).ok_or_else(|| {
+            let known: Vec<_> =
+                registry.services.iter().map(|service| quoted(service.name())).collect();
+            let help = if known.is_empty() {
+                "declare it under `services`".into()
+            } else {
+                format!("the services are {}", known.join(", "))
+            };
+            Error::failed(format!("there is no service {}", quoted(name)), help)
+        })?;
+    let prefix = prefix_values(registry, params)?.into_iter().zip(&registry.prefix.params).map(
+        |(value, param)| {
+            // A wildcard here would open every other environment's keys to the service.
+            value.ok_or_else(|| {
+                Error::failed(
+                    format!("the registry's prefix needs a value for {}", quoted(&param.name)),
+                    format!("pass `--param {}=VALUE`", param.name),
+                )
+            })
+        },
+    );
+    let acl = Acl { registry, service, prefix: &prefix.collect::<Result<Vec<_>, _>>()? };
+    let command = acl.command();
+    Ok(Outcome::from(acl.warnings()).text(format!("{command}\n")).field("command", command))
+}
+
+/// The value that `--param` gives each parameter of the registry's prefix.
+pub(super) fn prefix_values(
+    registry: &Registry,
+    params: &PrefixParams,
+) -> Result<Vec<Option<String>>, Error> {
+    let declared = &registry.prefix.params;
+    let mut values = vec![None; declared.len()];
+    for given in &params.params {
+        let (name, value) = given
+            .split_once('=')
+            .ok_or_else(|| Error::failed("a `--param` has no `=`", "write `--param NAME=VALUE`"))?;
+        let index = declared.iter().position(|param| param.name == name).ok_or_else(|| {
+            let known = if declared.is_empty() {
+                "none".into()
+            } else {
+                list(declared.iter().map(|param| &param.name), "and")
+            };
+            Error::failed(
+                format!("the registry's prefix has no parameter {}", quoted(name)),
+                format!("it has {known}"),
+            )
+        })?;
+        if !declared[index].rule.accepts(value) {
+            return Err(Error::failed(
+                format!("the value of {} does not fit", quoted(name)),
+                format!("it must be {}", declared[index].rule),
+            ));
+        }
+        values[index] = Some(value.to_owned());
+    }
+    Ok(values)
+}
