@@ -27,7 +27,10 @@ pub(super) fn run(auditor: &mut Auditor<'_>, id: EntryId, seen: &Seen<Owner>) {
         }
         let groups = &mut auditor.summary.groups;
         let has_room = groups.len() < MAX_GROUPS;
-        match groups.iter_mut().find(|known| known.entry == entry.name() && known.group == group.name) {
+        match groups
+            .iter_mut()
+            .find(|known| known.entry == entry.name() && known.group == group.name)
+        {
             Some(known) => {
                 (known.lag, known.pending) =
                     (known.lag.zip(group.lag).map(|(a, b)| a + b), known.pending + group.pending)

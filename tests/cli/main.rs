@@ -1,10 +1,17 @@
 //! Tests of the `keyplan` command and of the library, as users call them.
 
+mod acl;
+mod audit;
 mod compiles;
 mod diagnostics;
+mod diff;
+mod diff_soundness;
+mod draft;
+mod examples;
 mod explain;
 mod generate;
 mod inventory;
 mod limits;
 mod proof;
+mod scan;
 mod support;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use keyplan_testkit::Redis;
 use serde_json::Value;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -117,4 +118,16 @@ impl Project {
 #[track_caller]
 pub fn assert_matches_file(actual: String, path: &Path) {
     snapbox::assert_data_eq!(actual, snapbox::Data::read_from(path, None).raw());
+}
+
+/// Gives `service` its rules through `redis-cli`, as the manual does, and gives its URL.
+pub fn grant(server: &Redis, project: &Project, service: &str) -> String {
+    project.write("acl.txt", project.run(&format!("acl {service}")).exits(0).stdout);
+    let mut client = Command::new("redis-cli");
+    client.args(["-p", &server.port().to_string()]);
+    let run = Run::of(client.stdin(fs::File::open(project.path("acl.txt")).unwrap()));
+    assert_eq!(run.stdout, "OK\n", "{}", project.read("acl.txt"));
+    let user = service.split(' ').next().unwrap();
+    server.run(&format!("ACL SETUSER {user} >hush"));
+    server.url().replace("//", &format!("//{user}:hush@"))
 }
