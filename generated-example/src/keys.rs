@@ -477,8 +477,8 @@ mod generated {
     impl rt::Entry for Config {
         type Any = AnyKey;
         const SPEC: &rt::Spec = &rt::Spec::new("config", rt::Role::Kv)
-            .pattern("config:", &[rt::param("name", rt::SEGMENT.rule(), "")])
-            .yields_to(&["chars_per_flux"]);
+            .pattern("config:", &[rt::param("name", rt::SEGMENT.rule(), "")]);
+        const YIELDS_TO: &[&rt::Spec] = &[<CharsPerFlux as rt::Entry>::SPEC];
     }
 
     impl rt::Stored for Config {

@@ -13,6 +13,8 @@ pub trait Entry: FromText + Send + Sync + 'static {
     type Any: Any;
     /// The entry's declaration.
     const SPEC: &'static Spec;
+    /// The entries whose keys it refuses.
+    const YIELDS_TO: &'static [&'static Spec] = &[];
 }
 
 /// An entry whose value, members or map values are each one Redis string.

@@ -54,9 +54,21 @@ fn mask<C: Class>(block: [u8; 16]) -> u32 {
 /// Whether `bytes` holds a member of the class.
 #[inline(always)]
 pub(crate) fn contains<C: Class>(bytes: &[u8]) -> bool {
+    any_block(bytes, |block| mask::<C>(block) != 0)
+}
+
+/// Whether `bytes` holds `byte`.
+#[inline(always)]
+pub(crate) fn has(bytes: &[u8], byte: u8) -> bool {
+    any_block(bytes, |block| is(u8x16::from_array(block), byte).to_bitmask() != 0)
+}
+
+/// Tests blocks that hold each byte of `bytes` at least once, and no other.
+#[inline(always)]
+fn any_block(bytes: &[u8], test: impl Fn([u8; 16]) -> bool) -> bool {
     if let Some(last) = bytes.last_chunk::<16>() {
         let blocks = bytes.as_chunks::<16>().0;
-        return mask::<C>(*last) != 0 || blocks.iter().any(|block| mask::<C>(*block) != 0);
+        return test(*last) || blocks.iter().any(|block| test(*block));
     }
     // Short input fills one block by overlapping its two ends.
     let (low, high) = if let (Some(a), Some(b)) = (bytes.first_chunk(), bytes.last_chunk()) {
@@ -70,7 +82,7 @@ pub(crate) fn contains<C: Class>(bytes: &[u8]) -> bool {
     } else {
         return false;
     };
-    mask::<C>((u128::from(low) | u128::from(high) << 64).to_le_bytes()) != 0
+    test((u128::from(low) | u128::from(high) << 64).to_le_bytes())
 }
 
 /// The index of the first member of the class at or after `from`, or else the length.

@@ -70,8 +70,6 @@ pub struct Spec {
     pub role: Role,
     /// Its key or channel pattern.
     pub template: Template,
-    /// The entries whose keys it refuses.
-    pub yields_to: &'static [&'static str],
     /// How long its keys live.
     pub ttl: Ttl,
     /// What restarts the TTL.
@@ -110,7 +108,6 @@ impl Spec {
             name,
             role,
             template: Template { prefix: None, head: "", params: &[] },
-            yields_to: &[],
             ttl: Ttl::None,
             ttl_from: TtlFrom::Write,
             max_size: Self::DEFAULT_MAX_SIZE,
@@ -135,7 +132,6 @@ impl Spec {
     }
 
     setters! {
-        yields_to: &'static [&'static str],
         ttl: Ttl,
         ttl_from: TtlFrom,
         max_size: usize,

@@ -31,7 +31,7 @@ impl Sentinel {
     pub fn client(&self) -> SentinelClient {
         SentinelClient::build(
             vec![self.sentinel.url()],
-            "main".to_owned(),
+            String::from("main"),
             None,
             SentinelServerType::Master,
         )

@@ -73,10 +73,13 @@ fn every_operation_is_allowed_to_a_service_that_has_only_its_entry() -> Result<(
     keys[0].get_or_load_blocking(redis, || Ok::<_, Infallible>(1)).unwrap();
     CachedProfile::new("b")?.get_or_load_blocking(redis, || Ok::<_, Infallible>(profile)).unwrap();
     assert_eq!(get_many(&keys).run_blocking(redis)?, [Some(1), None]);
-    transaction((keys[0].delete(), keys[0].set(&2))).run_blocking(redis)?;
+    assert!(transaction((keys[0].delete(), keys[0].set(&2))).run_blocking(redis)?.0?);
     assert_eq!(batch((keys[0].get(),)).run_blocking(redis).0?, Some(2));
     assert_eq!(Balance::keys().run_blocking(redis)?.len(), 2);
     assert_eq!(server.call::<Vec<redis::Value>>("ACL LOG"), []);
+
+    let (own, other) = batch((keys[0].get(), Brief::new("a")?.get())).run_blocking(redis);
+    assert_eq!((own?, other.unwrap_err().kind()), (Some(2), keyplan_runtime::ErrorKind::Server));
     Ok(())
 }
 
@@ -177,5 +180,5 @@ fn a_rule_that_admits_more_is_a_warning_and_an_unknown_service_an_error() {
     project
         .run("acl shop")
         .exits(2)
-        .says("the services are `admin`, `api`, `catalog`, `ledger_writer`");
+        .says("the services are `api`, `admin`, `ledger_writer`, `catalog`");
 }

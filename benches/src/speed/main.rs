@@ -1,5 +1,7 @@
 //! Times keyplan beside its peers. Words on the command line pick the sections to run.
 
+mod audit;
+mod builds;
 mod commands;
 mod keys;
 mod messages;
@@ -7,6 +9,7 @@ mod near;
 mod operations;
 mod payloads;
 mod peers;
+mod reviews;
 mod samples;
 mod timing;
 
@@ -27,6 +30,10 @@ const SECTIONS: &[(&str, fn())] = &[
     ("messages", messages::run),
     ("near", near::run),
     ("gen", commands::generate),
+    ("diff", reviews::diff),
+    ("scan", reviews::scan),
+    ("audit", audit::run),
+    ("builds", builds::run),
 ];
 
 fn main() {

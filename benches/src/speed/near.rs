@@ -51,7 +51,7 @@ pub fn run() {
         "hit, 1.6 KB",
         PEER,
         50.0,
-        5000,
+        [200_000, 3000],
         ours.get(&OrderById::new(a.next().unwrap())).await.unwrap().unwrap(),
         by_hand::<peers::Order>(&mut theirs, "order", b.next().unwrap()).await.unwrap()
     );
@@ -60,10 +60,12 @@ pub fn run() {
         "hit, 120 B",
         PEER,
         10.0,
-        20_000,
+        [200_000, 15_000],
         ours.get(&SessionById::new(a.next().unwrap())).await.unwrap().unwrap(),
         by_hand::<peers::Session>(&mut theirs, "session", b.next().unwrap()).await.unwrap()
     );
+
+    assert_eq!(ours.stats().misses, 2 * HOT);
 
     macro_rules! on_two_threads {
         (|$id:ident, $own:ident = $shared:ident| $read:expr) => {

@@ -57,10 +57,12 @@ pub fn compare_runs(
 }
 
 /// Times `$calls` awaited calls of each side, in turn.
+///
+/// If one side is much faster, give a count for each, so that their rounds are about as long.
 macro_rules! compare_async {
-    ($runtime:expr, $case:expr, $peer:expr, $target:expr, $calls:expr, $ours:expr, $theirs:expr) => {{
+    ($runtime:expr, $case:expr, $peer:expr, $target:expr, [$our_calls:expr, $their_calls:expr], $ours:expr, $theirs:expr) => {{
         macro_rules! side {
-            ($work:expr) => {
+            ($calls:expr, $work:expr) => {
                 || {
                     $runtime.block_on(async {
                         let start = std::time::Instant::now();
@@ -72,8 +74,12 @@ macro_rules! compare_async {
                 }
             };
         }
-        crate::timing::compare_runs($case, $peer, $target, 61, side!($ours), side!($theirs));
+        let (ours, theirs) = (side!($our_calls, $ours), side!($their_calls, $theirs));
+        crate::timing::compare_runs($case, $peer, $target, 61, ours, theirs);
     }};
+    ($runtime:expr, $case:expr, $peer:expr, $target:expr, $calls:expr, $ours:expr, $theirs:expr) => {
+        compare_async!($runtime, $case, $peer, $target, [$calls, $calls], $ours, $theirs)
+    };
 }
 pub(crate) use compare_async;
 

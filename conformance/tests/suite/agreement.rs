@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use keyplan::Registry;
 use keyplan_conformance::shapes::*;
-use keyplan_runtime::codec::{Codec, Decode, FlatDecode};
+use keyplan_runtime::codec::{Codec, Decode, F64, FlatDecode, STRING, list};
 use keyplan_runtime::{Invalid, Json, Spread, Stored};
 use serde_json::Value;
 
@@ -166,6 +166,29 @@ fn json_syntax_is_that_of_serde_json() {
         }
     }
     assert!(valid > 1000);
+}
+
+#[test]
+fn escapes_and_floats_read_as_serde_json_and_the_standard_library_read_them() {
+    let mut random = Rng::with_seed(6);
+    let escapes = r#"a é 0123456789abcdef " \ \\ \" \/ \b \f \n \r \t \x \é \u \u0 \u00E9 \u+0e9 \u4e2d \u0000 \ud83d \ude00 \ud83d\ude00"#;
+    let (escapes, numbers) =
+        (escapes.split(' '), "0 1 25 9007199254740993 - + . . e E 308 inf".split(' '));
+    let mut join = |pieces: &std::str::Split<'_, char>| {
+        let pieces: Vec<_> = pieces.clone().collect();
+        (0..random.u8(..6)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>()
+    };
+    for _ in 0..30_000 {
+        let json = format!("[\"{}\"]", join(&escapes));
+        let ours = list(STRING).read_plain(json.as_bytes());
+        assert_eq!(ours.ok(), serde_json::from_str(&json).ok(), "{json}");
+
+        let number = join(&numbers);
+        let ours = list(F64).min_len(1).read_plain(format!("[{number}]").as_bytes());
+        let theirs =
+            serde_json::from_str::<f64>(&number).ok().map(|_| vec![number.parse().unwrap()]);
+        assert_eq!(ours.ok(), theirs, "{number}");
+    }
 }
 
 #[test]

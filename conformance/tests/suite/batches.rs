@@ -8,6 +8,7 @@ use crate::support::*;
 
 everywhere!(
     each_operation_has_its_own_result,
+    reads_of_caches_keep_their_own_types,
     missing_scripts_are_no_fault,
     transactions_keep_to_one_slot,
     many_keys_are_one_call
@@ -33,6 +34,19 @@ async fn each_operation_has_its_own_result(redis: &mut impl Connection) {
     );
     assert_eq!((set.unwrap(), added.unwrap().total, read.unwrap()), ((), 2, Some(7)));
     assert!(batch(Vec::<keyplan_runtime::Op<()>>::new()).run(redis).await.is_empty());
+}
+
+async fn reads_of_caches_keep_their_own_types(redis: &mut impl Connection) {
+    let (balance, note, brief) = (fresh!(Balance), fresh!(CachedNote), fresh!(Windowed));
+    redis.send(format!("SET {balance} 300")).await;
+    redis.send(format!("SET {brief} 300")).await;
+    redis.send(format!("LPUSH {note} x")).await;
+    let (a, b, c, d) =
+        batch((balance.get(), note.get(), brief.get(), balance.get())).run(redis).await;
+    assert_eq!(
+        (a.unwrap(), b.unwrap(), c.unwrap(), d.unwrap()),
+        (Some(300), None, None, Some(300))
+    );
 }
 
 async fn missing_scripts_are_no_fault(redis: &mut impl Connection) {

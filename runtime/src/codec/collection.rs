@@ -8,6 +8,10 @@ use super::text::len_setters;
 use super::{Codec, Decode, Len, Reader, Source, Writer, allocation};
 use crate::Invalid;
 
+/// A list that outgrows a `Vec`'s first allocation goes straight to the third.
+const SHORT: usize = 4;
+const MEDIUM: usize = 16;
+
 /// The codec of `list<T>`.
 #[derive(Debug, Clone, Copy)]
 pub struct List<C> {
@@ -40,6 +44,9 @@ impl<C: Decode> Decode for List<C> {
                 self.check_len(items.len() + 1)?;
             }
             let item = self.item.read_json(json).map_err(|error| error.at_index(items.len()))?;
+            if items.len() == SHORT {
+                items.reserve_exact(MEDIUM - SHORT);
+            }
             items.push(item);
             Ok(())
         })?;
@@ -52,7 +59,11 @@ impl<C: Codec> Codec for List<C> {
     type Input = [C::Value];
 
     fn heap_size(&self, items: &[C::Value]) -> usize {
-        let capacity = if items.is_empty() { 0 } else { items.len().next_power_of_two().max(4) };
+        let capacity = match items.len() {
+            0 => 0,
+            1..=SHORT => SHORT,
+            len => len.next_power_of_two().max(MEDIUM),
+        };
         allocation(capacity * size_of::<C::Value>())
             + items.iter().map(|item| self.item.heap_size(item.borrow())).sum::<usize>()
     }
@@ -98,18 +109,13 @@ impl<C> Map<C> {
         self.len.check(len, "a map", "item")
     }
 
-    #[inline]
-    pub(super) fn insert<V>(
-        &self,
-        map: &mut BTreeMap<String, V>,
-        name: String,
-        value: V,
-    ) -> Result<(), Invalid> {
-        match map.insert(name, value) {
-            Some(_) => Err(Invalid::repeated().in_map()),
-            None if map.len() > self.len.max => self.check_len(map.len()),
-            None => Ok(()),
+    /// Building the tree at once is faster than inserting, above all from sorted names.
+    pub(super) fn build<V>(&self, items: Vec<(String, V)>) -> Result<BTreeMap<String, V>, Invalid> {
+        let (count, map) = (items.len(), BTreeMap::from_iter(items));
+        if map.len() < count {
+            return Err(Invalid::repeated().in_map());
         }
+        self.check_len(count).map(|()| map)
     }
 }
 
@@ -117,14 +123,14 @@ impl<C: Decode> Decode for Map<C> {
     type Value = BTreeMap<String, C::Value>;
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
-        let mut map = BTreeMap::new();
+        let mut items = Vec::with_capacity(MEDIUM);
         let mut object = json.object()?;
-        while let Some(name) = object.next_name()? {
-            let value = object.value(&self.item).map_err(Invalid::in_map)?;
-            self.insert(&mut map, name.into_owned(), value)?;
+        while items.len() <= self.len.max
+            && let Some(name) = object.next_name()?
+        {
+            items.push((name.into_owned(), object.value(&self.item).map_err(Invalid::in_map)?));
         }
-        self.check_len(map.len())?;
-        Ok(map)
+        self.build(items)
     }
 }
 
@@ -132,8 +138,8 @@ impl<C: Codec> Codec for Map<C> {
     type Input = Self::Value;
 
     fn heap_size(&self, map: &Self::Value) -> usize {
-        // A node has room for eleven items, and is often half full.
-        let nodes = map.len().div_ceil(6) * allocation(11 * size_of::<(String, C::Value)>() + 16);
+        // A node has room for eleven items, and a decoded map's are nearly full.
+        let nodes = map.len().div_ceil(9) * allocation(11 * size_of::<(String, C::Value)>() + 16);
         nodes
             + map
                 .iter()

@@ -1,7 +1,6 @@
 //! The flat form, in which each field of a value is one field of a hash or a stream entry.
 
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
 
 use serde::Serializer;
 
@@ -177,13 +176,8 @@ impl<C: Decode> FlatDecode for Map<C> {
         &self,
         pairs: impl Iterator<Item = Pair<'a>> + Clone,
     ) -> Result<Self::Value, Invalid> {
-        let mut map = BTreeMap::new();
-        for (name, value) in pairs {
-            let value = self.item.read_plain(value).map_err(Invalid::in_map)?;
-            self.insert(&mut map, utf8(name).map_err(Invalid::in_map)?.to_owned(), value)?;
-        }
-        self.check_len(map.len())?;
-        Ok(map)
+        let item = |(name, value)| Ok((utf8(name)?.to_owned(), self.item.read_plain(value)?));
+        self.build(pairs.map(item).collect::<Result<_, _>>().map_err(Invalid::in_map)?)
     }
 }
 

@@ -9,6 +9,7 @@
 
 mod collection;
 mod declared;
+mod escapes;
 mod field;
 mod flat;
 mod foreign;

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use jiter::Jiter;
-
+use super::escapes::unescape;
 use super::record::{Name, Source};
 use super::{Decode, one_of, utf8};
 use crate::Invalid;
@@ -14,8 +13,7 @@ pub const MAX_DEPTH: usize = 128;
 
 /// A cursor over a JSON document.
 ///
-/// It takes punctuation and strings without escapes directly, and leaves escapes and floats to
-/// `jiter`. After an error its position means nothing.
+/// After an error its position means nothing.
 #[derive(Debug, Clone)]
 pub struct Reader<'a> {
     text: &'a str,
@@ -78,17 +76,18 @@ impl<'a> Reader<'a> {
         Some(value)
     }
 
-    #[inline]
-    fn jiter<T>(&mut self, read: impl FnOnce(&mut Jiter<'a>) -> Option<T>) -> Option<T> {
-        self.parse(|rest| {
-            let mut jiter = Jiter::new(rest);
-            Some((read(&mut jiter)?, jiter.current_index()))
-        })
-    }
-
-    #[inline]
+    /// Takes any number. One that is too large is infinite.
+    #[inline(always)]
     pub(super) fn float(&mut self) -> Option<f64> {
-        self.jiter(|jiter| jiter.next_float().ok())
+        self.parse(|text| {
+            // The library also takes `01`, `1.`, `.5` and `inf`, which are not JSON.
+            let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+            let whole = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let is_json = (whole == 1 || whole > 1 && unsigned[0] != b'0')
+                && (unsigned.get(whole) != Some(&b'.')
+                    || unsigned.get(whole + 1).is_some_and(u8::is_ascii_digit));
+            fast_float2::parse_partial(text).ok().filter(|_| is_json)
+        })
     }
 
     #[inline(always)]
@@ -99,15 +98,12 @@ impl<'a> Reader<'a> {
         let start = self.at + 1;
         let end = simd::find::<Escaped>(self.text.as_bytes(), start);
         if self.text.as_bytes().get(end) != Some(&b'"') {
-            return self.escaped_string().map(Cow::Owned);
+            let (text, len) = unescape(self.text.get(start..)?, end - start)?;
+            self.at = start + len;
+            return Some(Cow::Owned(text));
         }
         self.at = end + 1;
         self.text.get(start..end).map(Cow::Borrowed)
-    }
-
-    #[inline(never)]
-    fn escaped_string(&mut self) -> Option<String> {
-        self.jiter(|jiter| jiter.known_str().ok().map(str::to_owned))
     }
 
     #[inline(always)]
@@ -168,7 +164,7 @@ impl<'a> Reader<'a> {
             Some(b't') => self.take("true"),
             Some(b'f') => self.take("false"),
             Some(b'n') => self.take("null"),
-            _ => self.jiter(|jiter| jiter.next_number_bytes().ok().map(drop)).is_some(),
+            _ => self.float().is_some(),
         };
         if skipped { Ok(()) } else { Err(Invalid::new("a JSON value")) }
     }

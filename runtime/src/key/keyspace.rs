@@ -17,20 +17,25 @@ pub trait Any: Sized + 'static {
 #[derive(Debug)]
 pub struct Keyspace {
     specs: &'static [&'static Spec],
+    /// For each entry, those that it yields to.
+    yields_to: &'static [&'static [&'static Spec]],
     matcher: OnceLock<Matcher>,
 }
 
 impl Keyspace {
-    pub const fn new(specs: &'static [&'static Spec]) -> Self {
-        Self { specs, matcher: OnceLock::new() }
+    pub const fn new(
+        specs: &'static [&'static Spec],
+        yields_to: &'static [&'static [&'static Spec]],
+    ) -> Self {
+        Self { specs, yields_to, matcher: OnceLock::new() }
     }
 
     #[inline]
     fn matcher(&self) -> &Matcher {
         self.matcher.get_or_init(|| {
             let index: HashMap<_, _> = self.specs.iter().map(|spec| spec.name).zip(0..).collect();
-            Matcher::new(self.specs.iter().map(|spec| {
-                let yields_to = spec.yields_to.iter().filter_map(|name| index.get(name).copied());
+            Matcher::new(self.specs.iter().zip(self.yields_to).map(|(spec, rivals)| {
+                let yields_to = rivals.iter().filter_map(|rival| index.get(rival.name).copied());
                 (spec.template.pieces(), yields_to.collect())
             }))
         })

@@ -6,6 +6,7 @@ mod matcher;
 mod parts;
 mod rule;
 mod selection;
+mod sieve;
 mod slot;
 mod text;
 
@@ -22,6 +23,7 @@ pub use selection::{Selection, glob};
 pub use slot::{SLOTS, hash_tag, slot};
 pub use text::{FromText, Text};
 
+use self::sieve::Sieve;
 use crate::{Entry, Invalid};
 
 /// A key or channel of the entry `E`. Each generated entry type dereferences to one.
@@ -127,8 +129,11 @@ pub fn try_build<E: Entry>(parts: impl Parts) -> Result<E, Invalid> {
     let mut text = Text::new();
     parts.write(&spec.template, &mut text);
     let may_be_reserved = const { companion::may_be_reserved(&E::SPEC.template) };
-    if !spec.yields_to.is_empty() || may_be_reserved && text.as_str().starts_with(RESERVED) {
-        E::Any::keyspace().check(spec, text.as_str())?;
+    let key = text.as_str();
+    if const { &Sieve::of(E::YIELDS_TO) }.may_hold(key)
+        || may_be_reserved && key.starts_with(RESERVED)
+    {
+        E::Any::keyspace().check(spec, key)?;
     }
     Ok(E::from_text(text))
 }

@@ -125,7 +125,7 @@ macro_rules! prefix {
         impl $crate::key::Any for $type {
             fn keyspace() -> &'static $crate::key::Keyspace {
                 static KEYSPACE: $crate::key::Keyspace =
-                    $crate::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC]);
+                    $crate::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC], &[&[]]);
                 &KEYSPACE
             }
         }
@@ -166,8 +166,10 @@ macro_rules! keyspace {
         impl $crate::key::Any for $type {
             #[inline]
             fn keyspace() -> &'static $crate::key::Keyspace {
-                static KEYSPACE: $crate::key::Keyspace =
-                    $crate::key::Keyspace::new(&[$(<$entry as $crate::Entry>::SPEC),*]);
+                static KEYSPACE: $crate::key::Keyspace = $crate::key::Keyspace::new(
+                    &[$(<$entry as $crate::Entry>::SPEC),*],
+                    &[$(<$entry as $crate::Entry>::YIELDS_TO),*],
+                );
                 &KEYSPACE
             }
         }

@@ -9,7 +9,7 @@ use redis::cluster_async::ClusterConnection;
 use redis::{Pipeline, ServerErrorKind, Value};
 
 use super::wire::{Async, Blocking, Wire, block_on};
-use super::{Decoder, Error, ErrorKind, Op, Request, reply, script};
+use super::{Decoder, Error, ErrorKind, Op, Request, on_keys, reply, script};
 use crate::Invalid;
 use crate::key::slot;
 
@@ -186,14 +186,34 @@ fn pipeline_of(requests: Vec<Request>) -> (Pipeline, Vec<Option<&'static script:
     (pipeline, scripts)
 }
 
+/// Reads of caches cost the server less as one `MGET`. If that is refused, each gets its own answer.
+async fn as_one_read(wire: &mut impl Wire, requests: &[Request]) -> Option<Vec<Reply>> {
+    if !requests.iter().all(|request| request.is_cache_get) {
+        return None;
+    }
+    match wire.command(&on_keys("MGET", requests.iter().map(Request::key))).await {
+        Ok(Value::Array(values)) if values.len() == requests.len() => {
+            Some(values.into_iter().map(Ok).collect())
+        }
+        Err(error) if error.code().is_none() => Some(vec![Err(error.into()); requests.len()]),
+        _ => None,
+    }
+}
+
 async fn send_all(wire: &mut impl Wire, requests: Vec<Request>) -> Vec<Reply> {
     if requests.len() <= 1 || !wire.may_mix_slots() {
         return send_each(wire, requests).await;
     }
+    if let Some(replies) = as_one_read(wire, &requests).await {
+        return replies;
+    }
     let (pipeline, scripts) = pipeline_of(requests);
     let commands: Vec<_> = pipeline.cmd_iter().collect();
-    let request =
-        |place: usize| Request { command: commands[place].clone(), script: scripts[place] };
+    let request = |place: usize| Request {
+        command: commands[place].clone(),
+        script: scripts[place],
+        is_cache_get: false,
+    };
     let values = match wire.pipeline(&pipeline).await {
         Ok(values) if values.len() == scripts.len() => values,
         // A cluster connection behind a wrapper has refused before sending anything.

@@ -12,7 +12,7 @@ pub(crate) mod wire;
 use std::fmt;
 use std::sync::Arc;
 
-use redis::{Arg, Cmd, Value};
+use redis::{Arg, Cmd, RedisWrite, Value};
 
 pub use batch::{Batch, Operations, Transaction, batch, transaction};
 pub use error::{Error, ErrorKind};
@@ -41,6 +41,8 @@ pub struct Request {
     pub(crate) command: Cmd,
     /// Set if the command is an `EVALSHA` of this script.
     pub(crate) script: Option<&'static Script>,
+    /// A `GET` for which a key of another structure is as good as missing.
+    pub(crate) is_cache_get: bool,
 }
 
 #[doc(hidden)]
@@ -137,13 +139,22 @@ pub(crate) fn miss(spec: &'static Spec, error: Error) -> Result<(), Error> {
     Ok(())
 }
 
+/// A command whose arguments are all keys.
+pub(crate) fn on_keys<'a>(name: &str, keys: impl Iterator<Item = &'a [u8]>) -> Cmd {
+    let count = keys.size_hint().0 + 1;
+    let mut command = Cmd::with_capacity(count, count * 32);
+    command.arg(name);
+    keys.for_each(|key| command.write_arg(key));
+    command
+}
+
 impl Request {
     /// A command on one key, with room for `more` bytes of further arguments.
     #[inline]
     pub(crate) fn new(name: &str, key: &str, more: usize) -> Self {
         let mut command = Cmd::with_capacity(6, name.len() + key.len() + more + 24);
         command.arg(name).arg(key);
-        Self { command, script: None }
+        Self { command, script: None, is_cache_get: false }
     }
 
     #[inline]

@@ -50,7 +50,7 @@ impl Script {
             self.digest.get_or_init(|| sha1_smol::Sha1::from(self.source).digest().to_string()),
         );
         command.arg(keys.len()).arg(keys);
-        Request { command, script: Some(self) }
+        Request { command, script: Some(self), is_cache_get: false }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
-use redis::{Cmd, Value};
+use redis::Value;
 
 use super::Readable;
 use crate::ops::wire::{Async, Blocking, Wire, block_on};
-use crate::ops::{TtlState, batch, miss, reply};
+use crate::ops::{TtlState, batch, miss, on_keys, reply};
 use crate::{Entry, Error, Key, Op, Role, TtlFrom};
 
 /// A read of many keys of one entry.
@@ -56,7 +56,8 @@ where
             return Ok(None);
         }
         let replies = reply::list(reply::unless_error(
-            wire.command(&command("MGET", self.0.iter())).await?,
+            wire.command(&on_keys("MGET", self.0.iter().map(|key| key.as_str().as_bytes())))
+                .await?,
         )?)?;
         if replies.len() != self.0.len() {
             return Err(Error::unexpected());
@@ -64,7 +65,7 @@ where
         // `MGET` shows a key of another structure as missing, which for a `kv` must be an error.
         if E::SPEC.role == Role::Kv && replies.contains(&Value::Nil) {
             let missing = self.0.iter().zip(&replies).filter(|(_, reply)| **reply == Value::Nil);
-            let exists = command("EXISTS", missing.map(|(key, _)| key));
+            let exists = on_keys("EXISTS", missing.map(|(key, _)| key.as_str().as_bytes()));
             if reply::flag(reply::unless_error(wire.command(&exists).await?)?)? {
                 return Ok(None);
             }
@@ -87,17 +88,4 @@ where
         }
         Ok(values)
     }
-}
-
-fn command<'a, E: Deref<Target = Key<E, K, T>> + 'a, K: 'a, T: 'a>(
-    name: &str,
-    keys: impl Iterator<Item = &'a E>,
-) -> Cmd {
-    let count = keys.size_hint().0 + 1;
-    let mut command = Cmd::with_capacity(count, count * 32);
-    command.arg(name);
-    for key in keys {
-        command.arg(key.as_str());
-    }
-    command
 }

@@ -30,7 +30,10 @@ impl<E: Stored, K: AnyString, T: TtlState> Key<E, K, T> {
             (TtlFrom::Access, Expiry::Millis(millis)) => {
                 Request::new("GETEX", self.as_str(), 0).arg("PX").arg(millis)
             }
-            _ => Request::new("GET", self.as_str(), 0),
+            _ => Request {
+                is_cache_get: E::SPEC.role == crate::Role::Cache,
+                ..Request::new("GET", self.as_str(), 0)
+            },
         })
     }
 

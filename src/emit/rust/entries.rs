@@ -23,6 +23,7 @@ struct View<'a> {
     kind: String,
     any: &'static str,
     spec: String,
+    yields_to: Vec<String>,
     is_prefix: bool,
     has_helpers: bool,
     has_default: bool,
@@ -93,6 +94,7 @@ pub(super) fn prefix(speller: &Speller<'_>) -> String {
         noun: "prefix",
         kind: "Opaque".into(),
         any: "Self",
+        yields_to: Vec::new(),
         spec: format!(
             "rt::Spec::new(\"prefix\", rt::Role::External){}",
             pattern(speller, &prefix.head, &prefix.params)
@@ -126,6 +128,11 @@ pub(super) fn entry(speller: &Speller<'_>, entry: &Entry) -> String {
         kind: kind(registry, entry),
         any: if entry.is_channel { "AnyChannel" } else { "AnyKey" },
         spec: spec(speller, entry),
+        yields_to: entry
+            .yields_to
+            .iter()
+            .map(|&id| speller.registry[id].declared.rust.to_string())
+            .collect(),
         is_prefix: false,
         has_helpers,
         has_default: has_helpers && parts.parts.is_empty() && !is_fallible,
@@ -247,11 +254,8 @@ fn spec(speller: &Speller<'_>, entry: &Entry) -> String {
         Retain::Len(len) => Some(format!("rt::Retain::Len({})", number(len))),
         Retain::Age(age) => Some(format!("rt::Retain::Age({})", duration(age))),
     };
-    let names = |names: Vec<&str>| {
-        (!names.is_empty()).then(|| format!("&[{}]", strings(names.into_iter())))
-    };
+    let groups = strings(entry.groups.iter().map(|group| group.declared.name.as_str()));
     let settings = [
-        ("yields_to", names(entry.yields_to.iter().map(|&id| registry[id].name()).collect())),
         ("ttl", ttl),
         (
             "ttl_from",
@@ -263,7 +267,7 @@ fn spec(speller: &Speller<'_>, entry: &Entry) -> String {
         ("sharded", entry.sharded.then(|| "true".into())),
         ("retain", retain),
         ("lossy", entry.lossy.then(|| "true".into())),
-        ("groups", names(entry.groups.iter().map(|group| group.declared.name.as_str()).collect())),
+        ("groups", (!groups.is_empty()).then(|| format!("&[{groups}]"))),
     ];
     for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {
         let _ = write!(spec, ".{name}({value})");

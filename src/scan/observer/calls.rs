@@ -72,7 +72,7 @@ impl Observer<'_> {
     pub(super) fn redis_call(&self, at: usize) -> Option<Call> {
         let (tokens, name) = (self.tokens, self.tokens.word(at));
         let is_method = at > 0 && tokens.is(at - 1, b'.');
-        if !self.uses_redis && !(is_method && self.may_be_named_redis(at - 1)) {
+        if !(self.uses_redis || is_method && self.may_be_named_redis(at - 1)) {
             return None;
         }
         let open = tokens.call_bracket(at)?;

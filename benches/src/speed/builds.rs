@@ -1,0 +1,63 @@
+//! What keyplan adds to a user's `cargo build`, in the default debug profile.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::commands::{WORKSPACE, folder_with, keyplan, measure, registry};
+use crate::reviews::write_sources;
+use crate::timing::{median, report, show};
+
+const RUNTIME: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime' }\n";
+const BUILD: &str = "[build-dependencies]\nkeyplan = { path = 'ROOT', default-features = false }\n";
+const SCRIPT: &str = "fn main() { keyplan::Build::new(\"schema/registry.yaml\").run().unwrap() }";
+
+fn set_dependencies(folder: &Path, dependencies: &str) {
+    let manifest = format!("[package]\nname = 'user'\nedition = '2024'\n{dependencies}");
+    fs::write(folder.join("Cargo.toml"), manifest.replace("ROOT", WORKSPACE)).unwrap();
+    fs::copy(format!("{WORKSPACE}/Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+}
+
+fn cargo(folder: &Path, command: &str) -> f64 {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(folder).args([command, "--offline"]).env_remove("CARGO_TARGET_DIR");
+    measure(&mut cargo).0
+}
+
+pub fn run() {
+    let folder = folder_with(&registry(100, 100));
+    let folder = folder.path();
+    let library = folder.join("src/lib.rs");
+    write_sources(&folder.join("src"), 0);
+    set_dependencies(folder, RUNTIME);
+    report("cold build of the runtime", &show(cargo(folder, "build")), "with `redis` and `tokio`");
+    set_dependencies(folder, &format!("{RUNTIME}{BUILD}"));
+    fs::write(folder.join("build.rs"), SCRIPT).unwrap();
+    report("cold build that `Build` adds", &show(cargo(folder, "build")), "");
+
+    for lines in [10_000, 100_000] {
+        write_sources(&folder.join("src"), lines);
+        let [without, with] = ["fn main() {}", SCRIPT].map(|script| {
+            fs::write(folder.join("build.rs"), script).unwrap();
+            cargo(folder, "check");
+            let edit = |n| {
+                let text = fs::read_to_string(&library).unwrap();
+                fs::write(&library, format!("{text}// {n}\n")).unwrap();
+                cargo(folder, "check")
+            };
+            median((0..7).map(edit).collect())
+        });
+        let case = format!("an edit and `cargo check`, {lines} lines, 100 entries");
+        report(&case, &show(with), &format!("{} without `Build`", show(without)));
+    }
+
+    fs::remove_file(folder.join("build.rs")).unwrap();
+    for size in [100, 1000] {
+        fs::write(folder.join("schema/registry.yaml"), registry(size, size)).unwrap();
+        fs::remove_file(&library).unwrap();
+        measure(&mut keyplan(folder, "gen --rust src/lib.rs"));
+        let _ = fs::remove_dir_all(folder.join("target/debug/incremental"));
+        let case = format!("compiling {size} entries and as many types");
+        report(&case, &show(cargo(folder, "build")), "");
+    }
+}
