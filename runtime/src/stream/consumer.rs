@@ -80,7 +80,7 @@ pub struct Consumer<E: Spread> {
     max_attempts: u32,
     pub(super) batch_size: usize,
     /// What is left of the last fetch.
-    undecoded: VecDeque<Raw>,
+    pub(super) undecoded: VecDeque<Raw>,
     pub(super) decoded: VecDeque<Delivery<E::Value>>,
     last_batch: Instant,
     keeper: Task,
@@ -133,6 +133,9 @@ impl<E: Spread> Consumer<E> {
     /// It fails only if trying again cannot help: the server denies access, or the key is no stream.
     pub async fn next_batch(&mut self) -> Result<Vec<Delivery<E::Value>>, Error> {
         self.fill(self.batch_size).await?;
+        while !self.undecoded.is_empty() {
+            self.decode_next().await;
+        }
         Ok(self.decoded.drain(..).collect())
     }
 
@@ -140,13 +143,17 @@ impl<E: Spread> Consumer<E> {
     pub(super) async fn fill(&mut self, count: usize) -> Result<(), Error> {
         let (mut backoff, is_brisk) = (Backoff::default(), self.last_batch.elapsed() < BRISK);
         loop {
-            self.decode().await;
+            self.decode_next().await;
             if !self.decoded.is_empty() {
                 self.last_batch = Instant::now();
                 return Ok(());
             }
             match self.source.next(count, is_brisk).await.map_err(|error| error.of(E::SPEC)) {
-                Ok(entries) => (self.undecoded, backoff) = (entries.into(), Backoff::default()),
+                Ok(entries) => {
+                    (self.undecoded, backoff) = (entries.into(), Backoff::default());
+                    // A task spawned here waits for this one, so the read ahead is sent only now.
+                    tokio::task::yield_now().await;
+                }
                 Err(error) if error.is_permanent() => return Err(error),
                 Err(error) => {
                     tracing::warn!(entry = E::SPEC.name, group = self.claims.group, %error, "the consumer is trying again");
@@ -156,15 +163,14 @@ impl<E: Spread> Consumer<E> {
         }
     }
 
-    async fn decode(&mut self) {
+    pub(super) async fn decode_next(&mut self) {
         while let Some(Raw { claim, id, attempt, fields }) = self.undecoded.pop_front() {
             let reason = match reply::decode_flat::<E>(&fields) {
                 Ok(_) if attempt > self.max_attempts => {
                     "out of attempts: the last one never ended".into()
                 }
                 Ok(event) => {
-                    self.decoded.push_back(Delivery { id, attempt, event, claim });
-                    continue;
+                    return self.decoded.push_back(Delivery { id, attempt, event, claim });
                 }
                 Err(invalid) => format!("invalid: {invalid}"),
             };

@@ -53,12 +53,14 @@ impl<E: Spread> Consumer<E> {
                     return self.close().await.and(Err(error));
                 },
             }
-            let (started, size) = (Instant::now(), self.decoded.len());
+            let (started, size) = (Instant::now(), self.decoded.len() + self.undecoded.len());
             while let Some(delivery) = self.decoded.pop_front() {
                 self.handle(delivery, &mut handler).await;
                 if shutdown.as_mut().now_or_never().is_some() {
                     break 'run;
                 }
+                // One at a time, so that each event reuses the memory of the one before.
+                self.decode_next().await;
             }
             let fitting =
                 BATCH_TIME.as_nanos() * size as u128 / started.elapsed().as_nanos().max(1);
