@@ -275,16 +275,19 @@ mod generated {
 
     impl UserFlux {
         /// Builds the key.
+        #[inline]
         pub fn new(user_id: &UserId) -> Self {
             rt::build((user_id,))
         }
 
         /// The parts that it was built from: `user_id`.
+        #[inline]
         pub fn params(&self) -> UserId {
             self.to_parts()
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        #[inline]
         pub fn keys<'a>() -> rt::Selection<Self, (&'a UserId,)> {
             rt::Selection::all()
         }
@@ -300,7 +303,7 @@ mod generated {
     impl rt::Stored for UserFlux {
         type Value = i64;
         type Input = i64;
-
+        #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::I64
         }
@@ -322,16 +325,19 @@ mod generated {
 
     impl UpstreamVoices {
         /// Builds the key, unless a part is refused.
+        #[inline]
         pub fn new(model: &str) -> Result<Self, rt::Invalid> {
             rt::try_build((model,))
         }
 
         /// The parts that it was built from: `model`.
+        #[inline]
         pub fn params(&self) -> &str {
             self.to_parts()
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        #[inline]
         pub fn keys<'a>() -> rt::Selection<Self, (&'a str,)> {
             rt::Selection::all()
         }
@@ -350,7 +356,7 @@ mod generated {
     impl rt::Stored for UpstreamVoices {
         type Value = Vec<Voice>;
         type Input = [Voice];
-
+        #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::list(rt::of::<Voice>())
         }
@@ -372,16 +378,19 @@ mod generated {
 
     impl ProductById {
         /// Builds the key.
+        #[inline]
         pub fn new(id: u64) -> Self {
             rt::build((id,))
         }
 
         /// The parts that it was built from: `id`.
+        #[inline]
         pub fn params(&self) -> u64 {
             self.to_parts()
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        #[inline]
         pub fn keys() -> rt::Selection<Self, (u64,)> {
             rt::Selection::all()
         }
@@ -397,7 +406,7 @@ mod generated {
     impl rt::Stored for ProductById {
         type Value = Product;
         type Input = Product;
-
+        #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::of::<Product>()
         }
@@ -418,6 +427,7 @@ mod generated {
 
     impl CharsPerFlux {
         /// Builds the key.
+        #[inline]
         pub fn new() -> Self {
             rt::build(())
         }
@@ -438,7 +448,7 @@ mod generated {
     impl rt::Stored for CharsPerFlux {
         type Value = u32;
         type Input = u32;
-
+        #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::or_default(rt::U32.min(1), "1000")
         }
@@ -459,16 +469,19 @@ mod generated {
 
     impl Config {
         /// Builds the key, unless a part is refused.
+        #[inline]
         pub fn new(name: &str) -> Result<Self, rt::Invalid> {
             rt::try_build((name,))
         }
 
         /// The parts that it was built from: `name`.
+        #[inline]
         pub fn params(&self) -> &str {
             self.to_parts()
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        #[inline]
         pub fn keys<'a>() -> rt::Selection<Self, (&'a str,)> {
             rt::Selection::all()
         }
@@ -484,7 +497,7 @@ mod generated {
     impl rt::Stored for Config {
         type Value = rt::Json;
         type Input = rt::Json;
-
+        #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::JSON
         }
@@ -505,16 +518,19 @@ mod generated {
 
     impl TtsDebt {
         /// Builds the key.
+        #[inline]
         pub fn new(user_id: &UserId) -> Self {
             rt::build((user_id,))
         }
 
         /// The parts that it was built from: `user_id`.
+        #[inline]
         pub fn params(&self) -> UserId {
             self.to_parts()
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
+        #[inline]
         pub fn keys<'a>() -> rt::Selection<Self, (&'a UserId,)> {
             rt::Selection::all()
         }
@@ -543,16 +559,19 @@ mod generated {
 
     impl ChatBroadcast {
         /// Builds the channel.
+        #[inline]
         pub fn new(user_id: &UserId) -> Self {
             rt::build((user_id,))
         }
 
         /// The parts that it was built from: `user_id`.
+        #[inline]
         pub fn params(&self) -> UserId {
             self.to_parts()
         }
 
         /// Selects all channels of this entry. `with` then fixes its parts, from the first on.
+        #[inline]
         pub fn channels<'a>() -> rt::Selection<Self, (&'a UserId,)> {
             rt::Selection::all()
         }
@@ -567,7 +586,7 @@ mod generated {
     impl rt::Stored for ChatBroadcast {
         type Value = BroadcastMessage;
         type Input = BroadcastMessage;
-
+        #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::of::<BroadcastMessage>()
         }
@@ -588,6 +607,7 @@ mod generated {
 
     impl BillingEvents {
         /// Builds the key.
+        #[inline]
         pub fn new() -> Self {
             rt::build(())
         }
@@ -610,7 +630,7 @@ mod generated {
     impl rt::Spread for BillingEvents {
         type Value = BillingEvent;
         type Input = BillingEvent;
-
+        #[inline]
         fn codec() -> impl rt::Flat<Value = Self::Value, Input = Self::Input> {
             rt::of::<BillingEvent>()
         }

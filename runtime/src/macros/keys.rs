@@ -17,6 +17,7 @@ macro_rules! patterns {
 macro_rules! text_traits {
     ($type:ident, $parse:ident) => {
         impl ::std::fmt::Display for $type {
+            #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                 f.pad(self.as_str())
             }
@@ -108,6 +109,7 @@ macro_rules! entry {
         }
 
         impl ::std::fmt::Debug for $type {
+            #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                 f.debug_tuple(::std::stringify!($type)).field(&self.key).finish()
             }
