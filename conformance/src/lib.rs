@@ -23,6 +23,7 @@ mod manual {
     }
     pages! {
         readme: "README.md",
+        adopting: "docs/adopting.md",
         rust: "docs/rust.md",
         operations: "docs/operations.md",
         cache: "docs/cache.md",

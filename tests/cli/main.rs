@@ -12,6 +12,7 @@ mod explain;
 mod generate;
 mod inventory;
 mod limits;
+mod manual;
 mod proof;
 mod scan;
 mod support;

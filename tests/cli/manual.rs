@@ -1,0 +1,67 @@
+//! The manual. Its other snippets are doctests of `conformance`.
+
+use std::fs;
+
+use keyplan_testkit::Redis;
+
+use crate::compiles::{BUILD, Crate};
+use crate::support::{Project, ROOT, files_in};
+
+fn block<'a>(page: &'a str, language: &str) -> &'a str {
+    page.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0
+}
+
+#[test]
+fn getting_started_works_as_written() {
+    let (page, project, server) =
+        (include_str!("../../docs/start.md"), Project::empty(), Redis::start());
+    project.run("init").exits(0);
+    let registry = project.read("schema/registry.yaml");
+    let dependencies = "keyplan-runtime = { path = 'ROOT/runtime' }\n\
+        redis = { version = '1', default-features = false, features = ['tokio-comp'] }\n\
+        tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'sync'] }\n";
+    let build = &BUILD[BUILD.find("[build").unwrap()..];
+    let shop = Crate::new("shop", "2024", &format!("[dependencies]\n{dependencies}{build}"));
+    shop.write("schema/registry.yaml", &registry);
+    shop.write("build.rs", block(page, "rust,no_run"));
+    shop.write("src/main.rs", block(page, "rust,ignore"));
+    shop.write(
+        ".cargo/config.toml",
+        &format!("env.REDIS_URL = {{ value = '{}', force = true }}", server.url()),
+    );
+    assert_eq!(shop.cargo("run").exits(0).stdout, "heard of Guest\nwelcome, u_42\n");
+
+    project.write("old.yaml", &registry);
+    for (field, verdict) in [("string", "verdict: writers-first"), ("string?", "verdict: safe")] {
+        let changed = registry
+            .replace("      avatarUrl:", &format!("      email: {field}\n      avatarUrl:"));
+        project.write("schema/registry.yaml", changed).run("diff --against old.yaml").says(verdict);
+    }
+}
+
+#[test]
+fn the_readme_quotes_the_example_registry() {
+    let registry = include_str!("../../schema/registry.yaml");
+    assert!(
+        block(include_str!("../../README.md"), "yaml").lines().all(|line| registry.contains(line))
+    );
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for page in files_in("docs", "md").into_iter().chain([format!("{ROOT}/README.md").into()]) {
+        let text = fs::read_to_string(&page).unwrap();
+        for link in text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0)) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let target = fs::read_to_string(target).unwrap_or_else(|_| panic!("{page:?}: {link}"));
+            let mut headings = target.lines().filter_map(|line| line.strip_prefix("##"));
+            let slug =
+                |heading: &str| heading.trim_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+            assert!(
+                anchor.is_empty() || headings.any(|heading| slug(heading) == anchor),
+                "{page:?}: {link}"
+            );
+        }
+    }
+}
