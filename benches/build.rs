@@ -10,7 +10,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .file_name("shapes.rs")
         .run()?;
     for name in ["celery", "sidekiq"] {
-        keyplan::Build::new(format!("../tests/registries/{name}.yaml"))
+        keyplan::Build::new(format!("registries/public/{name}.yaml"))
             .scan(keyplan::Scan::Off)
             .file_name(format!("{name}.rs"))
             .quiet()

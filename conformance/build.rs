@@ -9,7 +9,7 @@ fn main() -> Result<(), keyplan::Error> {
             .run()?;
     }
     for name in ["asynq", "celery", "labrinth", "mastodon", "revolt", "sidekiq", "svix"] {
-        keyplan::Build::new(format!("../tests/registries/{name}.yaml"))
+        keyplan::Build::new(format!("registries/public/{name}.yaml"))
             .scan(keyplan::Scan::Off)
             .file_name(format!("{name}.rs"))
             .quiet()
