@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use serde::Serialize;
 
 use super::{Finding, Level, Report, Span};
-use crate::text::{count, visible};
+use crate::text::{count, visible, wrap};
 
 /// How findings are printed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,8 +74,17 @@ impl Finding {
             Level::Error => annotate_snippets::Level::ERROR,
             Level::Warning => annotate_snippets::Level::WARNING,
         };
-        let mut group =
-            Group::with_title(level.primary_title(visible(&self.message)).id(self.rule));
+        let title = match self.count {
+            // An audit's title holds all of its story, and is read at a terminal.
+            Some(_) => {
+                let lead = " ".repeat("warning[]: ".len() + self.rule.len());
+                level.secondary_title(
+                    wrap(&self.message, &lead).replace(&lead, "").trim_end().to_owned(),
+                )
+            }
+            None => level.primary_title(visible(&self.message)),
+        };
+        let mut group = Group::with_title(title.id(self.rule));
         let near = |a: &(Span, String), b: &(Span, String)| {
             a.0.source.name == b.0.source.name
                 && a.0.range().start.abs_diff(b.0.range().start) < 10 * CONTEXT

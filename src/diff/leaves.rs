@@ -54,6 +54,15 @@ impl<T: PartialEq> Both<T> {
     }
 }
 
+/// Whether the reader, having accepted a value, may write it in other bytes, as `1.0` for `1`.
+pub(super) fn respells(types: Both<&Type>, writer: Side) -> bool {
+    types.map(std::mem::discriminant).differs()
+        && matches!(
+            types[writer.other()],
+            Type::Float(_) | Type::Bool | Type::Uuid | Type::Timestamp
+        )
+}
+
 pub(super) fn fit(
     registries: Both<&Registry>,
     types: Both<&Type>,

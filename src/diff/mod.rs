@@ -14,6 +14,8 @@ use serde::Serialize;
 use crate::diagnostic::Span;
 use crate::model::Registry;
 
+const REASSIGNED: &str = "its old name now means something else, so callers would still compile and use the wrong data; rename in two releases";
+
 /// How a change can be deployed. Later ones are worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

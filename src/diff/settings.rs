@@ -1,12 +1,13 @@
 //! Compares an entry's settings: names, TTLs, retention and groups.
 
-use keyplan_runtime::{Retain, Role};
+use foldhash::HashSet;
+use keyplan_runtime::{Retain, Role, TtlFrom};
 
-use super::{Both, Change, Verdict};
+use super::{Both, Change, REASSIGNED, Verdict};
 use crate::model::{Entry, Group};
 use crate::text::{duration, quoted};
 
-pub(super) fn compare(entries: Both<&Entry>) -> Vec<Change> {
+pub(super) fn compare(entries: Both<&Entry>, rust_names: &HashSet<&str>) -> Vec<Change> {
     let Both { old, new } = entries;
     let mut changes = Vec::new();
     let mut note = |verdict, path: &str, noun: &str, texts: Both<String>, advice: &str| {
@@ -19,13 +20,16 @@ pub(super) fn compare(entries: Both<&Entry>) -> Vec<Change> {
             ));
         }
     };
-    let rust_names = entries.map(|entry| quoted(entry.declared.rust.bare()));
+    let (verdict, advice) = match rust_names.contains(old.declared.rust.bare()) {
+        true => (Verdict::Breaking, REASSIGNED),
+        false => (Verdict::Safe, "callers change, and Redis does not"),
+    };
     note(
-        Verdict::Safe,
+        verdict,
         "rust_name",
         "the Rust name",
-        rust_names,
-        "callers change, and Redis does not",
+        entries.map(|entry| quoted(entry.declared.rust.bare())),
+        advice,
     );
 
     let (verdict, advice) =
@@ -34,6 +38,16 @@ pub(super) fn compare(entries: Both<&Entry>) -> Vec<Change> {
                 Verdict::Breaking,
                 "data that was kept would start to expire; make sure that it may be lost",
             ),
+            false if old.ttl_from == TtlFrom::Create && new.ttl_from != TtlFrom::Create => {
+                (Verdict::Safe, "it is no longer a fixed window: a key in steady use never expires")
+            }
+            false
+                if new.role != Role::Cache
+                    && new.longest_ttl().is_some()
+                    && new.longest_ttl() < old.longest_ttl() =>
+            {
+                (Verdict::Safe, "from its next write on, each key's data is lost sooner")
+            }
             false => (Verdict::Safe, "each key keeps its old TTL until it is next written"),
         };
     note(
@@ -58,7 +72,11 @@ pub(super) fn compare(entries: Both<&Entry>) -> Vec<Change> {
         "dedupe",
         "`dedupe`",
         windows,
-        "a repeat counts once only within the new time",
+        if new.dedupe.is_some() {
+            "a repeat counts once only within the new time"
+        } else {
+            "each resend or retry counts again"
+        },
     );
     let deliveries =
         entries.map(|entry| if entry.sharded { "sharded" } else { "classic" }.to_owned());
@@ -112,7 +130,7 @@ fn group_change(name: &str, groups: Both<Option<&Group>>) -> Option<Change> {
     let (what, advice) = match (groups.old.map(settings), groups.new.map(settings)) {
         (None, _) => (
             "is new".into(),
-            "it starts at the oldest entry, and nothing is trimmed until its consumer has run",
+            "it handles every entry that the stream still holds, and nothing is trimmed until its consumer has run",
         ),
         (_, None) => (
             "is removed".into(),

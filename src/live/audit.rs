@@ -297,7 +297,7 @@ impl Auditor<'_> {
     fn finish(self) -> (Summary, Report) {
         let Self { registry, options, mut summary, undeclared, faults, skipped, refusals } = self;
         let mut report = Report::default();
-        undeclared_findings(undeclared, "undeclared-key", "key", options, &mut report);
+        undeclared_findings(registry, undeclared, "undeclared-key", "key", options, &mut report);
         for ((id, rule, what), (number, key)) in faults {
             let entry = &registry[id];
             let noun = if rule == "dead-letters" { "dead letter" } else { "key" };
@@ -365,15 +365,18 @@ fn advice(rule: &str) -> &'static str {
 
 /// One finding for each likely pattern.
 pub(super) fn undeclared_findings(
+    registry: &Registry,
     names: Families,
     rule: &'static str,
     noun: &str,
     options: &Options,
     report: &mut Report,
 ) {
+    let literals = registry.entries.iter().flat_map(|entry| entry.pattern.literals());
+    let known = literals.flat_map(|text| text.split([':', '|'])).collect();
     let mut patterns = BTreeMap::<String, (u64, Vec<u8>)>::new();
     for family in names.finish() {
-        let pattern = Some(family.masked())
+        let pattern = Some(family.masked(&known))
             .filter(|pattern| patterns.len() < MAX_PATTERNS || patterns.contains_key(pattern))
             .unwrap_or("*".into());
         patterns.entry(pattern).or_insert((0, family.keys.example)).0 += family.keys.count;

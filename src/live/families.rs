@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 use super::shape::{self, Variable};
 use crate::model::Structure;
 
@@ -341,12 +343,16 @@ impl Node {
 }
 
 impl Family {
-    /// The pattern for people. A word that few keys share may be someone's name, so only the first
-    /// is shown.
-    pub fn masked(&self) -> String {
+    /// The pattern for people. A word that few keys share may be someone's name, so it is shown only
+    /// if it comes first or is `known` from the registry.
+    pub fn masked(&self, known: &HashSet<&str>) -> String {
         let mask = |(index, (step, count)): (usize, &(String, u64))| match shape::split_step(step) {
             (separator, rest)
-                if index > 0 && *count < 3 && !rest.is_empty() && variable_of(step).is_none() =>
+                if index > 0
+                    && *count < 3
+                    && !rest.is_empty()
+                    && variable_of(step).is_none()
+                    && !known.contains(rest) =>
             {
                 format!("{separator}*")
             }

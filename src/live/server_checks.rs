@@ -63,7 +63,7 @@ pub(super) fn run(
     }
     let mut undeclared = Families::default();
     channels.iter().for_each(|name| undeclared.add(name, None, 0));
-    undeclared_findings(undeclared, "undeclared-channel", "channel", options, report);
+    undeclared_findings(registry, undeclared, "undeclared-channel", "channel", options, report);
     policies
         .into_iter()
         .for_each(|(policy, has_limit)| check_policy(registry, &policy, has_limit, report));

@@ -169,6 +169,10 @@ fn mark_words(mut text: &str, marked: &mut String) {
             4 if whole(10).is_some_and(|date| Rule::Date.accepts(date)) => {
                 (10, Some(Variable::Date))
             }
+            // A month is one part, and its `01` is no number.
+            4 if whole(7).is_some_and(|month| Rule::Date.accepts(&format!("{month}-01"))) => {
+                (7, Some(Variable::Token))
+            }
             ..4 if word.starts_with(|c: char| c.is_ascii_digit())
                 && dotted().parse::<Ipv4Addr>().is_ok() =>
             {
@@ -210,6 +214,11 @@ fn classify(word: &str) -> Option<Variable> {
     let is_random = digits > 0 && !is_word_and_digit && !is_version(word)
         || word.len() >= 6 && capitals * 4 > word.len() && capitals < word.len()
         || word.len() >= 8 && count(u8::is_ascii_hexdigit) == word.len()
+        || word.len() >= 12
+            && word
+                .split(|c: char| !c.is_ascii_alphabetic() || "aeiouyAEIOUY".contains(c))
+                .any(|consonants| consonants.len() >= 5)
+        || word.chars().count() >= 20 && capitals == 0
         || word.chars().count() > 24
         || word.contains(|c| Variable::of(c).is_some());
     is_random.then_some(Variable::Token)

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 const MAX_NESTING: usize = 256;
+const MAX_UNFINISHED: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -165,6 +166,26 @@ fn prefixed_string_end(text: &str, start: usize, at: usize) -> Option<Option<usi
 }
 
 impl<'a> Tokens<'a> {
+    /// Whether a recursive parser is safe on it. Such a parser can go one call deeper for each token
+    /// of an unfinished statement, as in `- - - x`.
+    pub fn is_shallow(&self) -> bool {
+        let (mut starts, mut depth) = (vec![0], 0);
+        (0..self.list.len()).all(|index| {
+            let goes_on = matches!(self.word(index + 1), "" | "else" | "as" | "in")
+                && !self.is(index + 1, b'#');
+            depth += 1;
+            match self.kind(index) {
+                Kind::Open(..) => starts.push(depth),
+                Kind::Close => depth = starts.pop().unwrap_or(0),
+                _ => {}
+            }
+            if self.is(index, b';') || self.spelling(index) == "}" && !goes_on {
+                depth = starts.last().copied().unwrap_or(0);
+            }
+            depth < MAX_UNFINISHED
+        })
+    }
+
     pub fn kind(&self, index: usize) -> Kind {
         if index < self.list.len() { self.list[index].kind } else { Kind::End }
     }

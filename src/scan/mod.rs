@@ -104,9 +104,9 @@ fn read(path: &Path, judge: &Judge<'_>, syntax: SyntaxCheck) -> (Option<File>, V
     if source.text.lines().take(5).any(|line| line.contains("@generated")) {
         return (None, Vec::new());
     }
-    let tokens = match lexer::lex(&source.text)
-        .and_then(|tokens| syntax(&source.text).map_or(Ok(tokens), Err))
-    {
+    let tokens = match lexer::lex(&source.text).and_then(|tokens| {
+        tokens.is_shallow().then(|| syntax(&source.text)).flatten().map_or(Ok(tokens), Err)
+    }) {
         Ok(tokens) => tokens,
         Err((at, why)) => return skipped(&source, at, &format!("it does not parse: {why}")),
     };

@@ -59,7 +59,7 @@ impl<'a> Speller<'a> {
             candidates.extend(self.wordless.iter().chain(&registry.keyspace(channel).owner(text)));
             candidates.retain(|&id| registry[id].is_channel == channel);
         } else {
-            candidates.retain(|&id| is_distinctive(registry, &registry[id]));
+            candidates.retain(|&id| is_distinctive(registry, &registry[id], text));
         }
         candidates.retain(|&id| self.spells(&registry[id], text, context));
         candidates.into_iter().max_by_key(|&id| {
@@ -98,12 +98,13 @@ fn own_literals<'a>(registry: &'a Registry, entry: &'a Entry) -> impl Iterator<I
     std::iter::once(&head[literal_prefix..]).chain(params.iter().map(|param| param.then.as_str()))
 }
 
-/// Whether a string that fits the pattern is unlikely to be anything else: `queues` and `region{id}`
-/// are not, but `queue:{name}` and `billing-events` are.
-fn is_distinctive(registry: &Registry, entry: &Entry) -> bool {
+/// Whether `text`, if it fits the pattern, is unlikely to be anything else. `queue:{name}` and
+/// `billing-events` are. `queues`, `region{id}` and the scope or event name `queue:read` are not.
+fn is_distinctive(registry: &Registry, entry: &Entry, text: &str) -> bool {
     let literals = || own_literals(registry, entry);
     let long_words = literals().flat_map(words).filter(|word| word.len() >= 3).count();
-    long_words >= 2 || long_words == 1 && literals().any(|text| text.contains(':'))
+    let is_phrase = text.chars().all(|c| c.is_lowercase() || ":._-".contains(c));
+    long_words >= 2 || long_words == 1 && !is_phrase && literals().any(|text| text.contains(':'))
 }
 
 /// `effort` bounds the backtracking.

@@ -117,7 +117,10 @@ async fn subscribers_consumers_and_near_caches_are_allowed()
     let push = PushCache::connect(Client::open(grant(&server, &project, "push"))?).await?;
     let redirect =
         RedirectCache::connect(Client::open(grant(&server, &project, "redirect"))?).await?;
-    assert_eq!((push.get(&key).await?, redirect.get(&key).await?), (None, None));
+    assert_eq!(
+        (push.get(&CachedProfile::new("a")?).await?, redirect.get(&key).await?),
+        (None, None)
+    );
     server.run("HSET cached-profile:a name a");
     tokio::join!(push.sync(), redirect.sync());
     assert!(push.get(&key).await?.is_some() && redirect.get(&key).await?.is_some());

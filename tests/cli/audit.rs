@@ -114,6 +114,12 @@ fn finds_a_fault_of_each_kind(redis: &mut impl ConnectionLike, nodes: &[Redis]) 
         let run = project.run(&format!("audit --format {format} --url {url}")).exits(1);
         assert!(!format!("{run:?}").contains("secret"), "{run:?}");
     }
+    let shown = project.run(&format!("audit --url {url}"));
+    assert!(
+        shown.stdout.lines().chain(shown.stderr.lines()).all(|line| line.len() <= 80),
+        "{}",
+        shown.stderr
+    );
     project.run(&format!("audit --show-keys --url {url}")).says("user:secret2:flux");
     assert_eq!(changes(), before);
     assert!(nodes.iter().all(|node| node.info("cmdstat_keys") == 0));
@@ -214,4 +220,6 @@ fn a_prefix_value_narrows_the_audit() {
     server.run("MSET prod:config:a 1 test:config:a {");
     project.run(&format!("audit --param env=prod --url {}", server.url())).exits(0);
     assert_eq!(counts(&audit(&project, &server.url())), json!({"invalid-value": 1}));
+    server.run("SET prod:product:secret 1");
+    audit(&project, &server.url()).says("like `prod:product:*`");
 }

@@ -142,11 +142,7 @@ fn misuse_does_not_compile() {
         ("k: roles::Flexible", "k.set(&1)", "the caller sets this entry's TTL"),
         ("k: roles::Rate", "k.add(1).with_id(\"a\")", "the method `with_id` exists"),
         ("k: roles::StoredProfile", "k.get_field(roles::CachedProfile::NAME)", "mismatched types"),
-        (
-            "c: flux::CatalogCache, k: flux::UserFlux",
-            "c.get(&k)",
-            "expected `&Key<ProductById, _, _>`",
-        ),
+        ("c: flux::CatalogCache, k: flux::UserFlux", "c.get(&k)", "expected a key of `ProductById`"),
     ];
     let functions = cases
         .iter()

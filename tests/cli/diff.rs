@@ -70,6 +70,60 @@ fn fields() {
 }
 
 #[test]
+fn what_is_accepted_but_misread_is_breaking() {
+    assert_types(
+        "T: { fields: { a: u8, @ } }",
+        &[
+            (
+                "b: { type: u8, default: 0 }",
+                "c: { type: u8, default: 0 }",
+                "c breaking, c safe, b safe",
+            ),
+            (
+                "vat_id: 'u8?'",
+                "z: 'bool?', vatId: 'u8?'",
+                "vatId breaking, z safe, vatId safe, vat_id safe",
+            ),
+            ("b: 'u8?'", "c: 'bool?'", "c safe, b safe"),
+            ("b: u8", "b: { type: u8, rust_name: c }", "safe"),
+            (
+                "b: u8, c: u8",
+                "b: { type: u8, rust_name: c }, c: { type: u8, rust_name: b }",
+                "breaking, breaking",
+            ),
+        ],
+    );
+    let swapped = "{ usd: { rust_name: Eur }, eur: { rust_name: Usd } }";
+    assert_types("T: { enum: @ }", &[("[usd, eur]", swapped, "breaking, breaking")]);
+    assert_cases(
+        "entries: { e: { role: kv, key: e, structure: set, value: T, ttl: none } }\ntypes: { T: { fields: { @ } } }",
+        &[
+            ("a: u8, b: u8", "b: u8, a: u8", "breaking"),
+            ("a: u8", "a: u8, b: { type: u8, default: 0 }", "b breaking"),
+            ("a: u8, b: u8", "a: u8", "b breaking"),
+            ("a: 'u8?'", "a: { type: 'u8?', none_as: 'null' }", "a breaking"),
+            ("a: u8", "a: f64", "a breaking"),
+            ("a: u8", "a: u16", "a readers-first"),
+        ],
+    );
+    assert_cases(
+        "x-: &m { role: meter, ttl: 1h, source: none }\nentries: { @ }",
+        &[
+            (
+                "a: { <<: *m, key: 'x:{from}:{to}' }",
+                "a: { <<: *m, key: 'x:{to}:{from}' }",
+                "key breaking",
+            ),
+            (
+                "a: { <<: *m, key: x }, b: { <<: *m, key: y }",
+                "a: { <<: *m, key: y }, b: { <<: *m, key: x }",
+                "rust_name breaking, rust_name breaking",
+            ),
+        ],
+    );
+}
+
+#[test]
 fn constraints() {
     assert_types(
         "T: { fields: { a: { type: @ } } }",

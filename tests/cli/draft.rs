@@ -86,6 +86,18 @@ fn fifty_families_give_fifty_entries() {
 }
 
 #[test]
+fn a_lone_token_and_a_month_become_parameters() {
+    let server = Redis::start();
+    server.run(
+        "MSET apikey:sk_live_abcdefghijklmnop 1 magic:qwhzkxprtbvnmlsdfgjc 1 usage:7:2026-11 1",
+    );
+    let draft = draft(&server.url());
+    for pattern in ["apikey:{apikey_id}", "magic:{magic_id}", "usage:{usage_id}:{id}"] {
+        assert!(draft.contains(&format!("key: \"{pattern}\"")), "{draft}");
+    }
+}
+
+#[test]
 fn an_empty_server_and_odd_keys_give_a_valid_draft() {
     let server = Redis::start();
     draft(&server.url());

@@ -153,3 +153,34 @@ fn init_gives_a_clean_registry_and_never_overwrites() {
 fn completions_name_the_commands() {
     Project::empty().run("completions bash").exits(0).says("explain");
 }
+
+/// A limit on file size kills the process in mid-write or, with its signal ignored, acts as a full disk.
+#[test]
+fn a_write_that_is_cut_short_leaves_the_old_outputs_and_nothing_else() {
+    let project = Project::empty();
+    project.run("init").exits(0);
+    project.run("gen").exits(0);
+    let state = || {
+        let count = |folder| std::fs::read_dir(project.path(folder)).unwrap().count();
+        (
+            project.read("src/keys.rs"),
+            project.read("schema/INVENTORY.md"),
+            count("src"),
+            count("schema"),
+        )
+    };
+    let before = state();
+    project
+        .write("schema/registry.yaml", project.read("schema/registry.yaml").replace("10m", "20m"));
+    for (signal, code) in [("-", -1), ("''", 2)] {
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .arg("-c")
+            .arg(format!("trap {signal} XFSZ; ulimit -c 0; ulimit -f 2; exec \"$0\" gen"));
+        crate::support::Run::of(
+            shell.arg(env!("CARGO_BIN_EXE_keyplan")).current_dir(project.path("")),
+        )
+        .exits(code);
+        assert!(state() == before);
+    }
+}

@@ -46,6 +46,39 @@ fn generated_and_ignored_files_are_skipped_and_a_broken_one_is_named() {
 }
 
 #[test]
+fn no_nesting_exhausts_the_stack() {
+    let project = Project::with(FLUX);
+    let links = [
+        "-",
+        "(",
+        "{",
+        "|x| ",
+        "a = ",
+        "a + ",
+        "a as A<",
+        "&",
+        "if a {} else ",
+        "for S {} in ",
+        "a.b().",
+        "return ",
+    ];
+    for (n, link) in links.iter().enumerate() {
+        for count in [100, 190, 250, 390, 20_000] {
+            let closing = link.replace('(', ")").replace('{', "}").repeat(if link.len() == 1 {
+                count
+            } else {
+                0
+            });
+            project.write(
+                &format!("f{n}_{count}.rs"),
+                format!("fn f() {{ {} a {closing} }}", link.repeat(count)),
+            );
+        }
+    }
+    project.run("scan").exits(0);
+}
+
+#[test]
 fn a_pattern_that_is_nearly_all_parameter_flags_no_ordinary_string() {
     let project = Project::with(include_str!("../registries/celery.yaml"));
     let calm =

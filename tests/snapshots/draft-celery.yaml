@@ -7,7 +7,7 @@
 
   kombu_binding_deadlines:
     role: kv # guess
-    key: "_kombu.binding_deadlines" # 1 key
+    key: "_kombu.binding_deadlines" # guess that no part varies, from 1 key
     structure: zset
     value: string # guess
     ttl: none
@@ -58,7 +58,7 @@
 
   reports:
     role: kv # guess
-    key: "reports" # 1 key
+    key: "reports" # guess that no part varies, from 1 key
     structure: list
     value: json # guess
     ttl: none
@@ -73,14 +73,14 @@
 
   unacked:
     role: kv # guess
-    key: "unacked" # 1 key
+    key: "unacked" # guess that no part varies, from 1 key
     structure: hash
     value: map<json> # guess
     ttl: none
 
   unacked_index:
     role: kv # guess
-    key: "unacked_index" # 1 key
+    key: "unacked_index" # guess that no part varies, from 1 key
     structure: zset
     value: string # guess
     ttl: none

@@ -35,7 +35,7 @@
 
   config_flags:
     role: kv # guess
-    key: "config:flags" # 1 key
+    key: "config:flags" # guess that no part varies, from 1 key
     structure: list
     value: string # guess
     ttl: none
@@ -107,7 +107,7 @@
 
   last_deploy:
     role: kv # guess
-    key: "last_deploy" # 1 key
+    key: "last_deploy" # guess that no part varies, from 1 key
     structure: zset
     value: string # guess
     ttl: 1h # guess: the longest that was left, rounded up
@@ -205,14 +205,14 @@
 
   queue_high:
     role: kv # guess
-    key: "queue:high" # 1 key
+    key: "queue:high" # guess that no part varies, from 1 key
     structure: hash
     value: map<i64> # guess
     ttl: none
 
   queue_low:
     role: kv # guess
-    key: "queue:low" # 1 key
+    key: "queue:low" # guess that no part varies, from 1 key
     structure: set
     value: i64 # guess
     ttl: 1h # guess: the longest that was left, rounded up

@@ -36,6 +36,27 @@ pub struct Key<E, K, T = DeclaredTtl> {
     entry: PhantomData<fn() -> (E, K)>,
 }
 
+/// A value of a generated entry type, or the [`Key`] that [`Key::with_ttl`] makes of it.
+#[diagnostic::on_unimplemented(message = "expected a key of `{E}`, found `{Self}`")]
+pub trait AsKey<E, K, T>: Sync {
+    /// The key itself.
+    fn as_key(&self) -> &Key<E, K, T>;
+}
+
+impl<E: Entry + std::ops::Deref<Target = Key<E, K, T>>, K, T> AsKey<E, K, T> for E {
+    #[inline]
+    fn as_key(&self) -> &Key<E, K, T> {
+        self
+    }
+}
+
+impl<E, K, T: Sync> AsKey<E, K, T> for Key<E, K, T> {
+    #[inline]
+    fn as_key(&self) -> &Self {
+        self
+    }
+}
+
 /// The registry fixes the TTL, or says that there is none.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct DeclaredTtl;

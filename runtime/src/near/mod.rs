@@ -14,9 +14,10 @@ use futures_util::future::BoxFuture;
 use redis::{Pipeline, Value};
 
 use crate::connection::{HEARTBEAT, Task};
+use crate::key::AsKey;
 use crate::ops::wire::{Async, Wire};
 use crate::ops::{HasTtl, Request, TtlState, miss, reply};
-use crate::{Cache, Entry, Error, Holds, Key, LoadError, Op, Readable, Server, Writable};
+use crate::{Cache, Entry, Error, Holds, LoadError, Op, Readable, Server, Writable};
 use store::{Decoded, Loaded, Shared};
 use tracking::Tracker;
 
@@ -114,12 +115,12 @@ impl<S> NearCache<S> {
     #[inline]
     pub async fn get<E: Entry, K: Readable<E>, T>(
         &self,
-        key: &Key<E, K, T>,
+        key: &impl AsKey<E, K, T>,
     ) -> Result<K::Found<Arc<K::Value>>, Error>
     where
         S: Holds<E>,
     {
-        K::found(self.read::<E, K>(key.as_str()).await?)
+        K::found(self.read::<E, K>(key.as_key().as_str()).await?)
     }
 
     #[inline]
@@ -175,16 +176,17 @@ impl<S> NearCache<S> {
         Ok(decode::<E, K>(reply::unless_error(reply?)?)?.0.value)
     }
 
-    /// Reads a value, and on a miss loads it as [`Key::get_or_load`] does.
+    /// Reads a value, and on a miss loads it as [`Key::get_or_load`](crate::Key::get_or_load) does.
     pub async fn get_or_load<E: Cache, K: Writable<E>, T: HasTtl, F, Failure>(
         &self,
-        key: &Key<E, K, T>,
+        key: &impl AsKey<E, K, T>,
         load: impl FnOnce() -> F,
     ) -> Result<Arc<K::Value>, LoadError<Failure>>
     where
         S: Holds<E>,
         F: Future<Output = Result<K::Value, Failure>>,
     {
+        let key = key.as_key();
         match self.read::<E, K>(key.as_str()).await {
             Ok(Some(value)) => return Ok(value),
             Err(error) if error.is_outcome_unknown() => {
@@ -201,12 +203,13 @@ impl<S> NearCache<S> {
     /// older one. With `write_through`, the new value is held at once.
     pub async fn set<E: Entry, K: Writable<E>, T: HasTtl>(
         &self,
-        key: &Key<E, K, T>,
+        key: &impl AsKey<E, K, T>,
         value: &K::Input,
     ) -> Result<(), Error>
     where
         S: Holds<E>,
     {
+        let key = key.as_key();
         let op = K::set(key, value);
         // NOLOOP hides a change if this connection is the last writer, which is safe only for a
         // write that replaces everything.
@@ -247,12 +250,12 @@ impl<S> NearCache<S> {
     /// Deletes a key, and gives whether it existed.
     pub async fn delete<E: Entry, K: Readable<E> + crate::kind::Deletable, T: TtlState>(
         &self,
-        key: &Key<E, K, T>,
+        key: &impl AsKey<E, K, T>,
     ) -> Result<bool, Error>
     where
         S: Holds<E>,
     {
-        self.run(&key.delete()).await
+        self.run(&key.as_key().delete()).await
     }
 
     /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so

@@ -64,7 +64,11 @@ fn entry(sketch: &Sketch, facts: &Facts) -> String {
         .into_iter()
         .filter_map(|(name, variable)| Some(format!("{name}: {}", param_type(variable)?)))
         .collect();
-    let guess = if sketch.params().is_empty() { "" } else { "guess, from " };
+    let guess = if sketch.params().is_empty() {
+        "guess that no part varies, from "
+    } else {
+        "guess, from "
+    };
     let mut lines = vec![
         format!("role: {role}"),
         format!(

@@ -1,11 +1,19 @@
 //! Recognizes Redis calls, and parsers that get a reply.
 
+use std::ops::Range;
+
 use super::variables::Value;
 use super::{Argument, Call, Observer, REACH};
-use crate::scan::commands;
+use crate::scan::commands::{self, Effect};
 use crate::scan::lexer::Kind;
 
 const CONNECTION_NAMES: &[&str] = &["con", "conn", "connection", "pipe", "pipeline", "pubsub"];
+
+#[derive(PartialEq)]
+enum Evidence {
+    Type,
+    Name,
+}
 
 impl Observer<'_> {
     /// The first token of the chain of calls that has a `.` at `dot`.
@@ -28,8 +36,8 @@ impl Observer<'_> {
         start
     }
 
-    /// Whether the receiver before `dot` is a Redis connection or pipeline.
-    fn is_connection(&self, dot: usize) -> bool {
+    /// What shows that the receiver before `dot` is a Redis connection or pipeline.
+    fn connection_evidence(&self, dot: usize) -> Option<Evidence> {
         let tokens = self.tokens;
         let start = self.chain_start(dot);
         let is_called = |index| tokens.is(index + 1, b'(');
@@ -47,24 +55,21 @@ impl Observer<'_> {
                 "await" | "clone" | "unwrap" | "lock" | "atomic" | "ignore" | "arg" | "cmd"
             ) || is_called(index) && index > start && commands::of_method(word).is_some()
         };
-        let Some(receiver) = chain().filter(|&index| !passes_on(index)).last() else {
-            return false;
-        };
+        let receiver = chain().filter(|&index| !passes_on(index)).last()?;
         let name = tokens.word(receiver);
         let is_named_redis = name == "redis"
             || name.ends_with("_redis")
             || name.strip_prefix("redis_").is_some_and(|rest| CONNECTION_NAMES.contains(&rest));
         match self.variable(name, receiver).filter(|_| receiver == start) {
-            Some(Value::Connection) => true,
+            Some(Value::Connection) => Some(Evidence::Type),
             Some(Value::NoConnection | Value::Key(Argument::Generated(_) | Argument::Text(_))) => {
-                false
+                None
             }
-            _ => {
-                is_named_redis
-                    || self.uses_redis
-                        && (CONNECTION_NAMES.contains(&name)
-                            || self.typed_connections.contains(name))
+            _ if self.typed_connections.contains(name) || name == "pipe" && is_called(receiver) => {
+                Some(Evidence::Type)
             }
+            _ => (is_named_redis || self.uses_redis && CONNECTION_NAMES.contains(&name))
+                .then_some(Evidence::Name),
         }
     }
 
@@ -76,22 +81,44 @@ impl Observer<'_> {
             return None;
         }
         let open = tokens.call_bracket(at)?;
-        let ((command, effect), key_bracket, last) =
-            if name == "cmd" && tokens.kind(open + 1) == Kind::Text {
-                let after = tokens.after(open);
+        let after = tokens.after(open);
+        let ((command, effect), key_bracket, last, evidence) = match name {
+            _ if tokens.kind(open + 1) == Kind::Close => return None,
+            "cmd" if tokens.kind(open + 1) == Kind::Text => {
                 let has_key = tokens.is(after, b'.') && tokens.word(after + 1) == "arg";
-                (commands::find(&tokens.string(open + 1))?, has_key.then_some(after + 2), after)
-            } else {
-                let command = commands::of_method(name)
-                    .filter(|_| is_method && tokens.kind(open + 1) != Kind::Close)?;
-                (self.uses_redis && !commands::is_common(name) || self.is_connection(at - 1))
-                    .then_some((command, Some(open), at + 1))?
-            };
+                (
+                    commands::find(&tokens.string(open + 1))?,
+                    has_key.then_some(after + 2),
+                    after,
+                    Evidence::Type,
+                )
+            }
+            "key" if is_method && self.is_script(at - 1) => {
+                (("eval", Effect::Reads), Some(open), at + 1, Evidence::Name)
+            }
+            _ => {
+                let command = commands::of_method(name)?;
+                let evidence = match is_method {
+                    false => (at >= 3 && tokens.word(at - 3) == "Cmd").then_some(Evidence::Type)?,
+                    true if self.uses_redis && !commands::is_common(name) => Evidence::Type,
+                    true => self.connection_evidence(at - 1)?,
+                };
+                (command, Some(open), at + 1, evidence)
+            }
+        };
         let key = key_bracket
             .filter(|_| commands::starts_with_key(command))
-            .and_then(|open| tokens.arguments(open).into_iter().next());
+            .and_then(|open| self.first_item(open));
+        // Settings that are called `redis` have a `get` too, but no `await` and no key with a colon.
+        let is_certain = |text: &str| {
+            evidence == Evidence::Type
+                || text.contains(':')
+                || open > at + 1
+                || tokens.word(after + 1) == "await"
+        };
         let argument =
             match key.clone().filter(|key| key.len() < REACH).map(|key| self.value_of(key)) {
+                Some(Value::Key(Argument::Text(text))) if !is_certain(&text) => Argument::Unknown,
                 Some(Value::Key(argument)) => argument,
                 _ => Argument::Unknown,
             };
@@ -103,6 +130,22 @@ impl Observer<'_> {
             effect,
             argument,
         })
+    }
+
+    /// The first argument or, where that is a slice or a tuple, its first item.
+    fn first_item(&self, open: usize) -> Option<Range<usize>> {
+        let tokens = self.tokens;
+        let first = tokens.arguments(open).into_iter().next()?;
+        let start = first.start + usize::from(tokens.is(first.start, b'&'));
+        let is_group = matches!(tokens.kind(start), Kind::Open(b'[' | b'(', _))
+            && tokens.after(start) == first.end;
+        if is_group { self.first_item(start) } else { Some(first) }
+    }
+
+    fn is_script(&self, dot: usize) -> bool {
+        let mut chain = self.tokens.level(self.chain_start(dot)).take_while(|&index| index < dot);
+        self.uses_redis
+            && chain.any(|index| self.tokens.word(index).to_lowercase().ends_with("script"))
     }
 
     fn may_be_named_redis(&self, dot: usize) -> bool {

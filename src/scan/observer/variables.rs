@@ -152,7 +152,14 @@ impl Observer<'_> {
                 || word.starts_with("get_")
                     && (word.contains("connection") || word.ends_with("pubsub"))
         };
-        if self.uses_redis && level().any(|index| opens_connection(tokens.word(index))) {
+        let leaves_pool = |index: usize| {
+            tokens.word(index).ends_with("pool")
+                && tokens.word(index + 2) == "get"
+                && tokens.kind(index + 4) == Kind::Close
+        };
+        if self.uses_redis
+            && level().any(|index| opens_connection(tokens.word(index)) || leaves_pool(index))
+        {
             return Value::Connection;
         }
         if level().take(12).any(|index| is_collection(tokens.word(index))) {

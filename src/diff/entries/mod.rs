@@ -1,21 +1,24 @@
-//! Compares entries: their keys, and what the changes of their values mean for a deploy.
+//! Compares entries, and says what the changes of their values mean for a deploy.
+
+mod keys;
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::key::Piece;
+use foldhash::HashSet;
 use keyplan_runtime::{Role, TtlFrom};
 
 use super::pairing::Pairs;
-use super::values::{Comparer, Difference};
-use super::{Both, Change, Diff, Example, Order, Side, Verdict, settings};
+use super::values::{Comparer, Difference, Effect};
+use super::{Both, Change, Diff, Order, Verdict, settings};
 use crate::model::{Entry, EntryId, Registry, Structure, Users, example, role_name};
-use crate::proof::{self, Outcome};
 use crate::text::{duration, list, quoted};
 
 const NEW_KEY: &str = "add a new entry under a new key, move over, and remove this one later";
 
 pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Diff) {
     let users = registries.map(Registry::users);
+    let rust_names =
+        registries.new.entries.iter().map(|entry| entry.declared.rust.bare()).collect();
     let mut comparer = Comparer::new(registries);
     for id in registries.new.entry_ids() {
         let entry = &registries.new[id];
@@ -24,13 +27,14 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Dif
                 Verdict::Safe,
                 "",
                 format!("{} is new", quoted(&entry.pattern.to_string())),
-                "nothing uses it yet",
+                "it starts empty, and old code does not see it",
             )],
             Some(old) => {
                 let ids = Both { old, new: id };
                 let pair = Pair {
                     registries,
                     ids,
+                    rust_names: &rust_names,
                     entries: registries.zip(ids).map(|(registry, id)| &registry[id]),
                     users: Both::each(|side| &users[side][ids[side].0]),
                 };
@@ -68,8 +72,11 @@ fn removal(Both { old, new }: Both<&Registry>, id: EntryId) -> Change {
                 quoted(heir.name())
             ),
         ),
-        None if entry.role == Role::External || entry.is_channel => {
+        None if entry.role == Role::External => {
             (Verdict::Safe, "nothing of ours is left behind".into())
+        }
+        None if entry.is_channel => {
+            (Verdict::Safe, "old subscribers hear nothing from new code".into())
         }
         None if entry.can_live_forever() => (
             Verdict::Breaking,
@@ -77,7 +84,15 @@ fn removal(Both { old, new }: Both<&Registry>, id: EntryId) -> Change {
                 .into(),
         ),
         None => {
-            (Verdict::Safe, format!("its keys expire by themselves (TTL {})", entry.ttl_summary()))
+            let unseen =
+                if entry.role == Role::Meter { "counts, so settle them first" } else { "keys" };
+            let ttl = entry.ttl_summary();
+            (
+                Verdict::Safe,
+                format!(
+                    "new code does not see its {unseen}; they expire by themselves (TTL {ttl})"
+                ),
+            )
         }
     };
     Change::new(verdict, "", what, advice)
@@ -89,6 +104,8 @@ struct Pair<'a> {
     ids: Both<EntryId>,
     entries: Both<&'a Entry>,
     users: Both<&'a Users<'a>>,
+    /// Of all new entries.
+    rust_names: &'a HashSet<&'a str>,
 }
 
 impl<'a> Pair<'a> {
@@ -112,7 +129,7 @@ impl<'a> Pair<'a> {
             });
             return changes;
         }
-        changes.extend(settings::compare(self.entries));
+        changes.extend(settings::compare(self.entries, self.rust_names));
         changes.extend(
             comparer.compare(self.entries).into_iter().map(|difference| self.judge(difference)),
         );
@@ -132,137 +149,6 @@ impl<'a> Pair<'a> {
         changes
     }
 
-    fn key_changes(&self) -> Vec<Change> {
-        let Both { old, new } = self.entries;
-        if !old.pattern.literals().eq(new.pattern.literals()) {
-            let spelled = self.entries.map(|entry| quoted(&entry.pattern.to_string()));
-            let what = format!("the pattern changes from {} to {}", spelled.old, spelled.new);
-            let change = Change::new(
-                Verdict::Breaking,
-                new.noun(),
-                what,
-                format!("old and new code would not see each other's data; {NEW_KEY}"),
-            );
-            return vec![Change { span: Some(new.pattern_span.clone()), ..change }];
-        }
-        let mut changes = Vec::new();
-        let names = self.entries.map(|entry| {
-            entry.pattern.params.iter().map(|param| param.name.as_str()).collect::<Vec<_>>()
-        });
-        if names.differs() && BTreeSet::from_iter(&names.old) == BTreeSet::from_iter(&names.new) {
-            let advice = "the constructor's arguments swap places, so check that callers still build the same keys";
-            changes.push(Change::new(
-                Verdict::Safe,
-                new.noun(),
-                "the parameters swap names",
-                advice,
-            ));
-        }
-        for (index, (before, after)) in
-            old.pattern.params.iter().zip(&new.pattern.params).enumerate()
-        {
-            let rules = Both { old: before.rule, new: after.rule };
-            let only = |side: Side| {
-                rules
-                    .differs()
-                    .then(|| proof::text_outside(rules[side], rules[side.other()]))
-                    .filter(|found| !matches!(found, Outcome::Never))
-            };
-            let path = format!("{{{}}}", after.name);
-            if let Some(lost) = only(Side::Old) {
-                let advice = format!(
-                    "new code could not reach some existing {}s; keep the old type, or migrate them first",
-                    new.noun()
-                );
-                let mut change = Change::new(
-                    Verdict::Breaking,
-                    &path,
-                    format!("the parameter {} is narrowed", quoted(&after.name)),
-                    advice,
-                );
-                change.example = lost
-                    .witness()
-                    .zip(example::key(self.registries.old, self.ids.old))
-                    .and_then(|(witness, mut values)| {
-                        values[index] = witness.key;
-                        self.lost_key(old.pattern.fill(values))
-                    });
-                changes.push(change);
-            } else if only(Side::New).is_some() {
-                let what = format!("the parameter {} is widened", quoted(&after.name));
-                changes.push(match new.role {
-                    Role::Pubsub => Change::new(
-                        Verdict::ReadersFirst,
-                        &path,
-                        what,
-                        "old subscribers to all of it ignore the new channels; deploy them first",
-                    ),
-                    _ => Change::new(
-                        Verdict::Safe,
-                        &path,
-                        what,
-                        "old code cannot reach the new keys, and its listings skip them",
-                    ),
-                });
-            }
-        }
-        changes.extend(self.taken_keys());
-        changes
-    }
-
-    /// Keys that the entry had, and now yields to another.
-    fn taken_keys(&self) -> Vec<Change> {
-        let yielded = Both::each(|side| {
-            self.entries[side]
-                .yields_to
-                .iter()
-                .map(|&id| &self.registries[side][id])
-                .collect::<Vec<_>>()
-        });
-        let unnamed = |entry: &'a Entry| {
-            let unname = |piece| {
-                if let Piece::Param(_, rule) = piece { Piece::Param("", rule) } else { piece }
-            };
-            entry.pattern.pieces().into_iter().map(unname).collect::<Vec<_>>()
-        };
-        let before: foldhash::HashSet<_> = yielded.old.iter().copied().map(unnamed).collect();
-        let taken = |taker: &&'a Entry| {
-            let refused = proof::refused_by(self.registries.old, self.ids.old);
-            let found = Some(proof::shared_key(
-                &self.entries.old.pattern.pieces(),
-                &taker.pattern.pieces(),
-                &refused,
-            ));
-            let witness = found.filter(|found| !matches!(found, Outcome::Never))?.witness();
-            let what = format!("{} takes some of its {}s", quoted(taker.name()), taker.noun());
-            let change = Change::new(
-                Verdict::Breaking,
-                "yields_to",
-                what,
-                "old code would still use them as this entry; make sure that none is in use",
-            );
-            Some(Change {
-                example: witness.and_then(|witness| self.lost_key(witness.key)),
-                ..change
-            })
-        };
-        yielded
-            .new
-            .iter()
-            .filter(|taker| !before.contains(&unnamed(taker)))
-            .filter_map(taken)
-            .collect()
-    }
-
-    /// `key` as an example, if the old entry owns it and the new one does not.
-    fn lost_key(&self, key: String) -> Option<Example> {
-        let owns = Both::each(|side| {
-            self.registries[side].keyspace(self.entries[side].is_channel).owner(&key)
-                == Some(self.ids[side])
-        });
-        (owns.old && !owns.new).then_some(Example { value: key, rejected_by: Side::New })
-    }
-
     fn judge(&self, Difference { path, what, reads, example, span, effect }: Difference) -> Change {
         let named = |services: BTreeSet<&str>, fallback: &str| {
             if services.is_empty() { fallback.into() } else { list(services, "and") }
@@ -276,7 +162,10 @@ impl<'a> Pair<'a> {
             _ => "fail on",
         };
         let (verdict, advice) = match (reads.new_reads_old, reads.old_reads_new) {
-            (true, true) => (Verdict::Safe, effect.into()),
+            (true, true) => match effect {
+                Effect::Harmless(advice) => (Verdict::Safe, advice.into()),
+                Effect::Misread(advice) => (Verdict::Breaking, advice.into()),
+            },
             (true, false) => (
                 Verdict::ReadersFirst,
                 format!(

@@ -1,19 +1,23 @@
 //! Walks the old and the new type of a value side by side, by structure.
 
-use foldhash::HashSet;
-use keyplan_runtime::codec::{Decode, Len, NoneAs};
+mod records;
+
+use foldhash::{HashMap, HashSet};
+use keyplan_runtime::codec::{Decode, Len};
 
 use super::example::{Fragment, Step, Trail};
 use super::leaves::{self, Fit, Form};
-use super::{Both, Example, Reads, Side};
+use super::{Both, Example, REASSIGNED, Reads, Side};
 use crate::diagnostic::Span;
 use crate::model::example::Examples;
-use crate::model::{
-    Definition, Entry, Field, FieldValidator, Record, Registry, Structure, Type, TypeId, Union,
-};
+use crate::model::{Declaration, Definition, Entry, Registry, Structure, Type, TypeId};
 use crate::text::{quoted, size};
 
-const HARMLESS: &str = "both sides read what the other writes";
+const ACCEPTED: Effect = Effect::Harmless("both sides read what the other writes");
+const RENAMED: Effect = Effect::Harmless("callers change, and Redis does not");
+const OTHER_BYTES: Effect = Effect::Misread(
+    "members are compared by their bytes, so one side could not find or remove the other's; use a new key",
+);
 
 pub(super) struct Difference {
     pub path: String,
@@ -21,8 +25,15 @@ pub(super) struct Difference {
     pub reads: Reads,
     pub example: Option<Example>,
     pub span: Option<Span>,
-    /// What to say if the difference is safe.
-    pub effect: &'static str,
+    /// It counts if each side accepts what the other writes.
+    pub effect: Effect,
+}
+
+/// What to say of a difference that no reader notices.
+pub(super) enum Effect {
+    Harmless(&'static str),
+    /// Values are accepted, and taken for something else.
+    Misread(&'static str),
 }
 
 /// A pair of declared types, in one form, and whether bytes decide the identity of its values.
@@ -141,10 +152,10 @@ impl<'a> Walk<'a, '_> {
                 .zip(named.0)
                 .map(|(registry, id)| quoted(registry[id].declared.rust.bare()));
             if names.differs() {
-                self.report_safe(
+                self.report_accepted(
                     parent,
                     format!("the Rust type changes from {} to {}", names.old, names.new),
-                    "callers change, and Redis does not",
+                    RENAMED,
                 );
             }
         }
@@ -194,11 +205,44 @@ impl<'a> Walk<'a, '_> {
                 self.variants(index, form, Both { old, new })
             }
             _ if leaves::is_same(registries, resolved) => {}
-            _ => self.retyped(
+            _ => {
+                let is_respelled =
+                    |writer: Side| self.is_member() && leaves::respells(resolved, writer);
+                let fit = |writer| match leaves::fit(registries, resolved, writer, form) {
+                    Fit::Yes => Fit::when(!is_respelled(writer)),
+                    unfit => unfit,
+                };
+                self.retyped(parent, types, Both::each(fit));
+            }
+        }
+        if let (Some(Definition::Enum(old)), Some(Definition::Enum(new))) =
+            (definitions.old, definitions.new)
+        {
+            self.rust_names(
                 parent,
-                types,
-                Both::each(|writer| leaves::fit(registries, resolved, writer, form)),
-            ),
+                Both { old, new }.map(|declared| declared.variants.iter().collect()),
+            );
+        }
+    }
+
+    /// Compares what Rust calls the fields, the variants or the values of one type.
+    fn rust_names(&mut self, way: Way<'a>, parts: Both<Vec<&Declaration>>) {
+        let by_name: HashMap<_, _> =
+            parts.new.iter().map(|part| (&part.name, part.rust.bare())).collect();
+        let in_use: HashSet<_> = by_name.values().copied().collect();
+        for old in parts.old {
+            if let Some(new) = by_name.get(&old.name).filter(|&&new| new != old.rust.bare()) {
+                let effect = if in_use.contains(old.rust.bare()) {
+                    Effect::Misread(REASSIGNED)
+                } else {
+                    RENAMED
+                };
+                self.report_accepted(
+                    way,
+                    format!("{} is now `{new}` in Rust", quoted(&old.name)),
+                    effect,
+                );
+            }
         }
     }
 
@@ -238,198 +282,6 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn variants(&mut self, index: usize, form: Form, unions: Both<&'a Union>) {
-        let way = self.places[index].parent;
-        self.unknown_fields(way, unions.map(|union| &union.variants[0].record));
-        let by_name = unions.map(|union| {
-            union.values.iter().copied().zip(&union.variants).collect::<foldhash::HashMap<_, _>>()
-        });
-        let mut is_first = true;
-        for &name in unions
-            .new
-            .values
-            .iter()
-            .chain(unions.old.values.iter().filter(|name| !by_name.new.contains_key(*name)))
-        {
-            let tag = Some((unions.new.tag.as_str(), name));
-            match Both::each(|side| by_name[side].get(name).map(|variant| &variant.record)) {
-                Both { old: Some(old), new: Some(new) } => {
-                    // The shared fields are compared once, with the first variant.
-                    let is_shared = |(a, b): (&Field, &Field)| a.name() == b.name();
-                    let shared = unions
-                        .old
-                        .shared_fields()
-                        .iter()
-                        .zip(unions.new.shared_fields())
-                        .take_while(|&pair| is_shared(pair))
-                        .count();
-                    self.fields(
-                        index,
-                        form,
-                        tag,
-                        Both { old, new },
-                        if std::mem::take(&mut is_first) { 0 } else { shared },
-                    );
-                }
-                records => {
-                    let example = |side: Side, record| {
-                        Examples::minimal(self.registries[side]).record(tag, record, 0).map(Some)
-                    };
-                    let fits = Both::each(|writer| {
-                        records[writer].map_or(Fit::Yes, |record| {
-                            Fit::No(example(writer, record).into_iter().collect())
-                        })
-                    });
-                    self.report(
-                        way,
-                        format!(
-                            "the variant {} is {}",
-                            quoted(name),
-                            if records.old.is_none() { "new" } else { "removed" }
-                        ),
-                        fits,
-                    );
-                }
-            }
-        }
-    }
-
-    fn unknown_fields(&mut self, way: Way<'a>, records: Both<&Record>) {
-        if records.map(|record| record.reject_unknown).differs() {
-            let what = format!(
-                "unknown fields are now {}",
-                if records.new.reject_unknown { "rejected" } else { "ignored" }
-            );
-            self.report_safe(
-                way,
-                what,
-                "this matters for fields that other programs or older releases wrote",
-            );
-        }
-    }
-
-    /// Compares the fields of two records, but for the first `skip`.
-    fn fields(
-        &mut self,
-        index: usize,
-        form: Form,
-        tag: Option<(&'a str, &'a str)>,
-        records: Both<&'a Record>,
-        skip: usize,
-    ) {
-        let by_name = records.map(|record| {
-            record
-                .fields
-                .iter()
-                .map(|field| (field.name(), field))
-                .collect::<foldhash::HashMap<_, _>>()
-        });
-        let common = Both::each(|side| {
-            records[side]
-                .fields
-                .iter()
-                .map(Field::name)
-                .filter(|name| by_name[side.other()].contains_key(name))
-                .collect::<Vec<_>>()
-        });
-        if self.is_member() && common.differs() {
-            let what =
-                "the fields change their order, and members are compared by their bytes".into();
-            self.report(self.places[index].parent, what, Both::each(|_| Fit::No(Vec::new())));
-        }
-        let removed = records.old.fields[skip..]
-            .iter()
-            .filter(|field| !by_name.new.contains_key(field.name()));
-        for name in records.new.fields[skip..].iter().chain(removed).map(Field::name) {
-            let way = Some((index, Step::Field { name, tag, records }));
-            match Both::each(|side| by_name[side].get(name).copied()) {
-                Both { old: Some(old), new: Some(new) } => self.field(way, form, Both { old, new }),
-                fields => self.lone_field(way, fields, records),
-            }
-        }
-    }
-
-    fn lone_field(
-        &mut self,
-        way: Way<'a>,
-        fields: Both<Option<&'a Field>>,
-        records: Both<&Record>,
-    ) {
-        let fit = |writer: Side| match (fields[writer], fields[writer.other()]) {
-            (Some(own), _) if records[writer.other()].reject_unknown => {
-                Fit::No(leaves::samples(self.registries[writer], own.ty.required()))
-            }
-            (_, Some(theirs)) if theirs.is_required() => Fit::No(vec![None]),
-            _ => Fit::Yes,
-        };
-        let Some(field) = fields.new.or(fields.old) else { return };
-        let kind = if field.is_required() { "required" } else { "optional" };
-        let what = format!(
-            "the {kind} field {} is {}",
-            self.subject(way),
-            if fields.old.is_none() { "new" } else { "removed" }
-        );
-        self.report(way, what, Both::each(fit));
-    }
-
-    fn field(&mut self, way: Way<'a>, form: Form, fields: Both<&'a Field>) {
-        // What a writer writes for `None`, if the field can be that.
-        let none = |field: &Field| match field.none_as {
-            _ if !field.is_optional() => None,
-            NoneAs::Empty => Some(Some("\"\"")),
-            NoneAs::Null if form != Form::Flat => Some(Some("null")),
-            _ => Some(None),
-        };
-        let fit = |writer: Side| {
-            let Some(written) = none(fields[writer]) else { return Fit::Yes };
-            let reader = FieldValidator {
-                registry: self.registries[writer.other()],
-                field: fields[writer.other()],
-            };
-            let read = match written {
-                None => reader.absent(),
-                Some(_) if form == Form::Flat => reader.read_plain(b""),
-                Some(json) => reader.decode_json(json.as_bytes()),
-            };
-            if read.is_ok() { Fit::Yes } else { Fit::No(vec![written.map(str::to_owned)]) }
-        };
-        let fits = Both::each(fit);
-        let defaults = fields.map(|field| field.default.as_deref().map_or("none".into(), quoted));
-        let traits = fields.map(|field| (none(field), &field.default, &field.declared.rust));
-        let subject = if traits.differs() { self.subject(way) } else { String::new() };
-        if fields.map(Field::is_optional).differs() {
-            self.report(
-                way,
-                format!(
-                    "{subject} is {} optional",
-                    if fields.new.is_optional() { "now" } else { "no longer" }
-                ),
-                fits,
-            );
-        } else if fields.map(none).differs() {
-            self.report(way, format!("{subject} writes `None` in another way"), fits);
-        }
-        if defaults.differs() {
-            let what = format!(
-                "the default of {subject} changes from {} to {}",
-                defaults.old, defaults.new
-            );
-            self.report_safe(way, what, "this matters only for values that lack the field");
-        }
-        if fields.map(|field| &field.declared.rust).differs() {
-            self.report_safe(
-                way,
-                format!("{subject} is now `{}` in Rust", fields.new.declared.rust),
-                "callers change, and Redis does not",
-            );
-        }
-        let types = fields.map(|field| field.ty.required());
-        match form {
-            Form::Flat => self.enter_string(way, types, fields.map(|field| field.as_json)),
-            _ => self.places.push(Place { types, form: Form::Json, parent: way }),
-        }
-    }
-
     fn trail(&self, mut way: Way<'a>) -> Trail<'a> {
         let mut steps = Vec::new();
         while let Some((index, step)) = way {
@@ -450,9 +302,15 @@ impl<'a> Walk<'a, '_> {
         self.report(way, format!("{} {what}", self.subject(way)), fits);
     }
 
-    fn report_safe(&mut self, way: Way<'a>, what: String, effect: &'static str) {
+    fn report_accepted(&mut self, way: Way<'a>, what: String, effect: Effect) {
         self.report(way, what, Both::each(|_| Fit::Yes));
-        self.differences.last_mut().into_iter().for_each(|difference| difference.effect = effect);
+        self.explain_last(effect);
+    }
+
+    fn explain_last(&mut self, effect: Effect) {
+        if let Some(last) = self.differences.last_mut() {
+            last.effect = effect;
+        }
     }
 
     /// `fits` says for each side whether the other accepts what it writes.
@@ -473,7 +331,7 @@ impl<'a> Walk<'a, '_> {
             },
             example: example(Side::Old).or_else(|| example(Side::New)),
             span: trail.span(),
-            effect: HARMLESS,
+            effect: ACCEPTED,
         });
     }
 }

@@ -1,0 +1,239 @@
+//! Compares the fields of records, and the variants of unions.
+
+use foldhash::HashMap;
+use keyplan_runtime::codec::{Decode, NoneAs};
+
+use super::{Effect, OTHER_BYTES, Place, Walk, Way};
+use crate::diff::example::Step;
+use crate::diff::leaves::{self, Fit, Form};
+use crate::diff::{Both, Side};
+use crate::model::example::Examples;
+use crate::model::{Field, FieldValidator, Record, Union};
+use crate::text::quoted;
+
+impl<'a> Walk<'a, '_> {
+    pub(super) fn variants(&mut self, index: usize, form: Form, unions: Both<&'a Union>) {
+        let way = self.places[index].parent;
+        self.unknown_fields(way, unions.map(|union| &union.variants[0].record));
+        let by_name = unions.map(|union| {
+            union.values.iter().copied().zip(&union.variants).collect::<HashMap<_, _>>()
+        });
+        self.rust_names(
+            way,
+            unions.map(|union| union.variants.iter().map(|variant| &variant.declared).collect()),
+        );
+        let mut is_first = true;
+        for &name in unions
+            .new
+            .values
+            .iter()
+            .chain(unions.old.values.iter().filter(|name| !by_name.new.contains_key(*name)))
+        {
+            let tag = Some((unions.new.tag.as_str(), name));
+            match Both::each(|side| by_name[side].get(name).map(|variant| &variant.record)) {
+                Both { old: Some(old), new: Some(new) } => {
+                    // The shared fields are compared once, with the first variant.
+                    let is_shared = |(a, b): (&Field, &Field)| a.name() == b.name();
+                    let shared = unions
+                        .old
+                        .shared_fields()
+                        .iter()
+                        .zip(unions.new.shared_fields())
+                        .take_while(|&pair| is_shared(pair))
+                        .count();
+                    self.fields(
+                        index,
+                        form,
+                        tag,
+                        Both { old, new },
+                        if std::mem::take(&mut is_first) { 0 } else { shared },
+                    );
+                }
+                records => {
+                    let example = |side: Side, record| {
+                        Examples::minimal(self.registries[side]).record(tag, record, 0).map(Some)
+                    };
+                    let fits = Both::each(|writer| {
+                        records[writer].map_or(Fit::Yes, |record| {
+                            Fit::No(example(writer, record).into_iter().collect())
+                        })
+                    });
+                    self.report(
+                        way,
+                        format!(
+                            "the variant {} is {}",
+                            quoted(name),
+                            if records.old.is_none() { "new" } else { "removed" }
+                        ),
+                        fits,
+                    );
+                }
+            }
+        }
+    }
+
+    pub(super) fn unknown_fields(&mut self, way: Way<'a>, records: Both<&Record>) {
+        if records.map(|record| record.reject_unknown).differs() {
+            let what = format!(
+                "unknown fields are now {}",
+                if records.new.reject_unknown { "rejected" } else { "ignored" }
+            );
+            self.report_accepted(
+                way,
+                what,
+                Effect::Harmless(
+                    "this matters for fields that other programs or older releases wrote",
+                ),
+            );
+        }
+    }
+
+    /// Compares the fields of two records, but for the first `skip`.
+    pub(super) fn fields(
+        &mut self,
+        index: usize,
+        form: Form,
+        tag: Option<(&'a str, &'a str)>,
+        records: Both<&'a Record>,
+        skip: usize,
+    ) {
+        let by_name = records.map(|record| {
+            record.fields.iter().map(|field| (field.name(), field)).collect::<HashMap<_, _>>()
+        });
+        let common = Both::each(|side| {
+            records[side]
+                .fields
+                .iter()
+                .map(Field::name)
+                .filter(|name| by_name[side.other()].contains_key(name))
+                .collect::<Vec<_>>()
+        });
+        let around = self.places[index].parent;
+        if self.is_member() && common.differs() {
+            self.report_accepted(around, "the fields change their order".into(), OTHER_BYTES);
+        }
+        self.rust_names(
+            around,
+            records
+                .map(|record| record.fields[skip..].iter().map(|field| &field.declared).collect()),
+        );
+        let is_lone = |side: Side, field: &Field| !by_name[side.other()].contains_key(field.name());
+        // A required field is missed when it is renamed, and any other silently reads as absent.
+        let may_vanish = Both::each(|side| {
+            let fields = records[side].fields.iter().enumerate().skip(skip);
+            fields
+                .filter(|(_, field)| is_lone(side, field) && !field.is_required())
+                .collect::<Vec<_>>()
+        });
+        let by_place: HashMap<_, _> = may_vanish.new.iter().copied().collect();
+        let by_rust: HashMap<_, _> =
+            may_vanish.new.iter().map(|&(_, field)| (field.declared.rust.bare(), field)).collect();
+        for (place, old) in may_vanish.old {
+            let is_alike = |new: &&&Field| {
+                self.registries.old.type_name(old.ty.required())
+                    == self.registries.new.type_name(new.ty.required())
+            };
+            if let Some(new) =
+                by_rust.get(old.declared.rust.bare()).or(by_place.get(&place).filter(is_alike))
+            {
+                let way = Some((index, Step::Field { name: new.name(), tag, records }));
+                let what =
+                    format!("{} seems to be renamed to {}", quoted(old.name()), quoted(new.name()));
+                let advice = "each side would read the other's as absent; keep the name and set `rust_name`, or if they are unrelated, add one now and remove the other later";
+                self.report_accepted(way, what, Effect::Misread(advice));
+            }
+        }
+        let removed = records.old.fields[skip..].iter().filter(|field| is_lone(Side::Old, field));
+        for name in records.new.fields[skip..].iter().chain(removed).map(Field::name) {
+            let way = Some((index, Step::Field { name, tag, records }));
+            match Both::each(|side| by_name[side].get(name).copied()) {
+                Both { old: Some(old), new: Some(new) } => self.field(way, form, Both { old, new }),
+                fields => self.lone_field(way, fields, records),
+            }
+        }
+    }
+
+    fn lone_field(
+        &mut self,
+        way: Way<'a>,
+        fields: Both<Option<&'a Field>>,
+        records: Both<&Record>,
+    ) {
+        let fit = |writer: Side| match (fields[writer], fields[writer.other()]) {
+            (Some(own), _) if records[writer.other()].reject_unknown => {
+                Fit::No(leaves::samples(self.registries[writer], own.ty.required()))
+            }
+            (_, Some(theirs)) if theirs.is_required() => Fit::No(vec![None]),
+            _ => Fit::Yes,
+        };
+        let Some(field) = fields.new.or(fields.old) else { return };
+        let kind = if field.is_required() { "required" } else { "optional" };
+        let what = format!(
+            "the {kind} field {} is {}",
+            self.subject(way),
+            if fields.old.is_none() { "new" } else { "removed" }
+        );
+        if self.is_member() {
+            return self.report_accepted(way, what, OTHER_BYTES);
+        }
+        self.report(way, what, Both::each(fit));
+    }
+
+    fn field(&mut self, way: Way<'a>, form: Form, fields: Both<&'a Field>) {
+        // What a writer writes for `None`, if the field can be that.
+        let none = |field: &Field| match field.none_as {
+            _ if !field.is_optional() => None,
+            NoneAs::Empty => Some(Some("\"\"")),
+            NoneAs::Null if form != Form::Flat => Some(Some("null")),
+            _ => Some(None),
+        };
+        let fit = |writer: Side| {
+            let Some(written) = none(fields[writer]) else { return Fit::Yes };
+            let reader = FieldValidator {
+                registry: self.registries[writer.other()],
+                field: fields[writer.other()],
+            };
+            let read = match written {
+                None => reader.absent(),
+                Some(_) if form == Form::Flat => reader.read_plain(b""),
+                Some(json) => reader.decode_json(json.as_bytes()),
+            };
+            if read.is_ok() { Fit::Yes } else { Fit::No(vec![written.map(str::to_owned)]) }
+        };
+        let fits = Both::each(fit);
+        let defaults = fields.map(|field| field.default.as_deref().map_or("none".into(), quoted));
+        let traits = fields.map(|field| (none(field), &field.default));
+        let subject = if traits.differs() { self.subject(way) } else { String::new() };
+        if fields.map(Field::is_optional).differs() {
+            self.report(
+                way,
+                format!(
+                    "{subject} is {} optional",
+                    if fields.new.is_optional() { "now" } else { "no longer" }
+                ),
+                fits,
+            );
+        } else if fields.map(none).differs() {
+            self.report(way, format!("{subject} writes `None` in another way"), fits);
+            if self.is_member() {
+                self.explain_last(OTHER_BYTES);
+            }
+        }
+        if defaults.differs() {
+            let what = format!(
+                "the default of {subject} changes from {} to {}",
+                defaults.old, defaults.new
+            );
+            self.report_accepted(
+                way,
+                what,
+                Effect::Harmless("this matters only for values that lack the field"),
+            );
+        }
+        let types = fields.map(|field| field.ty.required());
+        match form {
+            Form::Flat => self.enter_string(way, types, fields.map(|field| field.as_json)),
+            _ => self.places.push(Place { types, form: Form::Json, parent: way }),
+        }
+    }
+}
