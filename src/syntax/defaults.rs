@@ -66,7 +66,7 @@ impl Written {
                     &node.span,
                     "this default is larger than 64 KiB, or holds itself",
                 )
-                .help("give the fields inside it values that end the nesting");
+                .help("shorten it, or give the fields inside it values that end the nesting");
             return None;
         }
         if let Err(invalid) = registry.validator(ty).decode_json(writer.json.as_bytes()) {

@@ -8,7 +8,7 @@ use crate::diagnostic::{Finding, Report, Span};
 use crate::text::{SIZE_UNITS, closest, list, quoted};
 
 /// Redis refuses an expiry that overflows, so durations stay well below that.
-const MAX_DURATION: Duration = Duration::from_secs(1000 * 366 * 86_400);
+const MAX_DURATION: Duration = Duration::from_secs(1000 * 31_557_600);
 
 /// The fields of a mapping.
 #[derive(Clone, Copy)]

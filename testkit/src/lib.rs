@@ -35,3 +35,15 @@ pub fn command(line: &str) -> redis::Cmd {
     }
     command
 }
+
+/// Cargo, without the variables of the running package. A build script that saw those would run again.
+pub fn cargo() -> std::process::Command {
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    let is_own = |name: &str| {
+        name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") || name == "OUT_DIR"
+    };
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_own)) {
+        cargo.env_remove(name);
+    }
+    cargo
+}

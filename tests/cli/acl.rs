@@ -9,7 +9,7 @@ use keyplan_runtime::{Error, Event, Subscriber, batch, get_many, transaction};
 use keyplan_testkit::{Redis, command};
 use redis::Client;
 
-use crate::support::{FLUX, Project, grant};
+use crate::support::{FLUX, Project, denials, grant};
 
 const ROLES: &str = include_str!("../../conformance/registries/roles.yaml");
 
@@ -76,7 +76,7 @@ fn every_operation_is_allowed_to_a_service_that_has_only_its_entry() -> Result<(
     assert!(transaction((keys[0].delete(), keys[0].set(&2))).run_blocking(redis)?.0?);
     assert_eq!(batch((keys[0].get(),)).run_blocking(redis).0?, Some(2));
     assert_eq!(Balance::keys().run_blocking(redis)?.len(), 2);
-    assert_eq!(server.call::<Vec<redis::Value>>("ACL LOG"), []);
+    assert_eq!(denials(&server), 0);
 
     let (own, other) = batch((keys[0].get(), Brief::new("a")?.get())).run_blocking(redis);
     assert_eq!((own?, other.unwrap_err().kind()), (Some(2), keyplan_runtime::ErrorKind::Server));
@@ -124,7 +124,7 @@ async fn subscribers_consumers_and_near_caches_are_allowed()
     server.run("HSET cached-profile:a name a");
     tokio::join!(push.sync(), redirect.sync());
     assert!(push.get(&key).await?.is_some() && redirect.get(&key).await?.is_some());
-    assert_eq!(server.call::<Vec<redis::Value>>("ACL LOG"), []);
+    assert_eq!(denials(&server), 0);
     Ok(())
 }
 
@@ -156,7 +156,7 @@ fn other_keys_channels_and_writes_are_refused() {
         let mut redis = Client::open(grant(&server, &project, service)).unwrap();
         server.run("ACL LOG RESET");
         assert!(command(line).exec(&mut redis).is_err(), "{service}: {line}");
-        assert_eq!(server.call::<Vec<redis::Value>>("ACL LOG").len(), 1, "{service}: {line}");
+        assert_eq!(denials(&server), 1, "{service}: {line}");
     }
     let mut listener = only(&server, "reads: [room]");
     assert!(command("PUBLISH room:a 1").exec(&mut listener).is_err());

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use keyplan::Registry;
 
@@ -29,7 +28,7 @@ impl Crate {
     }
 
     pub fn cargo(&self, arguments: &str) -> Run {
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = keyplan_testkit::cargo();
         cargo.current_dir(&self.0).args(arguments.split(' '));
         cargo
             .env("CARGO_TARGET_DIR", self.0.with_file_name("target"))
@@ -142,7 +141,11 @@ fn misuse_does_not_compile() {
         ("k: roles::Flexible", "k.set(&1)", "the caller sets this entry's TTL"),
         ("k: roles::Rate", "k.add(1).with_id(\"a\")", "the method `with_id` exists"),
         ("k: roles::StoredProfile", "k.get_field(roles::CachedProfile::NAME)", "mismatched types"),
-        ("c: flux::CatalogCache, k: flux::UserFlux", "c.get(&k)", "expected a key of `ProductById`"),
+        (
+            "c: flux::CatalogCache, k: flux::UserFlux",
+            "c.get(&k)",
+            "expected a key of `ProductById`",
+        ),
     ];
     let functions = cases
         .iter()

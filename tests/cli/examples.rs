@@ -5,11 +5,11 @@ use std::process::Command;
 
 use keyplan_testkit::Redis;
 
-use crate::support::{FLUX, Project, ROOT, Run, grant};
+use crate::support::{FLUX, Project, ROOT, Run, denials, grant};
 
 #[test]
 fn each_runs_under_its_acl_and_leaves_nothing_undeclared() {
-    let mut build = Command::new(env!("CARGO"));
+    let mut build = keyplan_testkit::cargo();
     Run::of(build.current_dir(ROOT).args(["build", "--offline", "--examples"])).exits(0);
     let (server, project) = (Redis::start(), Project::with(FLUX));
     let users = ["api", "admin", "ledger_writer", "catalog"].map(|service| {
@@ -21,8 +21,7 @@ fn each_runs_under_its_acl_and_leaves_nothing_undeclared() {
         program.envs(users.clone()).env("REDIS_URL_OPERATOR", server.url()).env_remove("REDIS_URL");
         assert!(!Run::of(&mut program).exits(0).stdout.is_empty());
     }
-    let denied: Vec<redis::Value> = server.call("ACL LOG");
-    assert!(denied.is_empty(), "{denied:?}");
+    assert_eq!(denials(&server), 0);
 
     let run = project.run(&format!("audit --format json --url {}", server.url()));
     // The ledger example shows what becomes of a malformed event.

@@ -72,6 +72,45 @@ fn patterns() {
 }
 
 #[test]
+fn services_and_shared_parameters() {
+    holds_up_to(20_000, "20,000", |count| {
+        format!("services:\n{}", lines(count, |n| format!("s{n}: {{}}")))
+    });
+    holds_up_to(20_000, "20,000", |count| {
+        format!("params:\n{}", lines(count, |n| format!("p{n}: u8")))
+    });
+}
+
+#[test]
+fn type_expressions_and_defaults() {
+    holds_up_to(32, "32 deep", |depth| {
+        format!("types: {{ T: {}u8{} }}", "list<".repeat(depth), ">".repeat(depth))
+    });
+    // The limit counts the JSON form, with its quotes.
+    for (size, code) in [(64 << 10, 0), ((64 << 10) + 1, 1)] {
+        let field = format!("a: {{ type: string, default: {} }}", "x".repeat(size - 2));
+        Project::with(&format!("{HEAD}types: {{ T: {{ fields: {{ {field} }} }} }}"))
+            .run("check")
+            .exits(code);
+    }
+}
+
+#[test]
+fn aliases() {
+    holds_up_to(63, "64 MiB", |count| {
+        format!("x-a: &a {}\nx-b: [{}]", "x".repeat(1 << 20), "*a, ".repeat(count))
+    });
+}
+
+#[test]
+fn durations() {
+    for (ttl, code) in [("1ms", 0), ("999us", 1), ("1000years", 0), ("1001years", 1)] {
+        let entry = format!("entries: {{ e: {{ role: kv, key: e, value: u8, ttl: {ttl} }} }}");
+        Project::with(&format!("{HEAD}{entry}")).run("check").exits(code);
+    }
+}
+
+#[test]
 fn types_that_double_at_each_level_do_not_blow_up_the_inventory() {
     let types = lines(100, |n| format!("T{n}: {{ fields: {{ a: T{0}, b: T{0} }} }}", n + 1));
     let project = Project::with(&format!("{HEAD}types:\n{types}  T100: u8\n"));

@@ -131,3 +131,9 @@ pub fn grant(server: &Redis, project: &Project, service: &str) -> String {
     server.run(&format!("ACL SETUSER {user} >hush"));
     server.url().replace("//", &format!("//{user}:hush@"))
 }
+
+/// How many kinds of command the ACL has refused, apart from the client's optional greeting.
+pub fn denials(server: &Redis) -> usize {
+    let log: Vec<redis::Value> = server.call("ACL LOG");
+    log.iter().filter(|entry| !format!("{entry:?}").contains("\"client|setinfo\"")).count()
+}

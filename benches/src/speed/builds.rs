@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use crate::commands::{WORKSPACE, folder_with, keyplan, measure, registry};
 use crate::reviews::write_sources;
@@ -19,7 +18,7 @@ fn set_dependencies(folder: &Path, dependencies: &str) {
 }
 
 fn cargo(folder: &Path, command: &str) -> f64 {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = keyplan_testkit::cargo();
     cargo.current_dir(folder).args([command, "--offline"]).env_remove("CARGO_TARGET_DIR");
     measure(&mut cargo).0
 }

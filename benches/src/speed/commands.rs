@@ -15,7 +15,7 @@ pub const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// The release build of the command.
 pub static KEYPLAN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let build = Command::new(env!("CARGO"))
+    let build = keyplan_testkit::cargo()
         .args(["build", "--quiet", "--release", "--package", "keyplan"])
         .current_dir(WORKSPACE)
         .status();
@@ -107,12 +107,18 @@ pub fn folder_with(registry: &str) -> tempfile::TempDir {
 }
 
 pub fn generate() {
-    for command in ["check", "gen"] {
+    for command in ["check", "gen", "explain app:thing1:a", "acl half"] {
         growth(
             &format!("`{command}`"),
             "entries and as many types",
             &[100, 1000, 10_000],
-            |size| measure(&mut keyplan(folder_with(&registry(size, size)).path(), command)),
+            |size| {
+                let half: Vec<_> = (0..size / 2).map(|n| format!("thing{n}")).collect();
+                let service = format!("services: {{ half: {{ writes: [{}] }} }}", half.join(", "));
+                let yaml =
+                    registry(size, size) + if command.starts_with("acl") { &service } else { "" };
+                measure(&mut keyplan(folder_with(&yaml).path(), command))
+            },
         );
     }
     let record = |n: usize| {

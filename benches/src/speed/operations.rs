@@ -11,7 +11,7 @@ use redis::{AsyncCommands, Commands};
 use crate::peers::{self, Checked};
 use crate::samples::{self, several};
 use crate::shapes::*;
-use crate::timing::{compare, compare_async, one_thread};
+use crate::timing::{compare, compare_async, one_thread, report};
 
 const HAND: &str = "by hand";
 
@@ -248,6 +248,13 @@ pub fn run() {
             .await
             .unwrap()
     );
+    let meter = Usage::new(2);
+    let adds: Vec<_> = (0..20_000).map(|_| meter.add(1)).collect();
+    let before = server.info("used_memory");
+    assert!(adds.iter().all(|add| add.run_blocking(&mut our_blocking).is_ok()));
+    let bytes = (server.info("used_memory") - before) / adds.len() as u64;
+    report("a meter's receipt", &format!("{bytes} B"), "of the server's memory");
+
     let (mut our_ids, mut their_ids) = (1_000_000.., 2_000_000..);
     let copy = peers::Session::from_sonic(&session.to_json().unwrap()).unwrap();
     compare_async!(
