@@ -204,38 +204,36 @@ impl<'a> Acl<'a> {
     pub fn warnings(&self) -> Report {
         let (registry, service) = (self.registry, self.service);
         let mut report = Report::default();
-        for &id in service.reads.union(&service.writes) {
+        let granted: Vec<_> = service.reads.union(&service.writes).copied().collect();
+        let exact: Vec<_> = registry.entries.iter().map(|entry| self.pieces(entry)).collect();
+        let widen = |&piece| if matches!(piece, Piece::Param(..)) { ANYTHING } else { piece };
+        let wide: Vec<Vec<_>> =
+            granted.iter().map(|id| exact[id.0].iter().map(widen).collect()).collect();
+        let found = proof::meetings(&wide, Some(&exact), |rule, other| {
+            let (id, other) = (granted[rule], EntryId(other));
+            let is_granted = service.writes.contains(&other)
+                || !service.writes.contains(&id) && service.reads.contains(&other);
+            !is_granted && registry[id].is_channel == registry[other].is_channel
+        });
+        if !found.is_complete {
+            let message = "the rules may admit more entries than are named here: the patterns are too entangled to tell";
+            report.push(Finding::new(Level::Warning, "acl-too-wide", message));
+        }
+        for (rule, &id) in granted.iter().enumerate() {
             let (entry, writes) = (&registry[id], service.writes.contains(&id));
-            let is_granted = |other: &EntryId| {
-                service.writes.contains(other) || !writes && service.reads.contains(other)
+            let admits = |other: &EntryId| {
+                let refused = proof::refused_by(registry, *other);
+                !matches!(proof::shared_key(&wide[rule], &exact[other.0], &refused), Outcome::Never)
             };
-            let pieces = self.pieces(entry);
-            let wide: Vec<_> = pieces
-                .iter()
-                .map(|&piece| if matches!(piece, Piece::Param(..)) { ANYTHING } else { piece })
-                .collect();
-            let admits = |&other: &EntryId| {
-                let (a, b) = (&entry.pattern, &registry[other].pattern);
-                (a.head.starts_with(&b.head) || b.head.starts_with(&a.head))
-                    && !matches!(
-                        proof::shared_key(
-                            &wide,
-                            &self.pieces(&registry[other]),
-                            &proof::refused_by(registry, other)
-                        ),
-                        Outcome::Never
-                    )
-            };
-            let others = registry.entry_ids().filter(|&other| {
-                registry[other].is_channel == entry.is_channel && !is_granted(&other)
-            });
+            let others =
+                found.pairs.range((rule, 0)..(rule + 1, 0)).map(|&(_, other)| EntryId(other));
             let admitted: Vec<_> =
                 others.filter(admits).map(|other| registry[other].name()).collect();
             if !admitted.is_empty() {
                 let verb = if writes { "write" } else { "read" };
                 let message = format!(
                     "the rule {} also lets {} {verb} {}",
-                    quoted(&glob(&pieces)),
+                    quoted(&glob(&exact[id.0])),
                     quoted(service.name()),
                     list(admitted, "and")
                 );

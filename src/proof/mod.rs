@@ -7,6 +7,7 @@
 mod automaton;
 mod machine;
 mod overlap;
+mod product;
 mod search;
 
 use keyplan_runtime::RegexError;
@@ -14,6 +15,7 @@ use keyplan_runtime::codec::{self, Len};
 use keyplan_runtime::key::{Piece, RESERVED, Rule};
 
 pub(crate) use overlap::check;
+pub(crate) use product::meetings;
 pub(crate) use search::{Outcome, shared_key};
 
 use crate::model::{EntryId, Registry};

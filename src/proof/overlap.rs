@@ -1,21 +1,16 @@
 //! Proves that no two declarations can produce the same key.
 
-use std::collections::BTreeSet;
-
 use foldhash::{HashMap, HashSet};
 use keyplan_runtime::Role;
 use keyplan_runtime::codec::Charset;
 use keyplan_runtime::key::Rule;
 
-use super::machine::{At, Machine, Precision};
 use super::search::{self, Outcome, Witness};
-use super::{refused_by, shared_key};
+use super::{meetings, refused_by, shared_key};
 use crate::diagnostic::Report;
 use crate::model::{Entry, EntryId, Param, Registry, Yields, graph};
 use crate::text::{list, quoted};
 
-/// How many steps the search of all patterns may take.
-const MAX_STEPS: usize = 40_000_000;
 /// Past this many faults, more would only take time.
 const MAX_REPORTED: usize = 100;
 
@@ -48,42 +43,11 @@ pub(crate) fn check(registry: &mut Registry, report: &mut Report) {
 }
 
 /// The pairs of entries that may share a key, and whether the search saw them all.
-///
-/// All patterns go into one trie, which is walked against itself. Comparing pairs would be quadratic.
-fn candidates(registry: &Registry, ids: &[EntryId]) -> (BTreeSet<(EntryId, EntryId)>, bool) {
-    let mut pairs = BTreeSet::new();
-    let Some(machine) =
-        Machine::new(ids.iter().map(|&id| registry[id].pattern.pieces()), Precision::Loose)
-    else {
-        return (pairs, false);
-    };
-    let mut seen = HashSet::default();
-    let mut stack = vec![(At::START, At::START)];
-    let mut work = 0;
-    while let Some((here, there)) = stack.pop() {
-        let ((a, a_ends), (b, b_ends)) = (machine.expand(here), machine.expand(there));
-        for (x, y) in a_ends.iter().flat_map(|&x| b_ends.iter().map(move |&y| (ids[x], ids[y]))) {
-            if x != y && (registry[x].role, registry[y].role) != (Role::External, Role::External) {
-                pairs.insert((x.min(y), x.max(y)));
-            }
-            work += 1;
-            if work + 100 * pairs.len() > MAX_STEPS {
-                return (pairs, false);
-            }
-        }
-        for (x, y) in a.iter().flat_map(|x| b.iter().filter_map(|y| x.meet(y))).map(|edge| edge.to)
-        {
-            let one_pattern = x.node() == y.node() && machine.is_private(x);
-            if !one_pattern && seen.insert((x.min(y), x.max(y))) {
-                stack.push((x, y));
-            }
-        }
-        work += 8 + a.len() * b.len() / 16;
-        if work > MAX_STEPS {
-            return (pairs, false);
-        }
-    }
-    (pairs, true)
+fn candidates(registry: &Registry, ids: &[EntryId]) -> (Vec<(EntryId, EntryId)>, bool) {
+    let patterns: Vec<_> = ids.iter().map(|&id| registry[id].pattern.pieces()).collect();
+    let is_external = |index: usize| registry[ids[index]].role == Role::External;
+    let found = meetings(&patterns, None, |a, b| a != b && !(is_external(a) && is_external(b)));
+    (found.pairs.into_iter().map(|(a, b)| (ids[a], ids[b])).collect(), found.is_complete)
 }
 
 fn declares_yield(entry: &Entry, other: EntryId) -> bool {
