@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use super::{RESERVED, Rule};
 
@@ -236,17 +236,24 @@ impl<F: FnMut(usize) -> bool> Search<'_, F> {
     }
 }
 
-/// Labels are short, so a loop beats a call to `memcmp`.
+/// Labels are short, so two overlapping words or a loop beat a call to `memcmp`.
 #[inline(always)]
 fn starts_with(text: &[u8], label: &[u8]) -> bool {
-    text.len() >= label.len() && text.iter().zip(label).all(|(a, b)| a == b)
+    let Some(start) = text.get(..label.len()) else { return false };
+    match label.len() {
+        4..=8 => {
+            (start.first_chunk::<4>() == label.first_chunk())
+                & (start.last_chunk::<4>() == label.last_chunk())
+        }
+        _ => start.iter().zip(label).all(|(a, b)| a == b),
+    }
 }
 
 /// Where a parameter that starts at `start` could end.
 #[inline(always)]
-fn possible_ends(rule: &Rule, key: &[u8], start: usize) -> RangeInclusive<usize> {
+fn possible_ends(rule: &Rule, key: &[u8], start: usize) -> Range<usize> {
     let within = |min: usize, max: usize| {
-        start.saturating_add(min)..=start.saturating_add(max).min(key.len())
+        start.saturating_add(min)..start.saturating_add(max).min(key.len()) + 1
     };
     match rule {
         Rule::Text(text) => {
