@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::contents::{Contents, MAX_READ, SAMPLE};
 use super::families::Families;
 use super::scanner::{Inspector, Interest, Pace, Seen};
+use super::undeclared::undeclared_findings;
 use super::{Deployment, server_checks, stream_checks};
 use crate::model::{Entry, EntryId, Registry, Structure};
 use crate::text::{count, duration, quoted, size, visible_bytes};
@@ -17,7 +18,6 @@ use crate::{Error, Finding, Level, Report};
 
 /// How many different faults of one rule are kept for each entry, and how many undeclared patterns.
 const MAX_KINDS: usize = 10;
-const MAX_PATTERNS: usize = 100;
 
 pub(crate) struct Options {
     pub pace: Pace,
@@ -360,39 +360,5 @@ fn advice(rule: &str) -> &'static str {
             "find what writes without the helpers, or change `ttl`"
         }
         _ => "find what writes without the helpers, or mend the registry",
-    }
-}
-
-/// One finding for each likely pattern.
-pub(super) fn undeclared_findings(
-    registry: &Registry,
-    names: Families,
-    rule: &'static str,
-    noun: &str,
-    options: &Options,
-    report: &mut Report,
-) {
-    let literals = registry.entries.iter().flat_map(|entry| entry.pattern.literals());
-    let known = literals.flat_map(|text| text.split([':', '|'])).collect();
-    let mut patterns = BTreeMap::<String, (u64, Vec<u8>)>::new();
-    for family in names.finish() {
-        let pattern = Some(family.masked(&known))
-            .filter(|pattern| patterns.len() < MAX_PATTERNS || patterns.contains_key(pattern))
-            .unwrap_or("*".into());
-        patterns.entry(pattern).or_insert((0, family.keys.example)).0 += family.keys.count;
-    }
-    let mut patterns: Vec<_> = patterns.into_iter().collect();
-    patterns.sort_by_key(|&(_, (number, _))| std::cmp::Reverse(number));
-    for (pattern, (number, example)) in patterns {
-        let finding = report.push(Finding::new(
-            Level::Error,
-            rule,
-            format!("{} like {}", count(number as usize, noun), quoted(&pattern)),
-        ));
-        finding.help("declare it, as `role: external` if it is another library's").count =
-            Some(number);
-        finding.notes.extend(
-            options.show_keys.then(|| format!("for example `{}`", visible_bytes(&example))),
-        );
     }
 }

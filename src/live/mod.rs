@@ -12,6 +12,7 @@ mod scanner;
 mod server_checks;
 mod shape;
 mod stream_checks;
+mod undeclared;
 
 pub(crate) use node::Deployment;
 pub(crate) use scanner::Pace;

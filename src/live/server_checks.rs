@@ -7,8 +7,9 @@ use keyplan_runtime::{Role, Ttl};
 use redis::InfoDict;
 
 use super::Deployment;
-use super::audit::{Options, Summary, undeclared_findings};
+use super::audit::{Options, Summary};
 use super::families::Families;
+use super::undeclared::undeclared_findings;
 use crate::model::{Entry, Registry};
 use crate::text::list;
 use crate::{Error, Finding, Level, Report};
