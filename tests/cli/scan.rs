@@ -1,8 +1,8 @@
 //! `keyplan scan`, and the scan in `Build`.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
+use std::{env, fs};
 
 use crate::compiles::{BUILD, Crate};
 use crate::support::{FLUX, Project, ROOT, Run, keyplan, real_registries};
@@ -90,7 +90,9 @@ fn a_pattern_that_is_nearly_all_parameter_flags_no_ordinary_string() {
 
 #[test]
 fn dependencies_that_do_not_use_redis_raise_no_alarm() {
-    let indexes = fs::read_dir(Path::new(env!("CARGO_HOME")).join("registry/src")).unwrap();
+    let home = env::var_os("CARGO_HOME")
+        .map_or_else(|| env::home_dir().unwrap().join(".cargo"), PathBuf::from);
+    let indexes = fs::read_dir(home.join("registry/src")).unwrap();
     let packages = indexes.flat_map(|index| fs::read_dir(index.unwrap().path()).unwrap());
     // These are rich in paths, URLs, messages and format strings.
     let is_chosen = |name: &str| {
