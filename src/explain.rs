@@ -11,6 +11,7 @@ pub struct Explanation<'a> {
     registry: &'a Registry,
     pub(crate) entry: &'a Entry,
     values: Vec<&'a str>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) companion: Option<Companion>,
 }
 

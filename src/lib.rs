@@ -11,9 +11,6 @@
 //!
 //! Other tools start from [`Registry::load`].
 
-// The model serves every command, and a build script uses only a part of it.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 #[cfg(feature = "cli")]
 mod acl;
 mod build;

@@ -303,6 +303,7 @@ mod generated {
     impl rt::Stored for UserFlux {
         type Value = i64;
         type Input = i64;
+
         #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::I64
@@ -356,6 +357,7 @@ mod generated {
     impl rt::Stored for UpstreamVoices {
         type Value = Vec<Voice>;
         type Input = [Voice];
+
         #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::list(rt::of::<Voice>())
@@ -406,6 +408,7 @@ mod generated {
     impl rt::Stored for ProductById {
         type Value = Product;
         type Input = Product;
+
         #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::of::<Product>()
@@ -448,6 +451,7 @@ mod generated {
     impl rt::Stored for CharsPerFlux {
         type Value = u32;
         type Input = u32;
+
         #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::or_default(rt::U32.min(1), "1000")
@@ -497,6 +501,7 @@ mod generated {
     impl rt::Stored for Config {
         type Value = rt::Json;
         type Input = rt::Json;
+
         #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::JSON
@@ -586,6 +591,7 @@ mod generated {
     impl rt::Stored for ChatBroadcast {
         type Value = BroadcastMessage;
         type Input = BroadcastMessage;
+
         #[inline]
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::of::<BroadcastMessage>()
@@ -630,6 +636,7 @@ mod generated {
     impl rt::Spread for BillingEvents {
         type Value = BillingEvent;
         type Input = BillingEvent;
+
         #[inline]
         fn codec() -> impl rt::Flat<Value = Self::Value, Input = Self::Input> {
             rt::of::<BillingEvent>()

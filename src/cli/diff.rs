@@ -174,6 +174,9 @@ fn as_text(diff: &Diff) -> String {
 
 fn as_markdown(diff: &Diff) -> String {
     let (mark, action) = match diff.verdict() {
+        _ if diff.changes.is_empty() => {
+            return "## ✅ Redis registry: safe\n\nNothing changes on the wire.\n".into();
+        }
         Verdict::Safe => ("✅", "Deploy in any order."),
         Verdict::Breaking => ("❌", "No deploy order makes this safe."),
         Verdict::ReadersFirst | Verdict::WritersFirst => ("⚠️", "Deploy in the order below."),

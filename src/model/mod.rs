@@ -29,6 +29,7 @@ pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use types::{
     Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Union, Variant,
 };
+#[cfg(feature = "cli")]
 pub(crate) use validate::FieldValidator;
 
 use crate::diagnostic::Span;
@@ -40,7 +41,9 @@ pub struct Registry {
     pub(crate) description: Option<String>,
     /// The files and folders whose change changes the registry. The first is its own file.
     pub(crate) inputs: Vec<PathBuf>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) rust_output: Option<PathBuf>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) markdown_output: Option<PathBuf>,
     pub(crate) prefix: Pattern,
     pub(crate) prefix_span: Option<Span>,

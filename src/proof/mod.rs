@@ -61,6 +61,7 @@ pub(crate) fn may_start_with(pattern: &[Piece<'_>], start: &[Piece<'_>]) -> bool
 }
 
 /// A text that `written` allows and `accepted` does not.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) fn text_outside(written: Rule, accepted: Rule) -> Outcome {
     // Long bounds make large automata, and the usual change needs none.
     let is_within = match (written, accepted) {

@@ -20,7 +20,9 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-pub(crate) use files::{Disk, Files, GLOB_OPTIONS, normalize};
+#[cfg(feature = "cli")]
+pub(crate) use files::GLOB_OPTIONS;
+pub(crate) use files::{Disk, Files, normalize};
 use read::Fields;
 use yaml::{Node, Pair};
 

@@ -302,6 +302,9 @@ fn order_files_and_descriptions_are_not_on_the_wire() {
         .run("diff --against old.yaml --fail-on ordered")
         .exits(0)
         .says("nothing changes on the wire");
+    project
+        .run("diff --against old.yaml --format markdown")
+        .says("\nNothing changes on the wire.\n");
 }
 
 #[test]

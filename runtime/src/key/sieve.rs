@@ -24,7 +24,7 @@ impl Sieve {
             let (inner, tail) = match template.params {
                 [] => ("", template.head),
                 [first, .., last] => (first.then, last.then),
-                [only] => (if head.is_empty() { template.head } else { "" }, only.then),
+                [only] => (template.head, only.then),
             };
             let second = if let [_, second, ..] = head { Some(second) } else { None };
             let (known, mut end) = ([head.first(), second, tail.as_bytes().last()], 0);

@@ -11,6 +11,10 @@ use crate::model::example::Examples;
 use crate::model::{Field, FieldValidator, Record, Union};
 use crate::text::quoted;
 
+const READ_AS_ABSENT: Effect = Effect::Misread(
+    "each side would read the other's as absent; keep the name and set `rust_name`, or if they are unrelated, add one now and remove the other later",
+);
+
 impl<'a> Walk<'a, '_> {
     pub(super) fn variants(&mut self, index: usize, form: Form, unions: Both<&'a Union>) {
         let way = self.places[index].parent;
@@ -118,32 +122,16 @@ impl<'a> Walk<'a, '_> {
                 .map(|record| record.fields[skip..].iter().map(|field| &field.declared).collect()),
         );
         let is_lone = |side: Side, field: &Field| !by_name[side.other()].contains_key(field.name());
-        // A required field is missed when it is renamed, and any other silently reads as absent.
-        let may_vanish = Both::each(|side| {
+        let lone = Both::each(|side| {
             let fields = records[side].fields.iter().enumerate().skip(skip);
-            fields
-                .filter(|(_, field)| is_lone(side, field) && !field.is_required())
-                .collect::<Vec<_>>()
+            fields.filter(|(_, field)| is_lone(side, field)).collect::<Vec<_>>()
         });
-        let by_place: HashMap<_, _> = may_vanish.new.iter().copied().collect();
-        let by_rust: HashMap<_, _> =
-            may_vanish.new.iter().map(|&(_, field)| (field.declared.rust.bare(), field)).collect();
-        for (place, old) in may_vanish.old {
-            let is_alike = |new: &&&Field| {
-                self.registries.old.type_name(old.ty.required())
-                    == self.registries.new.type_name(new.ty.required())
-            };
-            if let Some(new) =
-                by_rust.get(old.declared.rust.bare()).or(by_place.get(&place).filter(is_alike))
-            {
-                let way = Some((index, Step::Field { name: new.name(), tag, records }));
-                let what =
-                    format!("{} seems to be renamed to {}", quoted(old.name()), quoted(new.name()));
-                let advice = "each side would read the other's as absent; keep the name and set `rust_name`, or if they are unrelated, add one now and remove the other later";
-                self.report_accepted(way, what, Effect::Misread(advice));
-            }
+        for Both { old, new } in self.silent_renames(&lone) {
+            let way = Some((index, Step::Field { name: new, tag, records }));
+            let what = format!("{} seems to be renamed to {}", quoted(old), quoted(new));
+            self.report_accepted(way, what, READ_AS_ABSENT);
         }
-        let removed = records.old.fields[skip..].iter().filter(|field| is_lone(Side::Old, field));
+        let removed = lone.old.iter().map(|&(_, field)| field);
         for name in records.new.fields[skip..].iter().chain(removed).map(Field::name) {
             let way = Some((index, Step::Field { name, tag, records }));
             match Both::each(|side| by_name[side].get(name).copied()) {
@@ -151,6 +139,26 @@ impl<'a> Walk<'a, '_> {
                 fields => self.lone_field(way, fields, records),
             }
         }
+    }
+
+    /// Pairs the fields that only one side has, each with its place, where one looks like the other renamed.
+    /// A required field is left out: its absence is an error, where any other silently reads as absent.
+    fn silent_renames(&self, lone: &Both<Vec<(usize, &'a Field)>>) -> Vec<Both<&'a str>> {
+        let optional =
+            |side: Side| lone[side].iter().copied().filter(|(_, field)| !field.is_required());
+        let type_name =
+            |side: Side, field: &Field| self.registries[side].type_name(field.ty.required());
+        let by_place: HashMap<_, _> = optional(Side::New).collect();
+        let by_rust: HashMap<_, _> =
+            optional(Side::New).map(|(_, field)| (field.declared.rust.bare(), field)).collect();
+        let renamed = |(place, old): (usize, &'a Field)| {
+            let alike = by_place
+                .get(&place)
+                .filter(|new| type_name(Side::Old, old) == type_name(Side::New, new));
+            let new = by_rust.get(old.declared.rust.bare()).or(alike)?;
+            Some(Both { old: old.name(), new: new.name() })
+        };
+        optional(Side::Old).filter_map(renamed).collect()
     }
 
     fn lone_field(

@@ -25,7 +25,9 @@ pub(super) fn items(source: &str) -> String {
 fn indent(item: &str, out: &mut String) {
     let mut ends_member = false;
     for line in item.lines() {
-        if ends_member && (line.starts_with("    ///") || line.starts_with("    fn ")) {
+        if ends_member
+            && ["    ///", "    #[", "    fn "].iter().any(|start| line.starts_with(start))
+        {
             out.push('\n');
         }
         ends_member = line == "    }" || line.ends_with(';');
