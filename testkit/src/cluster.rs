@@ -1,43 +1,67 @@
-//! A cluster of three primaries.
+//! A cluster of three primaries, with or without replicas.
+
+use std::time::Duration;
 
 use redis::cluster::{ClusterClient, ClusterConnection};
 
 use crate::{Redis, free_port, wait_until};
 
+const SLOTS: [&str; 3] = ["0 5460", "5461 10922", "10923 16383"];
+
 /// A cluster of three primaries, each with a third of the slots.
 #[derive(Debug)]
 pub struct Cluster {
-    /// The primaries.
+    /// The first three primaries, and then their replicas in the same order.
     pub nodes: Vec<Redis>,
 }
 
 impl Cluster {
-    /// Starts the nodes, and waits until all agree.
+    /// How long a node of [`with_replicas`](Self::with_replicas) may be silent before it is replaced.
+    pub const NODE_TIMEOUT: Duration = Duration::from_millis(1500);
+
+    /// Starts three primaries, and waits until all agree. A node may be silent for a minute.
     pub fn start() -> Self {
-        let bus_ports = [(); 3].map(|()| free_port());
-        let nodes: Vec<_> = bus_ports
-            .iter()
-            .map(|port| Redis::with(&format!("cluster-enabled yes\ncluster-port {port}")))
-            .collect();
-        for (index, (node, slots)) in
-            nodes.iter().zip(["0 5460", "5461 10922", "10923 16383"]).enumerate()
-        {
-            node.run(&format!("CLUSTER ADDSLOTSRANGE {slots}"));
+        Self::launch(3, "cluster-node-timeout 60000")
+    }
+
+    /// Starts three primaries with a replica each, and waits until any of them could fail over.
+    pub fn with_replicas() -> Self {
+        let timeout = Self::NODE_TIMEOUT.as_millis();
+        let cluster = Self::launch(
+            6,
+            &format!(
+                "cluster-node-timeout {timeout}\ncluster-replica-validity-factor 0\n\
+                 cluster-allow-replica-migration no\nrepl-ping-replica-period 1"
+            ),
+        );
+        cluster.wait_until_whole();
+        cluster
+    }
+
+    fn launch(count: usize, config: &str) -> Self {
+        let bus_ports: Vec<_> = (0..count).map(|_| free_port()).collect();
+        let start =
+            |port| Redis::with(&format!("cluster-enabled yes\ncluster-port {port}\n{config}"));
+        let nodes: Vec<_> = bus_ports.iter().map(start).collect();
+        for (index, node) in nodes.iter().enumerate() {
             node.run(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
+            if let Some(slots) = SLOTS.get(index) {
+                node.run(&format!("CLUSTER ADDSLOTSRANGE {slots}"));
+            }
         }
-        for (from, to) in [(0, 1), (0, 2), (1, 2)] {
-            nodes[from].run(&format!(
-                "CLUSTER MEET 127.0.0.1 {} {}",
-                nodes[to].port(),
-                bus_ports[to]
-            ));
+        for (index, node) in nodes.iter().enumerate() {
+            for (other, bus_port) in nodes.iter().zip(&bus_ports).skip(index + 1) {
+                node.run(&format!("CLUSTER MEET 127.0.0.1 {} {bus_port}", other.port()));
+            }
         }
-        wait_until("the cluster is up", || {
-            nodes
-                .iter()
-                .all(|node| node.call::<String>("CLUSTER INFO").contains("cluster_state:ok"))
-        });
-        Self { nodes }
+        for (primary, replica) in nodes.iter().zip(&nodes[3..]) {
+            let id = id(primary);
+            wait_until("a replica knows its primary", || view(replica).contains(&id));
+            replica.run(&format!("CLUSTER REPLICATE {id}"));
+        }
+        let cluster = Self { nodes };
+        wait_until("the cluster is up", || cluster.nodes.iter().all(is_ok));
+        cluster
     }
 
     /// A client for it.
@@ -50,29 +74,134 @@ impl Cluster {
         self.client().get_connection().unwrap()
     }
 
-    /// Moves a slot and its keys to the next node, as a resharding does.
-    pub fn move_slot(&self, slot: u16) {
-        let owns = |node: &Redis| {
-            let nodes: String = node.call("CLUSTER NODES");
-            let ranges =
-                nodes.lines().find(|line| line.contains("myself")).unwrap().split(' ').skip(8);
-            let mut ranges = ranges.map(|range| range.split_once('-').unwrap_or((range, range)));
-            ranges.any(|(first, last)| {
-                (first.parse().unwrap()..=last.parse().unwrap()).contains(&slot)
-            })
+    fn running(&self) -> impl Iterator<Item = &Redis> {
+        self.nodes.iter().filter(|node| node.is_running())
+    }
+
+    /// The slot of a key.
+    pub fn slot_of(&self, key: impl std::fmt::Display) -> u16 {
+        self.running().next().unwrap().call(&format!("CLUSTER KEYSLOT {key}"))
+    }
+
+    /// The index in `nodes` of the slot's primary, as the first node that runs sees it.
+    pub fn primary_of(&self, slot: u16) -> usize {
+        self.primary_seen_by(self.running().next().unwrap(), slot).unwrap()
+    }
+
+    fn primary_seen_by(&self, node: &Redis, slot: u16) -> Option<usize> {
+        let holds = |range: &str| {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            matches!((first.parse(), last.parse()), (Ok(first), Ok(last)) if (first..=last).contains(&slot))
         };
-        let index = self.nodes.iter().position(owns).unwrap();
-        let [from, to, other] = [0, 1, 2].map(|step| &self.nodes[(index + step) % 3]);
-        let [from_id, to_id] = [from, to].map(|node| node.call::<String>("CLUSTER MYID"));
-        to.run(&format!("CLUSTER SETSLOT {slot} IMPORTING {from_id}"));
-        from.run(&format!("CLUSTER SETSLOT {slot} MIGRATING {to_id}"));
-        while let keys @ [_, ..] =
-            &from.call::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 100"))[..]
-        {
-            from.run(&format!("MIGRATE 127.0.0.1 {}  0 5000 KEYS {}", to.port(), keys.join(" ")));
-        }
-        for node in [to, from, other] {
-            node.run(&format!("CLUSTER SETSLOT {slot} NODE {to_id}"));
+        let view = view(node);
+        let line = view.lines().find(|line| line.split(' ').skip(8).any(holds))?;
+        self.nodes.iter().position(|node| line.contains(&format!(":{}@", node.port())))
+    }
+
+    /// After a primary was killed or frozen, waits until a replica has its slot and every node that
+    /// runs serves again. Gives the new primary's index.
+    pub fn wait_for_promotion(&self, slot: u16) -> usize {
+        wait_until("a replica is promoted", || {
+            self.running().all(|node| {
+                let primary = self.primary_seen_by(node, slot);
+                primary.is_some_and(|primary| self.nodes[primary].is_running()) && is_ok(node)
+            })
+        });
+        self.primary_of(slot)
+    }
+
+    /// Waits until every node serves, sees three primaries and no failure, and is linked to its
+    /// primary if it is a replica. Call it after a node has come back, before the next fault.
+    pub fn wait_until_whole(&self) {
+        wait_until("the cluster is whole", || {
+            self.nodes.iter().all(|node| {
+                let view = view(node);
+                view.matches("master").count() == 3
+                    && view.matches("slave").count() == self.nodes.len() - 3
+                    && !view.contains("fail")
+                    && is_ok(node)
+                    && !node.call::<String>("INFO replication").contains("master_link_status:down")
+            })
+        });
+    }
+
+    /// Waits until the replica of a primary has all that was written to it so far.
+    pub fn wait_for_replica(&self, primary: usize) {
+        let offset = self.nodes[primary].info("master_repl_offset");
+        let replica = &self.nodes[(primary + 3) % 6];
+        wait_until("the replica has every write", || replica.info("slave_repl_offset") >= offset);
+    }
+
+    /// Starts to move a slot to the next primary. It stays in migration until that is finished.
+    pub fn begin_migration(&self, slot: u16) -> Migration<'_> {
+        let owner = self.primary_of(slot);
+        let after = self.nodes.iter().cycle().skip(owner + 1);
+        let to = after.filter(|node| node.is_running()).find(|node| is_primary(node)).unwrap();
+        let from = &self.nodes[owner];
+        to.run(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(from)));
+        from.run(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(to)));
+        Migration { cluster: self, slot, from, to }
+    }
+
+    /// Moves a slot and its keys to the next primary, as a resharding does.
+    pub fn move_slot(&self, slot: u16) {
+        self.begin_migration(slot).finish();
+    }
+}
+
+/// A slot on its way from one primary to another.
+#[derive(Debug)]
+pub struct Migration<'a> {
+    cluster: &'a Cluster,
+    slot: u16,
+    /// The primary that still owns the slot.
+    pub from: &'a Redis,
+    /// The primary that imports it.
+    pub to: &'a Redis,
+}
+
+impl Migration<'_> {
+    /// Moves one key.
+    pub fn move_key(&self, key: impl std::fmt::Display) {
+        self.migrate(&[key.to_string().into_bytes()]);
+    }
+
+    /// Moves every key of the slot, which stays in migration.
+    pub fn move_keys(&self) {
+        let list = format!("CLUSTER GETKEYSINSLOT {} 100", self.slot);
+        while let keys @ [_, ..] = &self.from.call::<Vec<Vec<u8>>>(&list)[..] {
+            self.migrate(keys);
         }
     }
+
+    fn migrate(&self, keys: &[Vec<u8>]) {
+        let mut migrate = crate::command(&format!("MIGRATE 127.0.0.1 {}  0 5000", self.to.port()));
+        migrate.arg("REPLACE").arg("KEYS").arg(keys).exec(&mut self.from.connection()).unwrap();
+    }
+
+    /// Moves the keys that remain, and hands the slot over.
+    pub fn finish(self) {
+        self.move_keys();
+        let hand_over = format!("CLUSTER SETSLOT {} NODE {}", self.slot, id(self.to));
+        let primaries = self.cluster.running().filter(|node| is_primary(node));
+        for node in [self.to, self.from].into_iter().chain(primaries) {
+            node.run(&hand_over);
+        }
+    }
+}
+
+fn id(node: &Redis) -> String {
+    node.call("CLUSTER MYID")
+}
+
+fn view(node: &Redis) -> String {
+    node.call("CLUSTER NODES")
+}
+
+fn is_primary(node: &Redis) -> bool {
+    view(node).contains("myself,master")
+}
+
+fn is_ok(node: &Redis) -> bool {
+    node.call::<String>("CLUSTER INFO").contains("cluster_state:ok")
 }

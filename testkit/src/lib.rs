@@ -9,7 +9,7 @@ mod server;
 
 use std::time::{Duration, Instant};
 
-pub use cluster::Cluster;
+pub use cluster::{Cluster, Migration};
 pub use proxy::Proxy;
 pub use sentinel::Sentinel;
 pub use server::{Redis, free_port};

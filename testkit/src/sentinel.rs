@@ -9,21 +9,34 @@ use crate::{Redis, command, wait_until};
 pub struct Sentinel {
     /// The first primary, then its replica.
     pub servers: [Redis; 2],
-    sentinel: Redis,
+    /// The Sentinel itself.
+    pub sentinel: Redis,
 }
 
 impl Sentinel {
     /// Starts all three, and waits until the replica has caught up.
     pub fn start() -> Self {
+        Self::with("")
+    }
+
+    /// The same, with a Sentinel that replaces a primary which is silent for a second and a half.
+    pub fn watchful() -> Self {
+        Self::with(
+            "sentinel down-after-milliseconds main 1500\nsentinel failover-timeout main 5000",
+        )
+    }
+
+    fn with(config: &str) -> Self {
         let primary = Redis::start();
         let replica = Redis::with(&format!("replicaof 127.0.0.1 {}", primary.port()));
-        wait_until("the replica is linked", || {
-            replica.call::<String>("INFO replication").contains("master_link_status:up")
-        });
+        wait_until("the replica is linked", || is_linked(&replica));
         let sentinel = Redis::launch(
-            &format!("sentinel monitor main 127.0.0.1 {} 1", primary.port()),
+            &format!("sentinel monitor main 127.0.0.1 {} 1\n{config}", primary.port()),
             &["--sentinel"],
         );
+        wait_until("Sentinel knows the replica", || {
+            sentinel.call::<String>("INFO sentinel").contains("slaves=1")
+        });
         Self { servers: [primary, replica], sentinel }
     }
 
@@ -38,26 +51,33 @@ impl Sentinel {
         .unwrap()
     }
 
+    /// The index in `servers` of the one that Sentinel names as the primary.
+    pub fn primary(&self) -> usize {
+        let info: String = self.sentinel.call("INFO sentinel");
+        usize::from(info.contains(&format!("127.0.0.1:{},", self.servers[1].port())))
+    }
+
+    /// Waits until Sentinel names another primary than `old`, and gives its index.
+    pub fn wait_for_promotion(&self, old: usize) -> usize {
+        wait_until("Sentinel names the replica", || self.primary() != old);
+        1 - old
+    }
+
     /// Promotes the replica, and waits until Sentinel names it. The old primary stays up, and for
     /// some seconds does not know.
     pub fn fail_over(&self) {
-        let [primary, replica] = &self.servers;
+        let old = self.primary();
+        let (primary, replica) = (&self.servers[old], &self.servers[1 - old]);
+        wait_until("the replica is linked", || is_linked(replica));
         let offset = primary.info("master_repl_offset");
         wait_until("the replica has every write", || replica.info("master_repl_offset") >= offset);
         wait_until("the failover starts", || {
             command("SENTINEL FAILOVER main").exec(&mut self.sentinel.connection()).is_ok()
         });
-        wait_until("Sentinel names the replica", || {
-            self.sentinel
-                .call::<String>("INFO sentinel")
-                .contains(&format!("127.0.0.1:{}", replica.port()))
-                && self.client().get_client().is_ok_and(|client| {
-                    client
-                        .get_connection_info()
-                        .addr()
-                        .to_string()
-                        .ends_with(&replica.port().to_string())
-                })
-        });
+        self.wait_for_promotion(old);
     }
+}
+
+fn is_linked(replica: &Redis) -> bool {
+    replica.call::<String>("INFO replication").contains("master_link_status:up")
 }

@@ -3,15 +3,14 @@
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use redis::{Client, Connection, FromRedisValue};
 
 use crate::{command, wait_until};
 
 /// Runs a server until standard input closes, which it does however the test process ends.
-const GUARD: &str =
-    r#""$@" >>log 2>&1 & read -r word; kill -9 $!; wait; [ "$word" = keep ] || rm -rf "$PWD""#;
+const GUARD: &str = r#""$@" >>log 2>&1 & echo $! >pid; read -r word; kill -9 $!; wait; [ "$word" = keep ] || rm -rf "$PWD""#;
 
 /// A server of its own, on a free loopback port. It is killed when this is dropped.
 #[derive(Debug)]
@@ -20,6 +19,7 @@ pub struct Redis {
     folder: PathBuf,
     arguments: Vec<String>,
     guard: Option<Child>,
+    is_frozen: AtomicBool,
 }
 
 /// A port below the ephemeral range, so that no client takes it while a server restarts.
@@ -60,7 +60,7 @@ impl Redis {
         .unwrap();
         let arguments =
             ["redis.conf"].iter().chain(arguments).map(|&word| word.to_owned()).collect();
-        let mut server = Self { port, folder, arguments, guard: None };
+        let mut server = Self { port, folder, arguments, guard: None, is_frozen: false.into() };
         server.resume();
         server
     }
@@ -70,6 +70,30 @@ impl Redis {
         let mut guard = self.guard.take().unwrap();
         std::io::Write::write_all(&mut guard.stdin.take().unwrap(), b"keep\n").unwrap();
         guard.wait().unwrap();
+        *self.is_frozen.get_mut() = false;
+    }
+
+    /// Stops the process. Its connections stay open, new ones are accepted, and nothing is answered.
+    pub fn freeze(&self) {
+        self.is_frozen.store(true, Ordering::SeqCst);
+        self.signal("STOP");
+    }
+
+    /// Lets a frozen server go on, with all that was sent to it in the meantime.
+    pub fn thaw(&self) {
+        self.signal("CONT");
+        self.is_frozen.store(false, Ordering::SeqCst);
+    }
+
+    fn signal(&self, name: &str) {
+        let mut kill = Command::new("sh");
+        kill.args(["-c", &format!("kill -{name} $(cat pid)")]).current_dir(&self.folder);
+        assert!(self.guard.is_some() && kill.status().unwrap().success());
+    }
+
+    /// Whether it is neither killed nor frozen.
+    pub fn is_running(&self) -> bool {
+        self.guard.is_some() && !self.is_frozen.load(Ordering::SeqCst)
     }
 
     /// Starts a killed server again, on the same port.

@@ -7,6 +7,7 @@ mod keys;
 mod loads;
 mod meters;
 mod near;
+mod outages;
 mod payloads;
 mod pubsub;
 mod streams;

@@ -1,0 +1,3 @@
+//! What each role does when Redis is down, full, frozen or failing over.
+
+mod failover;
