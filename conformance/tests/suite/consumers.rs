@@ -16,14 +16,17 @@ use crate::pubsub::job;
 use crate::support::*;
 
 /// A consumer in a task of its own, with the events that its handler was called for.
-struct Running {
-    calls: Arc<Mutex<Vec<u32>>>,
+pub struct Running {
+    pub calls: Arc<Mutex<Vec<u32>>>,
     stop: oneshot::Sender<()>,
     task: JoinHandle<ConsumerStats>,
 }
 
 impl Running {
-    fn start<E, F>(consumer: Consumer<E>, mut handle: impl FnMut(u32) -> F + Send + 'static) -> Self
+    pub fn start<E, F>(
+        consumer: Consumer<E>,
+        mut handle: impl FnMut(u32) -> F + Send + 'static,
+    ) -> Self
     where
         E: Spread<Value = Job>,
         F: Future<Output = Result<(), Failure>> + Send + 'static,
@@ -37,23 +40,23 @@ impl Running {
         Self { calls, stop, task: tokio::spawn(async { run.await.unwrap() }) }
     }
 
-    async fn calls(&self, count: usize) -> Vec<u32> {
+    pub async fn calls(&self, count: usize) -> Vec<u32> {
         eventually("the handler is called", async || self.calls.lock().unwrap().len() >= count)
             .await;
         self.calls.lock().unwrap().clone()
     }
 
-    async fn stop(self) -> ConsumerStats {
+    pub async fn stop(self) -> ConsumerStats {
         self.stop.send(()).unwrap();
         soon(self.task).await.unwrap()
     }
 }
 
-fn succeed(_: u32) -> Ready<Result<(), Failure>> {
+pub fn succeed(_: u32) -> Ready<Result<(), Failure>> {
     ready(Ok(()))
 }
 
-async fn pending_count(redis: &mut impl Connection, stream: &impl std::fmt::Display) -> usize {
+pub async fn pending_count(redis: &mut impl Connection, stream: &impl std::fmt::Display) -> usize {
     redis.call::<Vec<redis::Value>>(format!("XPENDING {stream} work - + 100000")).await.len()
 }
 

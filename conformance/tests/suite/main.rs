@@ -3,6 +3,7 @@
 mod agreement;
 mod batches;
 mod consumers;
+mod format_1;
 mod keys;
 mod loads;
 mod meters;
