@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::text::visible;
-use crate::{Error, Level, Registry, Report, scan};
+use crate::tools::scan;
+use crate::{Error, Level, Registry, Report};
 
 /// Generates code from a build script.
 ///

@@ -24,7 +24,6 @@ pub(crate) fn escape(line: &str) -> String {
 }
 
 /// One of keyplan's own sentences, whose names in backticks become code.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) fn prose(sentence: &str) -> String {
     let spell = |(index, part): (usize, &str)| {
         let space = |has: bool| if has { " " } else { "" };

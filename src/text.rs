@@ -30,7 +30,6 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
 }
 
 /// The same for bytes, of which those that are not UTF-8 are spelled as `\xff`.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) fn visible_bytes(bytes: &[u8]) -> String {
     let spell = |chunk: Utf8Chunk<'_>| {
         format!("{}{}", visible(chunk.valid()), chunk.invalid().escape_ascii())

@@ -2,8 +2,8 @@
 
 use super::args::PrefixParams;
 use super::output::Outcome;
-use crate::acl::Acl;
 use crate::text::{list, quoted};
+use crate::tools::acl::Acl;
 use crate::{Error, Registry};
 
 pub(super) fn run(

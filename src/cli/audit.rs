@@ -5,10 +5,10 @@ use std::fmt::Write;
 use super::acl::prefix_values;
 use super::args::Audit;
 use super::output::Outcome;
-use crate::live::audit::{self, Options, Summary, Usage};
-use crate::live::{Deployment, Pace};
 use crate::markdown::{cell_code, prose};
 use crate::text::{count, visible, wrap};
+use crate::tools::audit::{self, Options, Summary, Usage};
+use crate::tools::live::{Deployment, Pace};
 use crate::{Error, Registry, Report};
 
 pub(super) fn run(registry: &Registry, arguments: &Audit) -> Result<Outcome, Error> {

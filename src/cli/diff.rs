@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::args::{Against, FailOn};
 use super::output::Outcome;
-use crate::diff::git::Revision;
-use crate::diff::{Change, Diff, Order, Verdict};
 use crate::markdown::{code, prose};
 use crate::text::{count, list, quoted, visible, wrap};
-use crate::{Error, Finding, Level, Registry, Report};
+use crate::tools::diff::git::Revision;
+use crate::tools::diff::{Change, Diff, Order, Verdict};
+use crate::{Error, Finding, Level, Registry, Report, load};
 
 const VERDICTS: [Verdict; 4] =
     [Verdict::Breaking, Verdict::WritersFirst, Verdict::ReadersFirst, Verdict::Safe];
@@ -77,7 +77,7 @@ fn load_old(path: &Path, against: &str) -> Result<(Registry, Report), Error> {
         return Registry::load(as_file);
     }
     match Revision::find(path, against)? {
-        (revision, path) if revision.has(&path) => Registry::load_from(&path, &revision),
+        (revision, path) if revision.has(&path) => load::from(&path, &revision),
         _ => Ok(Default::default()),
     }
 }

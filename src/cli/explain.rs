@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use keyplan_runtime::key::slot;
-use keyplan_runtime::{Invalid, Role};
+use keyplan_runtime::{Invalid, Role, Spec};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -14,6 +14,7 @@ use super::args::Explain;
 use super::output::Outcome;
 use crate::model::role_name;
 use crate::syntax::{Disk, Files};
+use crate::targets::LANGUAGES;
 use crate::text::{quoted, visible};
 use crate::{Error, Explanation, Finding, Level, Registry, Report};
 
@@ -23,38 +24,41 @@ pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Err
     let (found, other) = if options.channel { (as_channel, as_key) } else { (as_key, as_channel) };
     let Some(found) = found else { return Ok(unowned(registry, options, other.is_some()).into()) };
     let entry = found.entry;
-    let stores = !matches!(entry.role, Role::Pubsub | Role::External) && found.companion.is_none();
+    let stores =
+        !matches!(entry.role(), Role::Pubsub | Role::External) && found.companion.is_none();
     let facts = [
         ("entry", Some(entry.name().to_owned())),
         ("companion", found.companion.map(|kind| kind.name().to_owned())),
         ("description", entry.declared.description.clone()),
         ("deprecated", entry.deprecated.clone()),
-        ("role", Some(role_name(entry.role).to_owned())),
+        ("role", Some(role_name(entry.role()).to_owned())),
         ("pattern", Some(entry.pattern.to_string())),
         (
             "structure",
             entry
-                .structure
+                .structure()
                 .filter(|_| found.companion.is_none())
                 .map(|structure| structure.name().to_owned()),
         ),
         (
             "type",
             entry
-                .value
-                .as_ref()
+                .value()
                 .filter(|_| found.companion.is_none())
-                .map(|ty| registry.type_name(ty)),
+                .map(|value| registry.types.type_name(&value.ty)),
         ),
         ("ttl", stores.then(|| entry.describe_ttl())),
         ("source", entry.describe_truth().map(str::to_owned)),
         ("owner", entry.owner.clone()),
-        ("rust", Some(entry.declared.rust.to_string())),
     ];
+    let facts = facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let identifiers = LANGUAGES
+        .iter()
+        .map(|language| (language.name().to_lowercase(), language.identifier(&entry.declared)));
     let line = |name: &str, value: &str| format!("{name:<12} {}\n", visible(value));
     let mut outcome = Outcome::default();
-    for (name, value) in facts.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-        outcome = outcome.text(line(name, &value)).field(name, value);
+    for (name, value) in facts.chain(identifiers) {
+        outcome = outcome.text(line(&name, &value)).field(&name, value);
         for (param, value) in found.params().filter(|_| name == "pattern") {
             outcome = outcome.text(line("", &format!("{param} = {value}")));
         }
@@ -97,12 +101,15 @@ fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Repor
 }
 
 fn check_value(found: &Explanation<'_>, path: &Path) -> Result<Option<Finding>, Error> {
-    if found.companion.is_some() || found.entry.role == Role::External {
+    if found.companion.is_some() || found.entry.role() == Role::External {
         return Err(Error::failed("the registry declares no value for this", "drop `--value`"));
     }
+    let value = found.entry.value();
     // A flat value is given as JSON, whose escapes take up to six bytes for one.
-    let limit =
-        found.entry.max_size.saturating_mul(if found.entry.is_flat() { 6 } else { 1 }) + 1024;
+    let limit = value
+        .map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size)
+        .saturating_mul(if found.entry.is_flat() { 6 } else { 1 })
+        + 1024;
     let mut bytes = Vec::new();
     match path == Path::new("-") {
         true => io::stdin().take(limit as u64).read_to_end(&mut bytes).map(drop),
@@ -118,7 +125,7 @@ fn check_value(found: &Explanation<'_>, path: &Path) -> Result<Option<Finding>, 
     Ok(result.err().map(|invalid| {
         let message = format!("the value is not valid for {}: {invalid}", quoted(found.entry()));
         let mut finding = Finding::new(Level::Error, "invalid-value", message);
-        finding.entry(found.entry()).at(&found.entry.value_span, "declared here");
+        finding.entry(found.entry()).at(value.map_or(&found.entry.declared.span, |value| &value.span), "declared here");
         if !found.entry.is_flat() && found.check_value(unmarked.trim_ascii_end()).is_ok() {
             finding.help("it would be valid without its byte order mark or final line break; Redis stores those too, so use `printf`");
         }

@@ -10,8 +10,8 @@ use atomic_write_file::AtomicWriteFile;
 use super::args::Gen;
 use super::output::Outcome;
 use crate::diagnostic::Source;
-use crate::emit::MARKER;
 use crate::syntax::normalize;
+use crate::targets::MARKER;
 use crate::text::count;
 use crate::{Error, Registry, Report};
 
@@ -29,11 +29,11 @@ pub(super) fn run(
     options: &Gen,
 ) -> Result<Outcome, Error> {
     let (rust, markdown) = match (&options.rust, &options.markdown) {
-        (None, None) => (&registry.rust_output, &registry.markdown_output),
-        given => given,
+        (None, None) => (registry.outputs.get("rust"), registry.outputs.get("markdown")),
+        (rust, markdown) => (rust.as_ref(), markdown.as_ref()),
     };
     let place = |path: &PathBuf| std::path::absolute(path).ok().map(|path| normalize(&path));
-    if rust.as_ref().map(place) == markdown.as_ref().map(place) {
+    if rust.map(place) == markdown.map(place) {
         let help = "give each its own file, under `output` or with `--rust` and `--markdown`";
         let problem = if rust.is_some() {
             "the Rust and the inventory would go to one file"
@@ -43,9 +43,9 @@ pub(super) fn run(
         return Err(Error::failed(problem, help));
     }
     let (rust, markdown) = thread::scope(|scope| {
-        let markdown = scope
-            .spawn(|| markdown.as_deref().map(|path| Output::new(path, registry.to_markdown())));
-        let rust = rust.as_deref().map(|path| Output::new(path, registry.to_rust()));
+        let markdown =
+            scope.spawn(|| markdown.map(|path| Output::new(path, registry.to_markdown())));
+        let rust = rust.map(|path| Output::new(path, registry.to_rust()));
         (rust, markdown.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let outputs = rust.into_iter().chain(markdown).collect::<Result<Vec<_>, _>>()?;

@@ -6,8 +6,9 @@ use super::args::Init;
 use super::generate::write_all;
 use super::output::Outcome;
 use crate::Error;
-use crate::live::{Deployment, Pace, draft};
 use crate::text::count;
+use crate::tools::draft;
+use crate::tools::live::{Deployment, Pace};
 
 const STARTER: &str = include_str!("../../templates/starter.yaml");
 const SCHEMA: &str = include_str!("../../schema/registry.schema.json");

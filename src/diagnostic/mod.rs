@@ -8,6 +8,8 @@ use std::fmt;
 pub use render::Format;
 pub(crate) use source::{Source, Span};
 
+use crate::text::{closest, quoted};
+
 /// How serious a finding is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -132,6 +134,22 @@ impl Report {
         message: impl Into<String>,
     ) -> &mut Finding {
         self.push(Finding::new(Level::Error, rule, message)).at(span, "")
+    }
+
+    /// Reports a name that refers to nothing, with the closest one that does.
+    pub(crate) fn unknown_name<'a>(
+        &mut self,
+        rule: &'static str,
+        noun: &str,
+        span: &Span,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> &mut Finding {
+        // Comparing each of thousands of bad names with thousands of good ones would be slow.
+        let guess = (self.findings.len() < 200).then(|| closest(name, known)).flatten();
+        let finding = self.error(rule, span, format!("there is no {noun} {}", quoted(name)));
+        finding.help = guess.map(|guess| format!("did you mean `{guess}`?"));
+        finding
     }
 
     /// Names `entry` in each finding from the index `first` on.

@@ -3,12 +3,12 @@
 use keyplan_runtime::codec::{self, Charset, Len};
 use keyplan_runtime::{Retain, Ttl, TtlFrom};
 
-use super::{Entry, Registry, Truth, Type};
+use super::{Entry, Stream, Truth, Type, Types};
 use crate::text::duration;
 
-impl Registry {
+impl Types {
     /// A type as a registry spells it, without its constraints.
-    pub(crate) fn type_name(&self, ty: &Type) -> String {
+    pub fn type_name(&self, ty: &Type) -> String {
         match ty {
             Type::Text(text) if text.charset == Charset::Segment => "segment".into(),
             Type::Text(_) => "string".into(),
@@ -71,7 +71,7 @@ impl Type {
 impl Entry {
     /// The TTL in a few words, such as `1h` or `up to 1d`.
     pub fn ttl_summary(&self) -> String {
-        match self.ttl {
+        match self.expiry().ttl {
             Ttl::None => "none".into(),
             Ttl::Fixed(ttl) => duration(ttl),
             Ttl::Caller { max, optional } => {
@@ -83,18 +83,28 @@ impl Entry {
 
     /// The TTL with who sets it and what restarts it.
     pub fn describe_ttl(&self) -> String {
-        let from = match self.ttl_from {
+        let from = match self.expiry().from {
             TtlFrom::Write => "from the last write",
             TtlFrom::Create => "from the key's creation",
             TtlFrom::Access => "from the last read or write",
         };
-        match self.ttl {
+        match self.expiry().ttl {
             Ttl::None => "none".into(),
             Ttl::Fixed(_) => format!("{} {from}", self.ttl_summary()),
             Ttl::Caller { .. } => format!("set by the caller ({}), {from}", self.ttl_summary()),
         }
     }
 
+    pub fn describe_truth(&self) -> Option<&str> {
+        Some(match self.truth.as_ref()? {
+            Truth::Elsewhere(text) => text,
+            Truth::Nowhere => "None is needed",
+            Truth::Redis => "Redis holds the only copy",
+        })
+    }
+}
+
+impl Stream {
     pub fn describe_retention(&self) -> String {
         let kept = match self.retain {
             Retain::All => return "every entry".into(),
@@ -105,13 +115,5 @@ impl Entry {
             true => format!("{kept}, even if older ones are unhandled"),
             false => format!("{kept}, and all that a group has not acknowledged"),
         }
-    }
-
-    pub fn describe_truth(&self) -> Option<&str> {
-        Some(match self.truth.as_ref()? {
-            Truth::Elsewhere(text) => text,
-            Truth::Nowhere => "None is needed",
-            Truth::Redis => "Redis holds the only copy",
-        })
     }
 }

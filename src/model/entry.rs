@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use keyplan_runtime::key::Companion;
-use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
+use keyplan_runtime::{Role, Ttl, TtlFrom};
 
-use super::{Declaration, Param, Pattern, Registry, Type};
+use super::kind::{
+    Cache, Channel, Expiry, External, Group, Kind, Kv, Meter, Shape, Stream, Structure, Value,
+};
+use super::{Declaration, Pattern};
 use crate::diagnostic::Span;
 
 /// The index of an entry.
@@ -25,32 +28,6 @@ pub(crate) fn role_name(role: Role) -> &'static str {
     ROLES[role as usize].0
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Structure {
-    String,
-    Hash,
-    Set,
-    Zset,
-    List,
-    Stream,
-}
-
-/// The names are also those that Redis's `TYPE` gives.
-pub(crate) const STRUCTURES: [(&str, Structure); 6] = [
-    ("string", Structure::String),
-    ("hash", Structure::Hash),
-    ("set", Structure::Set),
-    ("zset", Structure::Zset),
-    ("list", Structure::List),
-    ("stream", Structure::Stream),
-];
-
-impl Structure {
-    pub fn name(self) -> &'static str {
-        STRUCTURES[self as usize].0
-    }
-}
-
 /// Where the truth about an entry's data lives.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Truth {
@@ -62,51 +39,20 @@ pub(crate) enum Truth {
 }
 
 #[derive(Debug)]
-pub(crate) enum Yields {
-    To(Vec<EntryId>),
-    All,
-}
-
-#[derive(Debug)]
 pub(crate) struct Entry {
     pub declared: Declaration,
+    pub kind: Kind,
     pub owner: Option<String>,
     pub deprecated: Option<String>,
-    pub role: Role,
-    pub is_channel: bool,
+    pub truth: Option<Truth>,
     /// The whole pattern, the registry's prefix included.
     pub pattern: Pattern,
+    /// What follows a prefix that has parameters. A prefix without any counts as the entry's own text.
+    pub own_pattern: Pattern,
     pub pattern_span: Span,
     pub prefixed: bool,
-    pub declared_yields: Yields,
-    /// Those of the declared yields whose patterns can meet this one.
+    /// The entries that it yields to, and whose patterns can meet this one.
     pub yields_to: Vec<EntryId>,
-    /// `None` for a channel, and for an external entry that does not say.
-    pub structure: Option<Structure>,
-    /// `None` for a meter and for an external entry.
-    pub value: Option<Type>,
-    pub value_span: Span,
-    /// Whether a scalar is stored as JSON.
-    pub as_json: bool,
-    /// As JSON.
-    pub default: Option<String>,
-    pub max_size: usize,
-    pub ttl: Ttl,
-    pub ttl_from: TtlFrom,
-    pub truth: Option<Truth>,
-    pub dedupe: Option<Duration>,
-    pub sharded: bool,
-    pub retain: Retain,
-    pub lossy: bool,
-    pub groups: Vec<Group>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Group {
-    pub declared: Declaration,
-    pub service: Option<(String, Span)>,
-    pub retry_after: Duration,
-    pub max_attempts: u32,
 }
 
 impl Entry {
@@ -114,59 +60,125 @@ impl Entry {
         &self.declared.name
     }
 
+    pub fn role(&self) -> Role {
+        match self.kind {
+            Kind::Cache(_) => Role::Cache,
+            Kind::Kv(_) => Role::Kv,
+            Kind::Meter(_) => Role::Meter,
+            Kind::Channel(_) => Role::Pubsub,
+            Kind::Stream(_) => Role::Stream,
+            Kind::External(_) => Role::External,
+        }
+    }
+
+    pub fn is_channel(&self) -> bool {
+        matches!(self.kind, Kind::Channel(_) | Kind::External(External { is_channel: true, .. }))
+    }
+
     /// "key" or "channel".
     pub fn noun(&self) -> &'static str {
-        if self.is_channel { "channel" } else { "key" }
+        if self.is_channel() { "channel" } else { "key" }
+    }
+
+    /// Whether its keys begin with a prefix that has parameters.
+    pub fn takes_prefix(&self) -> bool {
+        self.pattern.params.len() > self.own_pattern.params.len()
+    }
+
+    /// The shape of a cache or a kv.
+    pub fn shape(&self) -> Option<Shape> {
+        match self.kind {
+            Kind::Cache(Cache { shape, .. }) | Kind::Kv(Kv { shape, .. }) => Some(shape),
+            _ => None,
+        }
+    }
+
+    /// `None` for a channel, and for an external entry that does not say.
+    pub fn structure(&self) -> Option<Structure> {
+        match &self.kind {
+            Kind::Cache(_) | Kind::Kv(_) | Kind::Channel(_) => self.shape().map(Shape::structure),
+            Kind::Meter(_) => Some(Structure::String),
+            Kind::Stream(_) => Some(Structure::Stream),
+            Kind::External(external) => external.structure,
+        }
+    }
+
+    /// `None` for a meter and for an external entry.
+    pub fn value(&self) -> Option<&Value> {
+        match &self.kind {
+            Kind::Cache(Cache { value, .. })
+            | Kind::Kv(Kv { value, .. })
+            | Kind::Channel(Channel { value, .. })
+            | Kind::Stream(Stream { value, .. }) => Some(value),
+            Kind::Meter(_) | Kind::External(_) => None,
+        }
+    }
+
+    /// A channel or an external entry has no TTL.
+    pub fn expiry(&self) -> Expiry {
+        match self.kind {
+            Kind::Cache(Cache { expiry, .. })
+            | Kind::Kv(Kv { expiry, .. })
+            | Kind::Meter(Meter { expiry, .. })
+            | Kind::Stream(Stream { expiry, .. }) => expiry,
+            Kind::Channel(_) | Kind::External(_) => Expiry { ttl: Ttl::None, from: TtlFrom::Write },
+        }
+    }
+
+    pub fn stream(&self) -> Option<&Stream> {
+        if let Kind::Stream(stream) = &self.kind { Some(stream) } else { None }
+    }
+
+    /// A stream's consumer groups.
+    pub fn groups(&self) -> &[Group] {
+        self.stream().map_or(&[], |stream| &stream.groups)
+    }
+
+    /// A kv's default, in JSON.
+    pub fn default(&self) -> Option<&str> {
+        if let Kind::Kv(kv) = &self.kind { kv.default.as_deref() } else { None }
+    }
+
+    /// How long a meter remembers an operation.
+    pub fn dedupe(&self) -> Option<Duration> {
+        if let Kind::Meter(meter) = &self.kind { meter.dedupe } else { None }
+    }
+
+    pub fn is_sharded(&self) -> bool {
+        matches!(self.kind, Kind::Channel(Channel { sharded: true, .. }))
     }
 
     /// Whether the value is spread over Redis fields.
     pub fn is_flat(&self) -> bool {
-        matches!(self.structure, Some(Structure::Hash | Structure::Stream))
+        self.value().is_some_and(Value::is_flat)
+    }
+
+    /// Whether a cache or a kv holds one value, and no collection.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.shape(), Some(Shape::String | Shape::Record))
     }
 
     /// Whether a key of this entry can be without a TTL.
     pub fn can_live_forever(&self) -> bool {
-        !self.is_channel && matches!(self.ttl, Ttl::None | Ttl::Caller { optional: true, .. })
+        !self.is_channel()
+            && matches!(self.expiry().ttl, Ttl::None | Ttl::Caller { optional: true, .. })
     }
 
     /// The longest TTL that a key of this entry can have, if that is bounded.
     pub fn longest_ttl(&self) -> Option<Duration> {
-        match self.ttl {
+        match self.expiry().ttl {
             Ttl::Fixed(ttl) => Some(ttl),
             Ttl::Caller { max, .. } => max,
             Ttl::None => None,
         }
     }
-}
-
-impl Registry {
-    /// Whether the entry's value is read and written as one piece.
-    pub(crate) fn is_whole(&self, entry: &Entry) -> bool {
-        matches!(entry.structure, Some(Structure::String | Structure::Hash))
-            && self.hash_map_item(entry).is_none()
-    }
-
-    /// The Rust that builds one of the entry's keys, such as `UserFlux::new(&user_id)`.
-    pub(crate) fn constructor_call(&self, entry: &Entry) -> String {
-        let argument = |param: &Param| match &param.ty {
-            ty @ (Type::Named(_) | Type::Narrowed(..)) if self.resolve(ty) != ty => {
-                format!("&{}", param.rust)
-            }
-            _ => param.rust.to_string(),
-        };
-        let prefix = self.takes_prefix(entry).then(|| "&prefix".to_owned());
-        let arguments: Vec<_> =
-            prefix.into_iter().chain(self.own_pattern(entry).1.iter().map(argument)).collect();
-        let fallible = if self.is_fallible(entry) { "?" } else { "" };
-        format!("{}::new({}){fallible}", entry.declared.rust, arguments.join(", "))
-    }
 
     /// The kind of companion key that the entry's operations keep.
-    pub(crate) fn companion(&self, entry: &Entry) -> Option<Companion> {
-        match entry.role {
-            Role::Cache if self.is_whole(entry) => Some(Companion::Lease),
-            Role::Meter if entry.dedupe.is_some() => Some(Companion::Receipts),
-            Role::Stream if !entry.groups.is_empty() => Some(Companion::Dead),
+    pub fn companion(&self) -> Option<Companion> {
+        match &self.kind {
+            Kind::Cache(_) if self.is_whole() => Some(Companion::Lease),
+            Kind::Meter(meter) if meter.dedupe.is_some() => Some(Companion::Receipts),
+            Kind::Stream(stream) if !stream.groups.is_empty() => Some(Companion::Dead),
             _ => None,
         }
     }

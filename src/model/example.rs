@@ -38,7 +38,7 @@ fn integer(range: &Int<Wide>) -> Wide {
 
 /// A key of the entry, as the value of each parameter.
 pub(crate) fn key(registry: &Registry, id: EntryId) -> Option<Vec<String>> {
-    let (entry, keyspace) = (&registry[id], registry.keyspace(registry[id].is_channel));
+    let (entry, keyspace) = (&registry[id], registry.keyspace(registry[id].is_channel()));
     let pleasant = entry
         .pattern
         .params
@@ -48,7 +48,12 @@ pub(crate) fn key(registry: &Registry, id: EntryId) -> Option<Vec<String>> {
     let is_own = |values: &Vec<String>| {
         entry.yields_to.is_empty() || keyspace.owner(&entry.pattern.fill(values)) == Some(id)
     };
-    pleasant.filter(is_own).or_else(|| proof::own_key(registry, id))
+    pleasant.filter(is_own).or_else(|| {
+        let pieces = entry.pattern.pieces();
+        let [values, _] =
+            proof::shared_key(&pieces, &pieces, &registry.refused_by(id)).witness()?.values;
+        Some(values)
+    })
 }
 
 /// Writes example values as compact JSON, within a budget of bytes.
@@ -79,7 +84,7 @@ impl<'a> Examples<'a> {
         let registry = self.registry;
         let count = |len: &Len| usize::from(depth < self.full_depth).clamp(len.min, len.max);
         let quoted = |text: &str| Value::from(text).to_string();
-        let json = match registry.resolve(ty) {
+        let json = match registry.types.resolve(ty) {
             Type::Text(rule) if rule.len.min > self.budget => return None,
             Type::Text(rule) => quoted(&text(&rule.rule(), name)?),
             Type::Bool => "true".into(),

@@ -1,38 +1,39 @@
-//! The resolved registry, which every command starts from.
+//! The checked registry, which every command starts from. It knows no target language.
 
-mod check;
+mod declaration;
 mod describe;
 mod entry;
 pub(crate) mod example;
-mod fallible;
-pub(crate) mod graph;
 pub(crate) mod intern;
-pub(crate) mod names;
+mod kind;
 mod pattern;
 mod service;
 mod types;
 mod validate;
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use keyplan_runtime::key::Matcher;
+use keyplan_runtime::key::{Matcher, Piece, RESERVED};
 
-pub(crate) use check::check;
-pub(crate) use entry::{
-    Entry, EntryId, Group, ROLES, STRUCTURES, Structure, Truth, Yields, role_name,
+pub(crate) use declaration::{Declaration, Item, Spanned, Waiver};
+pub(crate) use entry::{Entry, EntryId, ROLES, Truth, role_name};
+pub(crate) use kind::{
+    Cache, Channel, Expiry, External, Group, Kind, Kv, Meter, STRUCTURES, Shape, Stream, Structure,
+    Value, Wire,
 };
-pub(crate) use names::RustName;
 pub(crate) use pattern::{Param, Pattern};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use types::{
-    Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Union, Variant,
+    Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Variant,
 };
 #[cfg(feature = "cli")]
 pub(crate) use validate::FieldValidator;
 
 use crate::diagnostic::Span;
+use crate::proof::ANYTHING;
 
 /// A registry that has passed every check.
 #[derive(Debug, Default)]
@@ -41,35 +42,15 @@ pub struct Registry {
     pub(crate) description: Option<String>,
     /// The files and folders whose change changes the registry. The first is its own file.
     pub(crate) inputs: Vec<PathBuf>,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub(crate) rust_output: Option<PathBuf>,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-    pub(crate) markdown_output: Option<PathBuf>,
+    /// Where `gen` writes, by the field of `output`.
+    pub(crate) outputs: BTreeMap<&'static str, PathBuf>,
     pub(crate) prefix: Pattern,
     pub(crate) prefix_span: Option<Span>,
-    pub(crate) types: Vec<NamedType>,
+    pub(crate) types: Types,
     pub(crate) entries: Vec<Entry>,
     pub(crate) services: Vec<Service>,
     /// For keys, then for channels.
     pub(crate) keyspaces: [OnceLock<Keyspace>; 2],
-}
-
-/// What every named thing in a registry has.
-#[derive(Debug, Clone)]
-pub(crate) struct Declaration {
-    pub name: String,
-    pub span: Span,
-    pub rust: RustName,
-    pub description: Option<String>,
-    pub waivers: Vec<Waiver>,
-}
-
-/// One item of an `allow`.
-#[derive(Debug, Clone)]
-pub(crate) struct Waiver {
-    pub rule: &'static str,
-    pub reason: String,
-    pub span: Span,
 }
 
 /// The patterns of all keys, or of all channels, in the runtime's own matcher.
@@ -98,7 +79,31 @@ impl Registry {
 
     /// The entries that are channels, or those that are not.
     pub(crate) fn ids_in(&self, channels: bool) -> Vec<EntryId> {
-        self.entry_ids().filter(|&id| self[id].is_channel == channels).collect()
+        self.entry_ids().filter(|&id| self[id].is_channel() == channels).collect()
+    }
+
+    /// The patterns whose keys an entry refuses.
+    pub(crate) fn refused_by(&self, id: EntryId) -> Vec<Vec<Piece<'_>>> {
+        let yielded = self[id].yields_to.iter().map(|&other| self[other].pattern.pieces());
+        yielded.chain([vec![Piece::Literal(RESERVED), ANYTHING]]).collect()
+    }
+
+    /// Every named thing, with the name of the entry that it is or belongs to.
+    pub(crate) fn declarations(&self) -> Vec<(&Declaration, Option<&str>)> {
+        let mut all = Vec::new();
+        for named in self.types.iter() {
+            let fields = named.definition.fields().map(|field| &field.declared);
+            let parts = named.definition.variants().into_iter().chain(fields);
+            all.extend(parts.chain([&named.declared]).map(|declared| (declared, None)));
+        }
+        for entry in &self.entries {
+            let groups = entry.groups().iter().map(|group| &group.declared);
+            all.extend(
+                groups.chain([&entry.declared]).map(|declared| (declared, Some(entry.name()))),
+            );
+        }
+        all.extend(self.services.iter().map(|service| (&service.declared, None)));
+        all
     }
 
     pub(crate) fn keyspace(&self, channels: bool) -> &Keyspace {
@@ -126,6 +131,6 @@ impl Index<TypeId> for Registry {
     type Output = NamedType;
 
     fn index(&self, id: TypeId) -> &NamedType {
-        &self.types[id.0]
+        &self.types[id]
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use keyplan_runtime::key::Piece;
 
-use super::{Declaration, Entry, EntryId, Registry};
+use super::{Declaration, Entry, EntryId, Pattern, Registry};
 use crate::diagnostic::Span;
 
 #[derive(Debug)]
@@ -45,12 +45,28 @@ pub(crate) enum Transport {
 /// A tracking prefix.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Tracked {
-    /// Whether `text` follows a `Prefix`, which is only known at run time.
+    /// Whether `text` follows the registry's prefix, which is only known at run time.
     pub after_prefix: bool,
     pub text: String,
 }
 
 impl Tracked {
+    /// An entry's literal text up to its first own parameter.
+    pub fn start_of(entry: &Entry) -> Self {
+        Self { after_prefix: entry.takes_prefix(), text: entry.own_pattern.head.clone() }
+    }
+
+    /// Whether it says no more than the registry's `prefix` does.
+    pub fn is_too_wide(&self, prefix: &Pattern) -> bool {
+        self.text.is_empty() || !self.after_prefix && prefix.head.starts_with(&self.text)
+    }
+
+    /// As a registry with this `prefix` spells it.
+    pub fn spell(&self, prefix: &Pattern) -> String {
+        let prefix = if self.after_prefix { prefix.to_string() } else { String::new() };
+        format!("{prefix}{}", Piece::Literal(&self.text))
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
         self.after_prefix == other.after_prefix && other.text.starts_with(&self.text)
     }
@@ -66,11 +82,6 @@ impl Tracked {
 impl Service {
     pub fn name(&self) -> &str {
         &self.declared.name
-    }
-
-    /// The name of the generated near cache type.
-    pub fn cache_type(&self) -> String {
-        format!("{}Cache", self.declared.rust.bare().trim_end_matches('_'))
     }
 }
 
@@ -90,25 +101,5 @@ impl Registry {
             service.writes.iter().for_each(|id| users[id.0].writers.push(service));
         }
         users
-    }
-
-    /// An entry's literal text up to its first own parameter.
-    pub(crate) fn tracked_start(&self, entry: &Entry) -> Tracked {
-        Tracked {
-            after_prefix: self.takes_prefix(entry),
-            text: self.own_pattern(entry).0.to_owned(),
-        }
-    }
-
-    /// Whether a tracking prefix says no more than the registry's own prefix does.
-    pub(crate) fn is_too_wide(&self, tracked: &Tracked) -> bool {
-        tracked.text.is_empty()
-            || !tracked.after_prefix && self.prefix.head.starts_with(&tracked.text)
-    }
-
-    /// A tracking prefix as a registry spells it.
-    pub(crate) fn spell(&self, tracked: &Tracked) -> String {
-        let prefix = if tracked.after_prefix { self.prefix.to_string() } else { String::new() };
-        format!("{prefix}{}", Piece::Literal(&tracked.text))
     }
 }

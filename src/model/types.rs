@@ -1,8 +1,10 @@
 //! Types.
 
+use std::ops::Index;
+
 use keyplan_runtime::codec::{self, Float, Int, Len, NoneAs, Wide};
 
-use super::{Declaration, Registry};
+use super::{Declaration, Spanned};
 
 /// The index of a declared type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,7 +30,7 @@ pub(crate) enum Type {
     Narrowed(TypeId, Box<Type>),
 }
 
-/// One of Rust's integer types.
+/// An integer type, such as `u32`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct IntType {
     pub name: &'static str,
@@ -50,8 +52,6 @@ impl IntType {
 pub(crate) struct NamedType {
     pub declared: Declaration,
     pub definition: Definition,
-    /// Whether anything but the type itself refers to it.
-    pub used: bool,
 }
 
 #[derive(Debug)]
@@ -61,12 +61,12 @@ pub(crate) enum Definition {
     Enum(Enum),
     Record(Record),
     Union(Union),
+    /// A type that only the application knows, by the names that it has there. It is JSON unless
+    /// it has a codec.
     Extern {
-        path: String,
-        codec: Option<String>,
+        path: Spanned,
+        codec: Option<Spanned>,
     },
-    /// Only in a draft that has errors.
-    Unreadable,
 }
 
 #[derive(Debug)]
@@ -162,6 +162,15 @@ impl Definition {
         }
     }
 
+    /// The values of an enum, or the variants of a union.
+    pub fn variants(&self) -> Vec<&Declaration> {
+        match self {
+            Self::Enum(declared) => declared.variants.iter().collect(),
+            Self::Union(union) => union.variants.iter().map(|variant| &variant.declared).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         self.records().into_iter().flat_map(|record| &record.fields)
     }
@@ -183,9 +192,29 @@ impl Definition {
     }
 }
 
-impl Registry {
+/// The declared types.
+#[derive(Debug, Default)]
+pub(crate) struct Types(pub Vec<NamedType>);
+
+impl Index<TypeId> for Types {
+    type Output = NamedType;
+
+    fn index(&self, id: TypeId) -> &NamedType {
+        &self.0[id.0]
+    }
+}
+
+impl Types {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &NamedType> {
+        self.0.iter()
+    }
+
     /// Looks through a newtype to what it wraps.
-    pub(crate) fn resolve<'a>(&'a self, ty: &'a Type) -> &'a Type {
+    pub fn resolve<'a>(&'a self, ty: &'a Type) -> &'a Type {
         match ty {
             Type::Narrowed(_, inner) => inner,
             Type::Named(id) => match &self[*id].definition {
@@ -197,7 +226,7 @@ impl Registry {
     }
 
     /// The enum, record, union or extern type that `ty` is, or wraps.
-    pub(crate) fn definition(&self, ty: &Type) -> Option<&Definition> {
+    pub fn definition(&self, ty: &Type) -> Option<&Definition> {
         match self.resolve(ty) {
             Type::Named(id) => Some(&self[*id].definition),
             _ => None,
@@ -205,19 +234,19 @@ impl Registry {
     }
 
     /// Whether `ty` is a record, a union or a map, which can be spread over Redis fields.
-    pub(crate) fn has_flat_form(&self, ty: &Type) -> bool {
+    pub fn has_flat_form(&self, ty: &Type) -> bool {
         matches!(self.resolve(ty), Type::Map(..))
             || matches!(self.definition(ty), Some(Definition::Record(_) | Definition::Union(_)))
     }
 
     /// Whether `ty` is `bytes` or has its own codec.
-    pub(crate) fn is_binary(&self, ty: &Type) -> bool {
+    pub fn is_binary(&self, ty: &Type) -> bool {
         matches!(self.resolve(ty), Type::Bytes(_))
             || matches!(self.definition(ty), Some(Definition::Extern { codec: Some(_), .. }))
     }
 
     /// Whether `ty` is text, not JSON, when it is a whole Redis string.
-    pub(crate) fn has_plain_form(&self, ty: &Type) -> bool {
+    pub fn has_plain_form(&self, ty: &Type) -> bool {
         match self.resolve(ty) {
             Type::Json | Type::List(..) | Type::Map(..) | Type::Optional(_) => false,
             Type::Named(id) => {

@@ -5,12 +5,12 @@ use keyplan_runtime::codec::{
 };
 use keyplan_runtime::{Invalid, Role};
 
-use super::{Definition, Entry, Field, Record, Registry, Type};
+use super::{Definition, Entry, Field, Record, Type, Types, Value, Wire};
 
 /// The codec of any type. It keeps nothing of what it reads.
 #[derive(Clone, Copy)]
 pub(crate) struct Validator<'a> {
-    registry: &'a Registry,
+    types: &'a Types,
     ty: &'a Type,
 }
 
@@ -18,7 +18,7 @@ pub(crate) struct Validator<'a> {
 /// a union.
 macro_rules! with_codec {
     ($this:ident, |$codec:ident| $read:expr, $composite:expr) => {{
-        let of = |ty| $this.registry.validator(ty);
+        let of = |ty| $this.types.validator(ty);
         macro_rules! by {
             ($built:expr) => {{
                 let $codec = $built;
@@ -38,7 +38,7 @@ macro_rules! with_codec {
             Type::List(item, len) => by!(codec::list(of(item)).min_len(len.min).max_len(len.max)),
             Type::Map(item, len) => by!(codec::map(of(item)).min_len(len.min).max_len(len.max)),
             Type::Optional(inner) => by!(codec::optional(of(inner))),
-            Type::Named(id) | Type::Narrowed(id, _) => match &$this.registry[*id].definition {
+            Type::Named(id) | Type::Narrowed(id, _) => match &$this.types[*id].definition {
                 Definition::Enum(declared) => by!(Choice(declared.values)),
                 Definition::Record(_) | Definition::Union(_) => $composite,
                 // Only the application knows these types, so only their outer form is checked.
@@ -64,7 +64,7 @@ impl Decode for Validator<'_> {
 impl FlatDecode for Validator<'_> {
     fn read_flat<'a>(&self, pairs: impl Iterator<Item = Pair<'a>> + Clone) -> Result<(), Invalid> {
         match self.ty {
-            Type::Map(item, len) => codec::map(self.registry.validator(item))
+            Type::Map(item, len) => codec::map(self.types.validator(item))
                 .min_len(len.min)
                 .max_len(len.max)
                 .read_flat(pairs)
@@ -76,7 +76,7 @@ impl FlatDecode for Validator<'_> {
 
 impl Validator<'_> {
     fn read_fields(&self, source: &mut impl Source) -> Result<(), Invalid> {
-        let (mut walk, Record { fields, .. }) = match self.registry.definition(self.ty) {
+        let (mut walk, Record { fields, .. }) = match self.types.definition(self.ty) {
             Some(Definition::Record(record)) => (Walk::record(record.reject_unknown), record),
             Some(Definition::Union(union)) => {
                 let reject_unknown = union.variants[0].record.reject_unknown;
@@ -86,7 +86,7 @@ impl Validator<'_> {
             }
             _ => return Ok(()),
         };
-        let codec = |field| FieldValidator { registry: self.registry, field };
+        let codec = |field| FieldValidator { types: self.types, field };
         let mut slots = vec![None; fields.len()];
         let mut turn = Turn::IN_ORDER;
         while let Some(next) = walk.next(source, fields, turn)? {
@@ -103,7 +103,7 @@ impl Validator<'_> {
 
 /// The codec of a field: its type, with `none_as`, `encoding` and `default`.
 pub(crate) struct FieldValidator<'a> {
-    pub registry: &'a Registry,
+    pub types: &'a Types,
     pub field: &'a Field,
 }
 
@@ -111,7 +111,7 @@ impl Decode for FieldValidator<'_> {
     type Value = ();
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<(), Invalid> {
-        let inner = self.registry.validator(self.field.ty.required());
+        let inner = self.types.validator(self.field.ty.required());
         match self.field.is_optional() {
             true => codec::optional(inner).none_as(self.field.none_as).read_json(json).map(drop),
             false => inner.read_json(json),
@@ -120,7 +120,7 @@ impl Decode for FieldValidator<'_> {
 
     fn read_plain(&self, bytes: &[u8]) -> Result<(), Invalid> {
         let Field { ty, none_as, as_json, .. } = self.field;
-        let inner = self.registry.validator(ty.required());
+        let inner = self.types.validator(ty.required());
         match as_json {
             true => {
                 codec::optional(codec::as_json(inner)).none_as(*none_as).read_plain(bytes).map(drop)
@@ -131,62 +131,54 @@ impl Decode for FieldValidator<'_> {
 
     fn absent(&self) -> Result<(), Invalid> {
         if self.field.is_required() {
-            self.registry.validator(&self.field.ty).absent()
+            self.types.validator(&self.field.ty).absent()
         } else {
             Ok(())
         }
     }
 }
 
-impl Registry {
-    pub(crate) fn validator<'a>(&'a self, ty: &'a Type) -> Validator<'a> {
-        Validator { registry: self, ty: self.resolve(ty) }
+impl Types {
+    pub fn validator<'a>(&'a self, ty: &'a Type) -> Validator<'a> {
+        Validator { types: self, ty: self.resolve(ty) }
     }
 
     /// Checks a string key's value, a member or a message.
-    pub(crate) fn check_plain(&self, entry: &Entry, bytes: &[u8]) -> Result<(), Invalid> {
-        match &entry.value {
-            Some(ty) => self.check_string(entry, ty, bytes),
-            None if entry.role == Role::Meter => codec::I64.min(0).read_plain(bytes).map(drop),
+    pub fn check_plain(&self, entry: &Entry, bytes: &[u8]) -> Result<(), Invalid> {
+        match entry.value() {
+            Some(value) => {
+                codec::check_size(bytes.len(), value.max_size)?;
+                let validator = self.validator(&value.ty);
+                if value.as_json {
+                    validator.decode_json(bytes)
+                } else {
+                    validator.read_plain(bytes)
+                }
+            }
+            None if entry.role() == Role::Meter => codec::I64.min(0).read_plain(bytes).map(drop),
             None => Ok(()),
         }
     }
 
-    fn check_string(&self, entry: &Entry, ty: &Type, bytes: &[u8]) -> Result<(), Invalid> {
-        codec::check_size(bytes.len(), entry.max_size)?;
-        let validator = self.validator(ty);
-        if entry.as_json { validator.decode_json(bytes) } else { validator.read_plain(bytes) }
-    }
-
     /// Checks the fields of a hash or of a stream entry.
-    pub(crate) fn check_flat(&self, entry: &Entry, pairs: &[Pair<'_>]) -> Result<(), Invalid> {
-        let Some(ty) = &entry.value else { return Ok(()) };
+    pub fn check_flat(&self, entry: &Entry, pairs: &[Pair<'_>]) -> Result<(), Invalid> {
+        let Some(Value { ty, wire, as_json, max_size, .. }) = entry.value() else { return Ok(()) };
         let pairs = pairs.iter().copied();
-        if let Some(item) = self.hash_map_item(entry) {
-            pairs
-                .clone()
-                .try_for_each(|(_, value)| codec::check_size(value.len(), entry.max_size))?;
-            return match entry.as_json {
+        if let Wire::Items(item) = wire {
+            pairs.clone().try_for_each(|(_, value)| codec::check_size(value.len(), *max_size))?;
+            return match as_json {
                 true => codec::map(codec::as_json(self.validator(item))).read_flat(pairs).map(drop),
                 false => codec::map(self.validator(item)).read_flat(pairs).map(drop),
             };
         }
         codec::check_size(
             pairs.clone().map(|(name, value)| name.len() + value.len()).sum(),
-            entry.max_size,
+            *max_size,
         )?;
-        match (self.has_flat_form(ty), entry.as_json) {
-            (true, _) => self.validator(ty).read_flat(pairs),
-            (false, true) => codec::single(codec::as_json(self.validator(ty))).read_flat(pairs),
-            (false, false) => codec::single(self.validator(ty)).read_flat(pairs),
-        }
-    }
-
-    /// The type of each value, if the entry is a hash of a map.
-    pub(crate) fn hash_map_item<'a>(&'a self, entry: &'a Entry) -> Option<&'a Type> {
-        match self.resolve(entry.value.as_ref()?) {
-            Type::Map(item, _) if entry.structure == Some(super::Structure::Hash) => Some(item),
-            _ => None,
+        match (wire, as_json) {
+            (Wire::Fields, _) => self.validator(ty).read_flat(pairs),
+            (_, true) => codec::single(codec::as_json(self.validator(ty))).read_flat(pairs),
+            (_, false) => codec::single(self.validator(ty)).read_flat(pairs),
         }
     }
 }

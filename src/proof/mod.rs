@@ -6,19 +6,16 @@
 
 mod automaton;
 mod machine;
-mod overlap;
+
 mod product;
 mod search;
 
 use keyplan_runtime::RegexError;
 use keyplan_runtime::codec::{self, Len};
-use keyplan_runtime::key::{Piece, RESERVED, Rule};
+use keyplan_runtime::key::{Piece, Rule};
 
-pub(crate) use overlap::check;
 pub(crate) use product::meetings;
-pub(crate) use search::{Outcome, shared_key};
-
-use crate::model::{EntryId, Registry};
+pub(crate) use search::{Outcome, Witness, ambiguous_key, shared_key};
 
 /// Any text at all, as the rest of a key.
 pub(crate) const ANYTHING: Piece<'static> = Piece::Param("", Rule::Text(codec::STRING));
@@ -41,19 +38,6 @@ pub(crate) fn sample(text: &codec::Text) -> Option<String> {
     search::any_text(text).witness().map(|witness| witness.key)
 }
 
-/// The patterns whose keys an entry refuses.
-pub(crate) fn refused_by(registry: &Registry, id: EntryId) -> Vec<Vec<Piece<'_>>> {
-    let yielded = registry[id].yields_to.iter().map(|&other| registry[other].pattern.pieces());
-    yielded.chain([vec![Piece::Literal(RESERVED), ANYTHING]]).collect()
-}
-
-/// The parameter values of a key that the entry does not refuse.
-pub(crate) fn own_key(registry: &Registry, id: EntryId) -> Option<Vec<String>> {
-    let pieces = registry[id].pattern.pieces();
-    let [values, _] = shared_key(&pieces, &pieces, &refused_by(registry, id)).witness()?.values;
-    Some(values)
-}
-
 /// Whether a key of `pattern` may begin with `start`.
 pub(crate) fn may_start_with(pattern: &[Piece<'_>], start: &[Piece<'_>]) -> bool {
     let open: Vec<_> = start.iter().copied().chain([ANYTHING]).collect();
@@ -61,7 +45,6 @@ pub(crate) fn may_start_with(pattern: &[Piece<'_>], start: &[Piece<'_>]) -> bool
 }
 
 /// A text that `written` allows and `accepted` does not.
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) fn text_outside(written: Rule, accepted: Rule) -> Outcome {
     // Long bounds make large automata, and the usual change needs none.
     let is_within = match (written, accepted) {

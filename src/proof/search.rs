@@ -40,7 +40,7 @@ pub(crate) fn shared_key(a: &[Piece<'_>], b: &[Piece<'_>], excluded: &[Vec<Piece
 }
 
 /// A key that two different sets of values give, and that fits none of `excluded`.
-pub(super) fn ambiguous_key(pattern: &[Piece<'_>], excluded: &[Vec<Piece<'_>>]) -> Outcome {
+pub(crate) fn ambiguous_key(pattern: &[Piece<'_>], excluded: &[Vec<Piece<'_>>]) -> Outcome {
     refine([pattern, pattern], excluded, true)
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::type_expr;
 use super::yaml::{Kind, Node, Pair};
 use crate::diagnostic::{Report, Span};
-use crate::model::{Definition, Record, Registry, Type};
+use crate::model::{Definition, Record, Type, Types};
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 64;
@@ -23,15 +23,15 @@ impl Written {
     }
 
     /// Gives each field its default.
-    pub fn settle(&self, registry: &mut Registry, report: &mut Report) {
+    pub fn settle(&self, types: &mut Types, report: &mut Report) {
         let mut settled = HashMap::default();
-        for field in registry.types.iter().flat_map(|named| named.definition.fields()) {
+        for field in types.iter().flat_map(|named| named.definition.fields()) {
             let span = &field.declared.span;
             if let Some(node) = self.0.get(span).filter(|_| !settled.contains_key(span)) {
-                settled.insert(span.clone(), self.read(node, &field.ty, registry, report));
+                settled.insert(span.clone(), self.read(node, &field.ty, types, report));
             }
         }
-        for field in registry.types.iter_mut().flat_map(|named| named.definition.fields_mut()) {
+        for field in types.0.iter_mut().flat_map(|named| named.definition.fields_mut()) {
             field.default = settled.get(&field.declared.span).cloned().flatten();
         }
     }
@@ -42,11 +42,11 @@ impl Written {
         &self,
         node: &Node,
         ty: &Type,
-        registry: &Registry,
+        types: &Types,
         report: &mut Report,
     ) -> Option<String> {
         if matches!(
-            registry.definition(ty.required()),
+            types.definition(ty.required()),
             Some(Definition::Extern { codec: Some(_), .. })
         ) {
             report
@@ -58,7 +58,7 @@ impl Written {
                 .help("remove `default`");
             return None;
         }
-        let mut writer = Writer { written: self, registry, json: String::new() };
+        let mut writer = Writer { written: self, types, json: String::new() };
         if writer.value(node, ty, 0).is_none() {
             report
                 .error(
@@ -69,7 +69,7 @@ impl Written {
                 .help("shorten it, or give the fields inside it values that end the nesting");
             return None;
         }
-        if let Err(invalid) = registry.validator(ty).decode_json(writer.json.as_bytes()) {
+        if let Err(invalid) = types.validator(ty).decode_json(writer.json.as_bytes()) {
             report
                 .error("invalid-default", &node.span, "this default does not fit its type")
                 .label(invalid.to_string())
@@ -90,7 +90,7 @@ pub(super) fn is_null(node: &Node) -> bool {
 
 struct Writer<'a> {
     written: &'a Written,
-    registry: &'a Registry,
+    types: &'a Types,
     json: String,
 }
 
@@ -98,8 +98,8 @@ impl Writer<'_> {
     /// Writes what `node` means as a `ty`. What does not fit is written as it is, to be refused
     /// by the validator.
     fn value(&mut self, node: &Node, ty: &Type, depth: usize) -> Option<()> {
-        let registry = self.registry;
-        match (registry.resolve(ty), &node.kind) {
+        let types = self.types;
+        match (types.resolve(ty), &node.kind) {
             _ if depth > MAX_DEPTH => return None,
             (Type::Optional(_), _) if is_null(node) => self.json += "null",
             (Type::Optional(inner), _) => self.value(node, inner, depth)?,
@@ -119,7 +119,7 @@ impl Writer<'_> {
                 let as_bool =
                     || ["true", "false"].into_iter().find(|word| node.is(word)).map(str::to_owned);
                 let is_open = matches!(ty, Type::Json)
-                    || matches!(registry.definition(ty), Some(Definition::Extern { .. }));
+                    || matches!(types.definition(ty), Some(Definition::Extern { .. }));
                 self.json += &match ty {
                     Type::Int(..) => type_expr::integer(node).map(|number| number.to_string()),
                     Type::Float(_) => {
@@ -141,7 +141,7 @@ impl Writer<'_> {
 
     fn object(&mut self, pairs: &[Pair], ty: &Type, depth: usize) -> Option<()> {
         let find = |name: &str| pairs.iter().find(|pair| &*pair.name == name);
-        let (record, other): (Option<&Record>, _) = match (ty, self.registry.definition(ty)) {
+        let (record, other): (Option<&Record>, _) = match (ty, self.types.definition(ty)) {
             (Type::Map(item, _), _) => (None, &**item),
             (_, Some(Definition::Record(record))) => (Some(record), &Type::Json),
             (_, Some(Definition::Union(union))) => {

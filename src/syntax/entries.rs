@@ -1,19 +1,16 @@
 //! Reads the `entries` section.
 
 use foldhash::HashMap;
+use keyplan_runtime::Role;
 use keyplan_runtime::key::RESERVED;
-use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 
 use super::pattern::{self, Params};
-use super::read::{self, Fields};
+use super::read::Fields;
 use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
-use super::{declaration, defaults, lifetime, types};
+use super::{Draft, Yields, declaration, kinds};
 use crate::diagnostic::Report;
-use crate::model::names::Case;
-use crate::model::{
-    Entry, EntryId, Pattern, ROLES, Registry, STRUCTURES, Structure, Truth, Type, Yields, role_name,
-};
+use crate::model::{Entry, EntryId, Item, Pattern, ROLES, Truth, role_name};
 use crate::text::{list, quoted};
 
 pub(super) const FIELDS: &[&str] = &[
@@ -89,51 +86,68 @@ pub(super) fn read(
     prefix: Option<&Node>,
     params: &Params<'_>,
     scope: &mut Scope,
-    registry: &mut Registry,
+    draft: &mut Draft,
     report: &mut Report,
 ) {
     let prefix_span = prefix.map(|node| node.span.clone());
-    registry.prefix = prefix
+    draft.prefix = prefix
         .and_then(|node| pattern::read(node, |name| params.get(name), report))
         .unwrap_or_default();
-    registry.prefix_span = prefix_span;
+    draft.prefix_span = prefix_span;
     let mut yields = Vec::new();
     for pair in pairs {
         let Some(fields) = pair.value.mapping(report) else { continue };
         let first_finding = report.findings.len();
-        if let Some(entry) = (Reader { pair, fields, params, scope, registry, report }).entry() {
-            registry.entries.push(entry);
+        if let Some(entry) = (Reader { pair, fields, params, scope, draft, report }).entry() {
+            draft.entries.push(entry);
             yields.push(fields.get("yields_to"));
         }
         report.blame_since(first_finding, &pair.name);
     }
-    let names = Names::new(pairs, registry);
-    for (id, node) in yields.into_iter().enumerate().filter_map(|(id, node)| Some((id, node?))) {
-        registry.entries[id].declared_yields =
-            read_yields(EntryId(id), node, &names, registry, report);
+    let names = Names::new(pairs, &draft.entries);
+    let read = |(id, node): (usize, Option<&Node>)| match node {
+        Some(node) => read_yields(EntryId(id), node, &names, &draft.entries, report),
+        None => Yields::To(Vec::new()),
+    };
+    draft.yields = yields.into_iter().enumerate().map(read).collect();
+    apply_prefix(&mut draft.prefix, &mut draft.entries);
+}
+
+/// Puts the prefix before each entry's pattern, and keeps braces out of hash-tagged keys.
+fn apply_prefix(prefix: &mut Pattern, entries: &mut [Entry]) {
+    // The prefix's values are checked once for all entries, so one hash tag binds them.
+    if entries.iter().any(|entry| entry.prefixed && prefix.then(&entry.pattern).has_hash_tag()) {
+        prefix.refuse_braces();
     }
-    registry.apply_prefix();
+    let none = Pattern::default();
+    for entry in entries {
+        let prefix = if entry.prefixed { &*prefix } else { &none };
+        entry.pattern = prefix.then(&entry.pattern);
+        if entry.pattern.has_hash_tag() {
+            entry.pattern.refuse_braces();
+        }
+        entry.own_pattern = entry.pattern.after(prefix);
+    }
 }
 
 /// The names of all entries. One that could not be read has no id.
 pub(super) struct Names<'a>(HashMap<&'a str, Option<EntryId>>);
 
 impl<'a> Names<'a> {
-    pub fn new(pairs: &[&'a Pair], registry: &Registry) -> Self {
-        let ids: HashMap<_, _> = registry.entry_ids().map(|id| (registry[id].name(), id)).collect();
+    pub fn new(pairs: &[&'a Pair], entries: &[Entry]) -> Self {
+        let ids: HashMap<_, _> = entries.iter().map(Entry::name).zip((0..).map(EntryId)).collect();
         Self(pairs.iter().map(|pair| (&*pair.name, ids.get(&*pair.name).copied())).collect())
     }
 
     pub fn find(&self, node: &Node, report: &mut Report) -> Option<EntryId> {
         let name = node.text(report)?;
         if !self.0.contains_key(name) {
-            let finding = read::unknown_name(
+            let finding = report.unknown_name(
                 "unknown-entry",
                 "entry",
                 &node.span,
                 name,
                 self.0.keys().copied(),
-                report,
             );
             finding.help.get_or_insert_with(|| "declare it under `entries`".into());
         }
@@ -145,7 +159,7 @@ fn read_yields(
     id: EntryId,
     node: &Node,
     names: &Names<'_>,
-    registry: &Registry,
+    entries: &[Entry],
     report: &mut Report,
 ) -> Yields {
     if node.is("all") {
@@ -155,7 +169,7 @@ fn read_yields(
         let other = names.find(item, report)?;
         let message = if other == id {
             "an entry cannot yield to itself"
-        } else if registry[other].is_channel != registry[id].is_channel {
+        } else if entries[other.0].is_channel() != entries[id.0].is_channel() {
             "keys and channels never collide, so one cannot yield to the other"
         } else {
             return Some(other);
@@ -171,7 +185,7 @@ struct Reader<'a> {
     fields: Fields<'a>,
     params: &'a Params<'a>,
     scope: &'a mut Scope,
-    registry: &'a Registry,
+    draft: &'a Draft,
     report: &'a mut Report,
 }
 
@@ -192,66 +206,26 @@ impl<'a> Reader<'a> {
             self.report.error("wrong-role", &pair.span, message).help(refusal(role, &pair.name));
         }
         let located = self.pattern(role);
-        let mut reader = Reader { fields: Fields { pairs: &own }, ..self };
-        let value = reader.value(role);
-        let (fields, structure) = (reader.fields, reader.structure(role));
-        let ttl = match role {
-            Role::Cache | Role::Kv | Role::Meter => reader.require("ttl", "1h"),
-            _ => fields.get("ttl"),
-        };
-        let retain =
-            (role == Role::Stream).then(|| reader.require("retain", "{ len: 100000 }")).flatten();
-        let truth = reader.truth(role);
-        let default = reader.default(value.as_ref(), structure);
-
-        let report = reader.report;
-        let (retain, lossy) =
-            retain.and_then(|node| lifetime::retain(node, report)).unwrap_or((Retain::All, false));
-        let ttl_from =
-            [("write", TtlFrom::Write), ("create", TtlFrom::Create), ("access", TtlFrom::Access)];
-        let max_size = fields.get("max_size").and_then(|node| node.size(report));
-        let dedupe = fields.get("dedupe").and_then(|node| node.duration_or_none(report));
-        let declared = declaration(reader.pair, fields, Case::Pascal, report);
-        let ttl = ttl.map_or(Some(Ttl::None), |node| lifetime::ttl(node, report));
-        let (pattern, pattern_node, is_channel) = located?;
-        let entry = Entry {
+        let Self { pair, params, scope, draft, report, .. } = self;
+        let fields = Fields { pairs: &own };
+        let is_channel = located.as_ref().is_some_and(|&(.., is_channel)| is_channel);
+        let kind = kinds::Reader { pair, fields, role, scope, types: &draft.types, report }
+            .kind(is_channel);
+        let truth = Reader { pair, fields, params, scope, draft, report }.truth(role);
+        let declared = declaration(pair, fields, Item::Entry, report);
+        let (pattern, pattern_node, _) = located?;
+        Some(Entry {
+            declared,
+            kind,
             owner: fields.text("owner", report),
             deprecated: fields.text("deprecated", report),
-            role,
-            is_channel,
+            truth,
             pattern,
+            own_pattern: Pattern::default(),
             pattern_span: pattern_node.span.clone(),
             prefixed: fields.flag("prefix", report) != Some(false),
-            declared_yields: Yields::To(Vec::new()),
             yields_to: Vec::new(),
-            structure,
-            value_span: fields.get("value").map_or(&declared.span, |node| &node.span).clone(),
-            as_json: types::read_encoding(fields, report)
-                || matches!(value, Some(Type::Optional(_))),
-            value,
-            default,
-            max_size: max_size
-                .map_or(Spec::DEFAULT_MAX_SIZE, |size| size.min(u32::MAX.into()) as usize),
-            ttl: ttl
-                .filter(|_| role != Role::Cache || fields.get("ttl").is_some())
-                .unwrap_or(lifetime::STAND_IN),
-            ttl_from: fields
-                .get("ttl_from")
-                .and_then(|node| node.word(&ttl_from, report))
-                .unwrap_or(TtlFrom::Write),
-            truth,
-            dedupe: dedupe.unwrap_or((role == Role::Meter).then_some(lifetime::DEDUPE)),
-            sharded: fields.flag("sharded", report) == Some(true),
-            retain,
-            lossy,
-            groups: fields
-                .get("groups")
-                .map(|node| lifetime::groups(node, report))
-                .unwrap_or_default(),
-            declared,
-        };
-        lifetime::check(&entry, fields, report);
-        Some(entry)
+        })
     }
 
     /// The entry's own pattern, where it is written, and whether it names a channel.
@@ -283,7 +257,7 @@ impl<'a> Reader<'a> {
         let prefix = if self.fields.get("prefix").is_some_and(|node| node.is("false")) {
             &Pattern::default()
         } else {
-            &self.registry.prefix
+            &self.draft.prefix
         };
         for pair in pairs.iter().filter(|pair| pattern.param(&pair.name).is_none()) {
             // A merge key can bring in another entry's parameters, which do no harm.
@@ -291,13 +265,12 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let names = pattern.params.iter().map(|param| param.name.as_str());
-            let finding = read::unknown_name(
+            let finding = self.report.unknown_name(
                 "unknown-parameter",
                 "placeholder",
                 &pair.span,
                 &pair.name,
                 names,
-                self.report,
             );
             finding.at(&node.span, "in this pattern").help.get_or_insert_with(|| {
                 match prefix.param(&pair.name) {
@@ -330,25 +303,6 @@ impl<'a> Reader<'a> {
         None
     }
 
-    fn value(&mut self, role: Role) -> Option<Type> {
-        let node = takes(role, "value").then(|| self.require("value", "string"))??;
-        self.scope.read(node, self.report)
-    }
-
-    fn structure(&mut self, role: Role) -> Option<Structure> {
-        let choices = if role == Role::External {
-            &STRUCTURES[..]
-        } else {
-            &STRUCTURES[..STRUCTURES.len() - 1]
-        };
-        match (self.fields.get("structure"), role) {
-            (Some(node), _) => node.word(choices, self.report),
-            (None, Role::Stream) => Some(Structure::Stream),
-            (None, Role::Pubsub | Role::External) => None,
-            (None, _) => Some(Structure::String),
-        }
-    }
-
     fn truth(&mut self, role: Role) -> Option<Truth> {
         let node = match role {
             Role::Cache => self.require("source", "Postgres, table users")?,
@@ -375,16 +329,5 @@ impl<'a> Reader<'a> {
         };
         self.report.error("invalid-source", &node.span, message).help(help);
         Some(Truth::Elsewhere(String::new()))
-    }
-
-    fn default(&mut self, value: Option<&Type>, structure: Option<Structure>) -> Option<String> {
-        let pair = self.fields.pair("default")?;
-        if structure? != Structure::String {
-            self.report
-                .error("invalid-default", &pair.span, "only a string key can have a `default`")
-                .help("a missing hash, set, zset or list reads as empty; remove `default`");
-            return None;
-        }
-        defaults::Written::default().read(&pair.value, value?, self.registry, self.report)
     }
 }

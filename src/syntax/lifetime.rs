@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
+use keyplan_runtime::{Retain, Ttl};
 
-use super::declaration;
 use super::read::Fields;
 use super::yaml::{Node, Pair};
+use super::{declaration, spanned};
 use crate::diagnostic::Report;
-use crate::model::names::Case;
-use crate::model::{Entry, Group};
+use crate::model::{Group, Item};
 
 /// Takes the place of a TTL that could not be read. No lint fires on it.
 pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
@@ -57,10 +56,11 @@ pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
         let fields = pair.value.fields(&known, "a group", report)?;
         let max_attempts = fields.get("max_attempts").and_then(|node| node.count(1, report));
         Some(Group {
-            declared: declaration(pair, fields, Case::Constant, report),
+            declared: declaration(pair, fields, Item::Group, report),
             service: fields
-                .text("service", report)
-                .zip(fields.get("service").map(|node| node.span.clone())),
+                .get("service")
+                .and_then(|node| spanned(node, report))
+                .filter(|name| !name.text.is_empty()),
             retry_after: fields
                 .get("retry_after")
                 .and_then(|node| node.duration(report))
@@ -70,32 +70,4 @@ pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
         })
     };
     pairs.iter().filter_map(group).collect()
-}
-
-/// Checks that the TTL agrees with the entry's other fields.
-pub(super) fn check(entry: &Entry, fields: Fields<'_>, report: &mut Report) {
-    let slides = entry.role == Role::Kv && matches!(entry.ttl, Ttl::Fixed(_));
-    if let Some(node) =
-        fields.get("ttl_from").filter(|_| entry.ttl_from == TtlFrom::Access && !slides)
-    {
-        report
-            .error(
-                "invalid-ttl",
-                &node.span,
-                "`ttl_from: access` is only for a `kv` with a fixed `ttl`",
-            )
-            .help("a cache that reads keep alive never gets fresh; use `write` or `create`");
-    }
-    if let Some(pair) = fields
-        .pair("ttl")
-        .filter(|_| entry.ttl != Ttl::None && !entry.groups.is_empty() && !entry.lossy)
-    {
-        report
-            .error(
-                "invalid-ttl",
-                &pair.span,
-                "expiry would delete this stream's groups and unhandled entries",
-            )
-            .help("remove `ttl`, or accept the loss with `lossy: true` under `retain`");
-    }
 }

@@ -4,8 +4,10 @@
 //! still checked and one fault gives one error.
 
 mod defaults;
+mod draft;
 mod entries;
 mod files;
+mod kinds;
 mod lifetime;
 mod pattern;
 mod read;
@@ -20,6 +22,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
+pub(crate) use draft::{Draft, Yields};
 #[cfg(feature = "cli")]
 pub(crate) use files::GLOB_OPTIONS;
 pub(crate) use files::{Disk, Files, normalize};
@@ -27,8 +30,8 @@ use read::Fields;
 use yaml::{Node, Pair};
 
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Registry, RustName, Waiver, names};
-use crate::text::{list, quoted};
+use crate::model::{Declaration, Item, Spanned, Waiver};
+use crate::text::quoted;
 
 const TOP_FIELDS: &[&str] = &[
     "version",
@@ -43,19 +46,24 @@ const TOP_FIELDS: &[&str] = &[
     "services",
 ];
 const SECTIONS: &[&str] = &["params", "types", "entries", "services"];
+/// The fields of `output`, each with the file that it names if there is no `output` at all.
+const OUTPUTS: &[(&str, Option<&str>)] =
+    &[("rust", Some("../src/keys.rs")), ("markdown", Some("INVENTORY.md"))];
+/// The fields of a declaration that only a target understands.
+const HINTS: &[&str] = &["rust_name"];
 const MAX_DECLARATIONS: usize = 20_000;
 
-/// Reads the registry at `path`. The draft is only a true [`Registry`] if `report` has no errors.
+/// Reads the registry at `path`. Fails only if its own file cannot be read.
 pub(crate) fn read(
     path: &Path,
     files: &dyn Files,
     report: &mut Report,
-) -> io::Result<Option<Registry>> {
+) -> io::Result<Option<Draft>> {
     let documents = files::load(path, files, report)?;
     Ok(documents.and_then(|documents| draft(path, &documents, report)))
 }
 
-fn draft(path: &Path, documents: &files::Documents, report: &mut Report) -> Option<Registry> {
+fn draft(path: &Path, documents: &files::Documents, report: &mut Report) -> Option<Draft> {
     let top = documents.root.mapping(report)?;
     let start = documents.root.span.source.span(0..0);
     let owner = (top.pairs.first().map_or(&start, |pair| &pair.span), "the registry");
@@ -78,30 +86,30 @@ fn draft(path: &Path, documents: &files::Documents, report: &mut Report) -> Opti
     }
 
     let folder = path.parent().unwrap_or(Path::new(""));
-    let output =
-        top.get("output").and_then(|node| node.fields(&["rust", "markdown"], "`output`", report));
-    let mut output_path = |field: &str, default: &str| match output {
-        Some(output) => output.text(field, report).map(|file| normalize(&folder.join(file))),
-        None => Some(normalize(&folder.join(default))),
-    };
-    let mut registry = Registry {
-        rust_output: output_path("rust", "../src/keys.rs"),
-        markdown_output: output_path("markdown", "INVENTORY.md"),
+    let targets: Vec<_> = OUTPUTS.iter().map(|&(field, _)| field).collect();
+    let output = top.get("output").and_then(|node| node.fields(&targets, "`output`", report));
+    let outputs = OUTPUTS.iter().filter_map(|&(field, default)| {
+        let file =
+            output.map_or(default.map(str::to_owned), |output| output.text(field, report))?;
+        Some((field, normalize(&folder.join(file))))
+    });
+    let mut draft = Draft {
+        outputs: outputs.collect(),
         name: top.text("name", report).unwrap_or_default(),
         description: top.text("description", report),
         inputs: documents.inputs.clone(),
-        ..Registry::default()
+        ..Draft::default()
     };
 
     let [params, types, entries, services] =
         ["params", "types", "entries", "services"].map(|name| section(&files, name, report));
     let (params, types, entries, services) = (params?, types?, entries?, services?);
-    let mut scope = types::read(&types, &mut registry, report);
+    let mut scope = types::read(&types, &mut draft.types, report);
     let params = pattern::read_params(params, &mut scope, report);
-    entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut registry, report);
-    services::read(&services, &entries, &mut registry, report);
-    scope.finish(&mut registry);
-    Some(registry)
+    entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut draft, report);
+    services::read(&services, &entries, &mut draft, report);
+    draft.unused_types = scope.unused();
+    Some(draft)
 }
 
 fn check_top_level(fields: Fields<'_>, known: &[&str], owner: &str, report: &mut Report) {
@@ -154,29 +162,20 @@ fn section<'a>(files: &[Fields<'a>], name: &str, report: &mut Report) -> Option<
     Some(pairs)
 }
 
-/// What every named thing has. `case` makes its Rust name when `rust_name` does not give one.
-fn declaration(
-    pair: &Pair,
-    fields: Fields<'_>,
-    case: names::Case,
-    report: &mut Report,
-) -> Declaration {
-    let given = fields.get("rust_name").and_then(|node| {
-        let name = RustName::given(node.text(report)?, case);
-        if name.is_none() {
-            let example = RustName::derive(node.scalar()?, case);
-            node.expected(case.describe(), report)
-                .help(format!("for example `{}`", example.bare()));
-        }
-        name
-    });
+fn declaration(pair: &Pair, fields: Fields<'_>, item: Item, report: &mut Report) -> Declaration {
+    let hint = |&field: &&'static str| Some((field, spanned(fields.get(field)?, report)?));
     Declaration {
+        hints: HINTS.iter().filter_map(hint).collect(),
+        item,
         name: pair.name.to_string(),
         span: pair.span.clone(),
-        rust: given.unwrap_or_else(|| RustName::derive(&pair.name, case)),
         description: fields.text("description", report),
         waivers: fields.get("allow").map(|node| waivers(node, report)).unwrap_or_default(),
     }
+}
+
+fn spanned(node: &Node, report: &mut Report) -> Option<Spanned> {
+    Some(Spanned { text: node.text(report)?.trim().to_owned(), span: node.span.clone() })
 }
 
 fn waivers(node: &Node, report: &mut Report) -> Vec<Waiver> {
@@ -186,30 +185,12 @@ fn waivers(node: &Node, report: &mut Report) -> Vec<Waiver> {
         return Vec::new();
     }
     let pairs = node.mapping(report).unwrap_or(Fields::NONE).pairs;
-    let read = |pair: &Pair| {
-        let Some(rule) = crate::lint::ids().find(|id| id.eq_ignore_ascii_case(&pair.name)) else {
-            let finding = read::unknown_name(
-                "unknown-lint",
-                "lint",
-                &pair.span,
-                &pair.name,
-                crate::lint::ids(),
-                report,
-            );
-            finding.help.get_or_insert_with(|| {
-                format!("only lints can be waived: {}", list(crate::lint::ids(), "and"))
-            });
-            return None;
-        };
-        let reason = pair.value.scalar().map(str::trim).unwrap_or_default();
-        if reason.is_empty() {
-            report
-                .error("missing-field", &pair.span, format!("the waiver of `{rule}` has no reason"))
-                .help("say why the lint does not apply here; the inventory shows it");
-        }
-        Some(Waiver { rule, reason: reason.to_owned(), span: pair.span.clone() })
+    let read = |pair: &Pair| Waiver {
+        rule: pair.name.to_ascii_lowercase(),
+        reason: pair.value.scalar().unwrap_or_default().trim().to_owned(),
+        span: pair.span.clone(),
     };
-    pairs.iter().filter_map(read).collect()
+    pairs.iter().map(read).collect()
 }
 
 #[cfg(test)]

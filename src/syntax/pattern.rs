@@ -7,8 +7,7 @@ use keyplan_runtime::key::Rule;
 use super::type_expr::{Known, Scope};
 use super::yaml::{Node, Pair};
 use crate::diagnostic::{Report, Span};
-use crate::model::names::Case;
-use crate::model::{Param, Pattern, RustName, Type};
+use crate::model::{Param, Pattern, Type};
 use crate::text::quoted;
 
 const MAX_PARAMS: usize = 16;
@@ -85,14 +84,7 @@ pub(super) fn read<'a>(
     let mut params = Vec::new();
     for (name, then) in tail {
         let ParamType { ty, rule, description } = type_of(name).unwrap_or(&segment).clone()?;
-        params.push(Param {
-            name: name.to_owned(),
-            rust: RustName::derive(name, Case::Snake),
-            ty,
-            rule,
-            description,
-            then,
-        });
+        params.push(Param { name: name.to_owned(), ty, rule, description, then });
     }
     Some(Pattern { head, params })
 }

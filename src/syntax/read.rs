@@ -77,24 +77,6 @@ pub(super) fn unknown_field(pair: &Pair, known: &[&str], owner: &str, report: &m
     };
 }
 
-/// Reports a name that refers to nothing, with the closest one that does.
-pub(super) fn unknown_name<'r, 'a>(
-    rule: &'static str,
-    noun: &str,
-    span: &Span,
-    name: &str,
-    known: impl IntoIterator<Item = &'a str>,
-    report: &'r mut Report,
-) -> &'r mut Finding {
-    // Comparing each of thousands of bad names with thousands of good ones would be slow.
-    let guess = (report.findings.len() < 200).then(|| closest(name, known)).flatten();
-    let finding = report.error(rule, span, format!("there is no {noun} {}", quoted(name)));
-    match guess {
-        Some(guess) => finding.help(format!("did you mean `{guess}`?")),
-        None => finding,
-    }
-}
-
 impl Node {
     pub fn scalar(&self) -> Option<&str> {
         match &self.kind {

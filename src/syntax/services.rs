@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::{Role, TtlFrom};
+use keyplan_runtime::TtlFrom;
 
-use super::declaration;
 use super::entries::Names;
-use super::read::{self, Fields};
+use super::read::Fields;
 use super::yaml::{Node, Pair};
+use super::{Draft, declaration};
 use crate::diagnostic::Report;
-use crate::model::names::Case;
-use crate::model::{EntryId, Mode, NearCache, Registry, Service, Structure, Tracked, Transport};
+use crate::model::{EntryId, Item, Mode, NearCache, Service, Shape, Spanned, Tracked, Transport};
 use crate::text::quoted;
 
 pub(super) const FIELDS: &[&str] =
@@ -20,13 +19,8 @@ pub(super) const NEAR_CACHE_FIELDS: &[&str] =
 const MAX_SIZE: u64 = 64 << 20;
 const MAX_AGE: Duration = Duration::from_secs(300);
 
-pub(super) fn read(
-    pairs: &[&Pair],
-    entries: &[&Pair],
-    registry: &mut Registry,
-    report: &mut Report,
-) {
-    let names = Names::new(entries, registry);
+pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report: &mut Report) {
+    let names = Names::new(entries, &draft.entries);
     for pair in pairs {
         let fields = pair.value.fields(FIELDS, "a service", report).unwrap_or(Fields::NONE);
         let mut ids = |field| {
@@ -37,10 +31,10 @@ pub(super) fn read(
         };
         let (mut reads, writes) = (ids("reads"), ids("writes"));
         let near_cache =
-            fields.pair("near_cache").and_then(|pair| near_cache(pair, &names, registry, report));
+            fields.pair("near_cache").and_then(|pair| near_cache(pair, &names, draft, report));
         reads.extend(near_cache.iter().flat_map(|cache| &cache.entries));
-        let declared = declaration(pair, fields, Case::Pascal, report);
-        registry.services.push(Service {
+        let declared = declaration(pair, fields, Item::Service, report);
+        draft.services.push(Service {
             declared,
             reads: reads.into_iter().collect(),
             writes: writes.into_iter().collect(),
@@ -48,18 +42,19 @@ pub(super) fn read(
         });
     }
     let ids: foldhash::HashMap<_, _> = pairs.iter().map(|pair| &*pair.name).zip(0..).collect();
-    for (id, entry) in registry.entries.iter().enumerate() {
-        for (name, span) in entry.groups.iter().filter_map(|group| group.service.as_ref()) {
+    for (id, entry) in draft.entries.iter().enumerate() {
+        for Spanned { text: name, span } in
+            entry.groups().iter().filter_map(|group| group.service.as_ref())
+        {
             match ids.get(name.as_str()) {
-                Some(&service) => registry.services[service as usize].reads.extend([EntryId(id)]),
+                Some(&service) => draft.services[service as usize].reads.extend([EntryId(id)]),
                 None => {
-                    let finding = read::unknown_name(
+                    let finding = report.unknown_name(
                         "unknown-service",
                         "service",
                         span,
                         name,
                         ids.keys().copied(),
-                        report,
                     );
                     finding.help.get_or_insert_with(|| "declare it under `services`".into());
                 }
@@ -75,7 +70,7 @@ fn items<'a>(fields: Fields<'a>, name: &str) -> &'a [Node] {
 fn near_cache(
     pair: &Pair,
     names: &Names<'_>,
-    registry: &Registry,
+    draft: &Draft,
     report: &mut Report,
 ) -> Option<NearCache> {
     let fields = pair.value.fields(NEAR_CACHE_FIELDS, "a near cache", report)?;
@@ -86,7 +81,7 @@ fn near_cache(
     let cached: Vec<_> = listed
         .items()
         .iter()
-        .filter_map(|item| Some((cacheable(item, names, registry, report)?, item)))
+        .filter_map(|item| Some((cacheable(item, names, draft, report)?, item)))
         .collect();
     let modes = [("broadcast", Mode::Broadcast), ("keys", Mode::Keys)];
     let transports = [("resp3", Transport::Resp3), ("redirect", Transport::Redirect)];
@@ -108,8 +103,8 @@ fn near_cache(
     };
     if cache.mode == Mode::Broadcast {
         cache.prefixes = match fields.get("prefixes") {
-            Some(node) => listed_prefixes(node, &cached, registry, report),
-            None => derived_prefixes(&cached, registry, report),
+            Some(node) => listed_prefixes(node, &cached, draft, report),
+            None => derived_prefixes(&cached, draft, report),
         };
         return Some(cache);
     }
@@ -130,16 +125,14 @@ fn near_cache(
 fn cacheable(
     item: &Node,
     names: &Names<'_>,
-    registry: &Registry,
+    draft: &Draft,
     report: &mut Report,
 ) -> Option<EntryId> {
     let id = names.find(item, report)?;
-    let entry = &registry[id];
-    let help = if !matches!(entry.role, Role::Cache | Role::Kv)
-        || !matches!(entry.structure?, Structure::String | Structure::Hash)
-    {
+    let entry = &draft.entries[id.0];
+    let help = if !matches!(entry.shape(), Some(Shape::String | Shape::Record | Shape::Map)) {
         "a near cache holds only `cache` and `kv` entries that are strings or hashes"
-    } else if entry.ttl_from == TtlFrom::Access {
+    } else if entry.expiry().from == TtlFrom::Access {
         "it has `ttl_from: access`, and reads from memory would not restart its TTL"
     } else {
         return Some(id);
@@ -153,21 +146,21 @@ const TOO_WIDE: &str = "so every write to the keyspace would be sent to the serv
 
 fn derived_prefixes(
     cached: &[(EntryId, &Node)],
-    registry: &Registry,
+    draft: &Draft,
     report: &mut Report,
 ) -> Vec<Tracked> {
     let mut prefixes = Vec::new();
     for &(id, item) in cached {
-        let tracked = registry.tracked_start(&registry[id]);
-        if registry.is_too_wide(&tracked) {
+        let tracked = Tracked::start_of(&draft.entries[id.0]);
+        if tracked.is_too_wide(&draft.prefix) {
             let message = format!(
                 "{} has no literal text of its own to track, {TOO_WIDE}",
-                quoted(registry[id].name())
+                quoted(draft.entries[id.0].name())
             );
             report
                 .error("near-cache-prefix", &item.span, message)
-                .at(&registry[id].pattern_span, "this begins with a parameter")
-                .entry(registry[id].name())
+                .at(&draft.entries[id.0].pattern_span, "this begins with a parameter")
+                .entry(draft.entries[id.0].name())
                 .help("begin the key with literal text, or use `mode: keys`");
         } else {
             prefixes.push(tracked);
@@ -181,18 +174,18 @@ fn derived_prefixes(
 fn listed_prefixes(
     node: &Node,
     cached: &[(EntryId, &Node)],
-    registry: &Registry,
+    draft: &Draft,
     report: &mut Report,
 ) -> Vec<Tracked> {
     let mut listed = Vec::new();
     for item in node.items() {
         let Some(text) = item.exact_text(report) else { continue };
         let own = text
-            .strip_prefix(&registry.prefix.to_string())
-            .filter(|_| registry.has_prefix_params());
+            .strip_prefix(&draft.prefix.to_string())
+            .filter(|_| !draft.prefix.params.is_empty());
         let text = own.unwrap_or(text).replace("{{", "{").replace("}}", "}");
         let tracked = Tracked { after_prefix: own.is_some(), text };
-        if registry.is_too_wide(&tracked) {
+        if tracked.is_too_wide(&draft.prefix) {
             report
                 .error("near-cache-prefix", &item.span, format!("this prefix is too short, {TOO_WIDE}"))
                 .help("a tracking prefix is the registry's `prefix` and then some of an entry's own text");
@@ -202,7 +195,7 @@ fn listed_prefixes(
     listed.sort_by(|a, b| a.0.cmp(&b.0));
     listed.dedup_by(|longer, shorter| {
         let overlaps = shorter.0.covers(&longer.0);
-        if overlaps && !registry.is_too_wide(&shorter.0) {
+        if overlaps && !shorter.0.is_too_wide(&draft.prefix) {
             report
                 .error(
                     "near-cache-prefix",
@@ -216,19 +209,19 @@ fn listed_prefixes(
     });
     let prefixes: Vec<_> = listed.into_iter().map(|(tracked, _)| tracked).collect();
     for &(id, item) in cached {
-        let start = registry.tracked_start(&registry[id]);
+        let start = Tracked::start_of(&draft.entries[id.0]);
         if Tracked::covering(&prefixes, &start).is_none() {
             let message = format!(
                 "no prefix covers {}, so its copies would go stale",
-                quoted(registry[id].name())
+                quoted(draft.entries[id.0].name())
             );
             report
                 .error("near-cache-prefix", &item.span, message)
                 .at(&node.span, "in this list")
-                .entry(registry[id].name())
+                .entry(draft.entries[id.0].name())
                 .help(format!(
                     "add {}, or remove `prefixes` to have them derived",
-                    quoted(&registry.spell(&start))
+                    quoted(&start.spell(&draft.prefix))
                 ));
         }
     }

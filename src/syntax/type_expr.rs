@@ -4,10 +4,10 @@ use foldhash::HashMap;
 use keyplan_runtime::RegexError;
 use keyplan_runtime::codec::{self, Len, Wide};
 
-use super::read::{self, Fields};
+use super::read::Fields;
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span};
-use crate::model::{IntType, Registry, Type, TypeId, intern};
+use crate::model::{IntType, Type, TypeId, intern};
 use crate::proof;
 use crate::text::{list, quoted};
 
@@ -69,10 +69,13 @@ const BUILTIN_NAMES: &[&str] = &[
 ];
 
 impl Scope {
-    pub fn finish(self, registry: &mut Registry) {
-        for (named, used) in registry.types.iter_mut().zip(self.used) {
-            named.used = used;
-        }
+    pub fn unused(&self) -> Vec<TypeId> {
+        (0..self.used.len()).filter(|&id| !self.used[id]).map(TypeId).collect()
+    }
+
+    /// Whether `ty` is a declared type whose fault has been reported.
+    pub fn is_broken(&self, ty: &Type) -> bool {
+        matches!(ty, Type::Named(id) if matches!(self.known[id.0], Known::Broken))
     }
 
     /// Reads a type expression, or a mapping with only a type's own fields.
@@ -141,14 +144,8 @@ impl Scope {
             (outer, _) => {
                 let known =
                     self.ids.keys().map(String::as_str).chain(BUILTIN_NAMES.iter().copied());
-                let finding = read::unknown_name(
-                    "unknown-type",
-                    "type",
-                    &span.find(text),
-                    text,
-                    known,
-                    report,
-                );
+                let finding =
+                    report.unknown_name("unknown-type", "type", &span.find(text), text, known);
                 match outer {
                     "list" | "vec" | "array" => finding.help("write `list<T>`"),
                     "map" | "hashmap" | "btreemap" => {

@@ -5,11 +5,10 @@ use keyplan_runtime::codec::NoneAs;
 use super::read::Fields;
 use super::type_expr::{self, Known, Scope};
 use super::yaml::{Kind, Node, Pair};
-use super::{declaration, defaults};
+use super::{declaration, defaults, spanned};
 use crate::diagnostic::Report;
-use crate::model::names::Case;
 use crate::model::{
-    Declaration, Definition, Enum, Field, NamedType, Record, Registry, Type, TypeId, Union,
+    Declaration, Definition, Enum, Field, Item, NamedType, Record, Type, TypeId, Types, Union,
     Variant, intern,
 };
 use crate::text::quoted;
@@ -81,7 +80,7 @@ impl Raw<'_> {
     }
 }
 
-pub(super) fn read(pairs: &[&Pair], registry: &mut Registry, report: &mut Report) -> Scope {
+pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> Scope {
     let raws: Vec<_> = pairs.iter().map(|pair| raw(pair, report)).collect();
     let mut scope = Scope {
         ids: pairs.iter().zip(0..).map(|(pair, id)| (pair.name.to_string(), TypeId(id))).collect(),
@@ -99,12 +98,9 @@ pub(super) fn read(pairs: &[&Pair], registry: &mut Registry, report: &mut Report
         used: vec![false; pairs.len()],
     };
     for raw in &raws {
-        let declared = declaration(raw.pair, raw.fields, Case::Pascal, report);
-        registry.types.push(NamedType {
-            declared,
-            definition: Definition::Unreadable,
-            used: false,
-        });
+        let declared = declaration(raw.pair, raw.fields, Item::Type, report);
+        // This stays if the definition cannot be read, and takes any default.
+        types.0.push(NamedType { declared, definition: Definition::Newtype(Type::Json) });
     }
     let of_sort =
         |sort| (0..raws.len()).filter(|&id| raws[id].sort == Some(sort)).collect::<Vec<_>>();
@@ -120,18 +116,20 @@ pub(super) fn read(pairs: &[&Pair], registry: &mut Registry, report: &mut Report
     let mut defaults = defaults::Written::default();
     for id in order.concat() {
         scope.current = Some(TypeId(id));
-        let mut reader = Reader { scope: &mut scope, defaults: &mut defaults, registry, report };
-        let definition = reader.definition(&raws[id]).unwrap_or(Definition::Unreadable);
+        let mut reader = Reader { scope: &mut scope, defaults: &mut defaults, types, report };
+        let definition = reader.definition(&raws[id]);
         scope.known[id] = match &definition {
-            Definition::Newtype(inner) => Known::Newtype(inner.clone()),
-            Definition::Enum(declared) => Known::Enum(declared.values),
-            Definition::Unreadable => Known::Broken,
-            _ => Known::Composite,
+            Some(Definition::Newtype(inner)) => Known::Newtype(inner.clone()),
+            Some(Definition::Enum(declared)) => Known::Enum(declared.values),
+            Some(_) => Known::Composite,
+            None => Known::Broken,
         };
-        registry.types[id].definition = definition;
+        if let Some(definition) = definition {
+            types.0[id].definition = definition;
+        }
     }
     scope.current = None;
-    defaults.settle(registry, report);
+    defaults.settle(types, report);
     scope
 }
 
@@ -200,7 +198,7 @@ fn wrapped_first(
 struct Reader<'a> {
     scope: &'a mut Scope,
     defaults: &'a mut defaults::Written,
-    registry: &'a Registry,
+    types: &'a Types,
     report: &'a mut Report,
 }
 
@@ -216,12 +214,9 @@ impl Reader<'_> {
             Sort::Record => Definition::Record(self.record(raw.fields)),
             Sort::Union => Definition::Union(self.union(raw.fields, owner)?),
             Sort::Extern => {
-                let codec = raw.fields.get("codec").map(|node| self.rust_path(node));
+                let codec = raw.fields.get("codec").and_then(|node| spanned(node, self.report));
                 let path = raw.fields.require("extern", owner, "crate::User", self.report)?;
-                Definition::Extern {
-                    path: self.rust_path(path)?,
-                    codec: codec.map_or(Some(None), |c| c.map(Some))?,
-                }
+                Definition::Extern { path: spanned(path, self.report)?, codec }
             }
         })
     }
@@ -260,7 +255,7 @@ impl Reader<'_> {
                 variants.push(declaration(
                     pair,
                     fields.unwrap_or(Fields::NONE),
-                    Case::Pascal,
+                    Item::Variant,
                     self.report,
                 ));
             }
@@ -268,7 +263,7 @@ impl Reader<'_> {
             for item in items.iter() {
                 let name = item.exact_text(self.report)?.into();
                 let pair = Pair { name, span: item.span.clone(), value: item.clone() };
-                variants.push(declaration(&pair, Fields::NONE, Case::Pascal, self.report));
+                variants.push(declaration(&pair, Fields::NONE, Item::Variant, self.report));
             }
         }
         if variants.is_empty() {
@@ -320,7 +315,7 @@ impl Reader<'_> {
             .filter(|node| ty.is_some() && !(is_optional && defaults::is_null(node)));
         self.defaults.note(pair, default);
         Field {
-            declared: declaration(pair, fields, Case::Snake, self.report),
+            declared: declaration(pair, fields, Item::Field, self.report),
             ty: ty.unwrap_or_else(|| Type::Optional(Type::Json.into())),
             default: None,
             // Left out, `None` would read back as the default.
@@ -387,12 +382,12 @@ impl Reader<'_> {
             Some(node) => self.fields_of_record(node).unwrap_or_default(),
             None => self.record(fields).fields,
         };
-        (declaration(pair, fields, Case::Pascal, self.report), own)
+        (declaration(pair, fields, Item::Variant, self.report), own)
     }
 
     fn fields_of_record(&mut self, node: &Node) -> Option<Vec<Field>> {
         let ty = self.scope.expression(node, self.report)?;
-        match (self.registry.definition(&ty), &ty) {
+        match (self.types.definition(&ty), &ty) {
             (Some(Definition::Record(record)), _) => return Some(record.fields.clone()),
             (_, Type::Named(id)) if matches!(self.scope.known[id.0], Known::Broken) => {}
             _ => {
@@ -402,24 +397,6 @@ impl Reader<'_> {
             }
         }
         None
-    }
-
-    fn rust_path(&mut self, node: &Node) -> Option<String> {
-        let path = node.text(self.report)?.trim();
-        // The characters are limited so that the path can stand in generated code as it is.
-        let plain =
-            path.len() < 500 && path.chars().all(|c| c.is_alphanumeric() || "_:<>, #".contains(c));
-        let relative = ["self::", "super::"].iter().any(|start| path.starts_with(start));
-        if !plain
-            || relative
-            || !path.contains("::")
-            || syn::parse_str::<syn::TypePath>(path).is_err()
-        {
-            node.expected("the full path of a Rust type", self.report)
-                .help("begin with `crate::` or a crate's name, as in `crate::models::User`");
-            return None;
-        }
-        Some(path.to_owned())
     }
 }
 

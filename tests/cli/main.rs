@@ -11,6 +11,7 @@ mod examples;
 mod explain;
 mod generate;
 mod inventory;
+mod layout;
 mod limits;
 mod manual;
 mod proof;

@@ -1,0 +1,87 @@
+//! Lints on single entries.
+
+use heck::ToSnakeCase;
+use keyplan_runtime::Role;
+
+use super::Context;
+use crate::model::{Definition, Entry, Registry, Truth, Type};
+use crate::text::quoted;
+
+const MONEY_WORDS: [&str; 6] = ["balance", "ledger", "order", "payment", "invoice", "wallet"];
+
+impl Context<'_> {
+    pub(super) fn fire_on(&mut self, entry: &Entry, message: String, help: &str) {
+        if let Some(finding) = self.fire(&entry.declared, &entry.declared.span, message, help) {
+            finding.entry(entry.name());
+        }
+    }
+}
+
+pub(super) fn cache_without_ttl(registry: &Registry, context: &mut Context<'_>) {
+    for entry in registry
+        .entries
+        .iter()
+        .filter(|entry| entry.role() == Role::Cache && entry.can_live_forever())
+    {
+        let message = format!("the cache {} can live forever", quoted(entry.name()));
+        context.fire_on(
+            entry,
+            message,
+            "give it a `ttl`, which bounds how long a missed invalidation lasts",
+        );
+    }
+}
+
+pub(super) fn truth_in_redis(registry: &Registry, context: &mut Context<'_>) {
+    let is_only_copy = |entry: &&Entry| {
+        matches!(entry.truth, Some(Truth::Redis | Truth::Nowhere)) && entry.can_live_forever()
+    };
+    for entry in registry.entries.iter().filter(is_only_copy) {
+        let words = format!("{} {}", entry.name(), entry.pattern).to_snake_case();
+        let mut words = words
+            .split(|c: char| !c.is_alphabetic())
+            .map(|word| word.strip_suffix('s').unwrap_or(word));
+        if let Some(word) = words.find(|word| MONEY_WORDS.contains(word)) {
+            let message = format!(
+                "{} looks like {word} data, and Redis holds its only copy",
+                quoted(entry.name())
+            );
+            context.fire_on(entry, message, "Redis can lose acknowledged writes; keep the truth in a database and name it in `source`");
+        }
+    }
+}
+
+pub(super) fn missing_source(registry: &Registry, context: &mut Context<'_>) {
+    for entry in registry.entries.iter().filter(|entry| entry.truth.is_none()) {
+        let help = match entry.role() {
+            Role::Pubsub => {
+                "say where a subscriber catches up from, or `source: none` if a lost message is harmless"
+            }
+            Role::Kv if !entry.can_live_forever() => continue,
+            Role::Kv | Role::Meter | Role::Stream => {
+                "say where the truth lives, `none` if a loss is harmless, or `self` if this is the only copy"
+            }
+            Role::Cache | Role::External => continue,
+        };
+        context.fire_on(entry, format!("{} has no `source`", quoted(entry.name())), help);
+    }
+}
+
+pub(super) fn opaque_payload(registry: &Registry, context: &mut Context<'_>) {
+    for entry in
+        registry.entries.iter().filter(|entry| matches!(entry.role(), Role::Pubsub | Role::Stream))
+    {
+        let Some(ty) = entry.value().map(|value| value.ty.required()) else { continue };
+        if matches!(registry.types.resolve(ty), Type::Json | Type::Bytes(_))
+            || matches!(registry.types.definition(ty), Some(Definition::Extern { .. }))
+        {
+            let message =
+                format!("the messages of {} have no declared shape", quoted(entry.name()));
+            context.fire_on(
+                entry,
+                message,
+                "declare a record or a union, so that bad messages stop at the boundary",
+            );
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Checks the parts of a draft against each other, and makes it a [`Registry`].
+
+mod lint;
+mod overlap;
+mod types;
+
+use crate::diagnostic::Report;
+use crate::model::Registry;
+use crate::syntax::Draft;
+use crate::targets::LANGUAGES;
+
+/// Reports all that it can, and gives the registry only if `report` then has no errors.
+pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
+    let contested = overlap::settle_yields(&mut draft, report);
+    let registry = Registry {
+        name: draft.name,
+        description: draft.description,
+        inputs: draft.inputs,
+        outputs: draft.outputs,
+        prefix: draft.prefix,
+        prefix_span: draft.prefix_span,
+        types: draft.types,
+        entries: draft.entries,
+        services: draft.services,
+        keyspaces: Default::default(),
+    };
+    LANGUAGES.iter().for_each(|language| language.check(&registry, report));
+    types::check(&registry, report);
+    overlap::check(&registry, contested, report);
+    lint::run(&registry, &draft.unused_types, report);
+    (!report.has_errors()).then_some(registry)
+}

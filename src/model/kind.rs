@@ -1,0 +1,173 @@
+//! The kinds of entry, each with its own settings and the form that its value has in Redis.
+
+use std::time::Duration;
+
+use keyplan_runtime::{Retain, Ttl, TtlFrom};
+
+use super::{Declaration, Spanned, Type, Types};
+use crate::diagnostic::Span;
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Cache(Cache),
+    Kv(Kv),
+    Meter(Meter),
+    Channel(Channel),
+    Stream(Stream),
+    External(External),
+}
+
+#[derive(Debug)]
+pub(crate) struct Cache {
+    pub shape: Shape,
+    pub value: Value,
+    pub expiry: Expiry,
+}
+
+#[derive(Debug)]
+pub(crate) struct Kv {
+    pub shape: Shape,
+    pub value: Value,
+    pub expiry: Expiry,
+    /// What a missing string reads as, in JSON.
+    pub default: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Meter {
+    pub expiry: Expiry,
+    pub dedupe: Option<Duration>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Channel {
+    pub value: Value,
+    pub sharded: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stream {
+    pub value: Value,
+    pub expiry: Expiry,
+    pub retain: Retain,
+    /// Whether trimming may remove entries that a group has not acknowledged.
+    pub lossy: bool,
+    pub groups: Vec<Group>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Group {
+    pub declared: Declaration,
+    pub service: Option<Spanned>,
+    pub retry_after: Duration,
+    pub max_attempts: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct External {
+    pub is_channel: bool,
+    /// `None` if the registry does not say.
+    pub structure: Option<Structure>,
+}
+
+/// How long a key lives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Expiry {
+    pub ttl: Ttl,
+    pub from: TtlFrom,
+}
+
+/// How a cache or a kv holds its data, which decides its operations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    String,
+    /// A hash that holds one record or union.
+    Record,
+    /// A hash whose fields are separate items.
+    Map,
+    Set,
+    SortedSet,
+    List,
+}
+
+impl Shape {
+    pub fn structure(self) -> Structure {
+        match self {
+            Self::String => Structure::String,
+            Self::Record | Self::Map => Structure::Hash,
+            Self::Set => Structure::Set,
+            Self::SortedSet => Structure::Zset,
+            Self::List => Structure::List,
+        }
+    }
+}
+
+/// What Redis stores at a key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Structure {
+    String,
+    Hash,
+    Set,
+    Zset,
+    List,
+    Stream,
+}
+
+/// The names are also those that Redis's `TYPE` gives.
+pub(crate) const STRUCTURES: [(&str, Structure); 6] = [
+    ("string", Structure::String),
+    ("hash", Structure::Hash),
+    ("set", Structure::Set),
+    ("zset", Structure::Zset),
+    ("list", Structure::List),
+    ("stream", Structure::Stream),
+];
+
+impl Structure {
+    pub fn name(self) -> &'static str {
+        STRUCTURES[self as usize].0
+    }
+}
+
+/// An entry's value, member, message or event.
+#[derive(Debug)]
+pub(crate) struct Value {
+    pub ty: Type,
+    pub span: Span,
+    pub wire: Wire,
+    /// Whether a scalar is stored as JSON, where it would be plain text.
+    pub as_json: bool,
+    pub max_size: usize,
+}
+
+/// How a value is laid out in Redis.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Wire {
+    /// One Redis string.
+    String,
+    /// A record, a union or a stream's map, with one Redis field for each of its own.
+    Fields,
+    /// A hash of a map. Each Redis field is a value of this type, read and written by itself.
+    Items(Type),
+    /// A stream entry with one field, `value`.
+    Single,
+}
+
+impl Wire {
+    /// The layout of a `ty` in a `structure`, which is `None` for a channel.
+    pub fn of(types: &Types, ty: &Type, structure: Option<Structure>) -> Self {
+        match (structure, types.resolve(ty)) {
+            (Some(Structure::Hash), Type::Map(item, _)) => Self::Items((**item).clone()),
+            (Some(Structure::Stream), _) if !types.has_flat_form(ty) => Self::Single,
+            (Some(Structure::Hash | Structure::Stream), _) => Self::Fields,
+            _ => Self::String,
+        }
+    }
+}
+
+impl Value {
+    /// Whether it is spread over Redis fields.
+    pub fn is_flat(&self) -> bool {
+        self.wire != Wire::String
+    }
+}

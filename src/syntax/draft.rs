@@ -1,0 +1,30 @@
+//! A registry as it was read, before its parts are checked against each other.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::diagnostic::Span;
+use crate::model::{Entry, EntryId, Pattern, Service, TypeId, Types};
+
+/// It may hold stand-ins for what could not be read, and no entry's `yields_to` is settled yet.
+#[derive(Default)]
+pub(crate) struct Draft {
+    pub name: String,
+    pub description: Option<String>,
+    pub inputs: Vec<PathBuf>,
+    pub outputs: BTreeMap<&'static str, PathBuf>,
+    pub prefix: Pattern,
+    pub prefix_span: Option<Span>,
+    pub types: Types,
+    pub entries: Vec<Entry>,
+    pub services: Vec<Service>,
+    /// What each entry says that it yields to.
+    pub yields: Vec<Yields>,
+    /// The types that nothing else refers to.
+    pub unused_types: Vec<TypeId>,
+}
+
+pub(crate) enum Yields {
+    To(Vec<EntryId>),
+    All,
+}

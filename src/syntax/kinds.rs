@@ -1,0 +1,181 @@
+//! Reads the settings that belong to an entry's role.
+
+use keyplan_runtime::codec::{self, Len};
+use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
+
+use super::read::Fields;
+use super::type_expr::Scope;
+use super::yaml::{Node, Pair};
+use super::{defaults, lifetime, types};
+use crate::diagnostic::Report;
+use crate::model::{
+    Cache, Channel, Expiry, External, Kind, Kv, Meter, STRUCTURES, Shape, Stream, Structure, Type,
+    Types, Value, Wire,
+};
+use crate::text::quoted;
+
+pub(super) struct Reader<'a> {
+    pub pair: &'a Pair,
+    /// Only those that the role takes.
+    pub fields: Fields<'a>,
+    pub role: Role,
+    pub scope: &'a mut Scope,
+    pub types: &'a Types,
+    pub report: &'a mut Report,
+}
+
+impl<'a> Reader<'a> {
+    pub fn kind(mut self, is_channel: bool) -> Kind {
+        match self.role {
+            Role::Cache => Kind::Cache(self.cache()),
+            Role::Kv => Kind::Kv(self.kv()),
+            Role::Meter => Kind::Meter(self.meter()),
+            Role::Pubsub => Kind::Channel(self.channel()),
+            Role::Stream => Kind::Stream(self.stream()),
+            Role::External => {
+                let structure = self
+                    .fields
+                    .get("structure")
+                    .and_then(|node| node.word(&STRUCTURES, self.report));
+                Kind::External(External { is_channel, structure })
+            }
+        }
+    }
+
+    fn cache(&mut self) -> Cache {
+        let (ty, structure) = (self.ty(), self.structure());
+        let (shape, value) = self.stored(ty, structure);
+        Cache { shape, value, expiry: self.expiry() }
+    }
+
+    fn kv(&mut self) -> Kv {
+        let (ty, structure) = (self.ty(), self.structure());
+        let default = self.default(ty.as_ref(), structure);
+        let (shape, value) = self.stored(ty, structure);
+        Kv { shape, value, expiry: self.expiry(), default }
+    }
+
+    fn meter(&mut self) -> Meter {
+        let dedupe = self.fields.get("dedupe").and_then(|node| node.duration_or_none(self.report));
+        Meter { expiry: self.expiry(), dedupe: dedupe.unwrap_or(Some(lifetime::DEDUPE)) }
+    }
+
+    fn channel(&mut self) -> Channel {
+        let ty = self.ty();
+        Channel {
+            value: self.value(ty, None),
+            sharded: self.fields.flag("sharded", self.report) == Some(true),
+        }
+    }
+
+    fn stream(&mut self) -> Stream {
+        let (ty, expiry) = (self.ty(), self.expiry());
+        let (retain, lossy) = self
+            .require("retain", "{ len: 100000 }")
+            .and_then(|node| lifetime::retain(node, self.report))
+            .unwrap_or((Retain::All, false));
+        let groups = self
+            .fields
+            .get("groups")
+            .map(|node| lifetime::groups(node, self.report))
+            .unwrap_or_default();
+        if let Some(pair) = self
+            .fields
+            .pair("ttl")
+            .filter(|_| expiry.ttl != Ttl::None && !groups.is_empty() && !lossy)
+        {
+            self.report
+                .error(
+                    "invalid-ttl",
+                    &pair.span,
+                    "expiry would delete this stream's groups and unhandled entries",
+                )
+                .help("remove `ttl`, or accept the loss with `lossy: true` under `retain`");
+        }
+        Stream { value: self.value(ty, Some(Structure::Stream)), expiry, retain, lossy, groups }
+    }
+
+    fn require(&mut self, name: &str, example: &str) -> Option<&'a Node> {
+        let owner = format!("the entry {}", quoted(&self.pair.name));
+        self.fields.require(name, (&self.pair.span, &owner), example, self.report)
+    }
+
+    fn ty(&mut self) -> Option<Type> {
+        let node = self.require("value", "string")?;
+        self.scope.read(node, self.report).filter(|ty| !self.scope.is_broken(ty.required()))
+    }
+
+    /// Of a cache or a kv, which cannot be a stream.
+    fn structure(&mut self) -> Option<Structure> {
+        self.fields.get("structure").map_or(Some(Structure::String), |node| {
+            node.word(&STRUCTURES[..STRUCTURES.len() - 1], self.report)
+        })
+    }
+
+    fn stored(&mut self, ty: Option<Type>, structure: Option<Structure>) -> (Shape, Value) {
+        let value = self.value(ty, structure);
+        let shape = match (structure, &value.wire) {
+            (Some(Structure::Hash), Wire::Items(_)) => Shape::Map,
+            (Some(Structure::Hash), _) => Shape::Record,
+            (Some(Structure::Set), _) => Shape::Set,
+            (Some(Structure::Zset), _) => Shape::SortedSet,
+            (Some(Structure::List), _) => Shape::List,
+            _ => Shape::String,
+        };
+        (shape, value)
+    }
+
+    fn value(&mut self, ty: Option<Type>, structure: Option<Structure>) -> Value {
+        // The stand-in fits every structure, and no lint fires on it.
+        let ty = ty.unwrap_or_else(|| Type::Map(Type::Text(codec::STRING).into(), Len::ANY));
+        let max_size = self.fields.get("max_size").and_then(|node| node.size(self.report));
+        Value {
+            span: self.fields.get("value").map_or(&self.pair.span, |node| &node.span).clone(),
+            wire: Wire::of(self.types, &ty, structure),
+            as_json: types::read_encoding(self.fields, self.report)
+                || matches!(ty, Type::Optional(_)),
+            max_size: max_size
+                .map_or(Spec::DEFAULT_MAX_SIZE, |size| size.min(u32::MAX.into()) as usize),
+            ty,
+        }
+    }
+
+    fn expiry(&mut self) -> Expiry {
+        let node = match self.role {
+            Role::Stream => self.fields.get("ttl"),
+            _ => self.require("ttl", "1h"),
+        };
+        let ttl = match node {
+            Some(node) => lifetime::ttl(node, self.report).unwrap_or(lifetime::STAND_IN),
+            None if self.role == Role::Cache => lifetime::STAND_IN,
+            None => Ttl::None,
+        };
+        let Some(node) = self.fields.get("ttl_from") else {
+            return Expiry { ttl, from: TtlFrom::Write };
+        };
+        let words =
+            [("write", TtlFrom::Write), ("create", TtlFrom::Create), ("access", TtlFrom::Access)];
+        let from = node.word(&words, self.report).unwrap_or(TtlFrom::Write);
+        if from == TtlFrom::Access && !(self.role == Role::Kv && matches!(ttl, Ttl::Fixed(_))) {
+            self.report
+                .error(
+                    "invalid-ttl",
+                    &node.span,
+                    "`ttl_from: access` is only for a `kv` with a fixed `ttl`",
+                )
+                .help("a cache that reads keep alive never gets fresh; use `write` or `create`");
+        }
+        Expiry { ttl, from }
+    }
+
+    fn default(&mut self, ty: Option<&Type>, structure: Option<Structure>) -> Option<String> {
+        let pair = self.fields.pair("default")?;
+        if structure? != Structure::String {
+            self.report
+                .error("invalid-default", &pair.span, "only a string key can have a `default`")
+                .help("a missing hash, set, zset or list reads as empty; remove `default`");
+            return None;
+        }
+        defaults::Written::default().read(&pair.value, ty?, self.types, self.report)
+    }
+}

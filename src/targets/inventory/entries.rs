@@ -1,0 +1,145 @@
+//! The inventory's section for an entry.
+
+use keyplan_runtime::key::Companion;
+use keyplan_runtime::{Role, Spec};
+
+use super::{Subject, types};
+use crate::markdown::{block, cell, cell_code};
+use crate::model::{
+    Entry, EntryId, Registry, Structure, Truth, Users, Value, Wire, example, role_name,
+};
+use crate::targets::rust::usage;
+use crate::text::{duration, size};
+
+pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> String {
+    let entry = &registry[id];
+    let example = example::key(registry, id).map(|values| entry.pattern.fill(values));
+    let stores = matches!(entry.role(), Role::Cache | Role::Kv | Role::Meter | Role::Stream);
+    let mut section = Subject::Entry.section(&entry.declared, role_name(entry.role()));
+    section.fact("Deprecated", entry.deprecated.as_deref().map(cell));
+    section.fact(
+        if entry.is_channel() { "Channel" } else { "Key" },
+        cell_code(&entry.pattern.to_string()),
+    );
+    section.fact(
+        "Example",
+        example.as_deref().filter(|_| !entry.pattern.params.is_empty()).map(cell_code),
+    );
+    for param in &entry.pattern.params {
+        let description = param
+            .description
+            .as_deref()
+            .map(|text| format!(". {}", cell(text)))
+            .unwrap_or_default();
+        section.fact(
+            "Parameter",
+            format!(
+                "{}: {}{description}",
+                cell_code(&param.name),
+                types::describe(registry, &param.ty)
+            ),
+        );
+    }
+    section.fact(
+        "Yields to",
+        Subject::Entry.links(entry.yields_to.iter().map(|&other| &registry[other].declared)),
+    );
+    section.fact("Structure", entry.structure().map(|structure| structure.name().to_owned()));
+    section.fact("Value", value(registry, entry));
+    section.fact("Default", entry.default().map(cell_code));
+    section.fact(
+        "Largest value",
+        entry
+            .value()
+            .filter(|value| value.max_size != Spec::DEFAULT_MAX_SIZE)
+            .map(|value| size(value.max_size as u64)),
+    );
+    section.fact("Delivery", entry.is_sharded().then(|| "sharded pub/sub".to_owned()));
+    section.fact("TTL", stores.then(|| entry.describe_ttl()));
+    section.fact("Keeps", entry.stream().map(|stream| stream.describe_retention()));
+    section.fact("Source of truth", entry.describe_truth().map(cell));
+    section.fact("If it is lost", if_lost(entry).map(str::to_owned));
+    section.fact("Owner", entry.owner.as_deref().map(cell));
+    section.fact(
+        "Writers",
+        Subject::Service.links(users.writers.iter().map(|service| &service.declared)),
+    );
+    section.fact(
+        "Readers",
+        Subject::Service.links(users.readers.iter().map(|service| &service.declared)),
+    );
+    section.fact(
+        "Companion key",
+        entry.companion().zip(example).map(|(kind, key)| companion(entry, kind, &key)),
+    );
+    let groups = entry.groups().iter().map(|group| {
+        vec![
+            cell_code(&group.declared.name),
+            group.service.as_ref().map(|service| cell(&service.text)).unwrap_or_default(),
+            format!(
+                "{}, the first retry after {}",
+                group.max_attempts,
+                duration(group.retry_after)
+            ),
+            group.declared.description.as_deref().map(cell).unwrap_or_default(),
+        ]
+    });
+    section.table(None, &["Group", "Service", "Attempts", "Description"], groups.collect());
+    section.blocks.extend(usage(registry, entry).map(|rust| block("rust", &rust)));
+    section.render(&entry.declared)
+}
+
+/// The structure and the type in a few words.
+pub(super) fn holds(registry: &Registry, entry: &Entry) -> String {
+    match (entry.value().map(|value| &value.ty), entry.structure()) {
+        (Some(ty), None | Some(Structure::String | Structure::Stream)) => types::link(registry, ty),
+        (Some(ty), Some(structure)) => {
+            format!("{} of {}", structure.name(), types::link(registry, ty))
+        }
+        (None, _) if entry.role() == Role::Meter => "a count".into(),
+        (None, structure) => structure.map_or("", Structure::name).into(),
+    }
+}
+
+fn value(registry: &Registry, entry: &Entry) -> Option<String> {
+    if entry.role() == Role::Meter {
+        return Some("an integer from 0 up, as plain text".into());
+    }
+    let Value { ty, wire, as_json, .. } = entry.value()?;
+    let form = match wire {
+        Wire::Fields | Wire::Items(_) => "one Redis field for each of its fields",
+        Wire::Single => "in the field `value`",
+        Wire::String if registry.types.is_binary(ty) => "as bytes",
+        Wire::String if registry.types.has_plain_form(ty) && !as_json => "as plain text",
+        Wire::String => "as JSON",
+    };
+    Some(format!("{}, {form}", types::describe(registry, ty)))
+}
+
+fn if_lost(entry: &Entry) -> Option<&'static str> {
+    Some(match (entry.role(), &entry.truth) {
+        (Role::External, _) => return None,
+        (Role::Cache, _) => "The next read loads it from the source.",
+        (_, Some(Truth::Redis)) => "**It is gone for good.**",
+        (_, Some(Truth::Nowhere)) => "No harm is done.",
+        (Role::Pubsub, Some(_)) => "A subscriber that missed messages catches up from the source.",
+        (Role::Meter, _) => "It counts from 0 again.",
+        (Role::Kv, _) if entry.default().is_some() => {
+            "It reads as its default until it is written again."
+        }
+        (_, Some(_)) => "It must be restored from the source.",
+        (Role::Kv, None) if !entry.can_live_forever() => "It is as if it had expired early.",
+        (_, None) => "The registry does not say.",
+    })
+}
+
+fn companion(entry: &Entry, kind: Companion, example: &str) -> String {
+    let holds = match kind {
+        Companion::Lease => "exists while a miss is being loaded".into(),
+        Companion::Receipts => {
+            format!("remembers each operation for {}", duration(entry.dedupe().unwrap_or_default()))
+        }
+        Companion::Dead => "holds the dead letters".into(),
+    };
+    format!("{} {holds}", cell_code(&kind.key(example)))
+}

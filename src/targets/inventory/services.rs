@@ -1,0 +1,42 @@
+//! The inventory's section for a service.
+
+use super::Subject;
+use crate::markdown::{block, cell_code};
+use crate::model::{EntryId, Mode, NearCache, Registry, Service, Transport};
+use crate::targets::rust::near_cache_type;
+use crate::text::{duration, redis_word, size};
+
+pub(super) fn section(registry: &Registry, service: &Service) -> String {
+    let links = |ids: &std::collections::BTreeSet<EntryId>| {
+        Subject::Entry.links(ids.iter().map(|&id| &registry[id].declared))
+    };
+    let mut section = Subject::Service.section(&service.declared, "service");
+    section.fact("Reads", links(&service.reads));
+    section.fact("Writes", links(&service.writes));
+    if let Some(cache) = &service.near_cache {
+        let limits = format!(
+            "at most {}, each copy for at most {}",
+            size(cache.max_size),
+            duration(cache.max_age)
+        );
+        section.fact("Near cache", format!("{}: {limits}", cell_code(&near_cache_type(service))));
+        section.fact("Held in memory", links(&cache.entries));
+        section.blocks.push(block("text", &tracking_command(registry, cache)));
+    }
+    section.render(&service.declared)
+}
+
+fn tracking_command(registry: &Registry, cache: &NearCache) -> String {
+    let mut command = "CLIENT TRACKING ON".to_owned();
+    if cache.transport == Transport::Redirect {
+        command += " REDIRECT <id>";
+    }
+    if cache.mode == Mode::Broadcast {
+        command += " BCAST";
+    }
+    for prefix in &cache.prefixes {
+        let start = if prefix.after_prefix { registry.prefix.to_string() } else { String::new() };
+        command += &format!(" PREFIX {}", redis_word(&(start + &prefix.text)));
+    }
+    if cache.write_through { command + " NOLOOP" } else { command }
+}

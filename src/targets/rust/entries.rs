@@ -1,0 +1,298 @@
+//! Views of the entries, the prefix and the keyspaces.
+
+use std::fmt::Write;
+
+use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
+use serde::Serialize;
+
+use super::abilities::{self, Abilities};
+use super::fallible::{is_fallible, is_prefix_fallible};
+use super::names::Named;
+use super::printer::{Printer, Std, duration, number, or_default, string, strings};
+use super::{docs, types};
+use crate::markdown::{cell, code};
+use crate::model::{
+    Cache, Definition, Entry, Kind, Kv, Param, Pattern, Registry, Shape, Type, Value, Wire,
+    role_name,
+};
+use crate::targets::render;
+use crate::text::visible;
+
+#[derive(Serialize)]
+struct View<'a> {
+    std: &'a Std,
+    name: String,
+    docs: Vec<String>,
+    deprecated: Option<String>,
+    noun: &'static str,
+    kind: String,
+    any: &'static str,
+    spec: String,
+    yields_to: Vec<String>,
+    is_prefix: bool,
+    has_helpers: bool,
+    has_default: bool,
+    is_fallible: bool,
+    #[serde(flatten)]
+    parts: Parts,
+    value: Option<ValueView>,
+    #[serde(flatten)]
+    abilities: Abilities,
+}
+
+#[derive(Serialize)]
+struct Parts {
+    parts: Vec<Part>,
+    part_names: String,
+    outputs: String,
+    borrows: bool,
+}
+
+#[derive(Serialize)]
+struct Part {
+    name: String,
+    input: String,
+    /// The input, with the lifetime `'a` if it is a reference.
+    borrowed: String,
+    output: String,
+}
+
+impl Part {
+    fn new(name: String, input: String, output: String) -> Self {
+        Self { name, borrowed: input.replace('&', "&'a "), input, output }
+    }
+}
+
+#[derive(Serialize)]
+struct ValueView {
+    shape: &'static str,
+    codec_trait: &'static str,
+    ty: String,
+    input: String,
+    codec: String,
+}
+
+pub(super) fn keyspace(registry: &Registry, channels: bool) -> String {
+    #[derive(Serialize)]
+    struct View {
+        name: &'static str,
+        noun: &'static str,
+        entries: Vec<String>,
+    }
+    let (name, noun) = if channels { ("AnyChannel", "channel") } else { ("AnyKey", "key") };
+    let entries = registry
+        .ids_in(channels)
+        .into_iter()
+        .map(|id| registry[id].declared.rust().to_string())
+        .collect();
+    render("rust/keyspace", &View { name, noun, entries })
+}
+
+pub(super) fn prefix(printer: &Printer<'_>) -> String {
+    let prefix = &printer.registry.prefix;
+    let about = format!("What comes before each key and channel: {}.", code(&prefix.to_string()));
+    let view = View {
+        std: &printer.std,
+        name: "Prefix".into(),
+        docs: vec![docs(None, [about])],
+        deprecated: None,
+        noun: "prefix",
+        kind: "Opaque".into(),
+        any: "Self",
+        yields_to: Vec::new(),
+        spec: format!("rt::Spec::new(\"prefix\", rt::Role::External){}", pattern(printer, prefix)),
+        is_prefix: true,
+        has_helpers: true,
+        has_default: false,
+        is_fallible: is_prefix_fallible(printer.registry),
+        parts: parts(printer, false, &prefix.params),
+        value: None,
+        abilities: Abilities::default(),
+    };
+    render("rust/entry", &view)
+}
+
+pub(super) fn entry(printer: &Printer<'_>, entry: &Entry) -> String {
+    let registry = printer.registry;
+    let params = &entry.own_pattern.params;
+    let parts = parts(printer, entry.takes_prefix(), params);
+    let has_helpers = entry.role() != Role::External;
+    let is_fallible = is_fallible(registry, entry);
+    let view = View {
+        std: &printer.std,
+        name: entry.declared.rust().to_string(),
+        docs: docs(entry.declared.description.as_deref(), [facts(printer, entry)])
+            .lines()
+            .map(str::to_owned)
+            .collect(),
+        deprecated: entry.deprecated.as_deref().map(|reason| string(&visible(reason))),
+        noun: entry.noun(),
+        kind: kind(entry),
+        any: if entry.is_channel() { "AnyChannel" } else { "AnyKey" },
+        spec: spec(printer, entry),
+        yields_to: entry
+            .yields_to
+            .iter()
+            .map(|&id| printer.registry[id].declared.rust().to_string())
+            .collect(),
+        is_prefix: false,
+        has_helpers,
+        has_default: has_helpers && parts.parts.is_empty() && !is_fallible,
+        is_fallible,
+        parts,
+        value: entry.value().map(|own| value(printer, own, entry.default())),
+        abilities: abilities::of(printer, entry),
+    };
+    render("rust/entry", &view)
+}
+
+fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
+    let structure = entry
+        .structure()
+        .filter(|_| matches!(entry.role(), Role::Cache | Role::Kv | Role::External));
+    let structure =
+        structure.map(|structure| format!(", as a {}", structure.name())).unwrap_or_default();
+    let facts = [
+        ("Role", Some(format!("`{}`{structure}", role_name(entry.role())))),
+        ("Pattern", Some(code(&entry.pattern.to_string()))),
+        ("Value", entry.value().map(|value| types::describe(printer, &value.ty))),
+        ("TTL", (entry.expiry().ttl != Ttl::None).then(|| entry.describe_ttl())),
+        ("Source of truth", entry.describe_truth().map(cell)),
+        ("Owner", entry.owner.as_deref().map(cell)),
+    ];
+    facts
+        .into_iter()
+        .filter_map(|(name, fact)| Some(format!("- {name}: {}", fact?)))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn kind(entry: &Entry) -> String {
+    let kind = match entry.kind {
+        Kind::External(_) => "Opaque",
+        Kind::Meter(_) => "Meter",
+        Kind::Channel(_) => "Channel",
+        Kind::Stream(_) => "Stream",
+        Kind::Kv(Kv { default: Some(_), .. }) => "StringOrDefault",
+        Kind::Cache(Cache { shape, .. }) | Kind::Kv(Kv { shape, .. }) => match shape {
+            Shape::String => "String",
+            Shape::Record => "Record",
+            Shape::Map => "Map",
+            Shape::Set => "Set",
+            Shape::SortedSet => "SortedSet",
+            Shape::List => "List",
+        },
+    };
+    match entry.expiry().ttl {
+        Ttl::Caller { optional: true, .. } => format!("{kind}, OptionalTtl"),
+        Ttl::Caller { .. } => format!("{kind}, NeedsTtl"),
+        _ => kind.into(),
+    }
+}
+
+fn parts(printer: &Printer<'_>, takes_prefix: bool, params: &[Param]) -> Parts {
+    let part = |param: &Param| {
+        let ty = printer.ty(&param.ty);
+        let (input, output) = match &param.ty {
+            Type::Text(_) => ("&str".to_owned(), "&str".to_owned()),
+            Type::Named(id) | Type::Narrowed(id, _)
+                if matches!(printer.registry[*id].definition, Definition::Newtype(_)) =>
+            {
+                (format!("&{ty}"), ty)
+            }
+            _ => (ty.clone(), ty),
+        };
+        Part::new(param.rust().to_string(), input, output)
+    };
+    let mut parts: Vec<_> = params.iter().map(part).collect();
+    if takes_prefix {
+        let mut name = "prefix".to_owned();
+        while parts.iter().any(|part| part.name == name) {
+            name.push('_');
+        }
+        parts.insert(0, Part::new(name, "&Prefix".into(), "Prefix".into()));
+    }
+    let outputs = parts.iter().map(|part| part.output.as_str()).collect::<Vec<_>>().join(", ");
+    Parts {
+        part_names: parts.iter().map(|part| code(&part.name)).collect::<Vec<_>>().join(", "),
+        borrows: parts.iter().any(|part| part.input.starts_with('&')),
+        outputs: if parts.len() == 1 { outputs } else { format!("({outputs})") },
+        parts,
+    }
+}
+
+fn pattern(printer: &Printer<'_>, Pattern { head, params }: &Pattern) -> String {
+    let param = |param: &Param| {
+        format!(
+            "rt::param({}, {}, {})",
+            string(&param.name),
+            printer.rule(param),
+            string(&param.then)
+        )
+    };
+    format!(
+        ".pattern({}, &[{}])",
+        string(head),
+        params.iter().map(param).collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn spec(printer: &Printer<'_>, entry: &Entry) -> String {
+    let some = |value: String| format!("{}({value})", printer.std.some);
+    let mut spec = format!("rt::Spec::new({}, rt::Role::{:?})", string(entry.name()), entry.role());
+    if entry.takes_prefix() {
+        spec += ".after::<Prefix>()";
+    }
+    spec += &pattern(printer, &entry.own_pattern);
+    let ttl = match entry.expiry().ttl {
+        Ttl::None => None,
+        Ttl::Fixed(ttl) => Some(format!("rt::Ttl::Fixed({})", duration(ttl))),
+        Ttl::Caller { max, optional } => {
+            let max = max.map_or("::std::option::Option::None".into(), |max| some(duration(max)));
+            Some(format!("rt::Ttl::Caller {{ max: {max}, optional: {optional} }}"))
+        }
+    };
+    let retain = entry.stream().and_then(|stream| match stream.retain {
+        Retain::All => None,
+        Retain::Len(len) => Some(format!("rt::Retain::Len({})", number(len))),
+        Retain::Age(age) => Some(format!("rt::Retain::Age({})", duration(age))),
+    });
+    let max_size = entry.value().map(|value| value.max_size);
+    let groups = strings(entry.groups().iter().map(|group| group.declared.name.as_str()));
+    let settings = [
+        ("ttl", ttl),
+        (
+            "ttl_from",
+            (entry.expiry().from != TtlFrom::Write)
+                .then(|| format!("rt::TtlFrom::{:?}", entry.expiry().from)),
+        ),
+        ("max_size", max_size.filter(|&size| size != Spec::DEFAULT_MAX_SIZE).map(number)),
+        ("dedupe", entry.dedupe().map(|window| some(duration(window)))),
+        ("sharded", entry.is_sharded().then(|| "true".into())),
+        ("retain", retain),
+        ("lossy", entry.stream().is_some_and(|stream| stream.lossy).then(|| "true".into())),
+        ("groups", (!groups.is_empty()).then(|| format!("&[{groups}]"))),
+    ];
+    for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        let _ = write!(spec, ".{name}({value})");
+    }
+    spec
+}
+
+fn value(printer: &Printer<'_>, value: &Value, default: Option<&str>) -> ValueView {
+    let ty = if let Wire::Items(item) = &value.wire { item } else { &value.ty };
+    let (plain, resolved) =
+        (printer.plain_codec(ty, value.as_json), printer.registry.types.resolve(ty));
+    let (shape, codec_trait, codec) = match value.wire {
+        Wire::String | Wire::Items(_) => ("Stored", "Codec", or_default(plain, default)),
+        Wire::Single => ("Spread", "Flat", format!("rt::single({plain})")),
+        // A newtype's own codec is opaque, so the flat one is put together from what it wraps.
+        Wire::Fields if matches!(ty, Type::Named(_)) && resolved != ty => (
+            "Spread",
+            "Flat",
+            format!("rt::wrap::<{}, _>({})", printer.ty(ty), printer.codec(resolved)),
+        ),
+        Wire::Fields => ("Spread", "Flat", plain),
+    };
+    ValueView { shape, codec_trait, ty: printer.ty(ty), input: printer.input(ty), codec }
+}

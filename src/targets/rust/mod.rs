@@ -1,0 +1,95 @@
+//! Everything about Rust.
+
+mod abilities;
+mod calls;
+mod check;
+mod entries;
+mod fallible;
+mod layout;
+mod names;
+mod near_cache;
+mod printer;
+pub(crate) mod source;
+mod types;
+
+use serde::Serialize;
+
+use super::{Language, header, render};
+use crate::diagnostic::Report;
+use crate::model::{Declaration, EntryId, Item, NearCache, Registry, Service, TypeId};
+use crate::{markdown, parallel};
+pub(crate) use calls::{constructor_call, usage};
+pub(crate) use names::near_cache_type;
+use names::{Case, Named, RustName};
+use printer::Printer;
+
+pub(crate) struct Rust;
+
+impl Language for Rust {
+    fn name(&self) -> &'static str {
+        "Rust"
+    }
+
+    fn check(&self, registry: &Registry, report: &mut Report) {
+        check::run(registry, report);
+    }
+
+    fn identifier(&self, declared: &Declaration) -> String {
+        declared.rust().bare().to_owned()
+    }
+
+    fn derive(&self, name: &str, item: Item) -> String {
+        RustName::derive(name, Case::of(item)).bare().to_owned()
+    }
+}
+
+/// What gives one run of items in the file.
+enum Unit<'a> {
+    Type(TypeId),
+    Prefix,
+    Entry(EntryId),
+    Keyspace { channels: bool },
+    NearCache(&'a Service, &'a NearCache),
+}
+
+pub(crate) fn module(registry: &Registry) -> String {
+    #[derive(Serialize)]
+    struct File {
+        header: String,
+    }
+    let units: Vec<_> = (0..registry.types.len())
+        .map(|id| Unit::Type(TypeId(id)))
+        .chain((!registry.prefix.params.is_empty()).then_some(Unit::Prefix))
+        .chain(registry.entry_ids().map(Unit::Entry))
+        .chain([false, true].map(|channels| Unit::Keyspace { channels }))
+        .chain(
+            registry
+                .services
+                .iter()
+                .filter_map(|service| Some(Unit::NearCache(service, service.near_cache.as_ref()?))),
+        )
+        .collect();
+    let printer = Printer::new(registry);
+    let items = parallel::map(&units, 50, |unit| {
+        layout::items(&match *unit {
+            Unit::Type(id) => types::declaration(&printer, id),
+            Unit::Prefix => entries::prefix(&printer),
+            Unit::Entry(id) => entries::entry(&printer, &registry[id]),
+            Unit::Keyspace { channels } => entries::keyspace(registry, channels),
+            Unit::NearCache(service, cache) => near_cache::declaration(registry, service, cache),
+        })
+    });
+    render("rust/file", &File { header: header() }) + &items.join("\n") + "}\n"
+}
+
+/// A doc comment: the user's description as plain text, then paragraphs that are already Markdown.
+fn docs(description: Option<&str>, more: impl IntoIterator<Item = String>) -> String {
+    let paragraphs: Vec<_> =
+        description.map(markdown::paragraphs).into_iter().chain(more).collect();
+    let lines = paragraphs.join("\n\n");
+    lines
+        .lines()
+        .map(|line| format!("/// {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,189 @@
+//! Turns the registry's names into Rust's.
+
+use std::fmt;
+
+use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
+use unicode_ident::{is_xid_continue, is_xid_start};
+
+use crate::model::{Declaration, Item, Param, Service};
+
+/// The keywords of every edition, the reserved ones included.
+const KEYWORDS: &[&str] = &[
+    "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "do", "dyn",
+    "else", "enum", "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let",
+    "loop", "macro", "match", "mod", "move", "mut", "override", "priv", "pub", "ref", "return",
+    "static", "struct", "trait", "true", "try", "type", "typeof", "unsafe", "unsized", "use",
+    "virtual", "where", "while", "yield",
+];
+/// The keywords that `r#` cannot turn into names.
+const PATH_KEYWORDS: &[&str] = &["self", "Self", "super", "crate", "_"];
+
+const SYMBOLS: [(char, &str); 24] = [
+    ('=', "equals"),
+    ('<', "less"),
+    ('>', "greater"),
+    ('!', "bang"),
+    ('+', "plus"),
+    ('-', "minus"),
+    ('*', "star"),
+    ('/', "slash"),
+    ('%', "percent"),
+    ('&', "and"),
+    ('|', "pipe"),
+    ('^', "caret"),
+    ('~', "tilde"),
+    ('?', "question"),
+    ('@', "at"),
+    ('#', "hash"),
+    ('$', "dollar"),
+    ('.', "dot"),
+    (',', "comma"),
+    (':', "colon"),
+    (';', "semicolon"),
+    ('_', "underscore"),
+    (' ', "space"),
+    ('\\', "backslash"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Case {
+    Pascal,
+    Snake,
+    Constant,
+}
+
+impl Case {
+    pub fn of(item: Item) -> Self {
+        match item {
+            Item::Type | Item::Variant | Item::Entry | Item::Service => Self::Pascal,
+            Item::Field => Self::Snake,
+            Item::Group => Self::Constant,
+        }
+    }
+
+    fn convert(self, text: &str) -> String {
+        match self {
+            Self::Pascal => text.to_upper_camel_case(),
+            Self::Snake => text.to_snake_case(),
+            Self::Constant => text.to_shouty_snake_case(),
+        }
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Pascal => "a Rust name in PascalCase",
+            Self::Snake => "a Rust name in snake_case",
+            Self::Constant => "a Rust name",
+        }
+    }
+}
+
+/// A valid Rust identifier. It displays with `r#` if it is a keyword.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct RustName(String);
+
+impl RustName {
+    /// The name that stands for any `text`. Text without letters or digits is spelled out.
+    pub fn derive(text: &str, case: Case) -> Self {
+        let convert = |text: &str| {
+            case.convert(text).chars().filter(|&c| is_xid_continue(c)).collect::<String>()
+        };
+        let mut name = convert(text);
+        if name.trim_matches('_').is_empty() {
+            let word = |c| {
+                SYMBOLS.iter().find(|symbol| symbol.0 == c).map_or_else(
+                    || format!("u{:x} ", u32::from(c)),
+                    |symbol| format!("{} ", symbol.1),
+                )
+            };
+            name = convert(&if text.is_empty() {
+                "empty".into()
+            } else {
+                text.chars().map(word).collect::<String>()
+            });
+        }
+        if !name.starts_with(is_xid_start) {
+            name.insert(0, '_');
+        }
+        if PATH_KEYWORDS.contains(&name.as_str()) {
+            name.push('_');
+        }
+        Self(name)
+    }
+
+    /// A `rust_name`, if it is a name of the right case.
+    pub fn given(text: &str, case: Case) -> Option<Self> {
+        let name = text.trim().trim_start_matches("r#");
+        let is_name =
+            name.starts_with(|c| c == '_' || is_xid_start(c)) && name.chars().all(is_xid_continue);
+        let fits = match case {
+            Case::Pascal => {
+                !name.starts_with(char::is_lowercase) && !name.trim_matches('_').contains('_')
+            }
+            Case::Snake => !name.contains(char::is_uppercase),
+            Case::Constant => return is_name.then(|| Self::derive(name, case)),
+        };
+        (is_name && fits && !PATH_KEYWORDS.contains(&name) && !name.starts_with("__"))
+            .then(|| Self(name.to_owned()))
+    }
+
+    /// The name without `r#`.
+    pub fn bare(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RustName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let raw = if KEYWORDS.binary_search(&self.bare()).is_ok() { "r#" } else { "" };
+        write!(f, "{raw}{}", self.0)
+    }
+}
+
+/// What has a name in Rust.
+pub(super) trait Named {
+    fn rust(&self) -> RustName;
+}
+
+impl Named for Declaration {
+    fn rust(&self) -> RustName {
+        let case = Case::of(self.item);
+        let given = self.hint("rust_name").and_then(|hint| RustName::given(&hint.text, case));
+        given.unwrap_or_else(|| RustName::derive(&self.name, case))
+    }
+}
+
+impl Named for Param {
+    fn rust(&self) -> RustName {
+        RustName::derive(&self.name, Case::Snake)
+    }
+}
+
+/// The name of a service's generated near cache.
+pub(crate) fn near_cache_type(service: &Service) -> String {
+    format!("{}Cache", service.declared.rust().bare().trim_end_matches('_'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_gives_an_identifier() {
+        for (text, case, name) in [
+            ("previewUrl", Case::Snake, "preview_url"),
+            ("type", Case::Snake, "r#type"),
+            ("gen", Case::Snake, "r#gen"),
+            ("self", Case::Snake, "self_"),
+            ("self", Case::Pascal, "Self_"),
+            ("2fa", Case::Snake, "_2fa"),
+            (">=", Case::Pascal, "GreaterEquals"),
+            ("", Case::Pascal, "Empty"),
+            ("½", Case::Pascal, "Ubd"),
+            ("用户", Case::Pascal, "用户"),
+        ] {
+            assert_eq!(RustName::derive(text, case).to_string(), name);
+        }
+        assert!(KEYWORDS.is_sorted());
+    }
+}

@@ -1,0 +1,248 @@
+//! Prints types, codecs and constants in Rust.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use keyplan_runtime::codec::{self, Charset, Int, Len, NoneAs, Wide};
+use keyplan_runtime::key::Rule;
+use serde::Serialize;
+
+use super::names::Named;
+use crate::graph;
+use crate::model::{Definition, Field, IntType, Param, Registry, Type, TypeId};
+use crate::text::is_hidden;
+
+/// The standard names that generated code uses. Each is a full path if the registry declares a
+/// type of the same name.
+#[derive(Serialize)]
+pub(super) struct Std {
+    string: &'static str,
+    vec: &'static str,
+    option: &'static str,
+    boxed: &'static str,
+    pub some: &'static str,
+    result: &'static str,
+    from: &'static str,
+    default: &'static str,
+}
+
+pub(super) struct Printer<'a> {
+    pub registry: &'a Registry,
+    pub std: Std,
+    /// Types with the same number hold each other without a `Vec` or a map between them.
+    cycle_of: Vec<usize>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(registry: &'a Registry) -> Self {
+        let declared = registry
+            .types
+            .iter()
+            .map(|named| &named.declared)
+            .chain(registry.entries.iter().map(|entry| &entry.declared));
+        let taken: foldhash::HashSet<_> =
+            declared.map(|declared| declared.rust().bare().to_owned()).collect();
+        let name = |path: &'static str| {
+            path.rsplit("::").next().filter(|name| !taken.contains(*name)).unwrap_or(path)
+        };
+        let std = Std {
+            string: name("::std::string::String"),
+            vec: name("::std::vec::Vec"),
+            option: name("::std::option::Option"),
+            boxed: name("::std::boxed::Box"),
+            some: name("::std::option::Option::Some"),
+            result: name("::std::result::Result"),
+            from: name("::std::convert::From"),
+            default: name("::std::default::Default"),
+        };
+        let held = |definition: &Definition| {
+            definition.parts().filter_map(|ty| named(ty.required())).map(|id| id.0).collect()
+        };
+        let successors: Vec<_> =
+            registry.types.iter().map(|named| held(&named.definition)).collect();
+        Self { registry, std, cycle_of: graph::components(&successors) }
+    }
+
+    pub fn ty(&self, ty: &Type) -> String {
+        let Std { string, vec, option, .. } = self.std;
+        match ty {
+            Type::Text(_) => string.into(),
+            Type::Bool => "bool".into(),
+            Type::Int(int, _) => int.name.into(),
+            Type::Float(_) => "f64".into(),
+            Type::Uuid => "rt::Uuid".into(),
+            Type::Timestamp => "rt::Timestamp".into(),
+            Type::Date => "rt::Date".into(),
+            Type::Json => "rt::Json".into(),
+            Type::Bytes(_) => format!("{vec}<u8>"),
+            Type::List(item, _) => format!("{vec}<{}>", self.ty(item)),
+            Type::Map(item, _) => format!("rt::BTreeMap<{string}, {}>", self.ty(item)),
+            Type::Optional(inner) => format!("{option}<{}>", self.ty(inner)),
+            Type::Named(id) | Type::Narrowed(id, _) => {
+                self.registry[*id].declared.rust().to_string()
+            }
+        }
+    }
+
+    /// What a write of `ty` takes a reference to.
+    pub fn input(&self, ty: &Type) -> String {
+        match ty {
+            Type::Text(_) => "str".into(),
+            Type::Bytes(_) => "[u8]".into(),
+            Type::List(item, _) => format!("[{}]", self.ty(item)),
+            _ => self.ty(ty),
+        }
+    }
+
+    pub fn codec(&self, ty: &Type) -> String {
+        match ty {
+            Type::Text(text) => text_codec(text),
+            Type::Bool => "rt::BOOL".into(),
+            Type::Int(int, range) => int_codec(int, range),
+            Type::Float(range) => {
+                let bounds = [("min", range.min, f64::MIN), ("max", range.max, f64::MAX)];
+                let set = bounds
+                    .iter()
+                    .filter(|(_, own, any)| own != any)
+                    .map(|(name, own, _)| format!(".{name}({own:?})"));
+                "rt::F64".to_owned() + &set.collect::<String>()
+            }
+            Type::Uuid => "rt::UUID".into(),
+            Type::Timestamp => "rt::TIMESTAMP".into(),
+            Type::Date => "rt::DATE".into(),
+            Type::Json => "rt::JSON".into(),
+            Type::Bytes(len) => format!("rt::BYTES{}", bounds(*len, Len::ANY)),
+            Type::List(item, len) => {
+                format!("rt::list({}){}", self.codec(item), bounds(*len, Len::ANY))
+            }
+            Type::Map(item, len) => {
+                format!("rt::map({}){}", self.codec(item), bounds(*len, Len::ANY))
+            }
+            Type::Optional(inner) => format!("rt::optional({})", self.codec(inner)),
+            Type::Narrowed(_, inner) => {
+                format!("rt::wrap::<{}, _>({})", self.ty(ty), self.codec(inner))
+            }
+            Type::Named(id) => match &self.registry[*id].definition {
+                Definition::Extern { codec: Some(codec), .. } => {
+                    format!("rt::custom::<{}, {}>()", self.ty(ty), codec.text)
+                }
+                Definition::Extern { .. } => format!("rt::external::<{}>()", self.ty(ty)),
+                _ => format!("rt::of::<{}>()", self.ty(ty)),
+            },
+        }
+    }
+
+    /// The codec of a whole Redis string.
+    pub fn plain_codec(&self, ty: &Type, as_json: bool) -> String {
+        let codec = self.codec(ty);
+        let differs = self.registry.types.has_plain_form(ty) || matches!(ty, Type::Optional(_));
+        if as_json && differs { format!("rt::as_json({codec})") } else { codec }
+    }
+
+    /// The type and the codec of a field of the type `owner`.
+    pub fn field(&self, owner: TypeId, field: &Field) -> (String, String) {
+        let inner = field.ty.required();
+        let (mut ty, mut codec) = (self.ty(inner), self.plain_codec(inner, field.as_json));
+        if field.is_optional() {
+            if named(inner).is_some_and(|id| self.cycle_of[id.0] == self.cycle_of[owner.0]) {
+                (ty, codec) = (format!("{}<{ty}>", self.std.boxed), format!("rt::boxed({codec})"));
+            }
+            (ty, codec) = (format!("{}<{ty}>", self.std.option), format!("rt::optional({codec})"));
+            if field.none_as != NoneAs::Absent {
+                let _ = write!(codec, ".none_as(rt::NoneAs::{:?})", field.none_as);
+            }
+        }
+        (ty, or_default(codec, field.default.as_deref()))
+    }
+
+    /// The runtime's `Rule` for a parameter.
+    pub fn rule(&self, param: &Param) -> String {
+        let base = self.registry.types.resolve(&param.ty);
+        match (&param.rule, base) {
+            (Rule::Text(text), Type::Text(own))
+                if text == own && matches!(param.ty, Type::Named(_)) =>
+            {
+                format!("{}::RULE", self.ty(&param.ty))
+            }
+            (Rule::Text(text), _) => text_codec(text) + ".rule()",
+            (Rule::Int(_), _) => self.codec(base) + ".rule()",
+            (Rule::Uuid, _) => "rt::Rule::Uuid".into(),
+            (Rule::Date, _) => "rt::Rule::Date".into(),
+            (Rule::OneOf(_), _) => format!("{}::RULE", self.ty(base)),
+        }
+    }
+}
+
+fn named(ty: &Type) -> Option<TypeId> {
+    if let Type::Named(id) = ty { Some(*id) } else { None }
+}
+
+pub(super) fn or_default(codec: String, json: Option<&str>) -> String {
+    json.map_or_else(|| codec.clone(), |json| format!("rt::or_default({codec}, {})", string(json)))
+}
+
+fn bounds(len: Len, unstated: Len) -> String {
+    let bounds = [("min_len", len.min, unstated.min), ("max_len", len.max, unstated.max)];
+    bounds
+        .iter()
+        .filter(|(_, own, unstated)| own != unstated)
+        .map(|(name, own, _)| format!(".{name}({})", number(own)))
+        .collect()
+}
+
+fn text_codec(text: &codec::Text) -> String {
+    let mut codec = match text.charset {
+        Charset::Segment => format!("rt::SEGMENT{}", bounds(text.len, codec::SEGMENT.len)),
+        Charset::NoBraces => format!("rt::STRING.no_braces(){}", bounds(text.len, Len::ANY)),
+        Charset::Any => format!("rt::STRING{}", bounds(text.len, Len::ANY)),
+    };
+    if !text.patterns.is_empty() {
+        let _ = write!(
+            codec,
+            ".matching(rt::patterns!({}))",
+            strings(text.patterns.iter().map(|p| p.as_str()))
+        );
+    }
+    codec
+}
+
+fn int_codec(int: &IntType, range: &Int<Wide>) -> String {
+    let bounds = [("min", range.min, int.range.min), ("max", range.max, int.range.max)];
+    let set = bounds
+        .iter()
+        .filter(|(_, own, any)| own != any)
+        .map(|(name, own, _)| format!(".{name}({})", number(own)));
+    format!("rt::{}{}", int.name.to_uppercase(), set.collect::<String>())
+}
+
+/// An integer literal, with `_` between the thousands of a long one.
+pub(super) fn number(number: impl ToString) -> String {
+    let mut text = number.to_string();
+    let digits = text.trim_start_matches('-').len();
+    let end = text.len();
+    for from_end in (3..digits).step_by(3).filter(|_| digits > 4) {
+        text.insert(end - from_end, '_');
+    }
+    text
+}
+
+/// A string literal. It is raw if that spares escapes.
+pub(super) fn string(text: &str) -> String {
+    match (text.contains('"'), text.contains('\\')) {
+        _ if text.contains(is_hidden) || text.contains("\"#") => format!("{text:?}"),
+        (true, _) => format!("r#\"{text}\"#"),
+        (false, true) => format!("r\"{text}\""),
+        (false, false) => format!("\"{text}\""),
+    }
+}
+
+pub(super) fn strings<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    texts.map(string).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn duration(duration: Duration) -> String {
+    match duration.subsec_millis() {
+        0 => format!("rt::Duration::from_secs({})", number(duration.as_secs())),
+        _ => format!("rt::Duration::from_millis({})", number(duration.as_millis())),
+    }
+}

@@ -1,0 +1,357 @@
+//! Holds the keys of a live server against the registry.
+
+mod server_checks;
+mod stream_checks;
+mod undeclared;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use keyplan_runtime::key::Companion;
+use keyplan_runtime::{Invalid, Role, Spec, Ttl, codec};
+use serde::Serialize;
+
+use super::live::families::Families;
+use super::live::scanner::Inspector;
+use super::live::seen::{Contents, Interest, MAX_READ, SAMPLE, Seen};
+use super::live::{Deployment, Pace};
+use crate::model::{Entry, EntryId, Registry, Shape, Structure};
+use crate::text::{count, duration, quoted, size, visible_bytes};
+use crate::{Error, Finding, Level, Report};
+use undeclared::undeclared_findings;
+
+/// How many different faults of one rule are kept for each entry, and how many undeclared patterns.
+const MAX_KINDS: usize = 10;
+
+pub(crate) struct Options {
+    pub pace: Pace,
+    pub show_keys: bool,
+    /// The values that the registry's prefix must have, as far as they are given.
+    pub prefix: Vec<Option<String>>,
+}
+
+/// What an audit has found, besides its findings.
+#[derive(Default, Serialize)]
+pub(crate) struct Summary {
+    pub scanned: u64,
+    pub entries: Vec<Usage>,
+    pub undeclared: Usage,
+    pub groups: Vec<GroupLag>,
+    pub tracking: BTreeMap<&'static str, u64>,
+    /// What was sampled, or could not be read.
+    pub unchecked: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Usage {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub entry: String,
+    pub keys: u64,
+    pub companion_keys: u64,
+    /// With the companion keys. `None` if the server would not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct GroupLag {
+    pub entry: String,
+    pub group: String,
+    /// Entries that have not been delivered. `None` if the server cannot tell.
+    pub lag: Option<u64>,
+    pub pending: u64,
+}
+
+/// One kind of fault on one entry: the rule, and what to say after the count of keys.
+type Kind = (EntryId, &'static str, String);
+
+struct Auditor<'a> {
+    pub registry: &'a Registry,
+    options: &'a Options,
+    pub summary: Summary,
+    undeclared: Families,
+    /// With a count, and one key.
+    faults: BTreeMap<Kind, (u64, Vec<u8>)>,
+    /// What was left out, with a count of keys.
+    skipped: BTreeMap<String, u64>,
+    refusals: BTreeMap<String, u64>,
+}
+
+enum Owner {
+    Entry(EntryId),
+    Companion(EntryId, Companion),
+    /// It fits an entry, under another prefix than the one asked for.
+    Elsewhere,
+    Nobody,
+}
+
+pub(crate) fn run(
+    registry: &Registry,
+    deployment: &mut Deployment,
+    options: &Options,
+) -> Result<(Summary, Report), Error> {
+    let entries = registry
+        .entries
+        .iter()
+        .map(|entry| Usage { entry: entry.name().into(), bytes: Some(0), ..Usage::default() })
+        .collect();
+    let summary = Summary {
+        entries,
+        undeclared: Usage { bytes: Some(0), ..Usage::default() },
+        ..Summary::default()
+    };
+    let mut auditor = Auditor {
+        registry,
+        options,
+        summary,
+        undeclared: Families::default(),
+        faults: BTreeMap::new(),
+        skipped: BTreeMap::new(),
+        refusals: BTreeMap::new(),
+    };
+    auditor.summary.scanned = deployment.scan(options.pace, &mut auditor)?;
+    let (mut summary, mut report) = auditor.finish();
+    server_checks::run(registry, deployment, options, &mut summary, &mut report)?;
+    Ok((summary, report))
+}
+
+impl Inspector for Auditor<'_> {
+    type Tag = Owner;
+
+    fn plan(&mut self, key: &[u8]) -> (Owner, Interest) {
+        let owner = str::from_utf8(key).map_or(Owner::Nobody, |key| self.owner(key));
+        let interest = match owner {
+            Owner::Entry(id) if self.registry[id].role() != Role::External => {
+                self.registry[id].structure().map_or(Interest::Outline, Interest::Contents)
+            }
+            Owner::Companion(_, Companion::Dead) => Interest::Length,
+            Owner::Companion(..) => Interest::Lifetime,
+            _ => Interest::Outline,
+        };
+        (owner, interest)
+    }
+
+    fn visit(&mut self, seen: Seen<Owner>) {
+        let usage = match seen.tag {
+            Owner::Entry(id) | Owner::Companion(id, _) => &mut self.summary.entries[id.0],
+            Owner::Nobody => &mut self.summary.undeclared,
+            Owner::Elsewhere => return self.skip("under another prefix, not checked".into()),
+        };
+        usage.bytes = usage.bytes.zip(seen.bytes).map(|(sum, bytes)| sum + bytes);
+        *if matches!(seen.tag, Owner::Companion(..)) {
+            &mut usage.companion_keys
+        } else {
+            &mut usage.keys
+        } += 1;
+        match (&seen.tag, &seen.refusal) {
+            (Owner::Nobody, _) => {
+                self.undeclared.add(&seen.key, seen.structure, seen.bytes.unwrap_or(0))
+            }
+            (_, Some(code)) => *self.refusals.entry(code.clone()).or_default() += 1,
+            (&Owner::Entry(id), _) => self.check_key(id, &seen),
+            (&Owner::Companion(id, kind), _) => self.check_companion(id, kind, &seen),
+            (Owner::Elsewhere, _) => {}
+        }
+    }
+}
+
+impl Auditor<'_> {
+    fn owner(&self, key: &str) -> Owner {
+        let (companion, key) =
+            Companion::parse(key).map_or((None, key), |(kind, owner)| (Some(kind), owner));
+        let keyspace = self.registry.keyspace(false);
+        let Some(id) = keyspace.owner(key) else { return Owner::Nobody };
+        let is_restricted =
+            self.registry[id].prefixed && self.options.prefix.iter().any(Option::is_some);
+        let differs = |(wanted, found): (&Option<String>, &str)| {
+            wanted.as_ref().is_some_and(|wanted| wanted != found)
+        };
+        match companion {
+            _ if is_restricted
+                && self.options.prefix.iter().zip(keyspace.values(id, key)).any(differs) =>
+            {
+                Owner::Elsewhere
+            }
+            None => Owner::Entry(id),
+            Some(kind) if self.registry[id].companion() == Some(kind) => Owner::Companion(id, kind),
+            Some(_) => Owner::Nobody,
+        }
+    }
+
+    fn fault(&mut self, id: EntryId, rule: &'static str, mut what: String, key: &[u8], count: u64) {
+        let kinds = self
+            .faults
+            .range((id, rule, String::new())..)
+            .take_while(|((entry, found, _), _)| (*entry, *found) == (id, rule));
+        let kinds: Vec<_> = kinds.map(|((.., known), _)| known).collect();
+        if kinds.len() >= MAX_KINDS && !kinds.contains(&&what) {
+            what = "further faults of this kind".into();
+        }
+        self.faults.entry((id, rule, what)).or_insert_with(|| (0, key.to_vec())).0 += count;
+    }
+
+    fn skip(&mut self, why: String) {
+        *self.skipped.entry(why).or_default() += 1;
+    }
+
+    fn has_structure(&mut self, id: EntryId, expected: Structure, seen: &Seen<Owner>) -> bool {
+        if seen.structure != Some(expected) {
+            let what = format!(
+                "a {} in place of a {}",
+                seen.structure.map_or("module's type", Structure::name),
+                expected.name()
+            );
+            self.fault(id, "wrong-structure", what, &seen.key, 1);
+        }
+        seen.structure == Some(expected)
+    }
+
+    fn check_key(&mut self, id: EntryId, seen: &Seen<Owner>) {
+        let entry = &self.registry[id];
+        let is_right =
+            entry.structure().is_none_or(|expected| self.has_structure(id, expected, seen));
+        if entry.role() == Role::External {
+            return;
+        }
+        if let Some((rule, what)) = seen.ttl.and_then(|ttl| ttl_fault(entry, ttl)) {
+            self.fault(id, rule, what, &seen.key, 1);
+        }
+        if !is_right {
+            return;
+        }
+        if let Err(invalid) = self.check_contents(entry, seen) {
+            self.fault(id, "invalid-value", invalid.to_string(), &seen.key, 1);
+        }
+        stream_checks::run(self, id, seen);
+    }
+
+    fn check_companion(&mut self, id: EntryId, kind: Companion, seen: &Seen<Owner>) {
+        let expected = match kind {
+            Companion::Lease => Structure::String,
+            Companion::Receipts => Structure::Hash,
+            Companion::Dead => Structure::Stream,
+        };
+        if self.has_structure(id, expected, seen) && seen.ttl == Some(None) {
+            self.fault(
+                id,
+                "missing-ttl",
+                format!("a `{}` companion without a TTL", kind.name()),
+                &seen.key,
+                1,
+            );
+        }
+        if kind == Companion::Dead && seen.len > 0 {
+            self.fault(id, "dead-letters", String::new(), &seen.key, seen.len);
+        }
+    }
+
+    fn check_contents(&mut self, entry: &Entry, seen: &Seen<Owner>) -> Result<(), Invalid> {
+        let registry = self.registry;
+        let (checked, result) = match &seen.contents {
+            Contents::Unread => return Ok(()),
+            Contents::Value(value) => return registry.types.check_plain(entry, value),
+            Contents::Members(members) => (
+                members.len(),
+                members.iter().try_for_each(|member| registry.types.check_plain(entry, member)),
+            ),
+            Contents::Entries(entries) => (
+                entries.len(),
+                entries
+                    .iter()
+                    .try_for_each(|(_, fields)| registry.types.check_flat(entry, &fields.pairs())),
+            ),
+            Contents::Fields(fields, is_whole)
+                if *is_whole || entry.shape() == Some(Shape::Map) =>
+            {
+                (fields.pairs().len(), registry.types.check_flat(entry, &fields.pairs()))
+            }
+            Contents::Fields(..) | Contents::TooLarge => {
+                codec::check_size(
+                    if seen.structure == Some(Structure::String) { seen.len as usize } else { 0 },
+                    entry.value().map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size),
+                )?;
+                self.skip(format!(
+                    "of {} too large to read (over {})",
+                    quoted(entry.name()),
+                    size(MAX_READ)
+                ));
+                return Ok(());
+            }
+        };
+        if (checked as u64) < seen.len {
+            self.skip(format!(
+                "of {} checked by a sample of about {SAMPLE} items",
+                quoted(entry.name())
+            ));
+        }
+        result
+    }
+
+    fn finish(self) -> (Summary, Report) {
+        let Self { registry, options, mut summary, undeclared, faults, skipped, refusals } = self;
+        let mut report = Report::default();
+        undeclared_findings(registry, undeclared, "undeclared-key", "key", options, &mut report);
+        for ((id, rule, what), (number, key)) in faults {
+            let entry = &registry[id];
+            let noun = if rule == "dead-letters" { "dead letter" } else { "key" };
+            let finding = report.error(
+                rule,
+                &entry.pattern_span,
+                format!("{} of {}", count(number as usize, noun), quoted(entry.name())),
+            );
+            finding.entry(entry.name()).help(advice(rule)).count = Some(number);
+            finding.message += &if what.is_empty() { what } else { format!(": {what}") };
+            finding.notes.extend(
+                options.show_keys.then(|| format!("for example `{}`", visible_bytes(&key))),
+            );
+        }
+        for (code, number) in refusals {
+            let message = format!(
+                "{} could not be checked: the server answers {code}",
+                count(number as usize, "key")
+            );
+            summary.unchecked.push(message.clone());
+            let help = if code == "NOPERM" {
+                "give this user `+@read` on those keys"
+            } else {
+                "run it again later"
+            };
+            report.push(Finding::new(Level::Warning, "not-checked", message)).help(help).count =
+                Some(number);
+        }
+        summary.unchecked.extend(
+            skipped
+                .into_iter()
+                .map(|(why, number)| format!("{} {why}", count(number as usize, "key"))),
+        );
+        if summary.entries.iter().chain([&summary.undeclared]).any(|usage| usage.bytes.is_none()) {
+            summary.unchecked.push("memory: the server refuses `MEMORY USAGE`".into());
+        }
+        (summary, report)
+    }
+}
+
+fn ttl_fault(entry: &Entry, ttl: Option<Duration>) -> Option<(&'static str, String)> {
+    match (ttl, entry.longest_ttl()) {
+        (None, _) if !entry.can_live_forever() => Some(("missing-ttl", "no TTL".into())),
+        (Some(_), _) if entry.expiry().ttl == Ttl::None => {
+            Some(("unexpected-ttl", "a TTL, where none is declared".into()))
+        }
+        (Some(ttl), Some(longest)) if ttl > longest => {
+            Some(("ttl-too-long", format!("a TTL above {}", duration(longest))))
+        }
+        _ => None,
+    }
+}
+
+fn advice(rule: &str) -> &'static str {
+    match rule {
+        "dead-letters" => "look at them with `dead_letters`, then retry or discard each",
+        "undeclared-group" => "declare the group, or remove it with `XGROUP DESTROY`",
+        "retention-blocked" => "start that group's consumer, or remove the group",
+        "missing-ttl" | "ttl-too-long" | "unexpected-ttl" => {
+            "find what writes without the helpers, or change `ttl`"
+        }
+        _ => "find what writes without the helpers, or mend the registry",
+    }
+}

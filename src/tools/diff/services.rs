@@ -1,0 +1,130 @@
+//! Compares services and their near caches. No such change touches stored data.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::pairing::Pairs;
+use super::{Both, Change, Diff, Verdict};
+use crate::model::{EntryId, NearCache, Registry, Service};
+use crate::text::{duration, list, quoted, size};
+
+const ACL: &str = "if it has an ACL user, apply `keyplan acl` again";
+
+pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Diff) {
+    // An entry goes by its new name on both sides, so that a rename changes no service.
+    let mut renamed: Vec<_> = registries.old.entries.iter().map(|entry| entry.name()).collect();
+    for (entry, old) in registries.new.entries.iter().zip(&pairs.old_of) {
+        old.iter().for_each(|id| renamed[id.0] = entry.name());
+    }
+    let names = Both {
+        old: renamed,
+        new: registries.new.entries.iter().map(|entry| entry.name()).collect(),
+    };
+    let by_name = registries.map(|registry| {
+        registry.services.iter().map(|service| (service.name(), service)).collect::<HashMap<_, _>>()
+    });
+    let removed =
+        registries.old.services.iter().filter(|service| !by_name.new.contains_key(service.name()));
+    for service in registries.new.services.iter().chain(removed) {
+        let changes = match (by_name.old.get(service.name()), by_name.new.get(service.name())) {
+            (Some(&old), Some(&new)) => changes(registries, Both { old, new }, &names),
+            (None, _) => {
+                vec![safe("", "the service is new".into(), "`keyplan acl` gives its ACL user")]
+            }
+            (_, None) => vec![safe(
+                "",
+                "the service is removed".into(),
+                "remove its ACL user, if it has one",
+            )],
+        };
+        diff.changes.extend(
+            changes
+                .into_iter()
+                .map(|change| Change { service: Some(service.name().into()), ..change }),
+        );
+    }
+}
+
+fn safe(path: &str, what: String, advice: &str) -> Change {
+    Change::new(Verdict::Safe, path, what, advice)
+}
+
+fn changes<'a>(
+    registries: Both<&Registry>,
+    services: Both<&'a Service>,
+    names: &Both<Vec<&str>>,
+) -> Vec<Change> {
+    let entries = |ids: &dyn Fn(&'a Service) -> Option<&'a BTreeSet<EntryId>>| {
+        Both::each(|side| {
+            ids(services[side])
+                .into_iter()
+                .flatten()
+                .map(|id| names[side][id.0].to_owned())
+                .collect()
+        })
+    };
+    let prefixes = registries.zip(services).map(|(registry, service)| {
+        service
+            .near_cache
+            .iter()
+            .flat_map(|cache| &cache.prefixes)
+            .map(|prefix| prefix.spell(&registry.prefix))
+            .collect()
+    });
+    let sets: [(_, _, Both<BTreeSet<String>>, _); 4] = [
+        ("reads", "reads", entries(&|service| Some(&service.reads)), ACL),
+        ("writes", "writes", entries(&|service| Some(&service.writes)), ACL),
+        (
+            "near_cache.entries",
+            "holds",
+            entries(&|service| Some(&service.near_cache.as_ref()?.entries)),
+            "each instance starts with an empty cache",
+        ),
+        (
+            "near_cache.prefixes",
+            "tracks",
+            prefixes,
+            "each instance hears of every write under its prefixes",
+        ),
+    ];
+    let mut changes = Vec::new();
+    for (path, verb, Both { old, new }, advice) in sets {
+        let parts = [("now", &new - &old), ("no longer", &old - &new)]
+            .into_iter()
+            .filter(|(_, names)| !names.is_empty());
+        let parts: Vec<_> =
+            parts.map(|(when, names)| format!("{when} {verb} {}", list(names, "and"))).collect();
+        changes.extend(
+            (!parts.is_empty()).then(|| safe(path, format!("it {}", parts.join(", and ")), advice)),
+        );
+    }
+    let Both { old: Some(old), new: Some(new) } =
+        services.map(|service| service.near_cache.as_ref())
+    else {
+        return changes;
+    };
+    let settings = Both { old, new }.map(|cache: &NearCache| {
+        let (mode, transport) = (
+            format!("{:?}", cache.mode).to_lowercase(),
+            format!("{:?}", cache.transport).to_lowercase(),
+        );
+        [
+            mode,
+            transport,
+            cache.write_through.to_string(),
+            size(cache.max_size),
+            duration(cache.max_age),
+        ]
+    });
+    for (name, (old, new)) in ["mode", "transport", "write_through", "max_size", "max_age"]
+        .iter()
+        .zip(settings.old.iter().zip(&settings.new))
+    {
+        let what = format!("`{name}` changes from {} to {}", quoted(old), quoted(new));
+        changes.extend((old != new).then(|| {
+            safe(&format!("near_cache.{name}"), what, "each instance takes it up when it restarts")
+        }));
+    }
+    changes
+}

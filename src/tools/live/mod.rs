@@ -1,0 +1,14 @@
+//! Reads a live server, for `audit` and `init --from`.
+//!
+//! People point this at production. It sends only bounded reads, one short pipeline at a time, and
+//! keeps constant memory. No value and no password is ever printed.
+
+mod contents;
+pub(super) mod families;
+mod node;
+pub(super) mod scanner;
+pub(super) mod seen;
+pub(super) mod shape;
+
+pub(crate) use node::Deployment;
+pub(crate) use scanner::Pace;

@@ -1,0 +1,14 @@
+//! The commands that read a registry and generate nothing.
+
+#[cfg(feature = "cli")]
+pub(crate) mod acl;
+#[cfg(feature = "cli")]
+pub(crate) mod audit;
+#[cfg(feature = "cli")]
+pub(crate) mod diff;
+#[cfg(feature = "cli")]
+pub(crate) mod draft;
+pub(crate) mod explain;
+#[cfg(feature = "cli")]
+pub(crate) mod live;
+pub(crate) mod scan;
