@@ -22,6 +22,7 @@ pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
         types: draft.types,
         entries: draft.entries,
         services: draft.services,
+        acceptances: draft.acceptances,
         keyspaces: Default::default(),
     };
     LANGUAGES.iter().for_each(|language| language.check(&registry, report));

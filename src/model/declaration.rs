@@ -31,12 +31,24 @@ pub(crate) enum Item {
     Service,
 }
 
+/// One item of `accept`: a change that `diff` lets pass.
+#[derive(Debug, Clone)]
+pub(crate) struct Acceptance {
+    pub id: String,
+    pub reason: String,
+    pub span: Span,
+}
+
 /// Text as the registry gives it, with its place.
 #[derive(Debug, Clone)]
 pub(crate) struct Spanned {
     pub text: String,
     pub span: Span,
 }
+
+/// The index of an entry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct EntryId(pub usize);
 
 /// One item of an `allow`.
 #[derive(Debug, Clone)]

@@ -8,12 +8,8 @@ use keyplan_runtime::{Role, Ttl, TtlFrom};
 use super::kind::{
     Cache, Channel, Expiry, External, Group, Kind, Kv, Meter, Shape, Stream, Structure, Value,
 };
-use super::{Declaration, Pattern};
+use super::{Declaration, EntryId, Pattern};
 use crate::diagnostic::Span;
-
-/// The index of an entry.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct EntryId(pub usize);
 
 pub(crate) const ROLES: [(&str, Role); 6] = [
     ("cache", Role::Cache),
@@ -132,6 +128,11 @@ impl Entry {
     /// A stream's consumer groups.
     pub fn groups(&self) -> &[Group] {
         self.stream().map_or(&[], |stream| &stream.groups)
+    }
+
+    /// The caches whose key goes when this cache changes.
+    pub fn invalidates(&self) -> &[EntryId] {
+        if let Kind::Cache(cache) = &self.kind { &cache.invalidates } else { &[] }
     }
 
     /// A kv's default, in JSON.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use keyplan_runtime::{Retain, Ttl, TtlFrom};
 
-use super::{Declaration, Spanned, Type, Types};
+use super::{Declaration, EntryId, Spanned, Type, Types};
 use crate::diagnostic::Span;
 
 #[derive(Debug)]
@@ -22,6 +22,8 @@ pub(crate) struct Cache {
     pub shape: Shape,
     pub value: Value,
     pub expiry: Expiry,
+    /// Other caches, whose own parameters have the same names as this one's.
+    pub invalidates: Vec<EntryId>,
 }
 
 #[derive(Debug)]

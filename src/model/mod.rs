@@ -18,8 +18,8 @@ use std::sync::OnceLock;
 
 use keyplan_runtime::key::{Matcher, Piece, RESERVED};
 
-pub(crate) use declaration::{Declaration, Item, Spanned, Waiver};
-pub(crate) use entry::{Entry, EntryId, ROLES, Truth, role_name};
+pub(crate) use declaration::{Acceptance, Declaration, EntryId, Item, Spanned, Waiver};
+pub(crate) use entry::{Entry, ROLES, Truth, role_name};
 pub(crate) use kind::{
     Cache, Channel, Expiry, External, Group, Kind, Kv, Meter, STRUCTURES, Shape, Stream, Structure,
     Value, Wire,
@@ -49,6 +49,7 @@ pub struct Registry {
     pub(crate) types: Types,
     pub(crate) entries: Vec<Entry>,
     pub(crate) services: Vec<Service>,
+    pub(crate) acceptances: Vec<Acceptance>,
     /// For keys, then for channels.
     pub(crate) keyspaces: [OnceLock<Keyspace>; 2],
 }

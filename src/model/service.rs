@@ -14,6 +14,8 @@ pub(crate) struct Service {
     /// With what its near cache holds, and the streams that its groups consume.
     pub reads: BTreeSet<EntryId>,
     pub writes: BTreeSet<EntryId>,
+    /// The entries whose keys it enumerates.
+    pub lists: BTreeSet<EntryId>,
     pub near_cache: Option<NearCache>,
 }
 

@@ -1,5 +1,7 @@
 //! Reads the `entries` section.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use keyplan_runtime::Role;
 use keyplan_runtime::key::RESERVED;
@@ -10,7 +12,7 @@ use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
 use super::{Draft, Yields, declaration, kinds};
 use crate::diagnostic::Report;
-use crate::model::{Entry, EntryId, Item, Pattern, ROLES, Truth, role_name};
+use crate::model::{Entry, EntryId, Item, Kind, Pattern, ROLES, Truth, role_name};
 use crate::text::{list, quoted};
 
 pub(super) const FIELDS: &[&str] = &[
@@ -37,6 +39,7 @@ pub(super) const FIELDS: &[&str] = &[
     "sharded",
     "retain",
     "groups",
+    "invalidates",
 ];
 
 /// Whether an entry of `role` may have `field`.
@@ -52,6 +55,7 @@ fn takes(role: Role, field: &str) -> bool {
         "structure" => matches!(role, Cache | Kv | External),
         "encoding" => matches!(role, Cache | Kv | Pubsub),
         "default" => role == Kv,
+        "invalidates" => role == Cache,
         "dedupe" => role == Meter,
         "sharded" => role == Pubsub,
         "retain" | "groups" => role == Stream,
@@ -94,23 +98,34 @@ pub(super) fn read(
         .and_then(|node| pattern::read(node, |name| params.get(name), report))
         .unwrap_or_default();
     draft.prefix_span = prefix_span;
-    let mut yields = Vec::new();
+    let mut all_fields = Vec::new();
     for pair in pairs {
         let Some(fields) = pair.value.mapping(report) else { continue };
         let first_finding = report.findings.len();
         if let Some(entry) = (Reader { pair, fields, params, scope, draft, report }).entry() {
             draft.entries.push(entry);
-            yields.push(fields.get("yields_to"));
+            all_fields.push(fields);
         }
         report.blame_since(first_finding, &pair.name);
     }
     let names = Names::new(pairs, &draft.entries);
-    let read = |(id, node): (usize, Option<&Node>)| match node {
+    let read = |(id, fields): (usize, &Fields<'_>)| match fields.get("yields_to") {
         Some(node) => read_yields(EntryId(id), node, &names, &draft.entries, report),
         None => Yields::To(Vec::new()),
     };
-    draft.yields = yields.into_iter().enumerate().map(read).collect();
+    draft.yields = all_fields.iter().enumerate().map(read).collect();
     apply_prefix(&mut draft.prefix, &mut draft.entries);
+    for (id, fields) in all_fields.iter().enumerate() {
+        let Some(node) =
+            fields.get("invalidates").filter(|_| draft.entries[id].role() == Role::Cache)
+        else {
+            continue;
+        };
+        let others = read_invalidates(EntryId(id), node, &names, &draft.entries, report);
+        if let Kind::Cache(cache) = &mut draft.entries[id].kind {
+            cache.invalidates = others;
+        }
+    }
 }
 
 /// Puts the prefix before each entry's pattern, and keeps braces out of hash-tagged keys.
@@ -178,6 +193,46 @@ fn read_yields(
         None
     };
     Yields::To(node.items().iter().filter_map(find).collect())
+}
+
+fn read_invalidates(
+    id: EntryId,
+    node: &Node,
+    names: &Names<'_>,
+    entries: &[Entry],
+    report: &mut Report,
+) -> Vec<EntryId> {
+    let params = |entry: &Entry| {
+        let own = entry.own_pattern.params.iter().map(|param| param.name.clone());
+        (entry.takes_prefix(), own.collect::<BTreeSet<_>>())
+    };
+    let find = |item: &Node| {
+        let other = names.find(item, report)?;
+        let (own, theirs) = (&entries[id.0], &entries[other.0]);
+        let name = quoted(theirs.name());
+        let (message, help) = if other == id {
+            ("a cache cannot invalidate itself".into(), "remove it from `invalidates`")
+        } else if theirs.role() != Role::Cache {
+            (
+                format!("{name} is not a cache, so deleting its key would lose data"),
+                "remove it from `invalidates`",
+            )
+        } else if params(own) != params(theirs) {
+            (
+                format!("{name} has other parameters than {}", quoted(own.name())),
+                "the key to delete is built from this key's values, so give both patterns the same placeholders",
+            )
+        } else {
+            return Some(other);
+        };
+        report
+            .error("invalid-value", &item.span, message)
+            .at(&theirs.pattern_span, "")
+            .entry(own.name())
+            .help(help);
+        None
+    };
+    node.items().iter().filter_map(find).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 struct Reader<'a> {

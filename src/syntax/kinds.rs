@@ -45,7 +45,7 @@ impl<'a> Reader<'a> {
     fn cache(&mut self) -> Cache {
         let (ty, structure) = (self.ty(), self.structure());
         let (shape, value) = self.stored(ty, structure);
-        Cache { shape, value, expiry: self.expiry() }
+        Cache { shape, value, expiry: self.expiry(), invalidates: Vec::new() }
     }
 
     fn kv(&mut self) -> Kv {

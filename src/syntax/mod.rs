@@ -30,7 +30,7 @@ use read::Fields;
 use yaml::{Node, Pair};
 
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Item, Spanned, Waiver};
+use crate::model::{Acceptance, Declaration, Item, Spanned, Waiver};
 use crate::text::quoted;
 
 const TOP_FIELDS: &[&str] = &[
@@ -44,8 +44,9 @@ const TOP_FIELDS: &[&str] = &[
     "types",
     "entries",
     "services",
+    "accept",
 ];
-const SECTIONS: &[&str] = &["params", "types", "entries", "services"];
+const SECTIONS: &[&str] = &["params", "types", "entries", "services", "accept"];
 /// The fields of `output`, each with the file that it names if there is no `output` at all.
 const OUTPUTS: &[(&str, Option<&str>)] =
     &[("rust", Some("../src/keys.rs")), ("markdown", Some("INVENTORY.md"))];
@@ -108,6 +109,8 @@ fn draft(path: &Path, documents: &files::Documents, report: &mut Report) -> Opti
     let params = pattern::read_params(params, &mut scope, report);
     entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut draft, report);
     services::read(&services, &entries, &mut draft, report);
+    let accepted = section(&files, "accept", report).unwrap_or_default();
+    draft.acceptances = accepted.into_iter().map(|pair| acceptance(pair, report)).collect();
     draft.unused_types = scope.unused();
     Some(draft)
 }
@@ -176,6 +179,23 @@ fn declaration(pair: &Pair, fields: Fields<'_>, item: Item, report: &mut Report)
 
 fn spanned(node: &Node, report: &mut Report) -> Option<Spanned> {
     Some(Spanned { text: node.text(report)?.trim().to_owned(), span: node.span.clone() })
+}
+
+fn acceptance(pair: &Pair, report: &mut Report) -> Acceptance {
+    let reason =
+        pair.value.scalar().filter(|_| !defaults::is_null(&pair.value)).unwrap_or_default().trim();
+    // The line that `diff` offers for pasting has this in the place of the reason.
+    let is_left_open = reason.starts_with('<') && reason.ends_with('>');
+    if is_left_open || pair.value.is("true") || !reason.contains(char::is_alphanumeric) {
+        report
+            .error(
+                "missing-field",
+                &pair.span,
+                format!("the acceptance of {} has no reason", quoted(&pair.name)),
+            )
+            .help("say in a sentence why this change is fine; the reviewer sees it");
+    }
+    Acceptance { id: pair.name.to_string(), reason: reason.to_owned(), span: pair.span.clone() }
 }
 
 fn waivers(node: &Node, report: &mut Report) -> Vec<Waiver> {

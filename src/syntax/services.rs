@@ -13,7 +13,7 @@ use crate::model::{EntryId, Item, Mode, NearCache, Service, Shape, Spanned, Trac
 use crate::text::quoted;
 
 pub(super) const FIELDS: &[&str] =
-    &["description", "reads", "writes", "near_cache", "rust_name", "allow"];
+    &["description", "reads", "writes", "lists", "near_cache", "rust_name", "allow"];
 pub(super) const NEAR_CACHE_FIELDS: &[&str] =
     &["entries", "mode", "transport", "write_through", "max_size", "max_age", "prefixes"];
 const MAX_SIZE: u64 = 64 << 20;
@@ -30,6 +30,10 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
                 .collect::<Vec<_>>()
         };
         let (mut reads, writes) = (ids("reads"), ids("writes"));
+        let lists = items(fields, "lists")
+            .iter()
+            .filter_map(|item| listable(item, &names, draft, report))
+            .collect();
         let near_cache =
             fields.pair("near_cache").and_then(|pair| near_cache(pair, &names, draft, report));
         reads.extend(near_cache.iter().flat_map(|cache| &cache.entries));
@@ -38,6 +42,7 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
             declared,
             reads: reads.into_iter().collect(),
             writes: writes.into_iter().collect(),
+            lists,
             near_cache,
         });
     }
@@ -65,6 +70,17 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
 
 fn items<'a>(fields: Fields<'a>, name: &str) -> &'a [Node] {
     fields.get(name).map_or(&[], Node::items)
+}
+
+fn listable(item: &Node, names: &Names<'_>, draft: &Draft, report: &mut Report) -> Option<EntryId> {
+    let id = names.find(item, report)?;
+    if draft.entries[id.0].is_channel() {
+        report
+            .error("invalid-value", &item.span, "only keys can be listed, and this is a channel")
+            .help("to subscribe to all of its channels, put it under `reads`");
+        return None;
+    }
+    Some(id)
 }
 
 fn near_cache(

@@ -44,6 +44,10 @@ pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> St
         "Yields to",
         Subject::Entry.links(entry.yields_to.iter().map(|&other| &registry[other].declared)),
     );
+    section.fact(
+        "Invalidates",
+        Subject::Entry.links(entry.invalidates().iter().map(|&other| &registry[other].declared)),
+    );
     section.fact("Structure", entry.structure().map(|structure| structure.name().to_owned()));
     section.fact("Value", value(registry, entry));
     section.fact("Default", entry.default().map(cell_code));

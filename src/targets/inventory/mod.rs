@@ -176,6 +176,15 @@ pub(crate) fn page(registry: &Registry) -> String {
         text += &format!("\n## {title}\n");
         text.extend(sections);
     }
+    if !registry.acceptances.is_empty() {
+        text += "\n## Accepted changes\n\n";
+        text.extend(
+            registry
+                .acceptances
+                .iter()
+                .map(|accepted| format!("- {}: {}\n", code(&accepted.id), cell(&accepted.reason))),
+        );
+    }
     text
 }
 

@@ -13,6 +13,7 @@ pub(super) fn section(registry: &Registry, service: &Service) -> String {
     let mut section = Subject::Service.section(&service.declared, "service");
     section.fact("Reads", links(&service.reads));
     section.fact("Writes", links(&service.writes));
+    section.fact("Lists", links(&service.lists));
     if let Some(cache) = &service.near_cache {
         let limits = format!(
             "at most {}, each copy for at most {}",
