@@ -63,6 +63,8 @@ pub(crate) struct Group {
     pub service: Option<Spanned>,
     pub retry_after: Duration,
     pub max_attempts: u32,
+    /// How long one handler call may take.
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Debug)]

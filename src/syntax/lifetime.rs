@@ -15,6 +15,7 @@ pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
 pub(super) const DEDUPE: Duration = Duration::from_secs(300);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 const MAX_ATTEMPTS: u32 = 16;
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 pub(super) fn ttl(node: &Node, report: &mut Report) -> Option<Ttl> {
     if !node.is_mapping() {
@@ -51,7 +52,7 @@ pub(super) fn retain(node: &Node, report: &mut Report) -> Option<(Retain, bool)>
 
 pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
     let pairs = node.mapping(report).unwrap_or(Fields::NONE).pairs;
-    let known = ["description", "service", "retry_after", "max_attempts", "rust_name"];
+    let known = ["description", "service", "retry_after", "max_attempts", "timeout", "rust_name"];
     let group = |pair: &Pair| {
         let fields = pair.value.fields(&known, "a group", report)?;
         let max_attempts = fields.get("max_attempts").and_then(|node| node.count(1, report));
@@ -67,6 +68,10 @@ pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
                 .unwrap_or(RETRY_AFTER),
             max_attempts: max_attempts
                 .map_or(MAX_ATTEMPTS, |count| count.try_into().unwrap_or(u32::MAX)),
+            timeout: fields
+                .get("timeout")
+                .and_then(|node| node.duration_or_none(report))
+                .unwrap_or(Some(TIMEOUT)),
         })
     };
     pairs.iter().filter_map(group).collect()

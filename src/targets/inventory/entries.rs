@@ -85,10 +85,15 @@ pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> St
                 group.max_attempts,
                 duration(group.retry_after)
             ),
+            group.timeout.map_or_else(|| "none".into(), duration),
             group.declared.description.as_deref().map(cell).unwrap_or_default(),
         ]
     });
-    section.table(None, &["Group", "Service", "Attempts", "Description"], groups.collect());
+    section.table(
+        None,
+        &["Group", "Service", "Attempts", "Timeout", "Description"],
+        groups.collect(),
+    );
     section.blocks.extend(usage(registry, entry).map(|rust| block("rust", &rust)));
     section.render(&entry.declared)
 }
