@@ -28,7 +28,7 @@ impl Database {
 
 /// Bills a request for speech. Calling it again with the same `request_id` charges nothing more.
 async fn bill(
-    redis: &mut MultiplexedConnection,
+    redis: &MultiplexedConnection,
     database: &mut Database,
     user: &UserId,
     request_id: &str,
@@ -51,11 +51,7 @@ async fn bill(
     Ok(())
 }
 
-async fn show_balance(
-    redis: &mut MultiplexedConnection,
-    database: &Database,
-    user: &UserId,
-) -> Result {
+async fn show_balance(redis: &MultiplexedConnection, database: &Database, user: &UserId) -> Result {
     let mut source = "the cache";
     let load = async || {
         source = "the database";
@@ -71,14 +67,14 @@ async fn main() -> Result {
     let mut admin = support::client("admin")?.get_multiplexed_async_connection().await?;
     CharsPerFlux::new().set(&1000).run(&mut admin).await?;
 
-    let mut redis = support::client("api")?.get_multiplexed_async_connection().await?;
+    let redis = support::client("api")?.get_multiplexed_async_connection().await?;
     let mut database = Database { balance: 100, debited: HashSet::new() };
     let user = UserId::new(Uuid::new_v4().to_string())?;
-    show_balance(&mut redis, &database, &user).await?;
-    show_balance(&mut redis, &database, &user).await?;
+    show_balance(&redis, &database, &user).await?;
+    show_balance(&redis, &database, &user).await?;
     // The client never got the answer to its second request, and sends it again.
     for (request_id, characters) in [("request-1", 900), ("request-2", 2600), ("request-2", 2600)] {
-        bill(&mut redis, &mut database, &user, request_id, characters).await?;
+        bill(&redis, &mut database, &user, request_id, characters).await?;
     }
-    show_balance(&mut redis, &database, &user).await
+    show_balance(&redis, &database, &user).await
 }

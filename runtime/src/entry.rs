@@ -15,6 +15,8 @@ pub trait Entry: FromText + Send + Sync + 'static {
     const SPEC: &'static Spec;
     /// The entries whose keys it refuses.
     const YIELDS_TO: &'static [&'static Spec] = &[];
+    /// The caches whose keys with the same parameters a write deletes.
+    const INVALIDATES: &'static [&'static Spec] = &[];
 }
 
 /// An entry whose value, members or map values are each one Redis string.
@@ -55,7 +57,7 @@ pub trait Deduplicated: Entry {}
 #[diagnostic::on_unimplemented(message = "`{Self}` is sharded, so it has no pattern subscription")]
 pub trait Unsharded: Entry {}
 
-/// A hash of a map whose values are integers.
+/// An entry whose value, or each of whose map values, is an integer.
 #[diagnostic::on_unimplemented(message = "the values of `{Self}` are not integers")]
 pub trait Counts: Stored {
     /// The values that the type allows, as far as Redis can count.

@@ -2,10 +2,8 @@
 
 /// What all kinds have.
 pub trait Kind: 'static {
-    /// The structure, as Redis's `TYPE` names it.
-    const STRUCTURE: &'static str;
-    /// Whether the value is read and written in one piece.
-    const IS_WHOLE: bool;
+    /// What the catalogue calls it.
+    const KIND: crate::catalogue::Kind;
 }
 
 /// A kind that has `delete`. A stream does not, since that would take its groups with it.
@@ -15,14 +13,13 @@ pub trait Deletable: Kind {}
 pub trait AnyString: Deletable {}
 
 macro_rules! kinds {
-    ($($(#[$doc:meta])* $kind:ident($structure:literal, $is_whole:literal) $(: $($trait:ident),+)?;)*) => {$(
+    ($($(#[$doc:meta])* $kind:ident($name:ident) $(: $($trait:ident),+)?;)*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
         pub enum $kind {}
 
         impl Kind for $kind {
-            const STRUCTURE: &'static str = $structure;
-            const IS_WHOLE: bool = $is_whole;
+            const KIND: crate::catalogue::Kind = crate::catalogue::Kind::$name;
         }
 
         $($(impl $trait for $kind {})+)?
@@ -31,25 +28,25 @@ macro_rules! kinds {
 
 kinds! {
     /// A Redis string.
-    String("string", true): Deletable, AnyString;
+    String(String): Deletable, AnyString;
     /// A Redis string that reads as its default when it is missing.
-    StringOrDefault("string", true): Deletable, AnyString;
+    StringOrDefault(String): Deletable, AnyString;
     /// A hash that holds a record or a union.
-    Record("hash", true): Deletable;
+    Record(Record): Deletable;
     /// A hash that holds a map.
-    Map("hash", false): Deletable;
+    Map(Map): Deletable;
     /// A set.
-    Set("set", false): Deletable;
+    Set(Set): Deletable;
     /// A sorted set.
-    SortedSet("zset", false): Deletable;
+    SortedSet(SortedSet): Deletable;
     /// A list.
-    List("list", false): Deletable;
+    List(List): Deletable;
     /// A counter.
-    Meter("string", false): Deletable;
+    Meter(Meter): Deletable;
     /// A stream.
-    Stream("stream", false);
+    Stream(Stream);
     /// A pub/sub channel.
-    Channel("", false);
+    Channel(Channel);
     /// Another library's key or channel, or the registry's prefix. It has no operations.
-    Opaque("", false);
+    Opaque(External);
 }

@@ -4,6 +4,8 @@
 //! [`codec`]. This crate builds and parses the keys, validates the values and talks to Redis.
 //! An entry's type dereferences to [`Key`], which is where its operations are listed.
 
+#[doc(hidden)]
+pub mod catalogue;
 pub mod codec;
 mod entry;
 mod invalid;
@@ -25,36 +27,39 @@ pub use spec::{Retain, Role, Spec, Ttl, TtlFrom};
 pub use uuid::{self, Uuid};
 
 #[cfg(feature = "redis")]
-mod connection;
+mod error;
+#[cfg(feature = "redis")]
+mod log;
 #[cfg(feature = "redis")]
 mod near;
 #[cfg(feature = "redis")]
-mod ops;
+mod operations;
 #[cfg(feature = "redis")]
 mod pubsub;
 #[cfg(feature = "redis")]
-mod roles;
-#[cfg(feature = "redis")]
 mod stream;
+#[cfg(feature = "redis")]
+mod transport;
+#[cfg(feature = "redis")]
+mod wire;
 
 #[cfg(feature = "redis")]
 pub use {
-    connection::Server,
+    error::{Error, ErrorKind},
     near::{NearCache, NearOptions, NearSpec, NearStats, TrackingMode},
-    ops::{
-        Batch, Error, ErrorKind, HasTtl, Op, Operations, Pages, Transaction, TtlState, batch,
-        transaction,
+    operations::{
+        Added, Batch, Field, HasTtl, LoadError, Many, MeterOp, Op, Operations, Pages, Readable,
+        Reset, Settled, Subtracted, Transaction, TtlState, Writable, batch, get_many,
+        get_or_load_many, get_or_load_many_blocking, transaction,
     },
     pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
     redis,
-    roles::{
-        Added, Field, LoadError, Many, MeterOp, Readable, Reset, Settled, Subtracted, Writable,
-        get_many,
-    },
     stream::{
         Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure, Group,
         StreamId,
     },
+    transport::{Db, Server, Transport},
+    wire::{Command, Connection, Reply, Request},
 };
 
 /// Locks a mutex. No lock here is held while its data is half changed, so poisoning means nothing.

@@ -74,6 +74,10 @@ pub struct Spec {
     pub ttl: Ttl,
     /// What restarts the TTL.
     pub ttl_from: TtlFrom,
+    /// By how many percent a cache's TTL may be shortened at random.
+    pub jitter: u8,
+    /// How long a cache keeps `None`, if not for its usual TTL.
+    pub ttl_if_none: Option<Duration>,
     /// The size of the largest encoded value, in bytes.
     pub max_size: usize,
     /// How long a meter remembers an operation.
@@ -110,6 +114,8 @@ impl Spec {
             template: Template { prefix: None, head: "", params: &[] },
             ttl: Ttl::None,
             ttl_from: TtlFrom::Write,
+            jitter: 0,
+            ttl_if_none: None,
             max_size: Self::DEFAULT_MAX_SIZE,
             dedupe: None,
             sharded: false,
@@ -134,6 +140,8 @@ impl Spec {
     setters! {
         ttl: Ttl,
         ttl_from: TtlFrom,
+        jitter: u8,
+        ttl_if_none: Option<Duration>,
         max_size: usize,
         dedupe: Option<Duration>,
         sharded: bool,

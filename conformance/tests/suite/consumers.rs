@@ -56,7 +56,7 @@ pub fn succeed(_: u32) -> Ready<Result<(), Failure>> {
     ready(Ok(()))
 }
 
-pub async fn pending_count(redis: &mut impl Connection, stream: &impl std::fmt::Display) -> usize {
+pub async fn pending_count(redis: &impl Connection, stream: &impl std::fmt::Display) -> usize {
     redis.call::<Vec<redis::Value>>(format!("XPENDING {stream} work - + 100000")).await.len()
 }
 
@@ -327,7 +327,7 @@ async fn a_cancelled_wait_loses_nothing() {
 
 #[tokio::test]
 async fn a_key_that_is_no_stream_ends_the_consumer() {
-    let (jobs, mut redis) = jobs_with([]).await;
+    let (jobs, redis) = jobs_with([]).await;
     let consumer = worker(&jobs).await;
     redis.send(format!("SET {jobs} x")).await;
     assert_eq!(

@@ -27,7 +27,7 @@ async fn ok<T>(value: T) -> Result<T, String> {
     Ok(value)
 }
 
-async fn a_miss_is_loaded_once_and_stored(redis: &mut impl Connection) {
+async fn a_miss_is_loaded_once_and_stored(redis: &impl Connection) {
     let key = fresh!(Balance);
     assert_eq!(key.get_or_load(redis, || ok(1)).await.unwrap(), 1);
     assert_eq!(key.get_or_load(redis, || ok(2)).await.unwrap(), 1);
@@ -35,7 +35,7 @@ async fn a_miss_is_loaded_once_and_stored(redis: &mut impl Connection) {
     assert_eq!(redis.millis_left(&Companion::Lease.key(key.as_str())).await, -2);
 }
 
-async fn an_overtaken_load_stores_nothing(redis: &mut impl Connection) {
+async fn an_overtaken_load_stores_nothing(redis: &impl Connection) {
     let mut other = redis.clone();
     /// Runs `$overtake` while the load of `$stale` is in progress, and gives what is then stored.
     macro_rules! race {
@@ -79,14 +79,14 @@ async fn an_overtaken_load_stores_nothing(redis: &mut impl Connection) {
     );
 }
 
-async fn an_invalid_value_is_replaced_unless_it_changes(redis: &mut impl Connection) {
+async fn an_invalid_value_is_replaced_unless_it_changes(redis: &impl Connection) {
     for plant in ["SET @ {\"a\":1}", "RPUSH @ 1"] {
         let key = fresh!(Balance);
         redis.send(plant.replace('@', key.as_str())).await;
         assert_eq!(key.get_or_load(redis, || ok(1)).await.unwrap(), 1);
         assert_eq!(key.get().run(redis).await.unwrap(), Some(1));
     }
-    let (key, mut other) = (fresh!(Balance), redis.clone());
+    let (key, other) = (fresh!(Balance), redis.clone());
     redis.send(format!("SET {key} old-format")).await;
     let load = async || {
         other.send(format!("SET {key} newer-format")).await;
@@ -96,7 +96,7 @@ async fn an_invalid_value_is_replaced_unless_it_changes(redis: &mut impl Connect
     assert_eq!(redis.call::<String>(format!("GET {key}")).await, "newer-format");
 }
 
-async fn a_failed_load_stores_nothing(redis: &mut impl Connection) {
+async fn a_failed_load_stores_nothing(redis: &impl Connection) {
     let (key, record) = (fresh!(Balance), fresh!(CachedProfile));
     assert!(matches!(
         key.get_or_load(redis, || async { Err(404) }).await,
@@ -112,7 +112,7 @@ async fn a_failed_load_stores_nothing(redis: &mut impl Connection) {
     assert!(!record.exists().run(redis).await.unwrap());
 }
 
-async fn a_hundred_misses_share_one_load(redis: &mut impl Connection) {
+async fn a_hundred_misses_share_one_load(redis: &impl Connection) {
     // With one failure, the rest share a second load.
     for failures in [0, 1] {
         let (key, calls) = (fresh!(Balance), Arc::new(AtomicU32::new(0)));
@@ -150,7 +150,7 @@ async fn stalled_load(
     (task, finish)
 }
 
-async fn a_cancelled_load_hands_over(redis: &mut impl Connection) {
+async fn a_cancelled_load_hands_over(redis: &impl Connection) {
     let key = fresh!(Balance);
     let (leader, _finish) = stalled_load(&key, redis).await;
     let (value, ()) = tokio::join!(soon(key.get_or_load(redis, || ok(2))), async {
@@ -160,7 +160,7 @@ async fn a_cancelled_load_hands_over(redis: &mut impl Connection) {
     assert_eq!((value.unwrap(), key.get().run(redis).await.unwrap()), (2, Some(2)));
 }
 
-async fn a_load_after_a_delete_does_not_wait_for_the_stale_one(redis: &mut impl Connection) {
+async fn a_load_after_a_delete_does_not_wait_for_the_stale_one(redis: &impl Connection) {
     let key = fresh!(Balance);
     let (stale, finish) = stalled_load(&key, redis).await;
     key.delete().run(redis).await.unwrap();
@@ -208,7 +208,7 @@ async fn only_an_unreachable_server_falls_back_to_the_loader() {
     };
     assert_eq!(key.get_or_load(&mut redis, cut_during_load).await.unwrap(), 1);
     assert_eq!(key.get_or_load(&mut redis, || ok(2)).await.unwrap(), 2);
-    log.assert_has(&["WARN", "balance", "unreachable"]);
+    log.assert_has(&["WARN", "balance", "cannot be read"]);
     server.run("ACL SETUSER default -get");
     assert!(matches!(
         key.get_or_load(&mut connect(&server.client()).await, || ok(3)).await,

@@ -15,7 +15,7 @@ everywhere!(
     old_entries_are_trimmed_by_age
 );
 
-async fn ranges_give_a_result_for_each_entry(redis: &mut impl Connection) {
+async fn ranges_give_a_result_for_each_entry(redis: &impl Connection) {
     let jobs = fresh!(Jobs);
     let first = jobs.append(&job(1)).run(redis).await.unwrap();
     redis.send(format!("XADD {jobs} * n 2 n 2")).await;
@@ -45,7 +45,7 @@ async fn ranges_give_a_result_for_each_entry(redis: &mut impl Connection) {
     );
 }
 
-async fn trimming_spares_what_a_group_needs(redis: &mut impl Connection) {
+async fn trimming_spares_what_a_group_needs(redis: &impl Connection) {
     let (stream, mut writer) = (fresh!(Capped), redis.clone());
     let mut appended = 0;
     // Appends, and gives the first event that is left.
@@ -78,14 +78,14 @@ async fn trimming_spares_what_a_group_needs(redis: &mut impl Connection) {
     assert_eq!(append(3).await, 501, "the last ten");
 }
 
-async fn a_lossy_stream_is_trimmed_regardless(redis: &mut impl Connection) {
+async fn a_lossy_stream_is_trimmed_regardless(redis: &impl Connection) {
     let stream = fresh!(Lossy);
     batch((0..50).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(redis).await;
     assert_eq!(stream.len().run(redis).await.unwrap(), 10);
     assert!(redis.millis_left(&stream).await > 0);
 }
 
-async fn old_entries_are_trimmed_by_age(redis: &mut impl Connection) {
+async fn old_entries_are_trimmed_by_age(redis: &impl Connection) {
     let stream = fresh!(Recent);
     for id in 1..=3 {
         redis.send(format!("XADD {stream} {id}-0 n 0")).await;

@@ -15,18 +15,18 @@ pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(Cluster::start);
 
 pub trait Connection: ConnectionLike + Clone + Send + Sync + 'static {
     /// Runs one command, whose words spaces separate.
-    async fn call<T: FromRedisValue>(&mut self, line: impl AsRef<str>) -> T {
+    async fn call<T: FromRedisValue>(&self, line: impl AsRef<str>) -> T {
         command(line.as_ref())
-            .query_async(self)
+            .query_async(&mut self.clone())
             .await
             .unwrap_or_else(|error| panic!("{}: {error}", line.as_ref()))
     }
 
-    async fn send(&mut self, line: impl AsRef<str>) {
+    async fn send(&self, line: impl AsRef<str>) {
         self.call::<()>(line).await;
     }
 
-    async fn millis_left(&mut self, key: &impl std::fmt::Display) -> i64 {
+    async fn millis_left(&self, key: &impl std::fmt::Display) -> i64 {
         self.call(format!("PTTL {key}")).await
     }
 }
@@ -48,18 +48,18 @@ macro_rules! everywhere {
 
             #[tokio::test]
             async fn resp2() {
-                super::$test(&mut connect(&SERVER.client()).await).await;
+                super::$test(&connect(&SERVER.client()).await).await;
             }
 
             #[tokio::test]
             async fn resp3() {
                 let client = redis::Client::open(SERVER.url() + "?protocol=resp3").unwrap();
-                super::$test(&mut connect(&client).await).await;
+                super::$test(&connect(&client).await).await;
             }
 
             #[tokio::test]
             async fn cluster() {
-                super::$test(&mut CLUSTER.client().get_async_connection().await.unwrap()).await;
+                super::$test(&CLUSTER.client().get_async_connection().await.unwrap()).await;
             }
         }
     )*};
@@ -110,18 +110,20 @@ impl io::Write for LogWriter {
     }
 }
 
-/// What all tests log from now on. The word `secret` stands for data, and must never be among it.
-pub struct Log(usize);
+/// What all tests log. The word `secret` stands for data, and must never be among it.
+///
+/// A warning is not repeated for some seconds, so a line from before the test counts too.
+pub struct Log;
 
 impl Log {
     pub fn start() -> Self {
         let _ = tracing_subscriber::fmt().with_writer(|| LogWriter).try_init();
-        Self(LOG.lock().unwrap().len())
+        Self
     }
 
     #[track_caller]
     pub fn assert_has(&self, words: &[&str]) {
-        let text = String::from_utf8_lossy(&LOG.lock().unwrap()[self.0..]).into_owned();
+        let text = String::from_utf8_lossy(&LOG.lock().unwrap()).into_owned();
         assert!(
             text.lines().any(|line| words.iter().all(|word| line.contains(word))),
             "no line with {words:?}"

@@ -71,6 +71,18 @@ impl Keyspace {
         Err(error.of(spec.name))
     }
 
+    /// The key of `other` whose parameters are those of `key`, if there is one.
+    pub fn counterpart(&self, spec: &Spec, key: &str, other: &Spec) -> Option<String> {
+        let captures = self.captures(spec, key)?;
+        let (prefix, parts) = captures.split_at(usize::from(spec.template.prefix.is_some()));
+        let mut text = prefix.concat() + other.template.head;
+        for param in other.template.params {
+            let place = spec.template.params.iter().position(|own| own.name == param.name)?;
+            text.extend([*parts.get(place)?, param.then]);
+        }
+        self.check(other, &text).is_ok().then_some(text)
+    }
+
     /// The text of each part of `key`, with the whole prefix as one.
     pub(super) fn captures<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
         let mut spans =

@@ -1,5 +1,7 @@
--- Runs the command ARGV[4] on the key with the remaining arguments, and sets the TTL.
+-- Runs a command on the key with the remaining arguments, and sets the TTL.
+local command, first_argument = ARGV[4], 5
+
 prepare()
-local reply = call_in_chunks(ARGV[4], 5, #ARGV)
+local reply = call_in_chunks(command, first_argument, #ARGV)
 expire()
 return reply

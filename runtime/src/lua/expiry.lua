@@ -1,17 +1,27 @@
--- Begins every script that writes an entry's key, KEYS[1].
--- ARGV[1]: the TTL in milliseconds, 'none' to remove it, or '' to leave it.
--- ARGV[2]: 'create' if only a new key takes the TTL.
--- ARGV[3]: for a cache, its structure. KEYS[2] is then its lease, if it has one.
-local key, ttl, keeps_window, cached = KEYS[1], ARGV[1], ARGV[2] == 'create', ARGV[3]
+-- Begins every script that writes an entry's key.
+--
+-- A full server checks only a script's first write, so a script that adds data must do that first.
+local key = KEYS[1]
+-- In milliseconds, or 'none' to remove the TTL, or '' to leave it.
+local ttl = ARGV[1]
+-- Whether only a key without a TTL takes it.
+local keeps_window = ARGV[2] == 'create'
+-- The structure of a cache, and '' for the other roles.
+local cached = ARGV[3]
+
+-- Some servers cannot tell in advance.
+local function may(...)
+  return not redis.acl_check_cmd or redis.acl_check_cmd(...)
+end
 
 -- A script does not roll back, so what could stop the TTL must stop it before it writes.
-if ttl ~= '' and not redis.acl_check_cmd('PEXPIRE', key, '1') then
+if ttl ~= '' and not may('PEXPIRE', key, '1') then
   return redis.error_reply('NOPERM this user may not set a TTL on the key')
 end
 
+-- A write replaces a cache of another structure.
 local function prepare()
   if cached == '' then return end
-  if KEYS[2] then redis.call('DEL', KEYS[2]) end
   local found = redis.call('TYPE', key).ok
   if found ~= cached and found ~= 'none' then redis.call('UNLINK', key) end
 end

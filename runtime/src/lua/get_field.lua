@@ -1,4 +1,7 @@
--- Gives whether the record exists, and its field that the last argument names.
-local value = redis.call('HGET', KEYS[1], ARGV[#ARGV])
-if #ARGV > 1 then expire() end
-return { value and 1 or redis.call('HLEN', KEYS[1]), value }
+-- Gives a list of one field's value, or nothing if the record is missing. After `expiry.lua`, it
+-- also restarts the TTL.
+local record, field, restarts_ttl = KEYS[1], ARGV[#ARGV], #ARGV > 1
+
+local value = redis.call('HGET', record, field)
+if restarts_ttl then expire() end
+return (value or redis.call('HLEN', record) > 0) and { value }

@@ -1,6 +1,8 @@
--- If the string is ARGV[5], does ARGV[4]: 'delete', or 'extend', which restarts the TTL.
-if redis.call('GET', key) ~= ARGV[5] then return 0 end
-if ARGV[4] == 'delete' then
+-- Does 'delete', or 'extend', which restarts the TTL, if the string is as expected.
+local action, expected = ARGV[4], ARGV[5]
+
+if redis.call('GET', key) ~= expected then return 0 end
+if action == 'delete' then
   redis.call('UNLINK', key)
 else
   keeps_window = false

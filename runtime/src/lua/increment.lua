@@ -1,5 +1,10 @@
--- Adds ARGV[5] to the hash's field ARGV[4] if that is from ARGV[6] to ARGV[7], and a stored value
--- also from ARGV[8] to ARGV[9]. Gives whether it did, and the field.
+-- Adds to an integer: the string, or the hash's field if one is named. Gives a status and the
+-- integer: 'done', 'missing', 'invalid' or 'overflow'.
+local by, min, max = ARGV[4], ARGV[5], ARGV[6]
+-- The integers from which the sum is still within those bounds.
+local lowest_start, highest_start = ARGV[7], ARGV[8]
+-- What a missing integer counts as, or '' to leave it missing.
+local if_missing, field = ARGV[9], ARGV[10]
 
 -- Lua's numbers lose digits past 2^53, so integers are compared as text.
 local function at_most(a, b)
@@ -9,14 +14,27 @@ local function at_most(a, b)
   return #a < #b or #a == #b and a <= b
 end
 
-prepare()
-local stored = redis.call('HGET', key, ARGV[4])
-local before = stored or '0'
-if not (before == '0' or before:find('^%-?[1-9]%d*$'))
-  or not (at_most(ARGV[6], before) and at_most(before, ARGV[7]))
-  or stored and not (at_most(ARGV[8], before) and at_most(before, ARGV[9])) then
-  return { 0, stored }
+local function read()
+  if field then return redis.call('HGET', key, field) end
+  return redis.call('GET', key)
 end
-redis.call('HINCRBY', key, ARGV[4], ARGV[5])
+
+prepare()
+local stored = read()
+if stored then
+  local is_integer = stored == '0' or stored:find('^%-?[1-9]%d*$')
+  if not (is_integer and at_most(min, stored) and at_most(stored, max)) then return { 'invalid', stored } end
+elseif if_missing == '' then
+  return { 'missing', false }
+end
+local start = stored or if_missing
+if not (at_most(lowest_start, start) and at_most(start, highest_start)) then return { 'overflow', start } end
+
+if field then
+  redis.call('HINCRBY', key, field, by)
+else
+  if not stored then redis.call('SET', key, start) end
+  redis.call('INCRBY', key, by)
+end
 expire()
-return { 1, redis.call('HGET', key, ARGV[4]) }
+return { 'done', read() }

@@ -17,13 +17,23 @@ local function less(a_high, a_low, b_high, b_low)
   return a_high < b_high or a_high == b_high and a_low < b_low
 end
 
-local function remainder(high, low, unit_high, unit_low)
-  if high < 9e6 then return carry(0, math.fmod(high * BILLION + low, unit_high * BILLION + unit_low)) end
-  local digits = join(high, low)
+-- Gives the remainder, and the quotient as text.
+local function divide(high, low, unit_high, unit_low)
+  if high < 9e6 then
+    local whole, unit = high * BILLION + low, unit_high * BILLION + unit_low
+    local rest = math.fmod(whole, unit)
+    high, low = carry(0, rest)
+    return high, low, string.format('%.0f', (whole - rest) / unit)
+  end
+  local digits, quotient = join(high, low), ''
   high, low = 0, 0
   for at = 1, #digits do
+    local times = 0
     high, low = carry(high * 10, low * 10 + tonumber(digits:sub(at, at)))
-    while not less(high, low, unit_high, unit_low) do high, low = carry(high - unit_high, low - unit_low) end
+    while not less(high, low, unit_high, unit_low) do
+      times, high, low = times + 1, carry(high - unit_high, low - unit_low)
+    end
+    quotient = quotient .. times
   end
-  return high, low
+  return high, low, quotient:match('^0*(%d+)$')
 end

@@ -1,4 +1,7 @@
--- Sets the string to ARGV[4].
+-- Sets the string, and gives whether it did. With 'XX' as its condition, a missing key stays missing.
+local value, condition = ARGV[4], 5
+
 prepare()
-redis.call('SET', key, ARGV[4], 'KEEPTTL')
+local is_set = redis.call('SET', key, value, 'KEEPTTL', unpack(ARGV, condition))
 expire()
+return is_set and 1 or 0

@@ -10,14 +10,12 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use redis::{Pipeline, Value};
-
-use crate::connection::{HEARTBEAT, Task};
 use crate::key::AsKey;
-use crate::ops::wire::{Async, Wire};
-use crate::ops::{HasTtl, Request, TtlState, miss, reply};
+use crate::operations::{HasTtl, TtlState, miss};
+use crate::transport::{HEARTBEAT, Task};
+use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
 use crate::{Cache, Entry, Error, Holds, LoadError, Op, Readable, Server, Writable};
+use futures_util::future::BoxFuture;
 use store::{Decoded, Loaded, Shared};
 use tracking::Tracker;
 
@@ -143,16 +141,15 @@ impl<S> NearCache<S> {
         if let Some((session, placeholder)) = self.tracker.reserve(key, false) {
             let tracked = placeholder.shared().get_or_init(|| async {
                 let asked = store::now();
-                let mut pipeline = Pipeline::with_capacity(2);
-                pipeline.cmd(K::READ).arg(key).cmd("PTTL").arg(key);
-                let replies =
-                    Async(&mut session.connection_for(key.as_bytes())).pipeline(&pipeline).await;
-                let [value, ttl] = reply::tuple(Value::Array(
+                let commands = [&Command::new(K::READ, key), &Command::new("PTTL", key)];
+                let mut node = session.connection_for(key.as_bytes());
+                let replies = (&mut node).send_request(Request::pipeline(&commands)).await;
+                let [value, ttl] = reply::tuple(Reply::Array(
                     replies.inspect_err(|_| self.tracker.doubt(&session))?,
                 ))?;
                 let (value, is_absent) = decode::<E, K>(reply::unless_error(value)?)?;
                 // The server reports an expiry only once it notices it, so the copy has its own deadline.
-                let life = match reply::convert::<i64>(&reply::unless_error(ttl)?)? {
+                let life = match reply::number::<i64>(&reply::unless_error(ttl)?)? {
                     -1 => None,
                     -2 if is_absent => None,
                     millis => Some(u64::try_from(millis).unwrap_or(0)),
@@ -166,14 +163,14 @@ impl<S> NearCache<S> {
                 loaded => return loaded.clone(),
             }
         }
-        let (request, mut link) = (Request::new(K::READ, key, 0), link.clone());
-        let reply = match request.send(&mut Async(&mut link)).await {
+        let read = Command::new(K::READ, key);
+        let reply = match exchange::command(&mut &*link, &read).await {
             Err(error) if error.kind() == crate::ErrorKind::Connection => {
-                request.send(&mut Async(&mut link)).await
+                exchange::command(&mut &*link, &read).await
             }
             reply => reply,
         };
-        Ok(decode::<E, K>(reply::unless_error(reply?)?)?.0.value)
+        Ok(decode::<E, K>(reply?)?.0.value)
     }
 
     /// Reads a value, and on a miss loads it as [`Key::get_or_load`](crate::Key::get_or_load) does.
@@ -187,16 +184,13 @@ impl<S> NearCache<S> {
         F: Future<Output = Result<K::Value, Failure>>,
     {
         let key = key.as_key();
-        match self.read::<E, K>(key.as_str()).await {
+        let error = match self.read::<E, K>(key.as_str()).await {
             Ok(Some(value)) => return Ok(value),
-            Err(error) if error.is_outcome_unknown() => {
-                return key.load_without_redis(error, load).await.map(Arc::new);
-            }
-            Err(error) => return Err(error.into()),
-            Ok(None) => {}
-        }
+            missed => missed.err(),
+        };
         let _evicts = self.tracker.store.evict_after(key.as_str());
-        Box::pin(key.get_or_load(&mut self.tracker.link.clone(), load)).await.map(Arc::new)
+        let load = || async { Ok((load().await?, None)) };
+        Box::pin(key.load_miss(&mut &self.tracker.link, error, load)).await.map(Arc::new)
     }
 
     /// Validates and stores a value. Once this has returned, no read through this cache sees the
@@ -210,14 +204,12 @@ impl<S> NearCache<S> {
         S: Holds<E>,
     {
         let key = key.as_key();
-        let op = K::set(key, value);
+        let op = K::write_whole(key, value);
         // NOLOOP hides a change if this connection is the last writer, which is safe only for a
         // write that replaces everything.
-        let plain_set = op
-            .request
-            .as_ref()
-            .ok()
-            .filter(|request| request.script.is_none() && self.tracker.writes_through);
+        let is_plain = |set: &&Command| set.name() == "SET" && E::INVALIDATES.is_empty();
+        let plain_set =
+            op.plan.command.as_ref().ok().filter(is_plain).filter(|_| self.tracker.writes_through);
         if let Some((request, (session, placeholder))) =
             plain_set.and_then(|request| Some((request, self.tracker.reserve(key.as_str(), true)?)))
         {
@@ -225,19 +217,18 @@ impl<S> NearCache<S> {
             match op.run(&mut session.connection_for(key.as_str().as_bytes())).await {
                 Ok(()) => {
                     let written =
-                        Value::BulkString(request.arguments().nth(2).unwrap_or_default().to_vec());
-                    let life = if let Ok(crate::ops::Expiry::Millis(millis)) = key.expiry() {
-                        Some(millis)
-                    } else {
-                        None
-                    };
+                        Reply::Bytes(request.arguments().nth(1).unwrap_or_default().to_vec());
+                    let life = request
+                        .arguments()
+                        .nth(3)
+                        .and_then(|millis| str::from_utf8(millis).ok()?.parse().ok());
                     if let Ok((value, _)) = decode::<E, K>(written) {
                         placeholder.fill(value, asked, life);
                     }
                     return Ok(());
                 }
-                Err(error) if matches!(error.code(), "MOVED" | "ASK" | "TRYAGAIN" | "READONLY") => {
-                }
+                Err(error)
+                    if matches!(error.code(), Some("MOVED" | "ASK" | "TRYAGAIN" | "READONLY")) => {}
                 Err(error) => {
                     self.tracker.doubt(&session);
                     return Err(error);
@@ -261,9 +252,14 @@ impl<S> NearCache<S> {
     /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so
     /// that the next read sees that change.
     pub async fn run<R>(&self, op: &Op<R>) -> Result<R, Error> {
-        let key = op.request.as_ref().ok().and_then(|request| str::from_utf8(request.key()).ok());
-        let _evicts = key.map(|key| self.tracker.store.evict_after(key));
-        op.run(&mut self.tracker.link.clone()).await
+        let keys = op
+            .plan
+            .deletions
+            .iter()
+            .chain(&op.plan.command)
+            .filter_map(|command| str::from_utf8(command.key()?).ok());
+        let _evicts: Vec<_> = keys.map(|key| self.tracker.store.evict_after(key)).collect();
+        op.run(&self.tracker.link).await
     }
 
     /// Waits until every change that the server had acknowledged, to anyone, has been applied here.
@@ -279,8 +275,8 @@ impl<S> NearCache<S> {
 }
 
 /// Gives the copy to hold, and whether the key was missing.
-fn decode<E: Entry, K: Readable<E>>(reply: Value) -> Result<(Decoded, bool), Error> {
-    let stored = K::decode(reply)?;
+fn decode<E: Entry, K: Readable<E>>(reply: Reply) -> Result<(Decoded, bool), Error> {
+    let stored = K::decode_reply(reply)?;
     let is_absent = stored.is_none();
     let value = if is_absent { K::absent()? } else { stored };
     let size = value.as_ref().map_or(0, |value| {

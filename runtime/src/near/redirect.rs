@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{Client, Connection, Value};
+use redis::{Client, Connection};
 use tokio::sync::{oneshot, watch};
 
 use super::store::Store;
-use crate::connection::Session;
 use crate::key::heartbeat_channel;
-use crate::ops::reply;
+use crate::transport::Session;
+use crate::wire::{Reply, reply};
 use crate::{Error, ErrorKind};
 
 const INVALIDATIONS: &str = "__redis__:invalidate";
@@ -95,11 +95,11 @@ fn listen(
     heard: &watch::Sender<u64>,
 ) -> Result<(), Error> {
     while !heard.is_closed() {
-        let [_, channel, payload]: [Value; 3] = reply::tuple(connection.recv_response()?)?;
+        let [_, channel, payload]: [Reply; 3] = reply::tuple(connection.recv_response()?.into())?;
         if reply::bytes(&channel)? == INVALIDATIONS.as_bytes() {
             store.invalidate(Some(&payload));
         } else {
-            let number: u64 = reply::convert(&payload)?;
+            let number: u64 = reply::number(&payload)?;
             heard.send_modify(|heard| *heard = number.max(*heard));
         }
     }

@@ -13,6 +13,7 @@ use tokio::sync::OnceCell;
 use super::NearStats;
 use super::counter::Counter;
 use crate::codec::allocation;
+use crate::wire::Reply;
 use crate::{Error, locked};
 
 /// What a copy costs besides its key and its value: its slot, with room to grow, and its index.
@@ -127,12 +128,12 @@ impl Store {
     }
 
     /// Applies an invalidation. Anything but a list of keys means that the server was flushed.
-    pub fn invalidate(&self, keys: Option<&redis::Value>) {
+    pub fn invalidate(&self, keys: Option<&Reply>) {
         let mut state = locked(&self.state);
-        let Some(redis::Value::Array(keys)) = keys else { return self.clear(&mut state) };
+        let Some(Reply::Array(keys)) = keys else { return self.clear(&mut state) };
         state.counts.invalidations += keys.len() as u64;
         for key in
-            keys.iter().filter_map(|key| str::from_utf8(crate::ops::reply::bytes(key).ok()?).ok())
+            keys.iter().filter_map(|key| str::from_utf8(crate::wire::reply::bytes(key).ok()?).ok())
         {
             state.counts.relevant_invalidations += u64::from(self.evict(&mut state, key));
         }

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use redis::aio::MultiplexedConnection;
-use redis::{PushInfo, PushKind, Value};
+use redis::{PushInfo, PushKind};
 
 use super::redirect::Listener;
 use super::store::{self, Placeholder, Store};
 use super::{NearOptions, NearSpec, TrackingMode};
-use crate::connection::{Backoff, Link, Reach, Session, Task};
-use crate::ops::reply;
+use crate::transport::{Backoff, Link, Reach, Session, Task};
+use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, Invalid, Server, locked};
 
 pub(super) struct Tracker {
@@ -168,7 +168,9 @@ impl Tracker {
         let store = Arc::clone(&self.store);
         let on_push = move |push: PushInfo| {
             match push.kind {
-                PushKind::Invalidate => store.invalidate(push.data.first()),
+                PushKind::Invalidate => {
+                    store.invalidate(push.data.into_iter().next().map(Reply::from).as_ref())
+                }
                 PushKind::Disconnection => store.end(number),
                 _ => {}
             }
@@ -225,14 +227,20 @@ impl Tracker {
         command.arg(self.writes_through.then_some("NOLOOP")).exec_async(&mut node).await?;
 
         let info = reply::alternating(
-            redis::cmd("CLIENT").arg("TRACKINGINFO").query_async(&mut node).await?,
+            exchange::command(&mut &mut node, &Command::words("CLIENT TRACKINGINFO")).await?,
         )?;
         let field = |name: &[u8]| {
             info.chunks_exact(2)
                 .find(|pair| reply::bytes(&pair[0]).ok() == Some(name))
-                .map_or(Value::Nil, |pair| pair[1].clone())
+                .map_or(Reply::Nil, |pair| pair[1].clone())
         };
-        let words = |name| reply::convert::<Vec<String>>(&field(name));
+        let words = |name| {
+            let words = reply::list(field(name))?;
+            words
+                .iter()
+                .map(|word| reply::text(word).map(str::to_owned))
+                .collect::<Result<Vec<_>, _>>()
+        };
         let (flags, mut prefixes) = (words(b"flags")?, words(b"prefixes")?);
         // No prefix shows as the empty one.
         prefixes.retain(|prefix| !prefix.is_empty());
@@ -243,7 +251,7 @@ impl Tracker {
             && has("bcast") == is_broadcast
             && has("noloop") == self.writes_through
             && prefixes == self.prefixes
-            && reply::convert::<u64>(&field(b"redirect")).ok() == Some(redirect.unwrap_or(0));
+            && reply::number::<u64>(&field(b"redirect")).ok() == Some(redirect.unwrap_or(0));
         is_confirmed.then_some(()).ok_or_else(|| {
             Error::disconnected("the server does not confirm the tracking that was asked for")
         })

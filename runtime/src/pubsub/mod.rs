@@ -7,7 +7,9 @@ mod subscriptions;
 pub use subscriber::{Event, Subscriber, SubscriberOptions, SubscriberStats};
 pub use subscriptions::Subscriptions;
 
-use crate::ops::{Request, reply};
+use crate::catalogue::table::{PUBLISH, PUBLISH_SHARDED};
+use crate::operations::values;
+use crate::wire::{Command, reply};
 use crate::{Key, Op, Stored, kind};
 
 impl<E: Stored> Key<E, kind::Channel> {
@@ -16,10 +18,10 @@ impl<E: Stored> Key<E, kind::Channel> {
     /// Gives how many connections of this server heard it. In a cluster, that leaves out those
     /// on other nodes.
     pub fn publish(&self, message: &E::Input) -> Op<u64> {
-        let command = if E::SPEC.sharded { "SPUBLISH" } else { "PUBLISH" };
-        let request = reply::encode::<E, _>(message, |bytes| {
-            Request::new(command, self.as_str(), bytes.len()).arg(bytes)
+        let operation = if E::SPEC.sharded { PUBLISH_SHARDED } else { PUBLISH };
+        let request = values::encode::<E, _>(message, |bytes| {
+            Command::with_room(operation.command(), self.as_str(), bytes.len()).arg(bytes)
         });
-        Op::new(E::SPEC, request, reply::count)
+        Op::new(self.plan(operation, request), reply::count)
     }
 }

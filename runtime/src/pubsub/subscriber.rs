@@ -10,8 +10,8 @@ use futures_util::Stream;
 
 use super::Subscriptions;
 use super::inbox::{Inbox, Item};
-use crate::connection::{HEARTBEAT, Task};
-use crate::ops::reply;
+use crate::operations::values;
+use crate::transport::{HEARTBEAT, Task};
 use crate::{Error, Key, Server, Stored, key, kind, locked};
 
 /// What a [`Subscriber`] gives.
@@ -118,7 +118,7 @@ impl<E: Stored> Subscriber<E> {
                 return Poll::Ready(Event::Gap);
             };
             let Some(channel) = self.own_channel(&channel, by_pattern) else { continue };
-            match reply::decode::<E>(&payload) {
+            match values::decode::<E>(&payload) {
                 Ok(message) => {
                     self.stats.messages += 1;
                     return Poll::Ready(Event::Message { channel, message });

@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use redis::{PushInfo, PushKind, Value};
+use redis::{PushInfo, PushKind};
 
 use super::inbox::{Inbox, Item};
-use crate::connection::{Backoff, Reach, Session, Task};
 use crate::key::Selection;
-use crate::ops::reply;
+use crate::transport::{Backoff, Reach, Session, Task};
+use crate::wire::{Reply, reply};
 use crate::{Entry, Error, Server, Spec, Unsharded, locked};
 
 /// How many channels one command names when all are subscribed again.
@@ -128,7 +128,7 @@ async fn exchange(
     let command =
         redis::cmd(&format!("{}{command}", if spec.sharded { "S" } else { "" })).arg(names).take();
     reply::unless_error(
-        session.connection_for(names[0].as_bytes()).send_packed_command(&command).await?,
+        session.connection_for(names[0].as_bytes()).send_packed_command(&command).await?.into(),
     )
     .map(drop)
 }
@@ -207,12 +207,13 @@ fn receiver(
     channels: Arc<Mutex<HashSet<String>>>,
     delivering: Arc<AtomicBool>,
 ) -> impl Fn(PushInfo) -> bool {
-    move |PushInfo { kind, mut data }| {
+    move |PushInfo { kind, data }| {
+        let mut data: Vec<_> = data.into_iter().map(Reply::from).collect();
         match kind {
             PushKind::Message | PushKind::SMessage | PushKind::PMessage
                 if delivering.load(Ordering::Acquire) =>
             {
-                if let (Some(Value::BulkString(payload)), Some(Value::BulkString(channel))) =
+                if let (Some(Reply::Bytes(payload)), Some(Reply::Bytes(channel))) =
                     (data.pop(), data.pop())
                 {
                     inbox.push(Item::Message {

@@ -5,10 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::StreamId;
-use crate::connection::Link;
 use crate::key::Companion;
-use crate::ops::wire::Async;
-use crate::ops::{Request, reply, script};
+use crate::transport::Link;
+use crate::wire::{Command, Reply, exchange, reply, script};
 use crate::{Error, Spec, locked};
 
 /// An acknowledgement waits at most this long for a read to carry it.
@@ -105,9 +104,8 @@ impl Claims {
         if origin == Origin::Dead { &self.dead } else { &self.stream }
     }
 
-    pub async fn send(&self, request: Request) -> Result<redis::Value, Error> {
-        let reply = request.send(&mut Async(&mut self.link.clone())).await;
-        reply.and_then(reply::unless_error).map_err(|error| error.of(self.spec))
+    pub async fn send(&self, request: Command) -> Result<Reply, Error> {
+        exchange::command(&mut &self.link, &request).await.map_err(|error| error.of(self.spec))
     }
 
     /// Takes the acknowledgements that wait. They go back unless they are [`sent`](Acks::sent).
@@ -146,14 +144,13 @@ impl Claims {
             &keys[..1]
         };
         let reason: String = reason.chars().take(MAX_REASON_CHARS).collect();
-        let request = script::SETTLE
-            .call(keys)
+        let request = Command::script(&script::SETTLE, keys)
             .arg(self.group)
             .arg(&self.consumer)
             .arg(name)
             .arg(attempts)
             .arg(reason)
-            .arg(ids);
+            .args(ids);
         let ids = |reply| {
             reply::list(reply)?.iter().map(StreamId::from_reply).collect::<Result<Vec<_>, _>>()
         };
@@ -210,10 +207,11 @@ pub(super) struct Acks<'a> {
 }
 
 impl Acks<'_> {
-    pub fn request(&self) -> Option<Request> {
+    pub fn request(&self) -> Option<Command> {
         let Claims { stream, group, .. } = self.claims;
-        (!self.ids.is_empty())
-            .then(|| Request::new("XACK", stream, self.ids.len() * 20).arg(group).arg(&self.ids))
+        (!self.ids.is_empty()).then(|| {
+            Command::with_room("XACK", stream, self.ids.len() * 20).arg(group).args(&self.ids)
+        })
     }
 
     pub fn sent(mut self) {

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use super::StreamId;
 use super::claims::{Action, Claim, Claims, ConsumerStats, Origin};
 use super::source::{LONGEST_BLOCK, Raw, Source};
-use crate::connection::{Backoff, Link, Task};
-use crate::ops::{TtlState, reply};
+use crate::operations::{TtlState, values};
+use crate::transport::{Backoff, Link, Task};
 use crate::{Error, Key, Server, Spread, kind, locked};
 
 /// How long the server may take to answer, beyond the time that a read blocks.
@@ -165,7 +165,7 @@ impl<E: Spread> Consumer<E> {
 
     pub(super) async fn decode_next(&mut self) {
         while let Some(Raw { claim, id, attempt, fields }) = self.undecoded.pop_front() {
-            let reason = match reply::decode_flat::<E>(&fields) {
+            let reason = match values::decode_flat::<E>(&fields) {
                 Ok(_) if attempt > self.max_attempts => {
                     "out of attempts: the last one never ended".into()
                 }

@@ -6,11 +6,12 @@
 use std::fmt;
 use std::ops::RangeBounds;
 
-use redis::Value;
-
 use super::{StreamId, id_range, raw_entries};
+use crate::catalogue::Operation;
+use crate::catalogue::table::{DEAD_LETTERS, DISCARD_DEAD_LETTER, RETRY_DEAD_LETTER};
 use crate::key::Companion;
-use crate::ops::{Request, TtlState, reply, script};
+use crate::operations::{TtlState, values};
+use crate::wire::{Command, Reply, reply, script};
 use crate::{Error, Invalid, Key, Op, Spread, kind};
 
 /// An entry that a group has given up on. It stays until it is retried or discarded.
@@ -40,11 +41,11 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
         ids: impl RangeBounds<StreamId>,
         limit: u32,
     ) -> Op<Vec<DeadLetter<E::Value>>> {
-        let request = Request::new("XRANGE", &Companion::Dead.key(self.as_str()), 100)
-            .arg(&id_range(ids))
+        let request = Command::with_room("XRANGE", &Companion::Dead.key(self.as_str()), 100)
+            .args(id_range(ids))
             .arg("COUNT")
             .arg(limit);
-        Op::new(E::SPEC, Ok(request), |reply| {
+        Op::new(self.plan(DEAD_LETTERS, Ok(request)), |reply| {
             raw_entries(reply)?.into_iter().map(letter::<E>).collect()
         })
     }
@@ -52,24 +53,21 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
     /// Hands a dead letter back to the group that failed, and to no other, with fresh attempts.
     /// It stays listed until it has been handled. Gives whether there is such a letter.
     pub fn retry_dead_letter(&self, id: StreamId) -> Op<bool> {
-        self.revive("retry", id)
+        self.revive(RETRY_DEAD_LETTER, "retry", id)
     }
 
     /// Deletes a dead letter, and gives whether there was one.
     pub fn discard_dead_letter(&self, id: StreamId) -> Op<bool> {
-        self.revive("discard", id)
+        self.revive(DISCARD_DEAD_LETTER, "discard", id)
     }
 
-    fn revive(&self, action: &str, id: StreamId) -> Op<bool> {
-        Op::new(
-            E::SPEC,
-            Ok(script::REVIVE.call(&[&Companion::Dead.key(self.as_str())]).arg(action).arg(id)),
-            reply::flag,
-        )
+    fn revive(&self, operation: &'static Operation, action: &str, id: StreamId) -> Op<bool> {
+        let call = Command::script(&script::REVIVE, &[&Companion::Dead.key(self.as_str())]);
+        Op::new(self.plan(operation, Ok(call.arg(action).arg(id))), reply::flag)
     }
 }
 
-fn letter<E: Spread>((id, letter): (StreamId, Vec<Value>)) -> Result<DeadLetter<E::Value>, Error> {
+fn letter<E: Spread>((id, letter): (StreamId, Vec<Reply>)) -> Result<DeadLetter<E::Value>, Error> {
     let text = |at: usize| {
         letter
             .get(at)
@@ -86,7 +84,7 @@ fn letter<E: Spread>((id, letter): (StreamId, Vec<Value>)) -> Result<DeadLetter<
         group,
         attempts,
         reason,
-        event: reply::decode_flat::<E>(&fields).map_err(|invalid| invalid.of(E::SPEC.name)),
+        event: values::decode_flat::<E>(&fields).map_err(|invalid| invalid.of(E::SPEC.name)),
         fields: reply::pairs(&fields)
             .map(|(name, value)| (name.to_vec(), value.to_vec()))
             .collect(),
@@ -94,7 +92,7 @@ fn letter<E: Spread>((id, letter): (StreamId, Vec<Value>)) -> Result<DeadLetter<
 }
 
 /// The original id and fields of a letter. One that keyplan did not write is given as it is.
-pub(super) fn open(id: StreamId, mut letter: Vec<Value>) -> (StreamId, Vec<Value>) {
+pub(super) fn open(id: StreamId, mut letter: Vec<Reply>) -> (StreamId, Vec<Reply>) {
     let Some(original) =
         letter.get(1).filter(|_| letter.len() >= 8).and_then(|id| StreamId::from_reply(id).ok())
     else {
@@ -109,12 +107,12 @@ pub(super) fn open(id: StreamId, mut letter: Vec<Value>) -> (StreamId, Vec<Value
 }
 
 /// Reads values that are each written as their length, `:` and themselves.
-fn unpack(mut packed: &[u8]) -> Vec<Value> {
+fn unpack(mut packed: &[u8]) -> Vec<Reply> {
     let next = || {
         let (len, rest) = packed.split_at(packed.iter().position(|&byte| byte == b':')?);
         let (value, rest) = rest[1..].split_at_checked(str::from_utf8(len).ok()?.parse().ok()?)?;
         packed = rest;
-        Some(Value::BulkString(value.to_vec()))
+        Some(Reply::Bytes(value.to_vec()))
     };
     std::iter::from_fn(next).collect()
 }

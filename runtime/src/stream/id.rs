@@ -1,13 +1,10 @@
 //! The ids of stream entries.
 
 use std::fmt;
-use std::io::Write;
 use std::str::FromStr;
 
-use redis::{RedisWrite, ToRedisArgs, Value};
-
 use crate::codec::{Decode, U64};
-use crate::ops::reply;
+use crate::wire::{Argument, Command, Reply, reply};
 use crate::{Error, Invalid};
 
 /// The id of a stream entry, written `millis-sequence`. Ids are ordered as their entries are.
@@ -35,7 +32,7 @@ impl StreamId {
     }
 
     #[inline]
-    pub(super) fn from_reply(reply: &Value) -> Result<Self, Error> {
+    pub(super) fn from_reply(reply: &Reply) -> Result<Self, Error> {
         Self::parse(reply::bytes(reply)?).ok_or_else(Error::unexpected)
     }
 
@@ -75,15 +72,12 @@ impl fmt::Debug for StreamId {
     }
 }
 
-impl ToRedisArgs for StreamId {
-    fn write_redis_args<W: ?Sized + RedisWrite>(&self, out: &mut W) {
-        let mut argument = out.writer_for_next_arg();
-        for part in [
-            itoa::Buffer::new().format(self.millis),
-            "-",
-            itoa::Buffer::new().format(self.sequence),
-        ] {
-            let _ = argument.write_all(part.as_bytes());
-        }
+impl Argument for StreamId {
+    fn write(&self, command: &mut Command) {
+        let mut text = arrayvec::ArrayString::<41>::new();
+        text.push_str(itoa::Buffer::new().format(self.millis));
+        text.push('-');
+        text.push_str(itoa::Buffer::new().format(self.sequence));
+        command.push(text.as_bytes());
     }
 }

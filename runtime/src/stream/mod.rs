@@ -9,15 +9,18 @@ mod source;
 
 use std::ops::{Bound, RangeBounds};
 
-use redis::Value;
-
 pub use claims::ConsumerStats;
 pub use consumer::{Consumer, ConsumerOptions, Delivery, Group};
 pub use dead::DeadLetter;
 pub use handler::Failure;
 pub use id::StreamId;
 
-use crate::ops::{Expiry, HasTtl, Request, TtlState, reply, script};
+use crate::catalogue::Operation;
+use crate::catalogue::table::{
+    APPEND, APPEND_AND_TRIM, STREAM_LEN, STREAM_RANGE, STREAM_REV_RANGE,
+};
+use crate::operations::{Expiry, HasTtl, TtlState, values};
+use crate::wire::{Command, Reply, reply, script};
 use crate::{Error, Invalid, Key, Op, Retain, Spread, kind};
 
 /// A script can pass on fewer than 8,000 values.
@@ -32,18 +35,19 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
     where
         T: HasTtl,
     {
-        let request = reply::encode_flat::<E>(event).and_then(|fields| {
+        let request = values::encode_flat::<E>(event).and_then(|fields| {
             if !(1..=MAX_FIELDS).contains(&fields.iter().len()) {
                 return Err(Invalid::new(format!("a stream entry of 1 to {MAX_FIELDS} fields")));
             }
             Ok(self.start_append(fields.size())?.fields(&fields))
         });
-        Op::new(E::SPEC, request, |id| StreamId::from_reply(&id))
+        let operation = if E::SPEC.retain == Retain::All { APPEND } else { APPEND_AND_TRIM };
+        Op::new(self.plan(operation, request), |id| StreamId::from_reply(&id))
     }
 
-    fn start_append(&self, size: usize) -> Result<Request, Invalid> {
+    fn start_append(&self, size: usize) -> Result<Command, Invalid> {
         let spec = E::SPEC;
-        let plain = || Request::new("XADD", self.as_str(), size);
+        let plain = || Command::with_room("XADD", self.as_str(), size);
         let (retain, amount) = match (spec.retain, self.expiry()?) {
             (Retain::All, Expiry::Untouched) => return Ok(plain().arg("*")),
             // Approximate trimming removes a hundred entries at a time, which suits only a long stream.
@@ -59,33 +63,45 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
         } else {
             ""
         });
-        Ok(request.arg(spec.groups.len()).arg(spec.groups))
+        Ok(request.arg(spec.groups.len()).args(spec.groups))
     }
 
     /// At most `limit` entries whose ids are in the range, oldest first.
     pub fn range(&self, ids: impl RangeBounds<StreamId>, limit: u32) -> Op<Entries<E::Value>> {
-        let [first, last] = id_range(ids);
-        Self::read_range(Request::new("XRANGE", self.as_str(), 100).arg(first).arg(last), limit)
+        self.read_range(STREAM_RANGE, id_range(ids), limit)
     }
 
     /// The same, newest first.
     pub fn rev_range(&self, ids: impl RangeBounds<StreamId>, limit: u32) -> Op<Entries<E::Value>> {
         let [first, last] = id_range(ids);
-        Self::read_range(Request::new("XREVRANGE", self.as_str(), 100).arg(last).arg(first), limit)
+        self.read_range(STREAM_REV_RANGE, [last, first], limit)
     }
 
-    fn read_range(request: Request, limit: u32) -> Op<Entries<E::Value>> {
-        Op::new(E::SPEC, Ok(request.arg("COUNT").arg(limit)), |reply| {
-            let decode = |(id, fields): (_, Vec<_>)| {
-                (id, reply::decode_flat::<E>(&fields).map_err(|invalid| invalid.of(E::SPEC.name)))
-            };
-            Ok(raw_entries(reply)?.into_iter().map(decode).collect())
-        })
+    fn read_range(
+        &self,
+        operation: &'static Operation,
+        ids: [String; 2],
+        limit: u32,
+    ) -> Op<Entries<E::Value>> {
+        self.op(
+            operation,
+            |command| Ok(command.args(ids).arg("COUNT").arg(limit)),
+            |reply| {
+                let decode = |(id, fields): (_, Vec<_>)| {
+                    (
+                        id,
+                        values::decode_flat::<E>(&fields)
+                            .map_err(|invalid| invalid.of(E::SPEC.name)),
+                    )
+                };
+                Ok(raw_entries(reply)?.into_iter().map(decode).collect())
+            },
+        )
     }
 
     /// How many entries the stream holds.
     pub fn len(&self) -> Op<u64> {
-        Op::new(E::SPEC, Ok(Request::new("XLEN", self.as_str(), 0)), reply::count)
+        self.op(STREAM_LEN, Ok, reply::count)
     }
 }
 
@@ -105,7 +121,7 @@ fn id_range(ids: impl RangeBounds<StreamId>) -> [String; 2] {
 }
 
 /// Each id with its names and values in turn. The raw reply keeps repeated and binary names.
-fn raw_entries(reply: Value) -> Result<Vec<(StreamId, Vec<Value>)>, Error> {
+fn raw_entries(reply: Reply) -> Result<Vec<(StreamId, Vec<Reply>)>, Error> {
     let entry = |entry| {
         let [id, fields] = reply::tuple(entry)?;
         Ok((StreamId::from_reply(&id)?, reply::list(fields)?))

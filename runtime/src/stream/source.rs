@@ -3,13 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use redis::{Pipeline, Value};
-
 use super::claims::{Claim, Claims, Origin, Place};
 use super::{StreamId, dead, raw_entries};
-use crate::connection::Task;
-use crate::ops::wire::{Async, Wire};
-use crate::ops::{reply, script};
+use crate::transport::Task;
+use crate::wire::{Command, Reply, exchange, reply, script};
 use crate::{Error, Ttl, locked};
 
 /// The longest that a read blocks. It bounds how late retries, renewals and a shutdown can be.
@@ -21,7 +18,7 @@ pub(super) struct Raw {
     pub id: StreamId,
     /// From 1.
     pub attempt: u32,
-    pub fields: Vec<Value>,
+    pub fields: Vec<Reply>,
 }
 
 pub(super) struct Source {
@@ -69,7 +66,9 @@ impl Source {
             _ => None,
         };
         let ttl = ttl.map(|ttl| ttl.as_millis().to_string()).unwrap_or_default();
-        claims.send(script::JOIN.call(&[&claims.stream]).arg(claims.group).arg(ttl)).await?;
+        claims
+            .send(Command::script(&script::JOIN, &[&claims.stream]).arg(claims.group).arg(ttl))
+            .await?;
         self.has_joined = true;
         Ok(())
     }
@@ -138,7 +137,7 @@ impl Source {
     }
 }
 
-fn hold(claims: &Arc<Claims>, place: Place, attempt: u32, fields: Vec<Value>) -> Raw {
+fn hold(claims: &Arc<Claims>, place: Place, attempt: u32, fields: Vec<Reply>) -> Raw {
     let (id, fields) =
         if place.0 == Origin::Dead { dead::open(place.1, fields) } else { (place.1, fields) };
     Raw {
@@ -156,24 +155,14 @@ async fn read_new(
     block: Option<Duration>,
 ) -> Result<Fetched, Error> {
     let acks = claims.take_acks();
-    let mut pipeline = Pipeline::new();
-    if let Some(request) = acks.request() {
-        pipeline.add_command(request.command);
-    }
-    pipeline
-        .cmd("XREADGROUP")
-        .arg("GROUP")
-        .arg(claims.group)
-        .arg(&claims.consumer)
-        .arg("COUNT")
+    let read = Command::words("XREADGROUP GROUP")
+        .args([claims.group, &claims.consumer, "COUNT"])
         .arg(count);
-    if let Some(block) = block {
-        pipeline.arg("BLOCK").arg(block.as_millis() as u64);
-    }
-    pipeline.arg("STREAMS").arg(&claims.stream).arg(">");
-    let replies = Async(&mut claims.link.clone()).pipeline(&pipeline).await?;
-    let mut replies =
-        replies.into_iter().map(reply::unless_error).collect::<Result<Vec<_>, _>>()?;
+    let read = read.arg(block.map(|_| "BLOCK")).arg(block.map(|block| block.as_millis() as u64));
+    let (ack, read) = (acks.request(), read.arg("STREAMS").key_arg(&claims.stream).arg(">"));
+    let commands: Vec<_> = ack.iter().chain([&read]).collect();
+    let replies = exchange::pipeline(&mut &claims.link, &commands).await;
+    let mut replies = replies.into_iter().collect::<Result<Vec<_>, _>>()?;
     acks.sent();
     let entries = match reply::alternating(replies.pop().unwrap_or_default())?.pop() {
         Some(entries) => raw_entries(entries)?,
@@ -191,8 +180,9 @@ async fn read_new(
 async fn claim_due(claims: Arc<Claims>, Place(origin, from): Place) -> Result<Fetched, Error> {
     // An entry whose acknowledgement still waits must not look abandoned.
     claims.flush().await?;
-    let request =
-        script::CLAIM.call(&[claims.key_of(origin)]).arg(claims.group).arg(&claims.consumer);
+    let request = Command::script(&script::CLAIM, &[claims.key_of(origin)])
+        .arg(claims.group)
+        .arg(&claims.consumer);
     let request = request
         .arg(claims.retry_after.as_millis() as u64)
         .arg(from)
@@ -207,7 +197,7 @@ async fn claim_due(claims: Arc<Claims>, Place(origin, from): Place) -> Result<Fe
             // It can still be in this consumer's hands, if its renewals did not get through.
             let is_new = locked(&claims.state).held.insert(Place(origin, id));
             let (attempt, fields) = (
-                reply::convert::<u64>(&attempt)?.try_into().unwrap_or(u32::MAX),
+                reply::number::<u64>(&attempt)?.try_into().unwrap_or(u32::MAX),
                 reply::list(fields)?,
             );
             is_new.then(|| hold(&claims, Place(origin, id), attempt, fields))

@@ -1,0 +1,92 @@
+//! The TTL that a write sets.
+
+use std::time::Duration;
+
+use crate::key::{DeclaredTtl, GivenTtl, NeedsTtl, OptionalTtl};
+use crate::{Invalid, Spec, Ttl};
+
+/// Redis refuses an expiry that overflows, and would do so after the write.
+const LONGEST: Duration = Duration::from_secs(1000 * 366 * 86_400);
+const SHORTEST: Duration = Duration::from_millis(1);
+
+/// Where the TTL of a key's writes comes from.
+pub trait TtlState: Send + Sync {
+    /// What the caller passed, if anything.
+    #[doc(hidden)]
+    fn given(&self) -> Option<Option<Duration>> {
+        None
+    }
+}
+
+/// A key whose TTL is settled, so that a write may create it.
+#[diagnostic::on_unimplemented(
+    message = "the caller sets this entry's TTL",
+    label = "call `.with_ttl(duration)` on the key first"
+)]
+pub trait HasTtl: TtlState {}
+
+impl TtlState for DeclaredTtl {}
+impl TtlState for NeedsTtl {}
+impl TtlState for OptionalTtl {}
+impl TtlState for GivenTtl {
+    fn given(&self) -> Option<Option<Duration>> {
+        Some(self.0)
+    }
+}
+impl HasTtl for DeclaredTtl {}
+impl HasTtl for GivenTtl {}
+
+/// What a write does to the key's TTL.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Expiry {
+    Untouched,
+    Never,
+    Millis(u64),
+}
+
+impl Expiry {
+    /// From the entry's TTL and what the caller passed.
+    #[inline]
+    pub fn of(spec: &Spec, given: Option<Option<Duration>>) -> Result<Self, Invalid> {
+        match (spec.ttl, given) {
+            (Ttl::Fixed(ttl), _) => Ok(Self::after(spec, ttl)),
+            (Ttl::Caller { .. }, Some(Some(ttl))) if (SHORTEST..=longest(spec)).contains(&ttl) => {
+                Ok(Self::after(spec, ttl))
+            }
+            (Ttl::Caller { .. }, Some(Some(_))) => {
+                Err(Invalid::new(format!("a TTL from 1ms to {:?}", longest(spec))))
+            }
+            (Ttl::Caller { .. }, Some(None)) => Ok(Self::Never),
+            _ => Ok(Self::Untouched),
+        }
+    }
+
+    /// For a loaded value that is good for `ttl`. `None` if that is too short to store it.
+    pub fn at_most(spec: &Spec, ttl: Duration) -> Option<Self> {
+        (ttl >= SHORTEST).then(|| Self::after(spec, ttl.min(longest(spec))))
+    }
+
+    /// The same, or the entry's `ttl_if_none` if that applies and is shorter.
+    #[inline]
+    pub fn for_value(self, spec: &Spec, is_none: impl FnOnce() -> bool) -> Self {
+        let Some(ttl) = spec.ttl_if_none.filter(|_| is_none()) else { return self };
+        match (self, Self::after(spec, ttl)) {
+            (Self::Millis(usual), Self::Millis(own)) => Self::Millis(usual.min(own)),
+            (_, own) => own,
+        }
+    }
+
+    #[inline]
+    fn after(spec: &Spec, ttl: Duration) -> Self {
+        let millis = ttl.as_millis() as u64;
+        let jitter = millis * u64::from(spec.jitter) / 100;
+        Self::Millis(if jitter == 0 { millis } else { (millis - fastrand::u64(..=jitter)).max(1) })
+    }
+}
+
+fn longest(spec: &Spec) -> Duration {
+    match spec.ttl {
+        Ttl::Fixed(ttl) | Ttl::Caller { max: Some(ttl), .. } => ttl,
+        _ => LONGEST,
+    }
+}

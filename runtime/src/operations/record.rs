@@ -1,0 +1,109 @@
+//! Hashes that hold a record or a union.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::expiry::{HasTtl, TtlState};
+use super::op::Op;
+use super::values;
+use crate::catalogue::table::{GET_FIELD, RECORD_GET, RECORD_SET, SET_FIELD};
+use crate::codec::{Codec, Decode, Flat, check_size};
+use crate::wire::{Command, reply, script};
+use crate::{Error, Invalid, Key, Spread, kind};
+
+/// One field of the hash `E`. Each is a constant of the entry's type, such as `Profile::NAME`.
+///
+/// A read gives a `V`, and a write takes an `I`.
+pub struct Field<E, V, I: ?Sized = V> {
+    name: &'static str,
+    read: fn(Option<&[u8]>) -> Result<V, Invalid>,
+    /// `None` removes the field.
+    write: fn(&I) -> Result<Option<Vec<u8>>, Invalid>,
+    entry: PhantomData<fn() -> E>,
+}
+
+#[doc(hidden)]
+impl<E, V, I: ?Sized> Field<E, V, I> {
+    pub const fn new(
+        name: &'static str,
+        read: fn(Option<&[u8]>) -> Result<V, Invalid>,
+        write: fn(&I) -> Result<Option<Vec<u8>>, Invalid>,
+    ) -> Self {
+        Self { name, read, write, entry: PhantomData }
+    }
+
+    pub fn read(codec: impl Decode<Value = V>, bytes: Option<&[u8]>) -> Result<V, Invalid> {
+        bytes.map_or_else(|| codec.absent(), |bytes| codec.read_plain(bytes))
+    }
+
+    pub fn write(codec: impl Codec<Input = I>, value: &I) -> Result<Option<Vec<u8>>, Invalid> {
+        (!codec.omits(value, true)).then(|| codec.encode_plain(value)).transpose()
+    }
+}
+
+impl<E, V, I: ?Sized> fmt::Debug for Field<E, V, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Field").field(&self.name).finish()
+    }
+}
+
+impl<E: Spread, T: TtlState> Key<E, kind::Record, T> {
+    /// Reads the record. An invalid one is a logged miss for a cache, and an error for a `kv`.
+    pub fn get(&self) -> Op<Option<E::Value>> {
+        let decode = |reply| {
+            let fields = reply::list(reply)?;
+            let record = (!fields.is_empty()).then(|| values::decode_flat::<E>(&fields));
+            record.transpose().map_err(Error::stored)
+        };
+        self.op(RECORD_GET, Ok, decode).or_miss()
+    }
+
+    /// Validates and stores the record. Fields that are `None`, or that belong to another variant,
+    /// are removed. Fields that the registry does not declare stay.
+    pub fn set(&self, value: &E::Input) -> Op<()>
+    where
+        T: HasTtl,
+    {
+        let command = values::encode_flat::<E>(value).and_then(|fields| {
+            let is_unset = |name: &&&str| fields.iter().all(|(set, _)| set != name.as_bytes());
+            let unset: Vec<_> = E::codec().names().iter().filter(is_unset).collect();
+            Ok(self
+                .script(&script::SET_RECORD)?
+                .arg("")
+                .arg(unset.len())
+                .args(unset)
+                .fields(&fields))
+        });
+        Op::new(self.plan(RECORD_SET, command), reply::nothing)
+    }
+
+    /// Reads one field. `None` means that the record is missing.
+    pub fn get_field<V: 'static, I: ?Sized + 'static>(
+        &self,
+        field: Field<E, V, I>,
+    ) -> Op<Option<V>> {
+        let call = match GET_FIELD.sets_ttl(Self::FACTS) {
+            true => self.script(&script::TOUCH_FIELD),
+            false => Ok(Command::script(&script::GET_FIELD, &[self.as_str()])),
+        };
+        let Field { name, read, .. } = field;
+        let decode = move |reply| {
+            let Some(value) = reply::list(reply)?.pop() else { return Ok(None) };
+            let value = check_size(values::size(&value), E::SPEC.max_size)
+                .and_then(|()| read(reply::bytes(&value).ok()));
+            value.map(Some).map_err(|invalid| Error::stored(invalid.in_field(name)))
+        };
+        Op::with(self.plan(GET_FIELD, call.map(|call| call.arg(name))), decode).or_miss()
+    }
+
+    /// Validates and stores one field of an existing record, and gives whether there was one.
+    pub fn set_field<V, I: ?Sized>(&self, field: Field<E, V, I>, value: &I) -> Op<bool> {
+        let encoded = (field.write)(value).map_err(|invalid| invalid.in_field(field.name));
+        let command = encoded.and_then(|encoded| {
+            check_size(encoded.as_ref().map_or(0, Vec::len), E::SPEC.max_size)?;
+            let call = self.script(&script::SET_RECORD)?.arg("existing");
+            Ok(call.arg(usize::from(encoded.is_none())).arg(field.name).arg(encoded))
+        });
+        Op::new(self.plan(SET_FIELD, command), reply::flag)
+    }
+}

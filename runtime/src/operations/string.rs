@@ -1,0 +1,150 @@
+//! String keys.
+
+use std::borrow::Borrow;
+
+use super::expiry::{Expiry, HasTtl, TtlState};
+use super::op::Op;
+use super::plan::{self, Plan};
+use super::{increment, values};
+use crate::catalogue::Operation;
+use crate::catalogue::table::*;
+use crate::codec::{Codec, Decode};
+use crate::kind::{self, AnyString};
+use crate::wire::{Command, reply, script};
+use crate::{Counts, Error, Invalid, Key, Kv, Role, Stored, TtlFrom};
+
+impl<E: Stored, T: TtlState> Key<E, kind::String, T> {
+    /// Reads the value. An invalid one is a logged miss for a cache, and an error for a `kv`.
+    #[inline]
+    pub fn get(&self) -> Op<Option<E::Value>> {
+        Op::new(self.read_string(), values::optional::<E>).or_miss()
+    }
+}
+
+impl<E: Stored, T: TtlState> Key<E, kind::StringOrDefault, T> {
+    /// Reads the value, or the default if the key is missing. An invalid value is an error.
+    pub fn get(&self) -> Op<E::Value> {
+        Op::new(self.read_string(), |reply| {
+            values::optional::<E>(reply)?
+                .map_or_else(|| E::codec().absent().map_err(Error::stored), Ok)
+        })
+    }
+}
+
+impl<E: Stored, K: AnyString, T: TtlState> Key<E, K, T> {
+    #[inline]
+    pub(super) fn read_string(&self) -> Plan {
+        if E::SPEC.ttl_from != TtlFrom::Access {
+            return self.plan(STRING_GET, self.start(STRING_GET));
+        }
+        let command = self.start(STRING_GET_SLIDING);
+        self.plan(STRING_GET_SLIDING, command.and_then(|get| Ok(with_ttl(get, self.expiry()?))))
+    }
+
+    #[inline]
+    fn write_string(
+        &self,
+        operation: &'static Operation,
+        value: &E::Input,
+        condition: Option<&str>,
+    ) -> Plan {
+        let command = self.expiry().and_then(|expiry| {
+            let expiry = expiry.for_value(E::SPEC, || E::codec().omits(value, true));
+            values::encode::<E, _>(value, |bytes| match operation.runs_script(Self::FACTS) {
+                true => plan::call(&script::SET, &[self.as_str()], Self::FACTS, expiry).arg(bytes),
+                false => with_ttl(
+                    Command::with_room("SET", self.as_str(), bytes.len()).arg(bytes),
+                    expiry,
+                ),
+            })
+        });
+        self.plan(operation, command.map(|command| command.arg(condition)))
+    }
+
+    /// Validates the value, and stores it with its TTL.
+    #[inline]
+    pub fn set(&self, value: &E::Input) -> Op<()>
+    where
+        T: HasTtl,
+    {
+        Op::new(self.write_string(STRING_SET, value, None), reply::nothing)
+    }
+
+    /// Stores the value only if the key exists, and gives whether it did.
+    pub fn set_if_present(&self, value: &E::Input) -> Op<bool>
+    where
+        T: HasTtl,
+    {
+        Op::new(self.write_string(SET_IF_PRESENT, value, Some("XX")), reply::flag)
+    }
+
+    /// Stores the value only if the key is missing, and gives whether it did. With a value that
+    /// only the caller knows, this takes a lock.
+    pub fn set_if_absent(&self, value: &E::Input) -> Op<bool>
+    where
+        E: Kv,
+        T: HasTtl,
+    {
+        Op::new(self.write_string(SET_IF_ABSENT, value, Some("NX")), reply::flag)
+    }
+
+    /// Adds to the integer, and gives the sum.
+    pub fn increment(&self, by: i64) -> Op<Option<E::Value>>
+    where
+        E: Counts,
+        T: HasTtl,
+    {
+        let command = self.script(&script::INCREMENT).map(|call| increment::by::<E>(call, by));
+        let command = command.and_then(|call| match E::codec().absent() {
+            _ if E::SPEC.role == Role::Cache => Ok(call.arg("")),
+            Ok(default) => call.value::<E>(default.borrow()),
+            Err(_) => Ok(call.arg(0)),
+        });
+        Op::new(self.plan(STRING_INCREMENT, command), increment::sum::<E>).or_miss()
+    }
+
+    /// Reads the value and deletes the key. If the value is invalid, the error keeps its bytes.
+    pub fn take(&self) -> Op<Option<E::Value>>
+    where
+        E: Kv,
+    {
+        self.op(TAKE, Ok, values::removed_one::<E>)
+    }
+
+    /// Deletes the key if it holds the same bytes as `value`, and gives whether it did. This
+    /// releases a lock.
+    pub fn delete_if_equal(&self, value: &E::Input) -> Op<bool>
+    where
+        E: Kv,
+    {
+        self.if_equal(DELETE_IF_EQUAL, Ok(Expiry::Untouched), "delete", value)
+    }
+
+    /// Restarts the TTL if the key holds the same bytes as `value`, and gives whether it did. This
+    /// keeps a lock.
+    pub fn extend_if_equal(&self, value: &E::Input) -> Op<bool>
+    where
+        E: Kv,
+        T: HasTtl,
+    {
+        self.if_equal(EXTEND_IF_EQUAL, self.expiry(), "extend", value)
+    }
+
+    fn if_equal(
+        &self,
+        operation: &'static Operation,
+        expiry: Result<Expiry, Invalid>,
+        action: &str,
+        value: &E::Input,
+    ) -> Op<bool> {
+        let call = expiry
+            .map(|expiry| plan::call(&script::IF_EQUAL, &[self.as_str()], Self::FACTS, expiry));
+        let command = call.and_then(|call| call.arg(action).value::<E>(value));
+        Op::new(self.plan(operation, command), reply::flag)
+    }
+}
+
+#[inline]
+fn with_ttl(command: Command, expiry: Expiry) -> Command {
+    if let Expiry::Millis(millis) = expiry { command.arg("PX").arg(millis) } else { command }
+}

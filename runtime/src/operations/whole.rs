@@ -1,0 +1,196 @@
+//! Values that are read and written whole: strings, records, and for reading also maps.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+
+use super::expiry::{HasTtl, TtlState};
+use super::op::Op;
+use super::plan::Plan;
+use super::{map, values};
+use crate::catalogue::table::GET_MANY_HASHES;
+use crate::codec::{Codec, Decode, Flat, FlatDecode, check_size};
+use crate::kind::{self, Kind};
+use crate::wire::{Reply, reply};
+use crate::{Entry, Error, Invalid, Key, Spread, Stored};
+
+/// A kind of key whose value one command reads.
+pub trait Readable<E: Entry>: Kind + Sized {
+    /// The value.
+    type Value: Send + Sync + 'static;
+    /// What a read gives: an `Option<V>`, or a `V` if the entry has a default.
+    type Found<V>;
+
+    #[doc(hidden)]
+    const READ: &'static str;
+
+    #[doc(hidden)]
+    fn plan_read<T: TtlState>(key: &Key<E, Self, T>) -> Plan;
+
+    /// Reads a reply that is not empty, whatever its size.
+    #[doc(hidden)]
+    fn parse_reply(reply: &Reply) -> Result<Self::Value, Error>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn decode_reply(reply: Reply) -> Result<Option<Self::Value>, Error> {
+        // The limit of a map is on each of its values.
+        if Self::KIND != crate::catalogue::Kind::Map {
+            check_size(values::size(&reply), E::SPEC.max_size).map_err(Error::stored)?;
+        }
+        (!reply.is_empty()).then(|| Self::parse_reply(&reply)).transpose()
+    }
+
+    /// What a missing key reads as.
+    #[doc(hidden)]
+    fn absent() -> Result<Option<Self::Value>, Error> {
+        Ok(None)
+    }
+
+    #[doc(hidden)]
+    fn found<V>(value: Option<V>) -> Result<Self::Found<V>, Error>;
+
+    #[doc(hidden)]
+    fn heap_size(value: &Self::Value) -> usize;
+}
+
+/// A kind of key whose value one operation replaces.
+pub trait Writable<E: Entry>: Readable<E, Value: Borrow<Self::Input>> {
+    /// What a write takes.
+    type Input: ?Sized;
+
+    /// The value as a read of it would reply, whatever its size.
+    #[doc(hidden)]
+    fn encode_reply(value: &Self::Input) -> Result<Reply, Invalid>;
+
+    #[doc(hidden)]
+    fn is_none(_value: &Self::Input) -> bool {
+        false
+    }
+
+    #[doc(hidden)]
+    fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &Self::Input) -> Op<()>;
+}
+
+macro_rules! strings {
+    ($kind:ident, $($rest:tt)*) => {
+        impl<E: Stored> Readable<E> for kind::$kind {
+            type Value = E::Value;
+            const READ: &'static str = "GET";
+
+            #[inline]
+            fn plan_read<T: TtlState>(key: &Key<E, Self, T>) -> Plan {
+                key.read_string()
+            }
+
+            #[inline]
+            fn parse_reply(reply: &Reply) -> Result<E::Value, Error> {
+                E::codec().read_plain(reply::bytes(reply)?).map_err(Error::stored)
+            }
+
+            fn heap_size(value: &E::Value) -> usize {
+                E::codec().heap_size(value.borrow())
+            }
+
+            $($rest)*
+        }
+
+        impl<E: Stored> Writable<E> for kind::$kind {
+            type Input = E::Input;
+
+            fn encode_reply(value: &E::Input) -> Result<Reply, Invalid> {
+                E::codec().encode_plain(value).map(Reply::Bytes)
+            }
+
+            fn is_none(value: &E::Input) -> bool {
+                E::codec().omits(value, true)
+            }
+
+            fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &E::Input) -> Op<()> {
+                key.set(value)
+            }
+        }
+    };
+}
+
+macro_rules! optional {
+    () => {
+        type Found<V> = Option<V>;
+
+        #[inline]
+        fn found<V>(value: Option<V>) -> Result<Option<V>, Error> {
+            Ok(value)
+        }
+    };
+}
+
+macro_rules! hashes {
+    () => {
+        const READ: &'static str = "HGETALL";
+
+        optional!();
+
+        fn plan_read<T: TtlState>(key: &Key<E, Self, T>) -> Plan {
+            key.plan(GET_MANY_HASHES, key.start(GET_MANY_HASHES))
+        }
+    };
+}
+
+strings! { String, optional!(); }
+strings! {
+    StringOrDefault,
+
+    type Found<V> = V;
+
+    fn absent() -> Result<Option<E::Value>, Error> {
+        E::codec().absent().map(Some).map_err(Error::stored)
+    }
+
+    #[inline]
+    fn found<V>(value: Option<V>) -> Result<V, Error> {
+        value.ok_or_else(Error::unexpected)
+    }
+}
+
+impl<E: Spread> Readable<E> for kind::Record {
+    type Value = E::Value;
+
+    hashes!();
+
+    fn parse_reply(reply: &Reply) -> Result<E::Value, Error> {
+        let Reply::Array(fields) = reply else { return Err(Error::unexpected()) };
+        E::codec().read_flat(reply::pairs(fields)).map_err(Error::stored)
+    }
+
+    fn heap_size(value: &E::Value) -> usize {
+        E::codec().heap_size(value.borrow())
+    }
+}
+
+impl<E: Spread> Writable<E> for kind::Record {
+    type Input = E::Input;
+
+    fn encode_reply(value: &E::Input) -> Result<Reply, Invalid> {
+        let fields = E::codec().encode_flat(value)?;
+        let parts = fields.iter().flat_map(<[_; 2]>::from);
+        Ok(Reply::Array(parts.map(|bytes| Reply::Bytes(bytes.to_vec())).collect()))
+    }
+
+    fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &E::Input) -> Op<()> {
+        key.set(value)
+    }
+}
+
+impl<E: Stored> Readable<E> for kind::Map {
+    type Value = BTreeMap<String, E::Value>;
+
+    hashes!();
+
+    fn parse_reply(reply: &Reply) -> Result<Self::Value, Error> {
+        let Reply::Array(fields) = reply else { return Err(Error::unexpected()) };
+        fields.chunks_exact(2).map(map::item::<E>).collect()
+    }
+
+    fn heap_size(map: &Self::Value) -> usize {
+        crate::codec::map(E::codec()).heap_size(map)
+    }
+}

@@ -1,0 +1,104 @@
+//! Between keyplan's commands, replies and errors and those of the `redis` crate.
+
+use redis::{Cmd, Pipeline, RedisError, RedisResult, RedisWrite, RetryMethod, Value};
+
+use crate::wire::{Command, Reply, Request, reply};
+use crate::{Error, ErrorKind};
+
+#[inline]
+pub(super) fn command(command: &Command) -> Cmd {
+    let words = command.all_words();
+    let mut converted = Cmd::with_capacity(words.len(), command.size());
+    words.for_each(|word| converted.write_arg(word));
+    converted
+}
+
+/// With how many replies to pass over, and how many to keep.
+pub(super) fn pipeline(request: Request<'_>) -> (Pipeline, usize, usize) {
+    let count = request.commands.len();
+    let mut pipeline = Pipeline::with_capacity(count);
+    for next in request.commands {
+        pipeline.add_command(command(next));
+    }
+    if request.is_transaction {
+        pipeline.atomic();
+        return (pipeline, count + 1, 1);
+    }
+    (pipeline, 0, count)
+}
+
+/// The replies to a [`pipeline`].
+pub(super) fn replies(
+    request: Request<'_>,
+    values: RedisResult<Vec<Value>>,
+) -> Result<Vec<Reply>, Error> {
+    let mut replies: Vec<_> = values?.into_iter().map(Reply::from).collect();
+    if request.is_transaction {
+        return reply::list(reply::unless_error(replies.pop().ok_or_else(Error::unexpected)?)?);
+    }
+    Ok(replies)
+}
+
+impl From<Value> for Reply {
+    #[inline]
+    fn from(value: Value) -> Self {
+        match value {
+            Value::BulkString(bytes) => Self::Bytes(bytes),
+            Value::Nil => Self::Nil,
+            Value::Int(number) => Self::Int(number),
+            value => rare(value),
+        }
+    }
+}
+
+fn rare(value: Value) -> Reply {
+    match value {
+        Value::Array(items) | Value::Set(items) | Value::Push { data: items, .. } => {
+            Reply::Array(items.into_iter().map(Reply::from).collect())
+        }
+        Value::Map(pairs) => {
+            Reply::Array(pairs.into_iter().flat_map(<[Value; 2]>::from).map(Reply::from).collect())
+        }
+        Value::Okay => Reply::Bytes("OK".into()),
+        Value::SimpleString(text) | Value::VerbatimString { text, .. } => Reply::Bytes(text.into()),
+        Value::Double(number) => Reply::Bytes(format!("{number:?}").into()),
+        Value::Boolean(is_true) => Reply::Int(is_true.into()),
+        Value::Attribute { data, .. } => Reply::from(*data),
+        Value::ServerError(error) => {
+            Reply::Error(Error::server(&line(error.code(), error.details())))
+        }
+        _ => Reply::Error(Error::unexpected()),
+    }
+}
+
+fn line(code: &str, detail: Option<&str>) -> String {
+    detail.map_or_else(|| code.into(), |detail| format!("{code} {detail}"))
+}
+
+impl From<RedisError> for Error {
+    fn from(error: RedisError) -> Self {
+        use redis::ErrorKind::{
+            AuthenticationFailed, InvalidClientConfig, Parse, RESP3NotSupported,
+            UnexpectedReturnType,
+        };
+        if let Some(code) = error.code() {
+            let line = line(code, error.detail());
+            // Only a cluster client gives these as its own failure, once it has stopped resending.
+            let was_resent = !matches!(error.retry_method(), RetryMethod::NoRetry);
+            return if was_resent { Self::after_resends(&line) } else { Self::server(&line) };
+        }
+        match error.kind() {
+            _ if error.is_timeout() => Self::timeout(),
+            AuthenticationFailed | InvalidClientConfig | RESP3NotSupported => {
+                Self::settings(error.category().into())
+            }
+            // The text of these can quote the reply.
+            Parse => Self::stated(
+                ErrorKind::Connection,
+                "the reply is garbled, so the outcome is unknown",
+            ),
+            UnexpectedReturnType => Self::unexpected(),
+            _ => Self::connection(error),
+        }
+    }
+}
