@@ -35,6 +35,8 @@ pub enum Ttl {
         max: Option<Duration>,
         /// Whether the caller may also pass none.
         optional: bool,
+        /// The TTL of a write for which the caller passes nothing.
+        default: Option<Duration>,
     },
 }
 

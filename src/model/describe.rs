@@ -74,9 +74,13 @@ impl Entry {
         match self.expiry().ttl {
             Ttl::None => "none".into(),
             Ttl::Fixed(ttl) => duration(ttl),
-            Ttl::Caller { max, optional } => {
+            Ttl::Caller { max, optional, default } => {
                 let bound = max.map_or("any".into(), |max| format!("up to {}", duration(max)));
-                if optional { format!("{bound} or none") } else { bound }
+                let bound = if optional { format!("{bound} or none") } else { bound };
+                match default {
+                    Some(default) => format!("{bound}, by default {}", duration(default)),
+                    None => bound,
+                }
             }
         }
     }
@@ -88,11 +92,18 @@ impl Entry {
             TtlFrom::Create => "from the key's creation",
             TtlFrom::Access => "from the last read or write",
         };
-        match self.expiry().ttl {
+        let mut text = match self.expiry().ttl {
             Ttl::None => "none".into(),
             Ttl::Fixed(_) => format!("{} {from}", self.ttl_summary()),
             Ttl::Caller { .. } => format!("set by the caller ({}), {from}", self.ttl_summary()),
+        };
+        if let Some(ttl) = self.ttl_if_none() {
+            text += &format!("; {} for \"not found\"", duration(ttl));
         }
+        if self.jitter() > 0 {
+            text += &format!("; shortened at random by up to {}%", self.jitter());
+        }
+        text
     }
 
     pub fn describe_truth(&self) -> Option<&str> {

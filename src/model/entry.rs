@@ -135,6 +135,16 @@ impl Entry {
         if let Kind::Cache(cache) = &self.kind { &cache.invalidates } else { &[] }
     }
 
+    /// By how many percent a cache's TTLs are shortened at most.
+    pub fn jitter(&self) -> u8 {
+        if let Kind::Cache(cache) = &self.kind { cache.jitter } else { 0 }
+    }
+
+    /// How long a cache keeps "not found", if that differs from its `ttl`.
+    pub fn ttl_if_none(&self) -> Option<Duration> {
+        if let Kind::Cache(cache) = &self.kind { cache.ttl_if_none } else { None }
+    }
+
     /// A kv's default, in JSON.
     pub fn default(&self) -> Option<&str> {
         if let Kind::Kv(kv) = &self.kind { kv.default.as_deref() } else { None }
@@ -167,11 +177,7 @@ impl Entry {
 
     /// The longest TTL that a key of this entry can have, if that is bounded.
     pub fn longest_ttl(&self) -> Option<Duration> {
-        match self.expiry().ttl {
-            Ttl::Fixed(ttl) => Some(ttl),
-            Ttl::Caller { max, .. } => max,
-            Ttl::None => None,
-        }
+        self.expiry().longest()
     }
 
     /// The kind of companion key that the entry's operations keep.

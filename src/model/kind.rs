@@ -22,6 +22,10 @@ pub(crate) struct Cache {
     pub shape: Shape,
     pub value: Value,
     pub expiry: Expiry,
+    /// Each TTL is shortened by a random share of up to this many percent. Below 100.
+    pub jitter: u8,
+    /// How long "not found" is kept, where the value is optional.
+    pub ttl_if_none: Option<Duration>,
     /// Other caches, whose own parameters have the same names as this one's.
     pub invalidates: Vec<EntryId>,
 }
@@ -79,6 +83,17 @@ pub(crate) struct External {
 pub(crate) struct Expiry {
     pub ttl: Ttl,
     pub from: TtlFrom,
+}
+
+impl Expiry {
+    /// The longest TTL, if that is bounded.
+    pub fn longest(self) -> Option<Duration> {
+        match self.ttl {
+            Ttl::Fixed(ttl) => Some(ttl),
+            Ttl::Caller { max, .. } => max,
+            Ttl::None => None,
+        }
+    }
 }
 
 /// How a cache or a kv holds its data, which decides its operations.

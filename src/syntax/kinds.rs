@@ -1,5 +1,7 @@
 //! Reads the settings that belong to an entry's role.
 
+use std::time::Duration;
+
 use keyplan_runtime::codec::{self, Len};
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 
@@ -44,8 +46,11 @@ impl<'a> Reader<'a> {
 
     fn cache(&mut self) -> Cache {
         let (ty, structure) = (self.ty(), self.structure());
+        let expiry = self.expiry();
+        let ttl_if_none = self.ttl_if_none(ty.as_ref(), structure, expiry);
         let (shape, value) = self.stored(ty, structure);
-        Cache { shape, value, expiry: self.expiry(), invalidates: Vec::new() }
+        let jitter = self.jitter(expiry.ttl != Ttl::None || ttl_if_none.is_some());
+        Cache { shape, value, expiry, jitter, ttl_if_none, invalidates: Vec::new() }
     }
 
     fn kv(&mut self) -> Kv {
@@ -166,6 +171,37 @@ impl<'a> Reader<'a> {
                 .help("a cache that reads keep alive never gets fresh; use `write` or `create`");
         }
         Expiry { ttl, from }
+    }
+
+    fn jitter(&mut self, has_ttl: bool) -> u8 {
+        let Some(pair) = self.fields.pair("jitter") else { return 0 };
+        if !has_ttl {
+            self.report
+                .error("invalid-ttl", &pair.span, "this cache has no TTL for `jitter` to shorten")
+                .help("give it a `ttl`, or remove `jitter`");
+        }
+        lifetime::jitter(&pair.value, self.report).unwrap_or(0)
+    }
+
+    fn ttl_if_none(
+        &mut self,
+        ty: Option<&Type>,
+        structure: Option<Structure>,
+        expiry: Expiry,
+    ) -> Option<Duration> {
+        let pair = self.fields.pair("ttl_if_none")?;
+        if structure? != Structure::String || !matches!(ty?, Type::Optional(_)) {
+            self.report
+                .error("invalid-ttl", &pair.span, "this cache cannot hold \"not found\"")
+                .help("`ttl_if_none` is for a string key whose value is optional, as in `value: Product?`");
+        }
+        let ttl = pair.value.duration(self.report)?;
+        if expiry.longest().is_some_and(|longest| ttl > longest) {
+            self.report
+                .error("invalid-ttl", &pair.value.span, "this is longer than the cache's `ttl`")
+                .help("the `ttl` bounds every key of the cache; shorten `ttl_if_none`");
+        }
+        Some(ttl)
     }
 
     fn default(&mut self, ty: Option<&Type>, structure: Option<Structure>) -> Option<String> {

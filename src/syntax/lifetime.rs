@@ -21,12 +21,31 @@ pub(super) fn ttl(node: &Node, report: &mut Report) -> Option<Ttl> {
     if !node.is_mapping() {
         return Some(node.duration_or_none(report)?.map_or(Ttl::None, Ttl::Fixed));
     }
-    let fields = node.fields(&["max", "optional"], "`ttl`", report)?;
+    let fields = node.fields(&["max", "default", "optional"], "`ttl`", report)?;
     let optional = fields.flag("optional", report) == Some(true);
     let max = fields
         .require("max", (&node.span, "this `ttl`"), "24h", report)?
         .duration_or_none(report)?;
-    Some(Ttl::Caller { max, optional })
+    let default = fields.get("default").and_then(|node| {
+        let default = node.duration(report)?;
+        if max.is_some_and(|max| default > max) {
+            report
+                .error("invalid-ttl", &node.span, "the `default` is longer than the `max`")
+                .help("shorten the `default`, or raise the `max`");
+        }
+        Some(default)
+    });
+    Some(Ttl::Caller { max, optional, default })
+}
+
+/// A whole percentage that leaves some of a TTL.
+pub(super) fn jitter(node: &Node, report: &mut Report) -> Option<u8> {
+    let number = node.scalar().and_then(|text| text.trim().strip_suffix('%'));
+    let percent = number.and_then(|number| number.trim().parse().ok()).filter(|&n| n < 100);
+    if percent.is_none() {
+        node.expected("a whole percentage below 100", report).help("write it like `10%`");
+    }
+    percent
 }
 
 /// What is retained, and whether trimming is lossy.

@@ -223,3 +223,20 @@ fn a_prefix_value_narrows_the_audit() {
     server.run("SET prod:product:secret 1");
     audit(&project, &server.url()).says("like `prod:product:*`");
 }
+
+#[test]
+fn a_cache_s_ttl_is_held_to_its_max_and_not_to_its_default() {
+    let project = Project::with(
+        "version: 1\nname: t\nentries:\n  user: { role: cache, key: 'user:{id}', value: u8?, source: Postgres,
+    ttl: { default: 30s, max: 1h }, ttl_if_none: 5s, jitter: 10 % }\n",
+    );
+    let server = Redis::start();
+    server.run("SET user:1 7 EX 3000");
+    server.run("SET user:2 7 EX 4000");
+    assert_eq!(counts(&audit(&project, &server.url())), json!({ "ttl-too-long": 1 }));
+    project.run("gen").exits(0);
+    let inventory = project.read("schema/INVENTORY.md");
+    for words in ["by default 30s", "5s for \"not found\"", "by up to 10%"] {
+        assert!(inventory.contains(words), "{inventory}");
+    }
+}

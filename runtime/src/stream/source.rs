@@ -60,7 +60,7 @@ impl Source {
         let ttl = match claims.spec.ttl {
             Ttl::Fixed(ttl) => Some(ttl),
             // The first append sets the caller's TTL. Until then the empty stream must not be without one.
-            Ttl::Caller { max, optional: false } => {
+            Ttl::Caller { max, optional: false, .. } => {
                 Some(max.unwrap_or(Duration::from_secs(86_400)))
             }
             _ => None,

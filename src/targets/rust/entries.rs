@@ -247,9 +247,13 @@ fn spec(printer: &Printer<'_>, entry: &Entry) -> String {
     let ttl = match entry.expiry().ttl {
         Ttl::None => None,
         Ttl::Fixed(ttl) => Some(format!("rt::Ttl::Fixed({})", duration(ttl))),
-        Ttl::Caller { max, optional } => {
-            let max = max.map_or("::std::option::Option::None".into(), |max| some(duration(max)));
-            Some(format!("rt::Ttl::Caller {{ max: {max}, optional: {optional} }}"))
+        Ttl::Caller { max, optional, default } => {
+            let [max, default] = [max, default].map(|ttl| {
+                ttl.map_or("::std::option::Option::None".into(), |ttl| some(duration(ttl)))
+            });
+            Some(format!(
+                "rt::Ttl::Caller {{ max: {max}, optional: {optional}, default: {default} }}"
+            ))
         }
     };
     let retain = entry.stream().and_then(|stream| match stream.retain {

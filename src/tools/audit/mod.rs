@@ -334,7 +334,7 @@ impl Auditor<'_> {
 fn ttl_fault(entry: &Entry, ttl: Option<Duration>) -> Option<(&'static str, String)> {
     match (ttl, entry.longest_ttl()) {
         (None, _) if !entry.can_live_forever() => Some(("missing-ttl", "no TTL".into())),
-        (Some(_), _) if entry.expiry().ttl == Ttl::None => {
+        (Some(_), _) if entry.expiry().ttl == Ttl::None && entry.ttl_if_none().is_none() => {
             Some(("unexpected-ttl", "a TTL, where none is declared".into()))
         }
         (Some(ttl), Some(longest)) if ttl > longest => {
