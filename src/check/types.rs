@@ -4,7 +4,7 @@ use keyplan_runtime::codec::{Len, MAX_DEPTH, NoneAs};
 
 use crate::diagnostic::{Report, Span};
 use crate::graph;
-use crate::model::{Definition, Entry, NamedType, Registry, Structure, Type, Value, Wire};
+use crate::model::{Definition, Entry, NamedType, Registry, Structure, Type, Union, Value, Wire};
 use crate::text::{list, quoted};
 
 pub(super) fn check(registry: &Registry, report: &mut Report) {
@@ -144,6 +144,10 @@ impl<'a> Forms<'a> {
                 )
             }
             (Type::Map(item, _), _) => return self.check_plain(item, as_json, span, report),
+            (_, Some(Definition::Union(Union { tag: None, .. }))) => (
+                "a union with `tagging: external` has no fields of its own to put in a hash",
+                "give the union a `tag`, or remove `structure`",
+            ),
             (_, Some(Definition::Record(_) | Definition::Union(_))) if as_json => (
                 "a hash holds each field of a record by itself",
                 "put `encoding: json` on the fields that need it",

@@ -136,6 +136,11 @@ impl Report {
         self.push(Finding::new(Level::Error, rule, message)).at(span, "")
     }
 
+    /// Reports a setting that the registry states, and that cannot take effect.
+    pub(crate) fn no_effect(&mut self, span: &Span, message: impl Into<String>) -> &mut Finding {
+        self.push(Finding::new(Level::Warning, "no-effect", message)).at(span, "")
+    }
+
     /// Reports a name that refers to nothing, with the closest one that does.
     pub(crate) fn unknown_name<'a>(
         &mut self,

@@ -1,6 +1,6 @@
 //! Says in words what the registry declares, for messages, docs and the inventory.
 
-use keyplan_runtime::codec::{self, Charset, Len};
+use keyplan_runtime::codec::{self, Charset, Len, UnixTime};
 use keyplan_runtime::{Retain, Ttl, TtlFrom};
 
 use super::{Entry, Stream, Truth, Type, Types};
@@ -16,7 +16,7 @@ impl Types {
             Type::Int(int, _) => int.name.into(),
             Type::Float(_) => "f64".into(),
             Type::Uuid => "uuid".into(),
-            Type::Timestamp => "timestamp".into(),
+            Type::Timestamp | Type::UnixTime(_) => "timestamp".into(),
             Type::Date => "date".into(),
             Type::Json => "json".into(),
             Type::Bytes(_) => "bytes".into(),
@@ -56,6 +56,24 @@ impl Type {
             Self::Optional(inner) | Self::Narrowed(_, inner) => inner.bounds(),
             _ => None,
         }
+    }
+
+    /// The `as` that the type's name does not tell.
+    pub fn stored_as(&self) -> Option<&'static str> {
+        match self.leaf() {
+            Self::Int(int, _) if int.is_quoted => Some("string"),
+            Self::UnixTime(UnixTime::Seconds) => Some("seconds"),
+            Self::UnixTime(UnixTime::Millis) => Some("millis"),
+            Self::Narrowed(_, inner) => inner.stored_as(),
+            _ => None,
+        }
+    }
+
+    /// All that the type's name does not tell, with `code` around each regular expression.
+    pub fn details(&self, code: impl Fn(&str) -> String) -> Vec<String> {
+        let patterns = self.patterns().into_iter().map(|text| format!("matching {}", code(text)));
+        let form = self.stored_as().map(|form| format!("as {form}"));
+        self.bounds().into_iter().chain(patterns).chain(form).collect()
     }
 
     /// The regular expressions that the type's name does not tell.

@@ -1,10 +1,10 @@
 //! Makes keys and values that really fit their declarations.
 
-use keyplan_runtime::codec::{Int, Len, Wide};
+use keyplan_runtime::codec::{Int, Len, UnixTime, Wide};
 use keyplan_runtime::key::Rule;
 use serde_json::Value;
 
-use super::{Definition, EntryId, Field, Record, Registry, Type};
+use super::{Definition, EntryId, Field, Record, Registry, Type, Union};
 use crate::proof;
 
 const UUID: &str = "0b8f6c1e-5d2a-4c7b-9e3f-1a2b3c4d5e6f";
@@ -88,10 +88,13 @@ impl<'a> Examples<'a> {
             Type::Text(rule) if rule.len.min > self.budget => return None,
             Type::Text(rule) => quoted(&text(&rule.rule(), name)?),
             Type::Bool => "true".into(),
+            Type::Int(int, range) if int.is_quoted => quoted(&integer(range).to_string()),
             Type::Int(_, range) => integer(range).to_string(),
             Type::Float(range) => Value::from(1.5_f64.clamp(range.min, range.max)).to_string(),
             Type::Uuid => quoted(UUID),
             Type::Timestamp => quoted(TIMESTAMP),
+            Type::UnixTime(UnixTime::Seconds) => "1896091200".into(),
+            Type::UnixTime(UnixTime::Millis) => "1896091200000".into(),
             Type::Date => quoted(DATE),
             Type::Json => "{}".into(),
             Type::Bytes(len) => {
@@ -111,18 +114,22 @@ impl<'a> Examples<'a> {
             Type::Named(id) | Type::Narrowed(id, _) => match &registry[*id].definition {
                 Definition::Enum(declared) => quoted(declared.values[0]),
                 Definition::Record(record) => return self.record(None, record, depth),
-                Definition::Union(union) => {
-                    return self.record(
-                        Some((&union.tag, union.values[0])),
-                        &union.variants[0].record,
-                        depth,
-                    );
-                }
+                Definition::Union(union) => return self.variant(union, 0, depth),
                 _ => return None,
             },
         };
         self.budget = self.budget.checked_sub(json.len())?;
         Some(json)
+    }
+
+    /// The variant of a union at `index`.
+    pub fn variant(&mut self, union: &Union, index: usize, depth: usize) -> Option<String> {
+        let (name, record) = (union.values[index], &union.variants[index].record);
+        match &union.tag {
+            Some(tag) => self.record(Some((tag, name)), record, depth),
+            None if record.fields.is_empty() => Some(Value::from(name).to_string()),
+            None => Some(object([(name, &*self.record(None, record, depth)?)].into_iter())),
+        }
     }
 
     /// A record, or the variant of a union that `tag` names.

@@ -27,7 +27,8 @@ pub(crate) use kind::{
 pub(crate) use pattern::{Param, Pattern};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use types::{
-    Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Variant,
+    Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Unknown,
+    Variant,
 };
 #[cfg(feature = "cli")]
 pub(crate) use validate::FieldValidator;

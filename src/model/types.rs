@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use keyplan_runtime::codec::{self, Float, Int, Len, NoneAs, Wide};
+use keyplan_runtime::codec::{self, Float, Int, Len, NoneAs, UnixTime, Wide};
 
 use super::{Declaration, Spanned};
 
@@ -19,6 +19,8 @@ pub(crate) enum Type {
     Float(Float),
     Uuid,
     Timestamp,
+    /// A `timestamp` with `as: seconds` or `as: millis`.
+    UnixTime(UnixTime),
     Date,
     Json,
     Bytes(Len),
@@ -35,12 +37,15 @@ pub(crate) enum Type {
 pub(crate) struct IntType {
     pub name: &'static str,
     pub range: Int<Wide>,
+    /// Whether it has `as: string`, which puts it in quotes in JSON.
+    pub is_quoted: bool,
 }
 
 macro_rules! int_types {
     ($($type:ident)*) => {[$(IntType {
         name: stringify!($type),
         range: Int { min: Wide::signed($type::MIN as i128), max: Wide::Natural($type::MAX as u128) },
+        is_quoted: false,
     }),*]};
 }
 
@@ -78,13 +83,23 @@ pub(crate) struct Enum {
 #[derive(Debug)]
 pub(crate) struct Record {
     pub fields: Vec<Field>,
-    pub reject_unknown: bool,
+    pub unknown_fields: Unknown,
+}
+
+/// What a reader does with a field that a record does not declare.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unknown {
+    Ignore,
+    Reject,
+    /// It is carried to the next write.
+    Keep,
 }
 
 #[derive(Debug)]
 pub(crate) struct Union {
-    pub tag: String,
-    /// The tag's value for each variant.
+    /// The field that names the variant. With `tagging: external` there is none.
+    pub tag: Option<String>,
+    /// The name of each variant.
     pub values: &'static [&'static str],
     /// How many fields at the start of each variant are common to all.
     pub shared: usize,
@@ -128,6 +143,12 @@ impl Field {
 impl AsRef<str> for Field {
     fn as_ref(&self) -> &str {
         self.name()
+    }
+}
+
+impl Record {
+    pub fn rejects_unknown(&self) -> bool {
+        self.unknown_fields == Unknown::Reject
     }
 }
 
@@ -233,10 +254,13 @@ impl Types {
         }
     }
 
-    /// Whether `ty` is a record, a union or a map, which can be spread over Redis fields.
+    /// Whether `ty` is a record, a union with a tag field or a map, which can be spread over Redis fields.
     pub fn has_flat_form(&self, ty: &Type) -> bool {
         matches!(self.resolve(ty), Type::Map(..))
-            || matches!(self.definition(ty), Some(Definition::Record(_) | Definition::Union(_)))
+            || matches!(
+                self.definition(ty),
+                Some(Definition::Record(_) | Definition::Union(Union { tag: Some(_), .. }))
+            )
     }
 
     /// Whether `ty` is `bytes` or has its own codec.

@@ -1,11 +1,11 @@
 //! Checks stored values against the registry, with the pieces that generated parsers are made of.
 
 use keyplan_runtime::codec::{
-    self, Choice, Decode, FlatDecode, FlatSource, Name, Pair, Reader, Source, Turn, Walk,
+    self, Choice, Decode, FlatDecode, FlatSource, Form, Name, Pair, Reader, Source, Turn, Walk,
 };
 use keyplan_runtime::{Invalid, Role};
 
-use super::{Definition, Entry, Field, Record, Type, Types, Value, Wire};
+use super::{Definition, Entry, Field, Record, Type, Types, Union, Value, Wire};
 
 /// The codec of any type. It keeps nothing of what it reads.
 #[derive(Clone, Copy)]
@@ -28,10 +28,12 @@ macro_rules! with_codec {
         match $this.ty {
             Type::Text(text) => by!(text),
             Type::Bool => by!(codec::BOOL),
+            Type::Int(int, range) if int.is_quoted => by!(range.quoted()),
             Type::Int(_, range) => by!(range),
             Type::Float(range) => by!(range),
             Type::Uuid => by!(codec::UUID),
             Type::Timestamp => by!(codec::TIMESTAMP),
+            Type::UnixTime(unit) => by!(unit),
             Type::Date => by!(codec::DATE),
             Type::Json => by!(codec::JSON),
             Type::Bytes(len) => by!(codec::BYTES.min_len(len.min).max_len(len.max)),
@@ -52,8 +54,16 @@ macro_rules! with_codec {
 impl Decode for Validator<'_> {
     type Value = ();
 
+    fn form(&self) -> Form {
+        match self.ty {
+            Type::List(..) | Type::Map(..) => Form::Collection,
+            ty if self.types.has_plain_form(ty) => Form::Plain,
+            _ => Form::Json,
+        }
+    }
+
     fn read_json(&self, json: &mut Reader<'_>) -> Result<(), Invalid> {
-        with_codec!(self, |codec| codec.read_json(json), self.read_fields(&mut json.object()?))
+        with_codec!(self, |codec| codec.read_json(json), self.read_object(json))
     }
 
     fn read_plain(&self, bytes: &[u8]) -> Result<(), Invalid> {
@@ -75,17 +85,38 @@ impl FlatDecode for Validator<'_> {
 }
 
 impl Validator<'_> {
-    fn read_fields(&self, source: &mut impl Source) -> Result<(), Invalid> {
-        let (mut walk, Record { fields, .. }) = match self.types.definition(self.ty) {
-            Some(Definition::Record(record)) => (Walk::record(record.reject_unknown), record),
-            Some(Definition::Union(union)) => {
-                let reject_unknown = union.variants[0].record.reject_unknown;
-                let (walk, variant) =
-                    Walk::union(source, Name::new(&union.tag), union.values, reject_unknown)?;
-                (walk, &union.variants[variant].record)
+    fn read_object(&self, json: &mut Reader<'_>) -> Result<(), Invalid> {
+        match self.types.definition(self.ty) {
+            Some(Definition::Union(Union { tag: None, values, variants, .. })) => {
+                codec::read_tagged(json, values, |fields, variant| {
+                    let record = &variants[variant].record;
+                    self.read_record(fields, Walk::record(record.rejects_unknown()), record)
+                })
             }
-            _ => return Ok(()),
-        };
+            _ => self.read_fields(&mut json.object()?),
+        }
+    }
+
+    fn read_fields(&self, source: &mut impl Source) -> Result<(), Invalid> {
+        match self.types.definition(self.ty) {
+            Some(Definition::Record(record)) => {
+                self.read_record(source, Walk::record(record.rejects_unknown()), record)
+            }
+            Some(Definition::Union(Union { tag: Some(tag), values, variants, .. })) => {
+                let rejects = variants[0].record.rejects_unknown();
+                let (walk, variant) = Walk::union(source, Name::new(tag), values, rejects)?;
+                self.read_record(source, walk, &variants[variant].record)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn read_record(
+        &self,
+        source: &mut impl Source,
+        mut walk: Walk<'_>,
+        Record { fields, .. }: &Record,
+    ) -> Result<(), Invalid> {
         let codec = |field| FieldValidator { types: self.types, field };
         let mut slots = vec![None; fields.len()];
         let mut turn = Turn::IN_ORDER;
@@ -107,25 +138,39 @@ pub(crate) struct FieldValidator<'a> {
     pub field: &'a Field,
 }
 
+/// Runs `$read` with the runtime's codec for a field around `$inner`.
+macro_rules! with_field {
+    ($field:expr, $inner:expr, |$codec:ident| $read:expr) => {
+        match $field {
+            field if field.is_optional() => {
+                let $codec = codec::optional($inner).none_as(field.none_as);
+                $read.map(drop)
+            }
+            Field { default: Some(json), .. } => {
+                let $codec = codec::or_default($inner, json);
+                $read
+            }
+            _ => {
+                let $codec = $inner;
+                $read
+            }
+        }
+    };
+}
+
 impl Decode for FieldValidator<'_> {
     type Value = ();
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<(), Invalid> {
         let inner = self.types.validator(self.field.ty.required());
-        match self.field.is_optional() {
-            true => codec::optional(inner).none_as(self.field.none_as).read_json(json).map(drop),
-            false => inner.read_json(json),
-        }
+        with_field!(self.field, inner, |codec| codec.read_json(json))
     }
 
     fn read_plain(&self, bytes: &[u8]) -> Result<(), Invalid> {
-        let Field { ty, none_as, as_json, .. } = self.field;
-        let inner = self.types.validator(ty.required());
-        match as_json {
-            true => {
-                codec::optional(codec::as_json(inner)).none_as(*none_as).read_plain(bytes).map(drop)
-            }
-            false => codec::optional(inner).none_as(*none_as).read_plain(bytes).map(drop),
+        let inner = self.types.validator(self.field.ty.required());
+        match self.field.as_json {
+            true => with_field!(self.field, codec::as_json(inner), |codec| codec.read_plain(bytes)),
+            false => with_field!(self.field, inner, |codec| codec.read_plain(bytes)),
         }
     }
 
@@ -149,13 +194,16 @@ impl Types {
             Some(value) => {
                 codec::check_size(bytes.len(), value.max_size)?;
                 let validator = self.validator(&value.ty);
-                if value.as_json {
-                    validator.decode_json(bytes)
-                } else {
-                    validator.read_plain(bytes)
+                match (value.as_json, entry.default()) {
+                    (true, Some(json)) => codec::or_default(validator, json).decode_json(bytes),
+                    (false, Some(json)) => codec::or_default(validator, json).read_plain(bytes),
+                    (true, None) => validator.decode_json(bytes),
+                    (false, None) => validator.read_plain(bytes),
                 }
             }
-            None if entry.role() == Role::Meter => codec::I64.min(0).read_plain(bytes).map(drop),
+            None if entry.role() == Role::Meter => {
+                codec::digits_only(codec::I64.min(0)).read_plain(bytes).map(drop)
+            }
             None => Ok(()),
         }
     }

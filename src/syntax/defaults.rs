@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::type_expr;
 use super::yaml::{Kind, Node, Pair};
 use crate::diagnostic::{Report, Span};
-use crate::model::{Definition, Record, Type, Types};
+use crate::model::{Definition, Record, Type, Types, Union};
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 64;
@@ -114,6 +114,16 @@ impl Writer<'_> {
             }
             (ty, Kind::Mapping(pairs)) => self.object(pairs, ty, depth + 1)?,
             (_, Kind::Empty) => self.json += "null",
+            // A variant's name alone stands for the defaults of its fields, which must be spelled out.
+            (ty, Kind::Scalar { text, .. })
+                if let Some(Definition::Union(union @ Union { tag: None, .. })) =
+                    types.definition(ty)
+                    && let Some(variant) =
+                        union.variants.iter().find(|v| v.declared.name == **text)
+                    && !variant.record.fields.is_empty() =>
+            {
+                self.variant(text, &[], union, depth + 1)?
+            }
             (ty, Kind::Scalar { text, quoted }) => {
                 let as_text = || Value::from(&**text).to_string();
                 let as_bool =
@@ -122,6 +132,9 @@ impl Writer<'_> {
                     || matches!(types.definition(ty), Some(Definition::Extern { .. }));
                 self.json += &match ty {
                     Type::Int(..) => type_expr::integer(node).map(|number| number.to_string()),
+                    Type::UnixTime(_) => {
+                        node.numeral().filter(|text| text.parse::<serde_json::Number>().is_ok())
+                    }
                     Type::Float(_) => {
                         type_expr::float(node).map(|number| Value::from(number).to_string())
                     }
@@ -144,8 +157,11 @@ impl Writer<'_> {
         let (record, other): (Option<&Record>, _) = match (ty, self.types.definition(ty)) {
             (Type::Map(item, _), _) => (None, &**item),
             (_, Some(Definition::Record(record))) => (Some(record), &Type::Json),
+            (_, Some(Definition::Union(union @ Union { tag: None, .. }))) => {
+                return self.externally_tagged(pairs, union, depth);
+            }
             (_, Some(Definition::Union(union))) => {
-                let tag = find(&union.tag).and_then(|pair| pair.value.scalar());
+                let tag = find(union.tag.as_ref()?).and_then(|pair| pair.value.scalar());
                 let variant =
                     union.variants.iter().find(|variant| Some(&*variant.declared.name) == tag);
                 (
@@ -155,6 +171,33 @@ impl Writer<'_> {
             }
             _ => (None, &Type::Json),
         };
+        self.fields(pairs, record, other, depth)
+    }
+
+    fn externally_tagged(&mut self, pairs: &[Pair], union: &Union, depth: usize) -> Option<()> {
+        let [Pair { name, value: Node { kind: Kind::Mapping(fields), .. }, .. }] = pairs else {
+            return self.fields(pairs, None, &Type::Json, depth);
+        };
+        self.variant(name, fields, union, depth)
+    }
+
+    fn variant(&mut self, name: &str, fields: &[Pair], union: &Union, depth: usize) -> Option<()> {
+        let variant = union.variants.iter().find(|variant| variant.declared.name == name);
+        self.json += &format!("{{{}:", Value::from(name));
+        self.fields(fields, variant.map(|variant| &variant.record), &Type::Json, depth)?;
+        self.close('}');
+        Some(())
+    }
+
+    /// Writes an object. A name that `record` does not declare has the type `other`.
+    fn fields(
+        &mut self,
+        pairs: &[Pair],
+        record: Option<&Record>,
+        other: &Type,
+        depth: usize,
+    ) -> Option<()> {
+        let find = |name: &str| pairs.iter().find(|pair| &*pair.name == name);
         let fields = record.map_or(&[][..], |record| &record.fields);
         self.json.push('{');
         for pair in pairs {

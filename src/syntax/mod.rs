@@ -51,7 +51,7 @@ const SECTIONS: &[&str] = &["params", "types", "entries", "services", "accept"];
 const OUTPUTS: &[(&str, Option<&str>)] =
     &[("rust", Some("../src/keys.rs")), ("markdown", Some("INVENTORY.md"))];
 /// The fields of a declaration that only a target understands.
-const HINTS: &[&str] = &["rust_name"];
+const HINTS: &[&str] = &["rust_name", "rust_type"];
 const MAX_DECLARATIONS: usize = 20_000;
 
 /// Reads the registry at `path`. Fails only if its own file cannot be read.

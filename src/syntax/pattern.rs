@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use keyplan_runtime::codec;
 use keyplan_runtime::key::Rule;
 
+use super::read::Fields;
 use super::type_expr::{Known, Scope};
 use super::yaml::{Node, Pair};
 use crate::diagnostic::{Report, Span};
@@ -34,13 +35,16 @@ pub(super) fn read_params<'a>(
 
 fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<ParamType> {
     let ty = scope.read(node, report)?;
+    let fields = node.is_mapping().then(|| node.mapping(report)).flatten().unwrap_or(Fields::NONE);
+    // An empty id is usually a mistake, so it must be asked for.
+    let least = usize::from(!scope.states_empty(fields, &ty));
     let mut base = &ty;
     let rule = loop {
         base = match base {
-            Type::Text(text) if text.len.max == usize::MAX => {
-                break Some(nonempty(text.max_len(STRING_MAX_LEN)));
+            Type::Text(text) => {
+                let most = if text.len.max == usize::MAX { STRING_MAX_LEN } else { text.len.max };
+                break Some(text.min_len(text.len.min.max(least)).max_len(most).rule());
             }
-            Type::Text(text) => break Some(nonempty(*text)),
             Type::Int(_, range) => break Some(Rule::Int(*range)),
             Type::Uuid => break Some(Rule::Uuid),
             Type::Date => break Some(Rule::Date),
@@ -56,17 +60,11 @@ fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<Par
     };
     let Some(rule) = rule.filter(|rule| !matches!(rule, Rule::Text(text) if text.len.min > text.len.max || crate::proof::is_empty(text))) else {
         report.error("invalid-type", &node.span, "this type cannot be part of a key").help(
-            "a parameter is a `segment`, a `string` that is not empty, an integer, a `uuid`, a `date` or an enum",
+            "a parameter is a `segment`, a `string`, an integer, a `uuid`, a `date` or an enum",
         );
         return None;
     };
-    let description =
-        node.is_mapping().then(|| node.mapping(report)?.text("description", report)).flatten();
-    Some(ParamType { ty, rule, description })
-}
-
-fn nonempty(text: codec::Text) -> Rule {
-    Rule::Text(text.min_len(text.len.min.max(1)))
+    Some(ParamType { ty, rule, description: fields.text("description", report) })
 }
 
 /// Reads a pattern. `type_of` gives the declared type of a parameter, if it has one.

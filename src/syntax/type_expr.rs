@@ -1,18 +1,20 @@
 //! Reads a type where it is used: `list<Voice>?`, or a mapping that adds constraints.
 
+use std::fmt::Display;
+
 use foldhash::HashMap;
 use keyplan_runtime::RegexError;
-use keyplan_runtime::codec::{self, Len, Wide};
+use keyplan_runtime::codec::{self, Len, UnixTime, Wide};
 
 use super::read::Fields;
 use super::yaml::Node;
-use crate::diagnostic::{Report, Span};
+use crate::diagnostic::{Level, Report, Span};
 use crate::model::{IntType, Type, TypeId, intern};
 use crate::proof;
 use crate::text::{list, quoted};
 
 pub(super) const CONSTRAINED_FIELDS: &[&str] =
-    &["type", "min", "max", "min_len", "max_len", "pattern", "description"];
+    &["type", "min", "max", "min_len", "max_len", "pattern", "as", "description"];
 const MAX_NESTING: usize = 32;
 
 /// The declared types, as far as they have been read.
@@ -22,6 +24,8 @@ pub(super) struct Scope {
     /// The type whose definition is being read.
     pub current: Option<TypeId>,
     pub used: Vec<bool>,
+    /// For each newtype, whether it states `min_len: 0`.
+    pub allows_empty: Vec<bool>,
 }
 
 #[derive(Clone)]
@@ -99,7 +103,49 @@ impl Scope {
         let constrains = ["min", "max", "min_len", "max_len", "pattern"]
             .iter()
             .any(|name| fields.get(name).is_some());
-        if constrains { self.narrow(ty, fields, node, report) } else { Some(ty) }
+        let ty = if constrains { self.narrow(ty, fields, node, report)? } else { ty };
+        let Some(form) = fields.get("as") else { return Some(ty) };
+        let words = [
+            ("string", None),
+            ("seconds", Some(UnixTime::Seconds)),
+            ("millis", Some(UnixTime::Millis)),
+        ];
+        let is_broken = self.is_broken(ty.leaf());
+        let stored = self.stored_as(ty, form.word(&words, report)?);
+        if stored.is_none() && !is_broken {
+            let ty = quoted(node.scalar().unwrap_or_default());
+            report
+                .error("invalid-constraint", &form.span, format!("this `as` does not apply to {ty}"))
+                .help("`as: string` is for an integer; `as: seconds` and `as: millis` are for a `timestamp`");
+        }
+        stored
+    }
+
+    /// Puts the timestamps in `ty` in a `unit`, or without one, its integers in quotes.
+    fn stored_as(&self, ty: Type, unit: Option<UnixTime>) -> Option<Type> {
+        let inside = |inner: Type| self.stored_as(inner, unit).map(Box::new);
+        Some(match (ty, unit) {
+            (Type::Int(int, range), None) => Type::Int(IntType { is_quoted: true, ..int }, range),
+            (Type::Timestamp | Type::UnixTime(_), Some(unit)) => Type::UnixTime(unit),
+            (Type::Optional(inner), _) => Type::Optional(inside(*inner)?),
+            (Type::List(item, len), _) => Type::List(inside(*item)?, len),
+            (Type::Map(item, len), _) => Type::Map(inside(*item)?, len),
+            (Type::Narrowed(id, inner), _) => Type::Narrowed(id, inside(*inner)?),
+            (Type::Named(id), _) => match &self.known[id.0] {
+                // A list that holds itself has no end to reach.
+                Known::Newtype(inner) if !matches!(inner.leaf(), Type::Named(_)) => {
+                    Type::Narrowed(id, inside(inner.clone())?)
+                }
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    /// Whether `ty` was read from `fields` that state `min_len: 0`, or is a newtype that does.
+    pub fn states_empty(&self, fields: Fields<'_>, ty: &Type) -> bool {
+        fields.get("min_len").and_then(integer) == Some(Wide::Natural(0))
+            || matches!(ty, Type::Named(id) | Type::Narrowed(id, _) if self.allows_empty[id.0])
     }
 
     pub fn expression(&mut self, node: &Node, report: &mut Report) -> Option<Type> {
@@ -176,16 +222,24 @@ impl Scope {
         spelled: &Node,
         report: &mut Report,
     ) -> Option<Type> {
-        let mut narrowed = match ty {
+        let narrowed = match ty {
             Type::Optional(inner) => {
                 return Some(Type::Optional(self.narrow(*inner, fields, spelled, report)?.into()));
             }
+            // The length of a `segment` is only a default.
+            Type::Text(text) => Type::Text(codec::Text {
+                len: Len {
+                    min: fields.get("min_len").map_or(text.len.min, |_| 0),
+                    max: fields.get("max_len").map_or(text.len.max, |_| usize::MAX),
+                },
+                ..text
+            }),
             Type::Named(id) => match &self.known[id.0] {
                 Known::Newtype(inner @ Type::Named(_)) => inner.clone(),
                 Known::Newtype(inner) => {
                     return Some(Type::Narrowed(
                         id,
-                        self.narrow(inner.clone(), fields, spelled, report)?.into(),
+                        tighten(inner.clone(), fields, spelled, report)?.into(),
                     ));
                 }
                 Known::Broken => return None,
@@ -193,23 +247,34 @@ impl Scope {
             },
             ty => ty,
         };
-        let errors = report.findings.len();
-        for name in ["min", "max", "min_len", "max_len", "pattern"] {
-            let Some(pair) = fields.pair(name) else { continue };
-            if !apply(&mut narrowed, name, &pair.value, report) {
-                let ty = quoted(spelled.scalar().unwrap_or_default());
-                report.error("invalid-constraint", &pair.span, format!("`{name}` does not apply to {ty}")).help(
+        tighten(narrowed, fields, spelled, report)
+    }
+}
+
+fn tighten(
+    mut narrowed: Type,
+    fields: Fields<'_>,
+    spelled: &Node,
+    report: &mut Report,
+) -> Option<Type> {
+    let first = report.findings.len();
+    let is_sound =
+        |report: &Report| report.findings[first..].iter().all(|f| f.level != Level::Error);
+    for name in ["min", "max", "min_len", "max_len", "pattern"] {
+        let Some(pair) = fields.pair(name) else { continue };
+        if !apply(&mut narrowed, name, &pair.value, report) {
+            let ty = quoted(spelled.scalar().unwrap_or_default());
+            report.error("invalid-constraint", &pair.span, format!("`{name}` does not apply to {ty}")).help(
                     "`min` and `max` bound numbers; `min_len` and `max_len` bound text, bytes, lists and maps; `pattern` narrows text",
                 );
-            }
         }
-        if report.findings.len() == errors && is_empty(&narrowed) {
-            report
-                .error("invalid-constraint", &spelled.span, "no value fits this type's constraints")
-                .help("check the bounds against each other, the pattern and the type that they narrow");
-        }
-        (report.findings.len() == errors).then_some(narrowed)
     }
+    if is_sound(report) && is_empty(&narrowed) {
+        report
+            .error("invalid-constraint", &spelled.span, "no value fits this type's constraints")
+            .help("check the bounds against each other, the pattern and the type that they narrow");
+    }
+    (is_sound(report)).then_some(narrowed)
 }
 
 /// Tightens `ty` by one constraint. Gives whether that constraint applies to it at all.
@@ -217,14 +282,14 @@ fn apply(ty: &mut Type, name: &str, node: &Node, report: &mut Report) -> bool {
     match (name, ty) {
         ("min" | "max", Type::Int(int, range)) => {
             match integer(node).filter(|&bound| int.range.accepts(bound)) {
-                Some(bound) if name == "min" => range.min = Ord::max(range.min, bound),
-                Some(bound) => range.max = Ord::min(range.max, bound),
+                Some(bound) => {
+                    set_bound([&mut range.min, &mut range.max], bound, name, node, report)
+                }
                 None => _ = node.expected(&int.range.to_string(), report),
             }
         }
         ("min" | "max", Type::Float(range)) => match float(node) {
-            Some(bound) if name == "min" => range.min = range.min.max(bound),
-            Some(bound) => range.max = range.max.min(bound),
+            Some(bound) => set_bound([&mut range.min, &mut range.max], bound, name, node, report),
             None => _ = node.expected("a finite number", report),
         },
         (
@@ -233,11 +298,16 @@ fn apply(ty: &mut Type, name: &str, node: &Node, report: &mut Report) -> bool {
             | Type::Bytes(len)
             | Type::List(_, len)
             | Type::Map(_, len),
-        ) => match node.count(0, report).map(|bound| bound.min(u32::MAX.into()) as usize) {
-            Some(bound) if name == "min_len" => len.min = len.min.max(bound),
-            Some(bound) => len.max = len.max.min(bound),
-            None => {}
-        },
+        ) => {
+            if let Some(count) = node.count(0, report) {
+                let bound = u32::try_from(count).unwrap_or_else(|_| {
+                    let message = format!("`{name}` counts only up to {}", u32::MAX);
+                    report.no_effect(&node.span, message).help("lower it, or remove it");
+                    u32::MAX
+                });
+                set_bound([&mut len.min, &mut len.max], bound as usize, name, node, report);
+            }
+        }
         ("pattern", Type::Text(text)) => {
             if let Some(source) = node.exact_text(report) {
                 text.patterns =
@@ -248,6 +318,29 @@ fn apply(ty: &mut Type, name: &str, node: &Node, report: &mut Report) -> bool {
         _ => return false,
     }
     true
+}
+
+/// Moves the end of a range that `name` is for, unless that would widen the range.
+fn set_bound<T: PartialOrd + Display>(
+    [min, max]: [&mut T; 2],
+    bound: T,
+    name: &str,
+    node: &Node,
+    report: &mut Report,
+) {
+    match name.starts_with("min") {
+        true if bound >= *min => *min = bound,
+        false if bound <= *max => *max = bound,
+        is_min => {
+            let own = if is_min { min } else { max };
+            report
+                .no_effect(
+                    &node.span,
+                    format!("`{name}` stays {own}, as in the type that this one narrows"),
+                )
+                .help("remove it, or widen that type");
+        }
+    }
 }
 
 pub(super) fn integer(node: &Node) -> Option<Wide> {

@@ -6,10 +6,10 @@ use super::read::Fields;
 use super::type_expr::{self, Known, Scope};
 use super::yaml::{Kind, Node, Pair};
 use super::{declaration, defaults, spanned};
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
 use crate::model::{
     Declaration, Definition, Enum, Field, Item, NamedType, Record, Type, TypeId, Types, Union,
-    Variant, intern,
+    Unknown, Variant, intern,
 };
 use crate::text::quoted;
 
@@ -20,6 +20,7 @@ pub(super) const FIELD_FIELDS: &[&str] = &[
     "min_len",
     "max_len",
     "pattern",
+    "as",
     "description",
     "default",
     "sensitive",
@@ -42,6 +43,7 @@ impl Sort {
         let has = |name: &str| fields.pairs.iter().any(|pair| &*pair.name == name);
         let sorts = [
             ("tag", Self::Union),
+            ("tagging", Self::Union),
             ("variants", Self::Union),
             ("fields", Self::Record),
             ("enum", Self::Enum),
@@ -55,12 +57,13 @@ impl Sort {
 
     fn fields(self) -> (&'static str, &'static [&'static str]) {
         match self {
-            Self::Newtype => {
-                ("a newtype", &["type", "min", "max", "min_len", "max_len", "pattern"])
-            }
-            Self::Enum => ("an enum", &["enum"]),
+            Self::Newtype => (
+                "a newtype",
+                &["type", "min", "max", "min_len", "max_len", "pattern", "as", "rust_type"],
+            ),
+            Self::Enum => ("an enum", &["enum", "rust_type"]),
             Self::Record => ("a record", &["fields", "unknown_fields"]),
-            Self::Union => ("a union", &["tag", "fields", "variants", "unknown_fields"]),
+            Self::Union => ("a union", &["tag", "tagging", "fields", "variants", "unknown_fields"]),
             Self::Extern => ("an extern type", &["extern", "codec"]),
         }
     }
@@ -96,6 +99,7 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
             .collect(),
         current: None,
         used: vec![false; pairs.len()],
+        allows_empty: vec![false; pairs.len()],
     };
     for raw in &raws {
         let declared = declaration(raw.pair, raw.fields, Item::Type, report);
@@ -226,6 +230,7 @@ impl Reader<'_> {
             Some(_) => self.scope.expression(&raw.pair.value, self.report)?,
             None => self.scope.constrained(raw.fields, &raw.pair.span, self.report)?,
         };
+        self.scope.allows_empty[self.scope.current?.0] = self.scope.states_empty(raw.fields, &ty);
         match ty {
             Type::Optional(_) => {
                 self.report
@@ -277,8 +282,9 @@ impl Reader<'_> {
     }
 
     fn record(&mut self, owner: Fields<'_>) -> Record {
-        let words = [("ignore", false), ("reject", true)];
-        let reject_unknown =
+        let words =
+            [("ignore", Unknown::Ignore), ("reject", Unknown::Reject), ("keep", Unknown::Keep)];
+        let unknown_fields =
             owner.get("unknown_fields").and_then(|node| node.word(&words, self.report));
         let pairs = owner
             .get("fields")
@@ -287,7 +293,7 @@ impl Reader<'_> {
             .pairs;
         Record {
             fields: pairs.iter().map(|pair| self.field(pair)).collect(),
-            reject_unknown: reject_unknown == Some(true),
+            unknown_fields: unknown_fields.unwrap_or(Unknown::Ignore),
         }
     }
 
@@ -314,6 +320,16 @@ impl Reader<'_> {
             .get("default")
             .filter(|node| ty.is_some() && !(is_optional && defaults::is_null(node)));
         self.defaults.note(pair, default);
+        if let (Some(NoneAs::Absent), Some(_), Some(node)) =
+            (none_as, default, fields.get("none_as"))
+        {
+            self.report
+                .no_effect(
+                    &node.span,
+                    "`None` is written as `null` here, since an absent field reads as the default",
+                )
+                .help("remove `none_as` or the `default`");
+        }
         Field {
             declared: declaration(pair, fields, Item::Field, self.report),
             ty: ty.unwrap_or_else(|| Type::Optional(Type::Json.into())),
@@ -328,15 +344,9 @@ impl Reader<'_> {
         }
     }
 
-    fn union(
-        &mut self,
-        fields: Fields<'_>,
-        owner: (&crate::diagnostic::Span, &str),
-    ) -> Option<Union> {
+    fn union(&mut self, fields: Fields<'_>, owner: (&Span, &str)) -> Option<Union> {
         let shared = self.record(fields);
-        let tag = fields
-            .require("tag", owner, "type", self.report)
-            .and_then(|node| node.exact_text(self.report));
+        let tag = self.tag(fields, owner);
         let node = fields.require("variants", owner, "{ ping: {} }", self.report)?;
         let pairs = node.mapping(self.report)?.pairs;
         if pairs.is_empty() {
@@ -348,7 +358,7 @@ impl Reader<'_> {
             let (declared, own) = self.variant(pair);
             let fields: Vec<_> = shared.fields.iter().cloned().chain(own).collect();
             if let Some(field) =
-                fields.iter().find(|field| Some(field.declared.name.as_str()) == tag)
+                fields.iter().find(|field| Some(field.declared.name.as_str()) == tag.flatten())
             {
                 self.report
                     .error(
@@ -360,11 +370,30 @@ impl Reader<'_> {
             }
             variants.push(Variant {
                 declared,
-                record: Record { fields, reject_unknown: shared.reject_unknown },
+                record: Record { fields, unknown_fields: shared.unknown_fields },
             });
         }
         let values = intern::texts(pairs.iter().map(|pair| &*pair.name));
-        Some(Union { tag: tag?.to_owned(), values, shared: shared.fields.len(), variants })
+        Some(Union { tag: tag?.map(str::to_owned), values, shared: shared.fields.len(), variants })
+    }
+
+    /// The name of a union's tag field, if it has one.
+    fn tag<'f>(&mut self, fields: Fields<'f>, owner: (&Span, &str)) -> Option<Option<&'f str>> {
+        let words = [("internal", false), ("external", true)];
+        if !fields.get("tagging").map_or(Some(false), |node| node.word(&words, self.report))? {
+            let tag = fields.require("tag", owner, "type", self.report)?;
+            return tag.exact_text(self.report).map(Some);
+        }
+        if let Some(tag) = fields.pair("tag") {
+            self.report
+                .error(
+                    "invalid-type",
+                    &tag.span,
+                    "a union with `tagging: external` has no tag field",
+                )
+                .help("remove `tag` or `tagging`");
+        }
+        Some(None)
     }
 
     fn variant(&mut self, pair: &Pair) -> (Declaration, Vec<Field>) {

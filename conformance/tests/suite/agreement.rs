@@ -133,11 +133,11 @@ fn json_payloads() {
             continue;
         };
         assert_eq!(
-            (theirs["text"].as_str(), theirs["exact"].as_u64()),
-            (Some(ours.text.as_str()), Some(ours.exact))
+            (theirs["text"].as_str(), theirs["exact"].as_f64()),
+            (Some(ours.text.as_str()), Some(ours.exact as f64))
         );
         assert_eq!(
-            (theirs["small"].as_i64(), theirs["flag"].as_bool()),
+            (theirs["small"].as_f64(), theirs["flag"].as_bool()),
             (Some(ours.small.into()), Some(ours.flag))
         );
         assert_eq!(ours.any.to_serde::<Value>().unwrap(), theirs["any"]);
@@ -161,6 +161,8 @@ fn json_syntax_is_that_of_serde_json() {
         let theirs =
             serde_json::from_str::<Value>(&text).map(drop).map_err(|error| error.to_string());
         if !theirs.as_ref().is_err_and(|error| error.contains("out of range")) {
+            // It also keeps half of a surrogate pair, which serde_json only passes over.
+            let theirs = serde_json::from_str::<serde::de::IgnoredAny>(&text);
             assert_eq!(text.parse::<Json>().is_ok(), theirs.is_ok(), "{text}");
             valid += usize::from(theirs.is_ok());
         }
@@ -181,7 +183,12 @@ fn escapes_and_floats_read_as_serde_json_and_the_standard_library_read_them() {
     for _ in 0..30_000 {
         let json = format!("[\"{}\"]", join(&escapes));
         let ours = list(STRING).read_plain(json.as_bytes());
-        assert_eq!(ours.ok(), serde_json::from_str(&json).ok(), "{json}");
+        match serde_json::from_str::<Vec<String>>(&json) {
+            Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok() => {
+                assert!(ours.is_ok_and(|texts| texts[0].contains('\u{fffd}')), "{json}");
+            }
+            theirs => assert_eq!(ours.ok(), theirs.ok(), "{json}"),
+        }
 
         let number = join(&numbers);
         let ours = list(F64).min_len(1).read_plain(format!("[{number}]").as_bytes());

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod batches;
+mod cases;
 mod consumers;
 mod format_1;
 mod keys;

@@ -95,55 +95,6 @@ fn serde_works_inside_tagged_and_flattened_types() {
 }
 
 #[test]
-fn integers_are_exact_and_never_floats() {
-    let amount = |text: &str| {
-        BalanceChange::from_json(format!(r#"{{"amount":{text}}}"#)).map(|change| change.amount)
-    };
-    assert_eq!(amount("15947634569000323"), Ok(15_947_634_569_000_323));
-    assert_eq!(amount("18446744073709551615"), Ok(u64::MAX));
-    for text in ["1.5947634569e+16", "1.0", "1e3", "18446744073709551616", "-1", "01", "\"1\"", "0"]
-    {
-        assert_eq!(amount(text).unwrap_err().path(), "amount", "{text}");
-    }
-}
-
-#[test]
-fn a_missing_field_is_invalid_and_an_unknown_one_is_not() {
-    assert_eq!(
-        Point::from_json(r#"{"x":1}"#).unwrap_err().to_string(),
-        "Point: at `y`: expected this field, but it is missing"
-    );
-    assert_eq!(
-        Point::from_json(r#" { "y" : 2, "z": [{"x": 9}], "\u0078":1 } "#),
-        Ok(Point { x: 1, y: 2 })
-    );
-    assert!(Limits::from_json(r#"{"other":1}"#).is_err());
-}
-
-#[test]
-fn a_repeated_field_is_invalid() {
-    assert_eq!(Point::from_json(r#"{"x":1,"y":2,"x":1}"#).unwrap_err().path(), "x");
-    for json in [
-        r#"{"kind":"nothing","kind":"nothing"}"#,
-        r#"{"name":"a","kind":"nothing","kind":"point"}"#,
-    ] {
-        assert_eq!(Shape::from_json(json).unwrap_err().path(), "kind");
-    }
-    assert!(Attributes::from_json(r#"{"a":1,"a":2}"#).is_err());
-    assert!(
-        read_flat::<FlatShape>(&[("kind", "point"), ("x", "1"), ("y", "2"), ("x", "1")]).is_err()
-    );
-}
-
-#[test]
-fn a_tag_may_come_last() {
-    assert_eq!(
-        Shape::from_json(r#"{"y":2,"x":1,"kind":"point"}"#),
-        Ok(Shape::Point { name: None, x: 1, y: 2 })
-    );
-}
-
-#[test]
 fn defaults_keep_their_spelling_and_nest() {
     assert_eq!(Limits::from_json("{}"), Ok(Limits { label: "010".into(), max: 1.1 }));
     let without = EVERYTHING.replace(r#""retries":9,"limits":{"label":"l","max":2.0},"#, "");
@@ -215,24 +166,6 @@ fn json_nests_128_deep_and_no_deeper() {
 }
 
 #[test]
-fn scalars_are_plain_text() {
-    assert_eq!(
-        [write::<FlagAt>(&true), write::<CountAt>(&42), write::<TextAt>("a\"b")],
-        ["1", "42", "a\"b"]
-    );
-    assert_eq!(
-        ["1", "true", "0", "false"].map(|text| read::<FlagAt>(text).unwrap()),
-        [true, true, false, false]
-    );
-    assert_eq!([write::<QuotedAt>(&Level::Low), write::<MaybeAt>(&None)], ["\"low\"", "null"]);
-    assert_eq!(read::<RealAt>("3"), Ok(3.0));
-    for text in ["inf", "NaN", "3e385", ""] {
-        assert!(read::<RealAt>(text).is_err() && Ratio::from_json(text).is_err(), "{text}");
-    }
-    assert!(read::<TextAt>(b"\xff").is_err() && read::<CountAt>(" 1").is_err());
-}
-
-#[test]
 fn timestamps_are_rfc_3339() {
     for text in [
         "2030-01-31T12:00:00Z",
@@ -244,16 +177,7 @@ fn timestamps_are_rfc_3339() {
         assert_eq!(read::<TimeAt>(text), Ok(expected));
         assert_eq!(write::<TimeAt>(&expected), expected.to_string());
     }
-    for text in [
-        "2030-01-31T12:00:00",
-        "2030-01-31T12:00Z",
-        "20300131T120000Z",
-        "2030-01-31T24:00:00Z",
-        "2030-01-31T12:00:00.Z",
-        "2030-01-31T12:00:00Z[UTC]",
-    ] {
-        assert!(read::<TimeAt>(text).is_err(), "{text}");
-    }
+    assert_eq!(read::<TimeAt>("9999-12-31T23:59:59Z"), Ok(keyplan_runtime::Timestamp::MAX));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::serde_form::With;
 use super::text::len_setters;
-use super::{Codec, Decode, Len, Reader, Source, Writer, allocation};
+use super::{Codec, Decode, Form, Len, Reader, Source, Writer, allocation};
 use crate::Invalid;
 
 /// A list that outgrows a `Vec`'s first allocation goes straight to the third.
@@ -35,6 +35,10 @@ impl<C> List<C> {
 
 impl<C: Decode> Decode for List<C> {
     type Value = Vec<C::Value>;
+
+    fn form(&self) -> Form {
+        Form::Collection
+    }
 
     #[inline]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
@@ -121,6 +125,10 @@ impl<C> Map<C> {
 
 impl<C: Decode> Decode for Map<C> {
     type Value = BTreeMap<String, C::Value>;
+
+    fn form(&self) -> Form {
+        Form::Collection
+    }
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
         let mut items = Vec::with_capacity(MEDIUM);

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::{Codec, Decode, Reader, STRING, Writer};
+use super::{Codec, Decode, Form, Reader, STRING, Writer};
 use crate::Invalid;
 
 /// A generated newtype, enum, record or union.
@@ -26,6 +26,10 @@ pub const fn of<T>() -> Of<T> {
 
 impl<T: Declared> Decode for Of<T> {
     type Value = T;
+
+    fn form(&self) -> Form {
+        T::codec().form()
+    }
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
@@ -94,6 +98,10 @@ pub const fn wrap<T, C>(inner: C) -> Wrap<T, C> {
 impl<T: Newtype, C: Decode<Value = T::Inner>> Decode for Wrap<T, C> {
     type Value = T;
 
+    fn form(&self) -> Form {
+        self.inner.form()
+    }
+
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
         self.inner.read_json(json).map(T::from_checked)
@@ -157,6 +165,22 @@ impl Decode for Choice<'_> {
     #[inline(always)]
     fn read_plain(&self, bytes: &[u8]) -> Result<usize, Invalid> {
         one_of(Some(bytes), self.0)
+    }
+}
+
+impl Codec for Choice<'_> {
+    type Input = usize;
+
+    fn write_json(&self, index: &usize, out: &mut Writer) -> Result<(), Invalid> {
+        STRING.write_json(self.0[*index], out)
+    }
+
+    fn write_plain(&self, index: &usize, out: &mut Writer) -> Result<(), Invalid> {
+        STRING.write_plain(self.0[*index], out)
+    }
+
+    fn serialize<S: Serializer>(&self, index: &usize, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.0[*index])
     }
 }
 

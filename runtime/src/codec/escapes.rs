@@ -4,8 +4,9 @@ use crate::simd::{self, Escaped};
 
 /// Reads a string from just after its opening quote, with one allocation of the right size.
 /// The first `plain` bytes are known to be plain. It gives the text, and the bytes that it took.
+/// Half of a surrogate pair reads as `half`, or else makes the string invalid.
 #[inline(never)]
-pub(super) fn unescape(json: &str, plain: usize) -> Option<(String, usize)> {
+pub(super) fn unescape(json: &str, plain: usize, half: Option<char>) -> Option<(String, usize)> {
     let (mut end, mut dropped) = (plain, 0);
     while json.as_bytes().get(end) == Some(&b'\\') {
         dropped += if json.as_bytes().get(end + 1) == Some(&b'u') { 3 } else { 1 };
@@ -17,7 +18,7 @@ pub(super) fn unescape(json: &str, plain: usize) -> Option<(String, usize)> {
     let (mut from, mut to) = (0, plain);
     while to < end {
         text.push_str(json.get(from..to)?);
-        let (character, len) = escape(json.as_bytes().get(to..end)?)?;
+        let (character, len) = escape(json.as_bytes().get(to..end)?, half)?;
         text.push(character);
         from = to + len;
         to = simd::find::<Escaped>(json.as_bytes(), from);
@@ -28,7 +29,7 @@ pub(super) fn unescape(json: &str, plain: usize) -> Option<(String, usize)> {
 
 /// The character of the escape that `bytes` starts with, and that escape's length.
 #[inline(always)]
-fn escape(bytes: &[u8]) -> Option<(char, usize)> {
+fn escape(bytes: &[u8], half: Option<char>) -> Option<(char, usize)> {
     let character = match bytes.get(1)? {
         &own @ (b'"' | b'\\' | b'/') => own.into(),
         b'b' => '\u{8}',
@@ -38,7 +39,7 @@ fn escape(bytes: &[u8]) -> Option<(char, usize)> {
         b't' => '\t',
         _ => {
             let units = bytes.as_chunks().0.iter().map_while(code_unit);
-            let character = char::decode_utf16(units).next()?.ok()?;
+            let character = char::decode_utf16(units).next()?.ok().or(half)?;
             return Some((character, 6 * character.len_utf16()));
         }
     };

@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use serde::Serializer;
 
 use super::serde_form::With;
-use super::{Codec, Decode, Reader, Writer};
+use super::{Codec, Decode, Form, Reader, Writer};
 use crate::Invalid;
 
 /// How `None` is written.
@@ -52,7 +52,9 @@ impl<C: Decode> Decode for Optional<C> {
 
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<Self::Value, Invalid> {
-        if self.none_as == NoneAs::Empty && bytes.is_empty() {
+        if self.none_as == NoneAs::Empty && bytes.is_empty()
+            || self.inner.form() != Form::Plain && is_null(bytes)
+        {
             return Ok(None);
         }
         self.inner.read_plain(bytes).map(Some)
@@ -100,28 +102,38 @@ impl<C: Codec> Codec for Optional<C> {
     }
 }
 
-/// The codec of a field or an entry that has a `default`.
-#[derive(Debug, Clone, Copy)]
-pub struct OrDefault<C> {
-    inner: C,
-    json: &'static str,
+fn is_null(json: &[u8]) -> bool {
+    json.trim_ascii() == b"null"
 }
 
-/// A value that reads as `json` when it is absent.
-pub const fn or_default<C>(inner: C, json: &'static str) -> OrDefault<C> {
+/// The codec of a field or an entry that has a `default`.
+#[derive(Debug, Clone, Copy)]
+pub struct OrDefault<'a, C> {
+    inner: C,
+    json: &'a str,
+}
+
+/// A value that reads as `json` when it is absent. So does a list or a map that is `null`.
+pub const fn or_default<C>(inner: C, json: &str) -> OrDefault<'_, C> {
     OrDefault { inner, json }
 }
 
-impl<C: Decode> Decode for OrDefault<C> {
+impl<C: Decode> Decode for OrDefault<'_, C> {
     type Value = C::Value;
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<C::Value, Invalid> {
+        if self.inner.form() == Form::Collection && json.take("null") {
+            return self.absent();
+        }
         self.inner.read_json(json)
     }
 
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<C::Value, Invalid> {
+        if self.inner.form() == Form::Collection && is_null(bytes) {
+            return self.absent();
+        }
         self.inner.read_plain(bytes)
     }
 
@@ -164,7 +176,7 @@ macro_rules! write_through {
 }
 pub(super) use write_through;
 
-impl<C: Codec> Codec for OrDefault<C> {
+impl<C: Codec> Codec for OrDefault<'_, C> {
     type Input = C::Input;
 
     write_through!(|this, value| this.inner, value);
@@ -181,6 +193,13 @@ pub const fn as_json<C>(inner: C) -> AsJson<C> {
 
 impl<C: Decode> Decode for AsJson<C> {
     type Value = C::Value;
+
+    fn form(&self) -> Form {
+        match self.0.form() {
+            Form::Plain => Form::Json,
+            form => form,
+        }
+    }
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<C::Value, Invalid> {
@@ -216,6 +235,10 @@ pub const fn boxed<C>(inner: C) -> Boxed<C> {
 
 impl<C: Decode> Decode for Boxed<C> {
     type Value = Box<C::Value>;
+
+    fn form(&self) -> Form {
+        self.0.form()
+    }
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
         self.0.read_json(json).map(Box::new)

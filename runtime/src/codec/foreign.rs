@@ -1,13 +1,13 @@
 //! `extern` types, which the application defines.
 
+use std::any::type_name;
 use std::error::Error;
 use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 
-use super::json::unfit;
-use super::{BYTES, Codec, Decode, JSON, Json, Reader, Writer};
+use super::{BYTES, Codec, Decode, Form, JSON, Json, Reader, Writer, serde_reader};
 use crate::Invalid;
 
 /// A guess at how much larger an opaque type is in memory than encoded.
@@ -25,8 +25,12 @@ pub const fn external<T>() -> Extern<T> {
 impl<T: DeserializeOwned> Decode for Extern<T> {
     type Value = T;
 
+    fn form(&self) -> Form {
+        Form::Json
+    }
+
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        serde_json::from_str(json.raw()?.0).map_err(|_| unfit::<T>())
+        serde_reader::read(json.raw()?.0)
     }
 }
 
@@ -68,7 +72,12 @@ pub const fn custom<T, C>() -> Custom<T, C> {
 
 impl<T, C: BytesCodec<T>> Custom<T, C> {
     fn encode(value: &T) -> Result<Vec<u8>, Invalid> {
-        C::encode(value).map_err(|_| unfit::<T>())
+        C::encode(value).map_err(|_| Self::refuse("encode"))
+    }
+
+    #[cold]
+    fn refuse(verb: &str) -> Invalid {
+        Invalid::new(format!("a `{}` that `{}` can {verb}", type_name::<T>(), type_name::<C>()))
     }
 }
 
@@ -80,7 +89,7 @@ impl<T, C: BytesCodec<T>> Decode for Custom<T, C> {
     }
 
     fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
-        C::decode(bytes).map_err(|_| unfit::<T>())
+        C::decode(bytes).map_err(|_| Self::refuse("decode"))
     }
 }
 

@@ -1,7 +1,11 @@
-//! Integers, exact over their whole range, in one spelling: no `+`, no leading zero, no `-0`.
+//! Integers, exact over their whole range, and written in plain digits.
 
 use std::fmt;
 
+use serde::Serializer;
+
+use super::field::write_through;
+use super::number::Number;
 use super::{Codec, Decode, Reader, Writer};
 use crate::Invalid;
 
@@ -20,7 +24,7 @@ impl Wide {
         if value < 0 { Self::Negative(value) } else { Self::Natural(value.unsigned_abs()) }
     }
 
-    /// Reads all of `text` as an integer.
+    /// Reads all of `text` as plain digits: no `+`, no leading zero, no `-0`.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
         Self::parse_start(text).filter(|&(_, len)| len == text.len()).map(|(value, _)| value)
@@ -120,6 +124,31 @@ impl<T: Integer> Int<T> {
     fn refuse(&self) -> Invalid {
         Invalid::new(self.to_string())
     }
+
+    /// Reads a number that is not in plain digits, or is out of range.
+    #[cold]
+    fn read_number(&self, text: Option<&str>) -> Result<T, Invalid> {
+        match text.map(|text| Number::new(text).integer()).transpose() {
+            Ok(value) => self.check(value.and_then(T::narrow)),
+            Err(cause) => Err(Invalid::new(format!("{self}{cause}"))),
+        }
+    }
+
+    #[cold]
+    fn read_other(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        match json.string() {
+            Some(text) if self.read_plain(text.as_bytes()).is_ok() => {
+                Err(Invalid::new(format!("{self}, not in quotes; those need `as: string`")))
+            }
+            Some(_) => Err(self.refuse()),
+            None => self.read_number(json.number()),
+        }
+    }
+
+    /// The same integers, in quotes in JSON.
+    pub const fn quoted(self) -> Quoted<T> {
+        Quoted(self)
+    }
 }
 
 impl<T: Integer> fmt::Display for Int<T> {
@@ -133,19 +162,23 @@ impl<T: Integer> Decode for Int<T> {
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        self.check(json.parse(
+        let digits = json.parse(
             #[inline(always)]
             |text| {
                 let (value, len) = Wide::parse_start(text)?;
                 let is_float = matches!(text.get(len), Some(b'.' | b'e' | b'E'));
                 T::narrow(value).filter(|_| !is_float).map(|value| (value, len))
             },
-        ))
+        );
+        if digits.is_some() { self.check(digits) } else { self.read_other(json) }
     }
 
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
-        self.check(Wide::parse(bytes).and_then(T::narrow))
+        match Wide::parse(bytes) {
+            Some(value) => self.check(T::narrow(value)),
+            None => self.read_number(Reader::plain_number(bytes)),
+        }
     }
 }
 
@@ -158,9 +191,78 @@ impl<T: Integer + itoa::Integer + serde::Serialize> Codec for Int<T> {
         Ok(())
     }
 
-    fn serialize<S: serde::Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
         value.serialize(to)
     }
+}
+
+/// The codec of an integer with `as: string`. It also reads one without quotes.
+#[derive(Debug, Clone, Copy)]
+pub struct Quoted<T>(Int<T>);
+
+impl<T: Integer> Decode for Quoted<T> {
+    type Value = T;
+
+    #[inline]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        match json.string() {
+            Some(text) => self.0.read_plain(text.as_bytes()),
+            None => self.0.read_json(json),
+        }
+    }
+
+    #[inline]
+    fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
+        self.0.read_plain(bytes)
+    }
+}
+
+impl<T: Integer + itoa::Integer + serde::Serialize> Codec for Quoted<T> {
+    type Input = T;
+
+    #[inline]
+    fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
+        out.quoted(itoa::Buffer::new().format(self.0.check(Some(*value))?).as_bytes());
+        Ok(())
+    }
+
+    #[inline]
+    fn write_plain(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
+        self.0.write_plain(value, out)
+    }
+
+    fn serialize<S: Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(value)
+    }
+}
+
+/// The codec of an integer that Redis itself counts or compares, so that only one spelling will do.
+#[derive(Debug, Clone, Copy)]
+pub struct DigitsOnly<C>(C);
+
+/// An integer that, as a whole Redis string, is only read from plain digits.
+pub const fn digits_only<C>(inner: C) -> DigitsOnly<C> {
+    DigitsOnly(inner)
+}
+
+impl<C: Decode> Decode for DigitsOnly<C> {
+    type Value = C::Value;
+
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<C::Value, Invalid> {
+        self.0.read_json(json)
+    }
+
+    #[inline]
+    fn read_plain(&self, bytes: &[u8]) -> Result<C::Value, Invalid> {
+        let value = self.0.read_plain(bytes)?;
+        Wide::parse(bytes).map(|_| value).ok_or_else(|| Invalid::new("an integer in plain digits"))
+    }
+}
+
+impl<C: Codec> Codec for DigitsOnly<C> {
+    type Input = C::Input;
+
+    write_through!(|this, value| this.0, value);
 }
 
 macro_rules! integers {
@@ -169,10 +271,9 @@ macro_rules! integers {
         pub const $codec: Int<$type> = Int { min: $type::MIN, max: $type::MAX };
 
         impl Int<$type> {
-            /// The same bounds, for a parameter of a key.
-            pub const fn rule(self) -> crate::key::Rule {
-                let (min, max) = ($widen(self.min as $wide), $widen(self.max as $wide));
-                crate::key::Rule::Int(Int { min, max })
+            /// The same bounds, in the widest type.
+            pub const fn widen(self) -> Int<Wide> {
+                Int { min: $widen(self.min as $wide), max: $widen(self.max as $wide) }
             }
         }
 

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Codec, Decode, Reader, Writer};
+use super::{Codec, Decode, Form, Reader, Writer, serde_reader};
 use crate::Invalid;
 
 /// Any JSON value, kept as it was written. Two are equal when their text is.
@@ -27,6 +27,11 @@ pub struct Json {
 }
 
 impl Json {
+    #[inline]
+    pub(super) fn from_raw((text, depth): (&str, usize)) -> Self {
+        Self { text: text.into(), depth: depth as u8 }
+    }
+
     /// The JSON text.
     pub fn as_str(&self) -> &str {
         &self.text
@@ -34,20 +39,24 @@ impl Json {
 
     /// The JSON form of a serde type.
     pub fn from_serde<T: Serialize + ?Sized>(value: &T) -> Result<Self, Invalid> {
-        let text = serde_json::to_vec(value).map_err(|_| unfit::<T>())?;
+        let text = serde_json::to_vec(value).map_err(|error| unwritable::<T>(&error))?;
         JSON.decode_json(&text)
     }
 
     /// Reads the JSON as a serde type.
     pub fn to_serde<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
-        serde_json::from_str(&self.text).map_err(|_| unfit::<T>())
+        serde_reader::read(&self.text)
     }
 }
 
-/// Stands in for a serde error, whose text can quote the value.
+/// The text of a type's own error can quote the value, so only serde_json's is kept.
 #[cold]
-pub(super) fn unfit<T: ?Sized>() -> Invalid {
-    Invalid::new(format!("a valid `{}`", std::any::type_name::<T>()))
+fn unwritable<T: ?Sized>(error: &serde_json::Error) -> Invalid {
+    let name = std::any::type_name::<T>();
+    Invalid::new(match error.is_syntax() {
+        true => format!("a `{name}` that JSON can hold: {error}"),
+        false => format!("a `{name}` that its own `Serialize` accepts"),
+    })
 }
 
 impl FromStr for Json {
@@ -92,10 +101,13 @@ pub const JSON: JsonCodec = JsonCodec;
 impl Decode for JsonCodec {
     type Value = Json;
 
+    fn form(&self) -> Form {
+        Form::Json
+    }
+
     #[inline]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Json, Invalid> {
-        let (text, depth) = json.raw()?;
-        Ok(Json { text: text.into(), depth: depth as u8 })
+        json.raw().map(Json::from_raw)
     }
 }
 

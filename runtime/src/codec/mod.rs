@@ -6,6 +6,9 @@
 //!
 //! A value has up to three forms: JSON, *plain* (one Redis string) and *flat* (the fields of a
 //! hash or of a stream entry).
+//!
+//! A value is written in one spelling, and read in any that has one meaning. The other spellings
+//! are tried only after the usual one has failed, so they cost it nothing.
 
 mod collection;
 mod declared;
@@ -16,12 +19,17 @@ mod foreign;
 mod heap;
 mod integer;
 mod json;
+mod number;
+mod own;
 mod reader;
 mod record;
 mod scalar;
 mod serde_form;
+mod serde_reader;
+mod tagged;
 mod text;
 mod time;
+mod unknown;
 mod writer;
 
 use std::borrow::Borrow;
@@ -32,14 +40,18 @@ pub use declared::{checked, from_json, from_text, to_json};
 pub use field::{AsJson, Boxed, NoneAs, Optional, OrDefault, as_json, boxed, optional, or_default};
 pub use flat::{Fields, Flat, FlatDecode, FlatSource, Pair, Single, single};
 pub use foreign::{BytesCodec, Custom, Extern, custom, external};
+pub use integer::{DigitsOnly, Quoted, digits_only};
 pub use integer::{I8, I16, I32, I64, I128, Int, Integer, U8, U16, U32, U64, U128, Wide};
 pub use json::{JSON, Json, JsonCodec};
+pub use own::{Decimal, Own, Scalar, display, own, parse_own};
 pub use reader::{MAX_DEPTH, Object, Reader};
 pub use record::{Name, Record, RecordCodec, Sink, Source, Turn, Walk};
 pub use scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
 pub use serde_form::deserialize;
+pub use tagged::{ExternallyTagged, TaggedCodec, read_tagged, tagged};
 pub use text::{Charset, Len, SEGMENT, STRING, Text};
-pub use time::{DATE, DateCodec, TIMESTAMP, TimestampCodec};
+pub use time::{DATE, DateCodec, TIMESTAMP, TimestampCodec, UnixTime};
+pub use unknown::UnknownFields;
 pub use writer::Writer;
 
 pub(crate) use declared::{describe_choice, one_of};
@@ -48,10 +60,26 @@ pub(crate) use time::{format_date, parse_date};
 
 use crate::Invalid;
 
+/// What a value is as a whole Redis string, which decides what `null` can mean there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// Text or bytes, where `null` is no different from other text.
+    Plain,
+    /// A JSON array or map, which Go writes as `null` when it is empty.
+    Collection,
+    /// Any other JSON.
+    Json,
+}
+
 /// Reads and validates one type.
 pub trait Decode {
     /// What a read gives.
     type Value;
+
+    /// What the value is as a whole Redis string.
+    fn form(&self) -> Form {
+        Form::Plain
+    }
 
     /// Reads the next value of a JSON document.
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid>;

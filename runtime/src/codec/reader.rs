@@ -25,7 +25,15 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Invalid> {
-        Ok(Self { text: utf8(bytes)?, at: 0, depth: 0, deepest: 0 })
+        let text = utf8(bytes)?;
+        // .NET may begin with a byte order mark.
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        Ok(Self { text, at: 0, depth: 0, deepest: 0 })
+    }
+
+    /// `bytes` as text, if all of it is a JSON number.
+    pub(super) fn plain_number(bytes: &'a [u8]) -> Option<&'a str> {
+        Self::new(bytes).ok()?.number().filter(|number| number.len() == bytes.len())
     }
 
     #[inline]
@@ -43,7 +51,7 @@ impl<'a> Reader<'a> {
 
     /// The next byte that is not white space.
     #[inline(always)]
-    fn peek(&mut self) -> Option<u8> {
+    pub(super) fn peek(&mut self) -> Option<u8> {
         loop {
             let byte = *self.text.as_bytes().get(self.at)?;
             if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
@@ -90,15 +98,36 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// Takes any number, and gives its text.
+    pub(super) fn number(&mut self) -> Option<&'a str> {
+        self.peek();
+        let start = self.at;
+        self.float()?;
+        self.text.get(start..self.at)
+    }
+
+    /// Takes a string of whole characters. If there is none, nothing is taken.
     #[inline(always)]
     pub(super) fn string(&mut self) -> Option<Cow<'a, str>> {
+        self.string_with(None)
+    }
+
+    /// Takes a string, with U+FFFD for each half of a surrogate pair. JavaScript writes one when
+    /// it has cut an emoji.
+    #[cold]
+    pub(super) fn lossy_string(&mut self) -> Option<Cow<'a, str>> {
+        self.string_with(Some(char::REPLACEMENT_CHARACTER))
+    }
+
+    #[inline(always)]
+    fn string_with(&mut self, half: Option<char>) -> Option<Cow<'a, str>> {
         if self.peek()? != b'"' {
             return None;
         }
         let start = self.at + 1;
         let end = simd::find::<Escaped>(self.text.as_bytes(), start);
         if self.text.as_bytes().get(end) != Some(&b'"') {
-            let (text, len) = unescape(self.text.get(start..)?, end - start)?;
+            let (text, len) = unescape(self.text.get(start..)?, end - start, half)?;
             self.at = start + len;
             return Some(Cow::Owned(text));
         }
@@ -119,7 +148,7 @@ impl<'a> Reader<'a> {
         mut item: impl FnMut(&mut Self) -> Result<(), Invalid>,
     ) -> Result<(), Invalid> {
         if !self.take("[") {
-            return Err(Invalid::new("a JSON array"));
+            return self.other_array();
         }
         self.descend()?;
         if !self.take("]") {
@@ -136,47 +165,91 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Whether the next value is `open` and `close` with nothing between.
+    pub(super) fn has_empty(&self, open: &str, close: &str) -> bool {
+        let mut ahead = self.clone();
+        ahead.take(open) && ahead.take(close)
+    }
+
+    /// Lua has one empty table, which cjson writes as `{}`.
+    #[cold]
+    fn other_array(&mut self) -> Result<(), Invalid> {
+        if self.has_empty("{", "}") { self.skip(false) } else { Err(self.refuse("a JSON array")) }
+    }
+
+    #[cold]
+    fn refuse(&mut self, expected: &'static str) -> Invalid {
+        match self.take("null") {
+            true => Invalid::new(format!("{expected}, but it is `null`")),
+            false => Invalid::new(expected),
+        }
+    }
+
+    /// PHP has one empty array, which it writes as `[]`.
+    #[cold]
+    fn other_object(&mut self) -> Result<u8, Invalid> {
+        if self.has_empty("[", "]") { Ok(b'[') } else { Err(self.refuse("a JSON object")) }
+    }
+
     /// Enters an object. Its fields must then be read to the end.
     #[inline(always)]
     pub fn object(&mut self) -> Result<Object<'_, 'a>, Invalid> {
-        if self.peek() != Some(b'{') {
-            return Err(Invalid::new("a JSON object"));
-        }
+        let separator = if self.peek() == Some(b'{') { b'{' } else { self.other_object()? };
         self.descend()?;
-        Ok(Object { json: self, separator: b'{' })
+        Ok(Object { json: self, separator })
     }
 
     /// Takes any value, and gives its text and how deep it nests.
     #[inline]
     pub(super) fn raw(&mut self) -> Result<(&'a str, usize), Invalid> {
+        self.skip_and_give(false)
+    }
+
+    /// The same, for a field that the type does not declare.
+    pub(super) fn undeclared(&mut self) -> Result<(&'a str, usize), Invalid> {
+        self.skip_and_give(true)
+    }
+
+    #[inline]
+    fn skip_and_give(&mut self, allows_nan: bool) -> Result<(&'a str, usize), Invalid> {
         self.peek();
         let start = self.at;
         self.deepest = self.depth;
-        self.skip()?;
+        self.skip(allows_nan)?;
         Ok((self.text.get(start..self.at).unwrap_or_default(), self.deepest - self.depth))
     }
 
     #[inline(always)]
-    fn skip(&mut self) -> Result<(), Invalid> {
+    fn skip(&mut self, allows_nan: bool) -> Result<(), Invalid> {
         let skipped = match self.peek() {
-            Some(b'[' | b'{') => return self.skip_nested(),
-            Some(b'"') => self.string().is_some(),
+            Some(b'[' | b'{') => return self.skip_nested(allows_nan),
+            Some(b'"') => self.string().is_some() || self.lossy_string().is_some(),
             Some(b't') => self.take("true"),
             Some(b'f') => self.take("false"),
             Some(b'n') => self.take("null"),
             _ => self.float().is_some(),
         };
-        if skipped { Ok(()) } else { Err(Invalid::new("a JSON value")) }
+        if skipped { Ok(()) } else { self.skip_nan(allows_nan) }
     }
 
-    fn skip_nested(&mut self) -> Result<(), Invalid> {
+    /// Python writes these words, which are not JSON.
+    #[cold]
+    fn skip_nan(&mut self, is_allowed: bool) -> Result<(), Invalid> {
+        match ["NaN", "Infinity", "-Infinity"].into_iter().any(|word| self.take(word)) {
+            true if is_allowed => Ok(()),
+            true => Err(Invalid::new("a JSON value, which cannot be `NaN` or `Infinity`")),
+            false => Err(Invalid::new("a JSON value")),
+        }
+    }
+
+    fn skip_nested(&mut self, allows_nan: bool) -> Result<(), Invalid> {
         self.deepest = self.deepest.max(self.depth + 1);
         if self.peek() == Some(b'[') {
-            return self.array(Self::skip);
+            return self.array(|json| json.skip(allows_nan));
         }
         let mut object = self.object()?;
         while object.next_name()?.is_some() {
-            object.json.skip()?;
+            object.json.skip(allows_nan)?;
         }
         Ok(())
     }
@@ -193,7 +266,7 @@ pub(super) fn check_depth(depth: usize) -> Result<(), Invalid> {
 /// The fields of a JSON object.
 #[derive(Debug)]
 pub struct Object<'r, 'a> {
-    json: &'r mut Reader<'a>,
+    pub(super) json: &'r mut Reader<'a>,
     /// What comes before the next name. The opening brace is left unread so that it can serve.
     separator: u8,
 }
@@ -201,17 +274,17 @@ pub struct Object<'r, 'a> {
 impl<'a> Object<'_, 'a> {
     #[inline(always)]
     pub(super) fn next_name(&mut self) -> Result<Option<Cow<'a, str>>, Invalid> {
-        let opening = self.separator == b'{';
-        self.separator = b',';
+        let separator = std::mem::replace(&mut self.separator, b',');
+        let opening = separator != b',';
         self.json.at += usize::from(opening);
-        if self.json.take("}") {
+        if self.json.take("}") || separator == b'[' && self.json.take("]") {
             self.json.depth -= 1;
             return Ok(None);
         }
         if !opening && !self.json.take(",") {
             return Err(Invalid::new("`,` or `}` in a JSON object"));
         }
-        match self.json.string() {
+        match self.json.string().or_else(|| self.json.lossy_string()) {
             Some(name) if self.json.take(":") => Ok(Some(name)),
             _ => Err(Invalid::new("a quoted name and `:` in a JSON object")),
         }
@@ -259,7 +332,7 @@ impl Source for Object<'_, '_> {
     }
 
     fn skip_value(&mut self) -> Result<(), Invalid> {
-        self.json.skip()
+        self.json.skip(true)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::ser::SerializeMap;
 
 use super::serde_form::Entries;
-use super::{Codec, Decode, Reader, Writer};
+use super::{Codec, Decode, Form, Reader, UnknownFields, Writer};
 use crate::Invalid;
 
 /// A generated record or union.
@@ -134,13 +134,14 @@ pub struct Walk<'a> {
     reject_unknown: bool,
     tag: Option<&'a str>,
     tag_seen: bool,
+    kept: Option<&'a mut UnknownFields>,
 }
 
 impl<'a> Walk<'a> {
     /// Starts on a record.
     #[inline(always)]
     pub fn record(reject_unknown: bool) -> Self {
-        Self { reject_unknown, tag: None, tag_seen: false }
+        Self { reject_unknown, tag: None, tag_seen: false, kept: None }
     }
 
     /// Starts on a union, and gives the index of the variant that `source` holds.
@@ -152,7 +153,13 @@ impl<'a> Walk<'a> {
         reject_unknown: bool,
     ) -> Result<(Self, usize), Invalid> {
         let (variant, tag_seen) = source.find_tag(tag, variants)?;
-        Ok((Self { reject_unknown, tag: Some(tag.text), tag_seen }, variant))
+        Ok((Self { reject_unknown, tag: Some(tag.text), tag_seen, kept: None }, variant))
+    }
+
+    /// Puts the fields that are not declared into `kept`.
+    #[inline(always)]
+    pub fn keep(&mut self, kept: &'a mut UnknownFields) {
+        self.kept = Some(kept);
     }
 
     /// Moves to the value of the next field that is among `names`.
@@ -176,11 +183,15 @@ impl<'a> Walk<'a> {
         // Fields tend to come in order even when the shortcut fails, as it does on spaces.
         let after = last.0.wrapping_add(1);
         loop {
-            let tag = self.tag;
+            let (tag, mut unknown) = (self.tag, None);
             let find = |name: &[u8]| {
                 let is = |index: &usize| names[*index].as_ref().as_bytes() == name;
                 let declared = (after..names.len()).find(is).or_else(|| (0..after).find(is));
-                declared.ok_or_else(|| tag.filter(|tag| tag.as_bytes() == name))
+                declared.ok_or_else(|| {
+                    let tag = tag.filter(|tag| tag.as_bytes() == name);
+                    unknown = (tag.is_none() && self.kept.is_some()).then(|| name.to_vec());
+                    tag
+                })
             };
             match source.next_field(find)? {
                 None => return Ok(None),
@@ -194,7 +205,10 @@ impl<'a> Walk<'a> {
                 }
                 Some(Err(None)) => {}
             }
-            source.skip_value()?;
+            match (&mut self.kept, unknown) {
+                (Some(kept), Some(name)) => kept.read(&name, source)?,
+                _ => source.skip_value()?,
+            }
         }
     }
 
@@ -239,6 +253,10 @@ impl<T> Default for RecordCodec<T> {
 
 impl<T: Record> Decode for RecordCodec<T> {
     type Value = T;
+
+    fn form(&self) -> Form {
+        Form::Json
+    }
 
     #[inline]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {

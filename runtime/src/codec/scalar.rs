@@ -26,8 +26,10 @@ impl Decode for Bool {
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<bool, Invalid> {
         match bytes {
-            b"1" | b"true" => Ok(true),
-            b"0" | b"false" => Ok(false),
+            b"1" => Ok(true),
+            b"0" => Ok(false),
+            _ if bytes.eq_ignore_ascii_case(b"true") => Ok(true),
+            _ if bytes.eq_ignore_ascii_case(b"false") => Ok(false),
             _ => Err(Invalid::new("`1`, `0`, `true` or `false`")),
         }
     }
@@ -81,7 +83,7 @@ impl Float {
 
     /// The bounds are finite, so this also refuses NaN and the infinities.
     #[inline]
-    fn check(&self, value: Option<f64>) -> Result<f64, Invalid> {
+    pub(super) fn check(&self, value: Option<f64>) -> Result<f64, Invalid> {
         let fits = |value: &f64| (self.min..=self.max).contains(value);
         value.filter(fits).ok_or_else(|| Invalid::new(self.to_string()))
     }
@@ -127,19 +129,23 @@ impl Codec for Float {
 }
 
 /// Implements the codec of a type that is ASCII text, and so a string in JSON.
+/// `$expected` says what should have been in the place of some text.
 macro_rules! ascii_codec {
-    ($codec:ident, $type:ty, $expected:literal, $parse:expr, $format:expr) => {
+    ($codec:ident, $type:ty, $expected:expr, $parse:expr, $format:expr) => {
         impl Decode for $codec {
             type Value = $type;
 
             #[inline]
             fn read_json(&self, json: &mut Reader<'_>) -> Result<$type, Invalid> {
-                self.read_plain(json.string().unwrap_or_default().as_bytes())
+                match json.string() {
+                    Some(text) => self.read_plain(text.as_bytes()),
+                    None => Err(Invalid::new($expected(json.number().unwrap_or("").as_bytes()))),
+                }
             }
 
             #[inline]
             fn read_plain(&self, bytes: &[u8]) -> Result<$type, Invalid> {
-                $parse(bytes).ok_or_else(|| Invalid::new($expected))
+                $parse(bytes).ok_or_else(|| Invalid::new($expected(bytes)))
             }
         }
 
@@ -148,13 +154,13 @@ macro_rules! ascii_codec {
 
             #[inline]
             fn write_json(&self, value: &$type, out: &mut Writer) -> Result<(), Invalid> {
-                out.quoted(&$format(*value).ok_or_else(|| Invalid::new($expected))?);
+                out.quoted(&$format(*value).ok_or_else(|| Invalid::new($expected(b"")))?);
                 Ok(())
             }
 
             #[inline]
             fn write_plain(&self, value: &$type, out: &mut Writer) -> Result<(), Invalid> {
-                out.raw(&$format(*value).ok_or_else(|| Invalid::new($expected))?);
+                out.raw(&$format(*value).ok_or_else(|| Invalid::new($expected(b"")))?);
                 Ok(())
             }
 
@@ -176,7 +182,7 @@ pub struct UuidCodec;
 /// A UUID with hyphens. It is read in any letter case, and written in lower case.
 pub const UUID: UuidCodec = UuidCodec;
 
-ascii_codec!(UuidCodec, Uuid, "a UUID with hyphens", parse_uuid, format_uuid);
+ascii_codec!(UuidCodec, Uuid, |_| "a UUID with hyphens", parse_uuid, format_uuid);
 
 #[inline]
 fn parse_uuid(text: &[u8]) -> Option<Uuid> {

@@ -9,6 +9,9 @@ use super::Codec;
 use super::record::{Name, Sink};
 use crate::Invalid;
 
+/// This name makes serde_json hand over the text as written, with large integers intact.
+pub(super) const RAW_VALUE: &str = "$serde_json::private::RawValue";
+
 /// A value together with the codec that gives it its form.
 pub(super) struct With<'a, C: Codec>(pub &'a C, pub &'a C::Input);
 
@@ -43,8 +46,7 @@ pub fn deserialize<'de, D: Deserializer<'de>, T>(
     from: D,
     read: impl FnOnce(&str) -> Result<T, Invalid>,
 ) -> Result<T, D::Error> {
-    // This name makes serde_json hand over the text as written, with large integers intact.
-    let text = from.deserialize_newtype_struct("$serde_json::private::RawValue", JsonText)?;
+    let text = from.deserialize_newtype_struct(RAW_VALUE, JsonText)?;
     read(&text).map_err(de::Error::custom)
 }
 

@@ -1,5 +1,6 @@
 //! `string` and `segment`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use super::{Codec, Decode, Reader, Writer, utf8};
@@ -155,6 +156,17 @@ impl Text {
     fn refuse(&self) -> Invalid {
         Invalid::new(self.to_string())
     }
+
+    /// Reads text in which a character was cut in half. Two different segments would then read alike.
+    #[cold]
+    fn read_cut<'a>(&self, json: &mut Reader<'a>) -> Result<Cow<'a, str>, Invalid> {
+        match json.lossy_string() {
+            Some(_) if self.charset == Charset::Segment => {
+                Err(Invalid::new("whole characters, but it has half of a surrogate pair"))
+            }
+            text => text.ok_or_else(|| Invalid::new("a JSON string")),
+        }
+    }
 }
 
 impl fmt::Display for Text {
@@ -184,7 +196,10 @@ impl Decode for Text {
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<String, Invalid> {
-        let text = json.string().ok_or_else(|| Invalid::new("a JSON string"))?;
+        let text = match json.string() {
+            Some(text) => text,
+            None => self.read_cut(json)?,
+        };
         self.check(&text)?;
         Ok(text.into_owned())
     }

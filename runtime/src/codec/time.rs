@@ -1,16 +1,23 @@
 //! `timestamp` and `date`.
 //!
-//! jiff's own parser takes much of ISO 8601 besides RFC 3339, and its printer writes years that
-//! RFC 3339 cannot, so the layout is handled here and the calendar by jiff.
+//! jiff's own parser takes spellings that other languages could not match, and its printer writes
+//! years that RFC 3339 cannot, so the layout is handled here and the calendar by jiff.
 
 use arrayvec::ArrayVec;
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 
+use super::number::Number;
 use super::scalar::ascii_codec;
-use super::{Codec, Decode, Reader, Writer};
+use super::{Codec, Decode, I64, Reader, Writer};
 use crate::Invalid;
+
+/// The start of the year 0. An earlier time could not be written.
+const EARLIEST: Timestamp = Timestamp::constant(-62_167_219_200, 0);
+/// The end of the year 9999 in Unix time, which many programs use for "never".
+const END_OF_TIME: i128 = 253_402_300_800 * SECOND;
+const SECOND: i128 = 1_000_000_000;
 
 /// The codec of `date`.
 #[derive(Debug, Clone, Copy)]
@@ -18,21 +25,26 @@ pub struct DateCodec;
 /// A date as `YYYY-MM-DD`.
 pub const DATE: DateCodec = DateCodec;
 
-ascii_codec!(DateCodec, Date, "a date as YYYY-MM-DD", parse_date, format_date);
+ascii_codec!(DateCodec, Date, |_| "a date as YYYY-MM-DD", parse_date, format_date);
 
 /// The codec of `timestamp`.
 #[derive(Debug, Clone, Copy)]
 pub struct TimestampCodec;
-/// An RFC 3339 timestamp. It is read with any offset, and written in UTC.
+/// A timestamp as text. It is read with any offset, and written in UTC as RFC 3339.
 pub const TIMESTAMP: TimestampCodec = TimestampCodec;
 
-ascii_codec!(
-    TimestampCodec,
-    Timestamp,
-    "an RFC 3339 timestamp, such as 2030-01-31T12:00:00Z",
-    parse_timestamp,
-    format_timestamp
-);
+ascii_codec!(TimestampCodec, Timestamp, expected_timestamp, parse_timestamp, format_timestamp);
+
+#[cold]
+fn expected_timestamp(text: &[u8]) -> &'static str {
+    if parse_timestamp(&[text, b"Z"].concat()).is_some() {
+        "a timestamp with a zone, such as `Z` or `+01:00`; without one it names no single instant"
+    } else if Reader::plain_number(text).is_some() {
+        "an RFC 3339 timestamp, not a number; Unix time needs `as: seconds` or `as: millis`"
+    } else {
+        "an RFC 3339 timestamp, such as 2030-01-31T12:00:00Z"
+    }
+}
 
 #[inline(always)]
 fn two_digits(tens: u8, ones: u8) -> Option<i8> {
@@ -61,30 +73,32 @@ pub(crate) fn format_date(date: Date) -> Option<[u8; 10]> {
 }
 
 fn parse_timestamp(text: &[u8]) -> Option<Timestamp> {
-    let (date, time) = text.split_at_checked(10)?;
-    let &[b'T' | b't' | b' ', h1, h2, b':', m1, m2, b':', s1, s2, ref rest @ ..] = time else {
-        return None;
+    let Some((date, &[b'T' | b't' | b' ', h1, h2, b':', m1, m2, ref rest @ ..])) =
+        text.split_at_checked(10)
+    else {
+        return parse_far_future(text);
     };
-    let (nanosecond, zone) = match rest {
-        [b'.', fraction @ ..] => parse_fraction(fraction)?,
-        zone => (0, zone),
+    let (second, (nanosecond, zone)) = match *rest {
+        [b':', s1, s2, b'.' | b',', ref rest @ ..] => (two_digits(s1, s2)?, parse_fraction(rest)?),
+        [b':', s1, s2, ref zone @ ..] => (two_digits(s1, s2)?, (0, zone)),
+        _ => (0, (0, rest)),
     };
-    let offset = match *zone {
-        [b'Z' | b'z'] => Offset::UTC,
-        [sign @ (b'+' | b'-'), h1, h2, b':', m1, m2] => {
-            let hours = two_digits(h1, h2).filter(|&hours| hours < 24)?;
-            let minutes = two_digits(m1, m2).filter(|&minutes| minutes < 60)?;
-            let seconds = i32::from(hours) * 3600 + i32::from(minutes) * 60;
-            Offset::from_seconds(if sign == b'-' { -seconds } else { seconds }).ok()?
-        }
-        _ => return None,
-    };
+    let offset = if zone == b"Z" { Offset::UTC } else { parse_zone(zone)? };
     // A leap second reads as the second before it, as it does in jiff.
-    let second = two_digits(s1, s2).map(|second| if second == 60 { 59 } else { second })?;
+    let second = if second == 60 { 59 } else { second };
     let time = Time::new(two_digits(h1, h2)?, two_digits(m1, m2)?, second, nanosecond).ok()?;
-    let timestamp = offset.to_timestamp(parse_date(date)?.to_datetime(time)).ok()?;
-    // An offset can reach into the year before 0, which could not be written back.
-    (timestamp >= const { Timestamp::constant(-62_167_219_200, 0) }).then_some(timestamp)
+    // jiff's range ends a day before the year 9999 does.
+    let timestamp = offset.to_timestamp(parse_date(date)?.to_datetime(time));
+    Some(timestamp.unwrap_or(Timestamp::MAX)).filter(|&timestamp| timestamp >= EARLIEST)
+}
+
+/// Reads a time after the year 9999, such as the greatest that JavaScript or Java has.
+#[cold]
+fn parse_far_future(text: &[u8]) -> Option<Timestamp> {
+    let text = text.strip_prefix(b"+")?;
+    let (year, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);
+    let is_far = year.iter().skip_while(|&&digit| digit == b'0').count() > 4;
+    parse_timestamp(&[b"2000", rest].concat()).filter(|_| is_far).map(|_| Timestamp::MAX)
 }
 
 /// Reads nanoseconds, drops finer digits, and gives the rest of the text.
@@ -93,6 +107,36 @@ fn parse_fraction(text: &[u8]) -> Option<(i32, &[u8])> {
     let (fraction, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);
     let digit = |place: usize| fraction.get(place).map_or(0, |byte| i32::from(byte - b'0'));
     (!fraction.is_empty()).then(|| ((0..9).fold(0, |sum, place| sum * 10 + digit(place)), rest))
+}
+
+/// Reads an offset. The name that Java or Go puts after it adds nothing.
+fn parse_zone(text: &[u8]) -> Option<Offset> {
+    let text = text.strip_prefix(b" ").unwrap_or(text);
+    let (offset, name) =
+        text.split_at(text.iter().position(|byte| b" [".contains(byte)).unwrap_or(text.len()));
+    if let [b'[', name @ .., b']'] | [b' ', name @ ..] | name @ [_, ..] = name {
+        let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte);
+        if name.is_empty() || !name.iter().all(is_allowed) {
+            return None;
+        }
+    }
+    let (sign, pairs) = match *offset {
+        [b'Z' | b'z'] | [b'U', b'T', b'C'] | [b'G', b'M', b'T'] => return Some(Offset::UTC),
+        [sign, h1, h2] => (sign, [[h1, h2], *b"00", *b"00"]),
+        [sign, h1, h2, m1, m2] | [sign, h1, h2, b':', m1, m2] => {
+            (sign, [[h1, h2], [m1, m2], *b"00"])
+        }
+        [sign, h1, h2, b':', m1, m2, b':', s1, s2] => (sign, [[h1, h2], [m1, m2], [s1, s2]]),
+        _ => return None,
+    };
+    let seconds = pairs.into_iter().zip([24, 60, 60]).try_fold(0, |sum, ([tens, ones], end)| {
+        Some(sum * 60 + i32::from(two_digits(tens, ones).filter(|&value| value < end)?))
+    })?;
+    match sign {
+        b'+' => Offset::from_seconds(seconds).ok(),
+        b'-' => Offset::from_seconds(-seconds).ok(),
+        _ => None,
+    }
 }
 
 fn format_timestamp(timestamp: Timestamp) -> Option<ArrayVec<u8, 32>> {
@@ -115,4 +159,74 @@ fn format_timestamp(timestamp: Timestamp) -> Option<ArrayVec<u8, 32>> {
     let mut text = ArrayVec::from(text);
     text.truncate(end + 1);
     Some(text)
+}
+
+/// The codec of a `timestamp` that is stored as Unix time.
+///
+/// A read takes a fraction too. A write rounds down to the unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum UnixTime {
+    /// `as: seconds`
+    Seconds,
+    /// `as: millis`
+    Millis,
+}
+
+impl UnixTime {
+    /// The unit in nanoseconds, as a power of ten.
+    fn scale(self) -> u32 {
+        match self {
+            Self::Seconds => 9,
+            Self::Millis => 6,
+        }
+    }
+
+    fn read(self, number: Option<&str>) -> Result<Timestamp, Invalid> {
+        let nanoseconds = number.map(|text| Number::new(text).scaled(self.scale().into()).0);
+        // A later time is far more likely to be in a finer unit than to be meant.
+        let known = nanoseconds.filter(|at| (EARLIEST.as_nanosecond()..END_OF_TIME).contains(at));
+        let clamped = known.map(|at| at.min(Timestamp::MAX.as_nanosecond()));
+        clamped.and_then(|at| Timestamp::from_nanosecond(at).ok()).ok_or_else(|| self.refuse())
+    }
+
+    fn count(self, time: Timestamp) -> Result<i64, Invalid> {
+        let nanoseconds = match time {
+            _ if time < EARLIEST => return Err(self.refuse()),
+            _ if time == Timestamp::MAX => END_OF_TIME - 1,
+            _ => time.as_nanosecond(),
+        };
+        Ok(nanoseconds.div_euclid(10_i128.pow(self.scale())) as i64)
+    }
+
+    #[cold]
+    fn refuse(self) -> Invalid {
+        Invalid::new(match self {
+            Self::Seconds => "Unix time as a number of seconds, within the years 0 to 9999",
+            Self::Millis => "Unix time as a number of milliseconds, within the years 0 to 9999",
+        })
+    }
+}
+
+impl Decode for UnixTime {
+    type Value = Timestamp;
+
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<Timestamp, Invalid> {
+        self.read(json.number())
+    }
+
+    fn read_plain(&self, bytes: &[u8]) -> Result<Timestamp, Invalid> {
+        self.read(Reader::plain_number(bytes))
+    }
+}
+
+impl Codec for UnixTime {
+    type Input = Timestamp;
+
+    fn write_json(&self, time: &Timestamp, out: &mut Writer) -> Result<(), Invalid> {
+        I64.write_json(&self.count(*time)?, out)
+    }
+
+    fn serialize<S: serde::Serializer>(&self, time: &Timestamp, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_i64(self.count(*time).map_err(serde::ser::Error::custom)?)
+    }
 }

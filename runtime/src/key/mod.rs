@@ -4,9 +4,9 @@ mod companion;
 mod keyspace;
 mod matcher;
 mod parts;
+mod prefilter;
 mod rule;
 mod selection;
-mod sieve;
 mod slot;
 mod text;
 
@@ -23,7 +23,7 @@ pub use selection::{Selection, glob};
 pub use slot::{SLOTS, hash_tag, slot};
 pub use text::{FromText, Text};
 
-use self::sieve::Sieve;
+use self::prefilter::Prefilter;
 use crate::{Entry, Invalid};
 
 /// A key or channel of the entry `E`. Each generated entry type dereferences to one.
@@ -151,7 +151,7 @@ pub fn try_build<E: Entry>(parts: impl Parts) -> Result<E, Invalid> {
     parts.write(&spec.template, &mut text);
     let may_be_reserved = const { companion::may_be_reserved(&E::SPEC.template) };
     let key = text.as_str();
-    if const { &Sieve::of(E::YIELDS_TO) }.may_hold(key)
+    if const { &Prefilter::of(E::YIELDS_TO) }.may_hold(key)
         || may_be_reserved && key.starts_with(RESERVED)
     {
         E::Any::keyspace().check(spec, key)?;

@@ -27,7 +27,24 @@ impl codec::Text {
     }
 }
 
+macro_rules! integer_rules {
+    ($($type:ty)*) => {$(
+        impl Int<$type> {
+            /// The same bounds, for a parameter of a key.
+            pub const fn rule(self) -> Rule {
+                Rule::Int(self.widen())
+            }
+        }
+    )*};
+}
+integer_rules!(u8 u16 u32 u64 u128 i8 i16 i32 i64 i128);
+
 impl Rule {
+    /// The values of a generated enum.
+    pub const fn of<T: codec::Enum>() -> Self {
+        Self::OneOf(T::VALUES)
+    }
+
     /// Whether the parameter may hold `text`.
     #[inline(always)]
     pub fn accepts(&self, text: &str) -> bool {

@@ -62,7 +62,11 @@ macro_rules! name {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! read_fields {
-    ($source:ident, $walk:ident, [$($path:tt)*] { $($field:ident: $name:literal => $codec:expr,)* }) => {{
+    ($source:ident, $walk:ident, [$($path:tt)*] { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? }) => {{
+        $(
+            let mut $kept = <$crate::codec::UnknownFields as ::std::default::Default>::default();
+            $walk.keep(&mut $kept);
+        )?
         $(let mut $field = ::std::option::Option::None;)*
         let mut turn = $crate::codec::Turn::IN_ORDER;
         loop {
@@ -80,15 +84,17 @@ macro_rules! read_fields {
         }
         ::std::result::Result::Ok($($path)* {
             $($field: $crate::codec::Walk::settle($name, &$codec, $field)?,)*
+            $($kept,)?
         })
     }};
 }
 
-/// Gives a struct its wire form: `field: "name on the wire" => codec`.
+/// Gives a struct its wire form: `field: "name on the wire" => codec`. A last `..field` names
+/// the field that keeps unknown ones.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! record {
-    ($type:ident $(, unknown_fields = $reject:ident)? { $($field:ident: $name:literal => $codec:expr,)* }) => {
+    ($type:ident $(, unknown_fields = $reject:ident)? { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? }) => {
         impl $crate::codec::Record for $type {
             const NAMES: &'static [&'static str] = &[$($name),*];
 
@@ -97,7 +103,7 @@ macro_rules! record {
                 source: &mut impl $crate::codec::Source,
             ) -> ::std::result::Result<Self, $crate::Invalid> {
                 let mut walk = $crate::codec::Walk::record($crate::rejects!($($reject)?));
-                $crate::read_fields!(source, walk, [Self] { $($field: $name => $codec,)* })
+                $crate::read_fields!(source, walk, [Self] { $($field: $name => $codec,)* $(..$kept)? })
             }
 
             #[inline]
@@ -106,6 +112,7 @@ macro_rules! record {
                 _sink: &mut __S,
             ) -> ::std::result::Result<(), __S::Error> {
                 $(_sink.put($crate::name!($name), &$codec, &self.$field)?;)*
+                $(self.$kept.write(_sink, <Self as $crate::codec::Record>::NAMES)?;)?
                 ::std::result::Result::Ok(())
             }
         }
@@ -131,7 +138,7 @@ macro_rules! rejects {
 #[macro_export]
 macro_rules! union {
     ($type:ident, tag = $tag:literal $(, unknown_fields = $reject:ident)? {
-        $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* })*
+        $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? })*
     }) => {
         impl $crate::codec::Record for $type {
             const NAMES: &'static [&'static str] = &[$tag, $($($name,)*)*];
@@ -146,7 +153,7 @@ macro_rules! union {
                 $(
                     if variant == _index {
                         return $crate::read_fields!(source, walk, [Self::$variant] {
-                            $($field: $name => $codec,)*
+                            $($field: $name => $codec,)* $(..$kept)?
                         });
                     }
                     let _index = _index + 1;
@@ -160,9 +167,11 @@ macro_rules! union {
                 sink: &mut __S,
             ) -> ::std::result::Result<(), __S::Error> {
                 match self {$(
-                    Self::$variant { $($field),* } => {
+                    Self::$variant { $($field,)* $($kept)? } => {
                         sink.field($crate::name!($tag), &$crate::codec::STRING, $value)?;
                         $(sink.put($crate::name!($name), &$codec, $field)?;)*
+                        let _declared = [$tag, $($name),*];
+                        $($kept.write(sink, &_declared)?;)?
                     }
                 )*}
                 ::std::result::Result::Ok(())
@@ -180,6 +189,63 @@ macro_rules! union {
 
         $crate::declared!($type, <$crate::codec::RecordCodec<Self> as ::std::default::Default>::default());
     };
+    ($type:ident, tagging = external $(, unknown_fields = $reject:ident)? {
+        $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? })*
+    }) => {
+        impl $crate::codec::ExternallyTagged for $type {
+            const VARIANTS: &'static [&'static str] = &[$($value),*];
+
+            #[inline]
+            fn read(
+                source: &mut impl $crate::codec::Source,
+                variant: usize,
+            ) -> ::std::result::Result<Self, $crate::Invalid> {
+                let mut walk = $crate::codec::Walk::record($crate::rejects!($($reject)?));
+                let _index = 0;
+                $(
+                    if variant == _index {
+                        return $crate::read_fields!(source, walk, [Self::$variant] {
+                            $($field: $name => $codec,)* $(..$kept)?
+                        });
+                    }
+                    let _index = _index + 1;
+                )*
+                ::std::unreachable!("the reader gives the index of a variant")
+            }
+
+            #[inline]
+            fn write<__S: $crate::codec::Sink>(
+                &self,
+                _sink: &mut __S,
+            ) -> ::std::result::Result<(), __S::Error> {
+                match self {$(
+                    Self::$variant { $($field,)* $($kept)? } => {
+                        $(_sink.put($crate::name!($name), &$codec, $field)?;)*
+                        let _declared: &[&str] = &[$($name),*];
+                        $($kept.write(_sink, _declared)?;)?
+                    }
+                )*}
+                ::std::result::Result::Ok(())
+            }
+
+            fn variant(&self) -> (&'static str, bool) {
+                match self {$(
+                    Self::$variant { $($kept,)? .. } => {
+                        ($value, !<[&str]>::is_empty(&[$($name),*]) $(|| !$kept.is_empty())?)
+                    }
+                )*}
+            }
+        }
+
+        impl $type {
+            /// The name of the variant on the wire.
+            pub fn tag(&self) -> &'static str {
+                $crate::codec::ExternallyTagged::variant(self).0
+            }
+        }
+
+        $crate::declared!($type, $crate::codec::tagged::<Self>());
+    };
 }
 
 /// Gives a plain enum its wire form: `Variant: "value"`.
@@ -190,8 +256,6 @@ macro_rules! values {
         impl $type {
             /// Every value, in declared order.
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
-            const RULE: $crate::key::Rule =
-                $crate::key::Rule::OneOf(<Self as $crate::codec::Enum>::VALUES);
 
             /// The value on the wire.
             #[inline]

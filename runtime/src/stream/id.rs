@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::codec::{Decode, U64};
+use crate::codec::{Decode, U64, digits_only};
 use crate::wire::{Argument, Command, Reply, reply};
 use crate::{Error, Invalid};
 
@@ -26,8 +26,8 @@ impl StreamId {
     fn parse(text: &[u8]) -> Option<Self> {
         let (millis, sequence) = text.split_at(text.iter().position(|&byte| byte == b'-')?);
         Some(Self {
-            millis: U64.read_plain(millis).ok()?,
-            sequence: U64.read_plain(&sequence[1..]).ok()?,
+            millis: digits_only(U64).read_plain(millis).ok()?,
+            sequence: digits_only(U64).read_plain(&sequence[1..]).ok()?,
         })
     }
 

@@ -5,7 +5,7 @@ use keyplan_runtime::codec::NoneAs;
 use super::{Section, Subject};
 use crate::markdown::{block, cell, cell_code};
 use crate::model::example::Examples;
-use crate::model::{Definition, Field, Registry, Type, TypeId, Union};
+use crate::model::{Definition, Field, Registry, Type, TypeId, Union, Unknown};
 use crate::text::visible_json;
 
 /// A type as the registry spells it, with a link to the declared type in it.
@@ -21,14 +21,7 @@ pub(super) fn link(registry: &Registry, ty: &Type) -> String {
 
 /// The same, with its constraints.
 pub(super) fn describe(registry: &Registry, ty: &Type) -> String {
-    let patterns =
-        ty.patterns().into_iter().map(|pattern| format!("matching {}", cell_code(pattern)));
-    [link(registry, ty)]
-        .into_iter()
-        .chain(ty.bounds())
-        .chain(patterns)
-        .collect::<Vec<_>>()
-        .join(", ")
+    [vec![link(registry, ty)], ty.details(cell_code)].concat().join(", ")
 }
 
 pub(super) fn section(registry: &Registry, id: TypeId) -> String {
@@ -60,8 +53,17 @@ pub(super) fn section(registry: &Registry, id: TypeId) -> String {
             );
         }
     }
-    if named.definition.records().iter().any(|record| record.reject_unknown) {
-        section.blocks.push("A value with any other field is invalid.".into());
+    if let Some(path) = named.declared.hint("rust_type") {
+        section.fact("Rust type", cell_code(&path.text));
+    }
+    match named.definition.records().first().map(|record| record.unknown_fields) {
+        Some(Unknown::Reject) => {
+            section.blocks.push("A value with any other field is invalid.".into())
+        }
+        Some(Unknown::Keep) => {
+            section.blocks.push("Any other field is kept from a read to the next write.".into())
+        }
+        _ => {}
     }
     let holds_bytes = named.definition.parts().any(|ty| registry.types.is_binary(ty.leaf()));
     let example = Examples::full(registry).value(&Type::Named(id), &named.declared.name, 0);
@@ -77,7 +79,13 @@ pub(super) fn section(registry: &Registry, id: TypeId) -> String {
 }
 
 fn variants(section: &mut Section, registry: &Registry, union: &Union) {
-    let caption = format!("The field {} names the variant.", cell_code(&union.tag));
+    let caption = match &union.tag {
+        Some(tag) => format!("The field {} names the variant.", cell_code(tag)),
+        None => {
+            "A value is the variant's name, or an object with the variant's fields under that name."
+                .into()
+        }
+    };
     let rows = union.variants.iter().map(|variant| {
         vec![
             cell_code(&variant.declared.name),

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 
 use super::names::{Case, Named, RustName, near_cache_type};
+use super::printer::has_rust_type;
 use crate::diagnostic::{Report, Span};
-use crate::model::{Declaration, Definition, Registry, Spanned};
+use crate::model::{Declaration, Definition, NamedType, Registry, Spanned, Unknown};
 use crate::text::quoted;
 
 pub(super) fn run(registry: &Registry, report: &mut Report) {
@@ -17,6 +18,7 @@ pub(super) fn run(registry: &Registry, report: &mut Report) {
         if let Definition::Extern { path, codec } = &named.definition {
             codec.iter().chain([path]).for_each(|path| check_path(path, report));
         }
+        check_rust_type(registry, named, report);
     }
     check_names(registry, report);
 }
@@ -49,6 +51,31 @@ fn check_path(given: &Spanned, report: &mut Report) {
     }
 }
 
+fn check_rust_type(registry: &Registry, named: &NamedType, report: &mut Report) {
+    let given = named.declared.hint("rust_type");
+    given.inspect(|path| check_path(path, report));
+    let Definition::Newtype(inner) = &named.definition else { return };
+    let is_enum = matches!(registry.types.definition(inner), Some(Definition::Enum(_)));
+    let is_scalar = registry.types.has_plain_form(inner) && !registry.types.is_binary(inner);
+    match given {
+        Some(path) if !is_scalar => {
+            report
+                .error("invalid-type", &path.span, "`rust_type` is only for a scalar or an enum")
+                .help("use `extern` for a type with its own JSON or bytes");
+        }
+        None if is_enum && has_rust_type(registry, inner) => {
+            report
+                .error(
+                    "invalid-type",
+                    &named.declared.span,
+                    "this newtype wraps an enum that has a `rust_type`",
+                )
+                .help("give it a `rust_type` too, or use the enum itself");
+        }
+        _ => {}
+    }
+}
+
 /// A Rust name, with the name in the registry and the place that it comes from.
 type Claim<'a> = (String, &'a str, &'a Span);
 
@@ -73,7 +100,11 @@ fn check_names(registry: &Registry, report: &mut Report) {
     for named in registry.types.iter() {
         check_distinct(named.definition.variants().into_iter().map(claim), report);
         for record in named.definition.records() {
-            check_distinct(record.fields.iter().map(|field| claim(&field.declared)), report);
+            let kept = (record.unknown_fields == Unknown::Keep).then(|| {
+                ("unknown_fields".to_owned(), "unknown_fields: keep", &named.declared.span)
+            });
+            let fields = record.fields.iter().map(|field| claim(&field.declared));
+            check_distinct(kept.into_iter().chain(fields), report);
         }
     }
     let prefix = registry.prefix_span.iter().map(|span| (&registry.prefix.params[..], span));

@@ -2,6 +2,7 @@
 
 use keyplan_runtime::key::{Piece, RESERVED, Rule};
 
+use super::printer::has_rust_type;
 use crate::model::{Entry, Param, Registry, Type};
 use crate::proof::{self, Outcome};
 
@@ -20,6 +21,7 @@ pub(super) fn is_prefix_fallible(registry: &Registry) -> bool {
 /// Whether some value of a parameter's Rust type does not fit in the key.
 fn may_refuse(registry: &Registry, param: &Param) -> bool {
     match (&param.ty, registry.types.resolve(&param.ty)) {
+        (ty, _) if has_rust_type(registry, ty) => true,
         (Type::Named(_), Type::Text(text)) => param.rule != Rule::Text(*text),
         (Type::Named(_) | Type::Uuid, _) => false,
         (Type::Int(int, range), _) => int.range != *range,

@@ -71,7 +71,7 @@ impl<'a> Printer<'a> {
             Type::Int(int, _) => int.name.into(),
             Type::Float(_) => "f64".into(),
             Type::Uuid => "rt::Uuid".into(),
-            Type::Timestamp => "rt::Timestamp".into(),
+            Type::Timestamp | Type::UnixTime(_) => "rt::Timestamp".into(),
             Type::Date => "rt::Date".into(),
             Type::Json => "rt::Json".into(),
             Type::Bytes(_) => format!("{vec}<u8>"),
@@ -96,8 +96,12 @@ impl<'a> Printer<'a> {
 
     pub fn codec(&self, ty: &Type) -> String {
         match ty {
+            _ if has_rust_type(self.registry, ty) => {
+                format!("rt::own::<{}, _>({})", self.ty(ty), self.scalar_codec(ty))
+            }
             Type::Text(text) => text_codec(text),
             Type::Bool => "rt::BOOL".into(),
+            Type::Int(int, range) if int.is_quoted => int_codec(int, range) + ".quoted()",
             Type::Int(int, range) => int_codec(int, range),
             Type::Float(range) => {
                 let bounds = [("min", range.min, f64::MIN), ("max", range.max, f64::MAX)];
@@ -109,6 +113,7 @@ impl<'a> Printer<'a> {
             }
             Type::Uuid => "rt::UUID".into(),
             Type::Timestamp => "rt::TIMESTAMP".into(),
+            Type::UnixTime(unit) => format!("rt::UnixTime::{unit:?}"),
             Type::Date => "rt::DATE".into(),
             Type::Json => "rt::JSON".into(),
             Type::Bytes(len) => format!("rt::BYTES{}", bounds(*len, Len::ANY)),
@@ -129,6 +134,17 @@ impl<'a> Printer<'a> {
                 Definition::Extern { .. } => format!("rt::external::<{}>()", self.ty(ty)),
                 _ => format!("rt::of::<{}>()", self.ty(ty)),
             },
+        }
+    }
+
+    /// The codec of the scalar that a `rust_type` stands for.
+    fn scalar_codec(&self, ty: &Type) -> String {
+        match (self.registry.types.resolve(ty), self.registry.types.definition(ty)) {
+            (_, Some(Definition::Enum(declared))) => {
+                format!("rt::Choice(&[{}])", strings(declared.values.iter().copied()))
+            }
+            (float @ Type::Float(_), _) => self.codec(float) + ".decimal()",
+            (scalar, _) => self.codec(scalar),
         }
     }
 
@@ -160,17 +176,27 @@ impl<'a> Printer<'a> {
         let base = self.registry.types.resolve(&param.ty);
         match (&param.rule, base) {
             (Rule::Text(text), Type::Text(own))
-                if text == own && matches!(param.ty, Type::Named(_)) =>
+                if text == own
+                    && matches!(param.ty, Type::Named(_))
+                    && !has_rust_type(self.registry, &param.ty) =>
             {
                 format!("{}::RULE", self.ty(&param.ty))
             }
             (Rule::Text(text), _) => text_codec(text) + ".rule()",
-            (Rule::Int(_), _) => self.codec(base) + ".rule()",
+            (Rule::Int(range), Type::Int(int, _)) => int_codec(int, range) + ".rule()",
             (Rule::Uuid, _) => "rt::Rule::Uuid".into(),
             (Rule::Date, _) => "rt::Rule::Date".into(),
-            (Rule::OneOf(_), _) => format!("{}::RULE", self.ty(base)),
+            (Rule::OneOf(values), _) if has_rust_type(self.registry, base) => {
+                format!("rt::Rule::OneOf(&[{}])", strings(values.iter().copied()))
+            }
+            _ => format!("rt::Rule::of::<{}>()", self.ty(base)),
         }
     }
+}
+
+/// Whether `ty` is a declared type that the application's own stands for.
+pub(super) fn has_rust_type(registry: &Registry, ty: &Type) -> bool {
+    matches!(ty, Type::Named(id) | Type::Narrowed(id, _) if registry[*id].declared.hint("rust_type").is_some())
 }
 
 fn named(ty: &Type) -> Option<TypeId> {

@@ -7,7 +7,7 @@ use super::docs;
 use super::names::Named;
 use super::printer::{Printer, Std, string};
 use crate::markdown::code;
-use crate::model::{Declaration, Definition, Field, Record, Type, TypeId, Union};
+use crate::model::{Declaration, Definition, Field, Record, Type, TypeId, Union, Unknown};
 use crate::targets::render;
 
 /// Every union has these methods, so a shared field of the same name gets no accessor.
@@ -36,15 +36,18 @@ struct NewtypeView {
 struct RecordView {
     fields: Vec<FieldView>,
     reject_unknown: bool,
+    keeps_unknown: bool,
     hides_fields: bool,
 }
 
 #[derive(Serialize)]
 struct UnionView {
-    tag: String,
+    /// How the `union!` macro is told to find the variant.
+    tagging: String,
     variants: Vec<VariantView>,
     shared: Vec<FieldView>,
     reject_unknown: bool,
+    keeps_unknown: bool,
     hides_fields: bool,
     /// A name for the formatter that no field has.
     formatter: String,
@@ -82,6 +85,10 @@ struct FieldView {
 pub(super) fn declaration(printer: &Printer<'_>, id: TypeId) -> String {
     let named = &printer.registry[id];
     let of = TypeViews { printer, id };
+    if let Some(path) = named.declared.hint("rust_type") {
+        let about = "The application's own type, stored as the text that it displays.";
+        return of.render("rust/extern", about.into(), ExternView { path: &path.text });
+    }
     match &named.definition {
         Definition::Newtype(inner) => {
             let about = format!("A checked {}.", describe(printer, inner));
@@ -92,11 +99,12 @@ pub(super) fn declaration(printer: &Printer<'_>, id: TypeId) -> String {
                 declared.variants.iter().map(|declared| of.variant(declared, &[])).collect();
             of.render("rust/enum", "One of a fixed set of values.".into(), EnumView { variants })
         }
-        Definition::Record(Record { fields, reject_unknown }) => {
+        Definition::Record(Record { fields, unknown_fields }) => {
             let hides_fields = fields.iter().any(|field| field.sensitive);
             let view = RecordView {
                 fields: of.fields(fields),
-                reject_unknown: *reject_unknown,
+                reject_unknown: *unknown_fields == Unknown::Reject,
+                keeps_unknown: *unknown_fields == Unknown::Keep,
                 hides_fields,
             };
             of.render(
@@ -107,7 +115,10 @@ pub(super) fn declaration(printer: &Printer<'_>, id: TypeId) -> String {
         }
         Definition::Union(union) => of.render(
             "rust/union",
-            format!("A union, told apart by its field {}.", code(&union.tag)),
+            match &union.tag {
+                Some(tag) => format!("A union, told apart by its field {}.", code(tag)),
+                None => "A union, written as the variant's name around its fields.".into(),
+            },
             of.union(union),
         ),
         Definition::Extern { path, .. } => of.render(
@@ -120,12 +131,8 @@ pub(super) fn declaration(printer: &Printer<'_>, id: TypeId) -> String {
 
 /// A type with its constraints, as Markdown.
 pub(super) fn describe(printer: &Printer<'_>, ty: &Type) -> String {
-    let patterns = ty.patterns().into_iter().map(|pattern| format!("matching {}", code(pattern)));
-    let parts = [code(&printer.registry.types.type_name(ty))]
-        .into_iter()
-        .chain(ty.bounds())
-        .chain(patterns);
-    parts.collect::<Vec<_>>().join(", ")
+    let name = code(&printer.registry.types.type_name(ty));
+    [vec![name], ty.details(code)].concat().join(", ")
 }
 
 fn newtype(printer: &Printer<'_>, inner: &Type) -> NewtypeView {
@@ -134,7 +141,7 @@ fn newtype(printer: &Printer<'_>, inner: &Type) -> NewtypeView {
     let (sort, derives) = match inner {
         Type::Text(_) => ("text", "Clone, PartialEq, Eq, PartialOrd, Ord, Hash"),
         Type::Int(..) | Type::Uuid | Type::Date => ("part", ORDERED),
-        Type::Bool | Type::Timestamp => ("scalar", ORDERED),
+        Type::Bool | Type::Timestamp | Type::UnixTime(_) => ("scalar", ORDERED),
         Type::Float(_) => ("scalar", "Clone, Copy, PartialEq, PartialOrd"),
         Type::Bytes(_) | Type::Json => ("other", "Clone, PartialEq, Eq, Hash"),
         _ if is_enum => ("part", ORDERED),
@@ -182,14 +189,18 @@ impl TypeViews<'_> {
             formatter.push('_');
         }
         UnionView {
-            tag: string(&union.tag),
+            tagging: union
+                .tag
+                .as_ref()
+                .map_or("tagging = external".into(), |tag| format!("tag = {}", string(tag))),
             variants: union
                 .variants
                 .iter()
                 .map(|variant| self.variant(&variant.declared, &variant.record.fields))
                 .collect(),
             shared,
-            reject_unknown: union.variants[0].record.reject_unknown,
+            reject_unknown: union.variants[0].record.rejects_unknown(),
+            keeps_unknown: union.variants[0].record.unknown_fields == Unknown::Keep,
             hides_fields: fields().any(|field| field.sensitive),
             formatter,
         }

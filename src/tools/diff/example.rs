@@ -144,7 +144,7 @@ fn flat(
     let record = match registry.types.definition(ty) {
         Some(Definition::Record(record)) => Some(record),
         Some(Definition::Union(union)) => {
-            let tag: String = serde_json::from_str(members.get(&union.tag)?.get()).ok()?;
+            let tag: String = serde_json::from_str(members.get(union.tag.as_ref()?)?.get()).ok()?;
             union
                 .variants
                 .iter()

@@ -171,7 +171,10 @@ pub(super) fn describe_change(registries: Both<&Registry>, types: Both<&Type>) -
                 format!("{} through {}", quoted(&path.text), quoted(&codec.text))
             }
             Some(Definition::Extern { path, .. }) => quoted(&path.text),
-            Some(Definition::Union(union)) => format!("a union tagged {}", quoted(&union.tag)),
+            Some(Definition::Union(union)) => format!(
+                "a union tagged {}",
+                union.tag.as_deref().map_or("externally".into(), quoted)
+            ),
             Some(Definition::Record(_)) => "a record".into(),
             _ => quoted(&registries[side].types.type_name(ty)),
         };

@@ -35,7 +35,7 @@ impl<'a> Walk<'a, '_> {
             .iter()
             .chain(unions.old.values.iter().filter(|name| !by_name.new.contains_key(*name)))
         {
-            let tag = Some((unions.new.tag.as_str(), name));
+            let tag = unions.new.tag.as_deref().map(|tag| (tag, name));
             match Both::each(|side| by_name[side].get(name).map(|variant| &variant.record)) {
                 Both { old: Some(old), new: Some(new) } => {
                     // The shared fields are compared once, with the first variant.
@@ -79,10 +79,10 @@ impl<'a> Walk<'a, '_> {
     }
 
     pub(super) fn unknown_fields(&mut self, link: Link<'a>, records: Both<&Record>) {
-        if records.map(|record| record.reject_unknown).differs() {
+        if records.map(|record| record.rejects_unknown()).differs() {
             let what = format!(
                 "unknown fields are now {}",
-                if records.new.reject_unknown { "rejected" } else { "ignored" }
+                if records.new.rejects_unknown() { "rejected" } else { "ignored" }
             );
             self.report_accepted(
                 link,
@@ -173,7 +173,7 @@ impl<'a> Walk<'a, '_> {
         records: Both<&Record>,
     ) {
         let fit = |writer: Side| match (fields[writer], fields[writer.other()]) {
-            (Some(own), _) if records[writer.other()].reject_unknown => {
+            (Some(own), _) if records[writer.other()].rejects_unknown() => {
                 Fit::No(leaves::samples(self.registries[writer], own.ty.required()))
             }
             (_, Some(theirs)) if theirs.is_required() => Fit::No(vec![None]),

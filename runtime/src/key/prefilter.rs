@@ -6,7 +6,7 @@ use crate::Spec;
 type Patterns = u16;
 
 /// Finds that a key fits none of some patterns, from its ends and from bytes that it lacks.
-pub(super) struct Sieve {
+pub(super) struct Prefilter {
     /// For each byte, the patterns that allow it as the first, the second and the last of a key.
     ends: [[Patterns; 256]; 3],
     /// For each bit, a byte that every key of its patterns has.
@@ -14,12 +14,12 @@ pub(super) struct Sieve {
     is_empty: bool,
 }
 
-impl Sieve {
+impl Prefilter {
     pub const fn of(specs: &[&Spec]) -> Self {
-        let mut sieve = Self { ends: [[0; _]; _], needs: [None; _], is_empty: specs.is_empty() };
+        let mut filter = Self { ends: [[0; _]; _], needs: [None; _], is_empty: specs.is_empty() };
         let (mut open, mut index) = ([0; 3], 0);
         while index < specs.len() {
-            let (template, place) = (&specs[index].template, index % sieve.needs.len());
+            let (template, place) = (&specs[index].template, index % filter.needs.len());
             let head = if template.prefix.is_some() { &[] } else { template.head.as_bytes() };
             let (inner, tail) = match template.params {
                 [] => ("", template.head),
@@ -30,21 +30,21 @@ impl Sieve {
             let (known, mut end) = ([head.first(), second, tail.as_bytes().last()], 0);
             while end < known.len() {
                 match known[end] {
-                    Some(&byte) => sieve.ends[end][byte as usize] |= 1 << place,
+                    Some(&byte) => filter.ends[end][byte as usize] |= 1 << place,
                     None => open[end] |= 1 << place,
                 }
                 end += 1;
             }
-            sieve.needs[place] =
+            filter.needs[place] =
                 if index == place { inner.as_bytes().first().copied() } else { None };
             index += 1;
         }
         let mut cell = 0;
-        while !sieve.is_empty && cell < 3 * 256 {
-            sieve.ends[cell / 256][cell % 256] |= open[cell / 256];
+        while !filter.is_empty && cell < 3 * 256 {
+            filter.ends[cell / 256][cell % 256] |= open[cell / 256];
             cell += 1;
         }
-        sieve
+        filter
     }
 
     #[inline(always)]
@@ -90,11 +90,11 @@ mod tests {
         };
         let specs: Vec<_> = (0..400).map(spec).collect();
         for group in [1, 3, 40].into_iter().flat_map(|size| specs.chunks(size)) {
-            let sieve = Sieve::of(&group.iter().collect::<Vec<_>>());
+            let filter = Prefilter::of(&group.iter().collect::<Vec<_>>());
             for key in group.iter().map(|spec| spec.template.to_string()) {
-                assert!(sieve.may_hold(&key) && sieve.may_hold(&key.replace("{x}", "")), "{key}");
+                assert!(filter.may_hold(&key) && filter.may_hold(&key.replace("{x}", "")), "{key}");
             }
         }
-        assert!(!Sieve::of(&[&Spec::new("", Role::Kv).pattern("ab", &[])]).may_hold("ac"));
+        assert!(!Prefilter::of(&[&Spec::new("", Role::Kv).pattern("ab", &[])]).may_hold("ac"));
     }
 }

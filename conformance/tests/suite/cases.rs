@@ -1,0 +1,143 @@
+//! Runs the common cases through generated code, and through the checks of `explain` and `audit`.
+
+use std::borrow::Borrow;
+use std::sync::LazyLock;
+
+use keyplan::Registry;
+use keyplan_conformance::cases::*;
+use keyplan_runtime::codec::{Codec, Decode, Flat, FlatDecode};
+use keyplan_runtime::{Entry, Invalid, Spread, Stored};
+use serde_json::Value;
+
+static REGISTRY: LazyLock<Registry> =
+    LazyLock::new(|| Registry::load("registries/cases.yaml").unwrap().0);
+
+/// Runs each case of a file, and reports all that fail.
+fn run(file: &str, passes: impl Fn(&str, &Value) -> Result<(), String>) {
+    let groups: Vec<Value> = serde_json::from_str(file).unwrap();
+    let mut failures = Vec::new();
+    for group in &groups {
+        for case in group["cases"].as_array().unwrap() {
+            let outcome = passes(group["entry"].as_str().unwrap(), case);
+            failures.extend(outcome.err().map(|got| format!("{}: {case}: {got}", group["about"])));
+        }
+    }
+    assert!(!groups.is_empty() && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn is_refused_as_stated(case: &Value, error: &Invalid) -> bool {
+    case.get("refused").is_some_and(|path| path.as_str().is_none_or(|path| path == error.path()))
+        && error.expected().contains(case["cause"].as_str().unwrap_or_default())
+}
+
+/// A whole value has one string. A flat one has a name and a value in turn.
+type Strings = Vec<Vec<u8>>;
+
+fn strings(value: &Value) -> Strings {
+    match value {
+        Value::String(text) => vec![text.clone().into_bytes()],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        _ => {
+            let hex = value["hex"].as_str().unwrap();
+            let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+            vec![(0..hex.len()).step_by(2).map(byte).collect()]
+        }
+    }
+}
+
+/// What generated code writes back, and what `explain` says.
+type Verdicts = (Result<Strings, Invalid>, Result<(), Invalid>);
+
+fn whole<E: Stored>(key: &str, stored: &Strings) -> Verdicts {
+    let write = |value: E::Value| vec![E::codec().encode_plain(value.borrow()).unwrap()];
+    let explained = REGISTRY.explain_key(key).unwrap().check_value(&stored[0]);
+    (E::codec().read_plain(&stored[0]).map(write), explained)
+}
+
+fn flat<E: Spread>(key: &str, stored: &Strings) -> Verdicts {
+    let pairs: Vec<_> = stored.chunks(2).map(|pair| (&pair[0][..], &pair[1][..])).collect();
+    let write = |value: E::Value| {
+        let fields = E::codec().encode_flat(value.borrow()).unwrap();
+        fields.iter().flat_map(|(name, value)| [name.to_vec(), value.to_vec()]).collect()
+    };
+    let explained = REGISTRY.explain_key(key).unwrap().check_fields(&pairs);
+    (E::codec().read_flat(pairs.iter().copied()).map(write), explained)
+}
+
+fn verdicts(entry: &str, stored: &Strings) -> Verdicts {
+    macro_rules! entries {
+        ($form:ident: $($type:ident)*) => {$(
+            if entry == $type::SPEC.name {
+                return $form::<$type>($type::new().as_str(), stored);
+            }
+        )*};
+    }
+    entries!(whole: Text CodeAt Flag Count Real Id Time Day Rank Blob Seconds Millis Big);
+    entries!(whole: JsonText JsonShort JsonSegment JsonFlag JsonSmall JsonCount JsonHuge JsonBig);
+    entries!(whole: JsonReal JsonTime JsonRank Any Maybe Items Filled Preset Counts ForestAt);
+    entries!(whole: PointAt OptionsAt SparseAt StrictAt OpenAt NestedAt ShapeAt OpenShapeAt);
+    entries!(whole: PaymentAt OpenPaymentAt InvoiceAt);
+    entries!(flat: FlatRow FlatDefaults FlatStrict FlatOpen FlatShape FlatMap FlatScalar FlatPayment);
+    panic!("`{entry}` is not listed");
+}
+
+#[test]
+fn values_are_read_and_written_as_the_cases_say() {
+    run(include_str!("../../cases/values.json"), |entry, case| {
+        let (generated, explained) = verdicts(entry, &strings(&case["stored"]));
+        if generated.as_ref().err() != explained.as_ref().err() {
+            return Err(format!("`explain` says {explained:?}"));
+        }
+        match generated {
+            Err(error) if is_refused_as_stated(case, &error) => Ok(()),
+            Err(error) => Err(error.to_string()),
+            Ok(written) if case.get("written").map(strings).as_ref() != Some(&written) => {
+                Err(written.join(&b' ').escape_ascii().to_string())
+            }
+            Ok(written) if verdicts(entry, &written).0.as_ref() != Ok(&written) => {
+                Err("a second write differs".into())
+            }
+            Ok(_) => Ok(()),
+        }
+    });
+}
+
+fn build(entry: &str, parts: &[&str]) -> Result<String, Invalid> {
+    fn part<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
+        text.parse().unwrap()
+    }
+    Ok(match (entry, parts) {
+        ("room", [a, b]) => Room::new(a, b)?.to_string(),
+        ("path", [rest]) => Path::new(rest)?.to_string(),
+        ("numbered", [n, small]) => Numbered::new(part(n), part(small))?.to_string(),
+        ("dated", [id, level, day]) => Dated::new(part(id), part(level), part(day))?.to_string(),
+        ("coded", [code, n]) => Coded::new(&part(code), part(n)).to_string(),
+        ("tagged", [name, rest]) => Tagged::new(name, rest)?.to_string(),
+        ("spaced", [space, name]) => Spaced::new(&part(space), name)?.to_string(),
+        ("long", [name]) => Long::new(name)?.to_string(),
+        ("job", [queue, id]) => Job::new(queue, id)?.to_string(),
+        ("owned", [rest]) => Owned::new(rest)?.to_string(),
+        _ => panic!("`{entry}` is not listed"),
+    })
+}
+
+#[test]
+fn keys_are_built_and_parsed_as_the_cases_say() {
+    run(include_str!("../../cases/keys.json"), |entry, case| {
+        let owner = |key| AnyKey::parse(key).ok().map(|key| key.spec().name);
+        let Some(parts) = case["parts"].as_array() else {
+            let found = owner(case["key"].as_str().unwrap());
+            return (found == case["owner"].as_str()).then_some(()).ok_or(format!("{found:?}"));
+        };
+        let parts: Vec<_> = parts.iter().map(|part| part.as_str().unwrap()).collect();
+        match (build(entry, &parts), case["key"].as_str()) {
+            (Err(error), _) if is_refused_as_stated(case, &error) => Ok(()),
+            (Ok(built), Some(key)) if built == key && owner(key) == Some(entry) => {
+                let explained = REGISTRY.explain_key(key).unwrap();
+                let parsed: Vec<_> = explained.params().map(|(_, text)| text).collect();
+                (parsed == parts).then_some(()).ok_or(format!("{parsed:?}"))
+            }
+            (built, _) => Err(format!("{built:?}")),
+        }
+    });
+}

@@ -1,0 +1,113 @@
+//! Unions with `tagging: external`: `{"Paid":{…}}`, or `"Refunded"` for a variant without fields.
+
+use std::marker::PhantomData;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::heap::Measure;
+use super::serde_form::Entries;
+use super::{Choice, Codec, Decode, Form, Object, Reader, Sink, Source, Writer, one_of};
+use crate::Invalid;
+
+/// A generated union with `tagging: external`.
+pub trait ExternallyTagged: Sized {
+    /// The name of each variant on the wire.
+    const VARIANTS: &'static [&'static str];
+
+    /// Reads the fields of the variant at that index, to their end.
+    fn read(source: &mut impl Source, variant: usize) -> Result<Self, Invalid>;
+
+    /// Writes the variant's fields in declared order.
+    fn write<S: Sink>(&self, sink: &mut S) -> Result<(), S::Error>;
+
+    /// The variant's name, and whether it has fields.
+    fn variant(&self) -> (&'static str, bool);
+}
+
+/// Finds which of `variants` comes next, and lets `read` take its fields.
+pub fn read_tagged<T>(
+    json: &mut Reader<'_>,
+    variants: &[&str],
+    read: impl Fn(&mut Object<'_, '_>, usize) -> Result<T, Invalid>,
+) -> Result<T, Invalid> {
+    let read = |json: &mut Reader<'_>, variant: usize| {
+        let value = json.object().and_then(|mut fields| read(&mut fields, variant));
+        value.map_err(|error| error.in_field(variants[variant]))
+    };
+    let without_fields = |variant| read(&mut Reader::new(b"{}")?, variant);
+    if json.peek() != Some(b'{') {
+        return without_fields(Choice(variants).read_json(json)?);
+    }
+    let mut outer = json.object()?;
+    let variant = one_of(outer.next_name()?.as_deref().map(str::as_bytes), variants)?;
+    let value = match outer.json.take("null") {
+        true => without_fields(variant)?,
+        false => read(outer.json, variant)?,
+    };
+    match outer.next_name()? {
+        None => Ok(value),
+        Some(_) => Err(Invalid::new("an object with one field, which names the variant")),
+    }
+}
+
+/// The codec of a generated union with `tagging: external`.
+#[derive(Debug)]
+pub struct TaggedCodec<T>(PhantomData<fn() -> T>);
+
+/// The codec of the union `T`.
+pub const fn tagged<T>() -> TaggedCodec<T> {
+    TaggedCodec(PhantomData)
+}
+
+impl<T: ExternallyTagged> Decode for TaggedCodec<T> {
+    type Value = T;
+
+    fn form(&self) -> Form {
+        Form::Json
+    }
+
+    #[inline]
+    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
+        read_tagged(json, T::VARIANTS, |fields, variant| T::read(fields, variant))
+    }
+}
+
+impl<T: ExternallyTagged> Codec for TaggedCodec<T> {
+    type Input = T;
+
+    fn heap_size(&self, value: &T) -> usize {
+        let mut measure = Measure(0);
+        let Ok(()) = value.write(&mut measure);
+        measure.0
+    }
+
+    fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
+        match value.variant() {
+            (name, true) => out.nest(*b"{}", |out| {
+                out.member_name(name);
+                out.nest(*b"{}", |out| value.write(out)).map_err(|error| error.in_field(name))
+            }),
+            (name, false) => {
+                out.string(name);
+                Ok(())
+            }
+        }
+    }
+
+    fn serialize<S: Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
+        match value.variant() {
+            (name, true) => to.collect_map([(name, FieldsOf(value))]),
+            (name, false) => to.serialize_str(name),
+        }
+    }
+}
+
+struct FieldsOf<'a, T>(&'a T);
+
+impl<T: ExternallyTagged> Serialize for FieldsOf<'_, T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut entries = Entries(to.serialize_map(None)?);
+        self.0.write(&mut entries)?;
+        entries.0.end()
+    }
+}
