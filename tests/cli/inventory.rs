@@ -17,7 +17,7 @@ fn a_description_stays_text_and_tables_stay_whole() {
     assert!(markdown.contains(
         "\\`\\`\\`rust\npanic!(\"not a doctest\");\n\\`\\`\\`\n1\\. \\[a link\\](nowhere)"
     ));
-    assert!(markdown.contains("s_aX2d_X2d_X3e_bX22_[\"a#45;#45;#62;b#34;\"]"));
+    assert!(markdown.contains("this[[\"a#45;#45;#62;b#34;\"]]"));
     let cells = |line: &str| line.replace("\\|", "").matches('|').count();
     let lines: Vec<_> = markdown.lines().collect();
     for pair in lines.windows(2).filter(|pair| pair[0].starts_with('|')) {
@@ -84,4 +84,72 @@ fn example_values_validate() {
         }
     }
     assert!(checked > 35);
+}
+
+/// 150 entries of ten teams, in no order, and a gateway that sends every message to eleven services.
+fn large_registry() -> String {
+    let (mut entries, mut messages) = (String::new(), Vec::new());
+    for n in 0..150 {
+        let name = format!("subscription_renewal_reminder_number_{n}");
+        let rest = match n % 3 {
+            0 => format!("role: cache, key: 'c{n}:{{id}}', ttl: 1m, source: Postgres"),
+            1 => format!("role: pubsub, channel: p{n}"),
+            _ => format!("role: stream, key: s{n}, retain: {{ len: 10 }}"),
+        };
+        entries += &format!("  {name}: {{ {rest}, value: u8, owner: Team {} }}\n", n % 10);
+        messages.extend((n % 3 > 0).then_some(name));
+    }
+    let messages = messages.join(", ");
+    let workers: String = (0..11).map(|n| format!("  w{n}: {{ reads: [{messages}] }}\n")).collect();
+    format!(
+        "version: 1\nname: large\nentries:\n{entries}services:\n  gateway: {{ writes: [{messages}] }}\n{workers}"
+    )
+}
+
+#[test]
+fn the_first_screen_leads_to_each_team_and_each_service() {
+    let markdown =
+        load(Project::with(&large_registry()).path("schema/registry.yaml")).to_markdown();
+    let first_screen = markdown.lines().take(12).collect::<String>();
+    for team in 0..10 {
+        assert!(first_screen.contains(&format!("[Team {team}](#owner-team-{team}) (15)")));
+        let table = markdown.split_once(&format!("id=\"owner-team-{team}\"")).unwrap().1;
+        let table = table.split_once("\n#").unwrap().0;
+        assert!((team..150).step_by(10).all(|n| table.contains(&format!("_number_{n}]"))));
+    }
+    assert!(first_screen.contains("(#service-gateway)") && first_screen.contains("(#service-w10)"));
+}
+
+#[test]
+fn every_message_is_drawn_and_no_diagram_outgrows_the_page() {
+    let markdown =
+        load(Project::with(&large_registry()).path("schema/registry.yaml")).to_markdown();
+    let diagrams = markdown.split("```mermaid\n").skip(1);
+    let diagrams: Vec<_> = diagrams.map(|rest| rest.split_once("```").unwrap().0).collect();
+    let messages = diagrams.iter().map(|diagram| diagram.lines().count() - 2);
+    assert_eq!(messages.clone().sum::<usize>(), 100 * 12);
+    assert_eq!(messages.max(), Some(8));
+    for label in diagrams.iter().flat_map(|diagram| diagram.split('"').skip(1).step_by(2)) {
+        let lines: Vec<_> = label.split("<br>").map(|line| line.replace("#95;", "_")).collect();
+        assert!(lines.len() <= 4 && lines.iter().all(|line| line.len() <= 22), "{label}");
+    }
+}
+
+#[test]
+fn every_link_has_one_target() {
+    let alike = "version: 1\nname: x\nentries:\n".to_owned()
+        + "  a: { role: external, key: a, owner: Web Team }\n  b: { role: external, key: b, owner: web-team }\n"
+        + "  c: { role: external, key: c, owner: 支付 }\n  d: { role: external, key: d, owner: 搜索 }\n"
+        + "  e: { role: external, key: e, owner: No owner }\n  f: { role: external, key: f }\n";
+    let project = Project::with(&alike);
+    for path in real_registries().into_iter().chain([project.path("schema/registry.yaml")]) {
+        let markdown = load(&path).to_markdown();
+        let headings = markdown.lines().filter_map(|line| line.strip_prefix("## "));
+        let mut targets: Vec<_> = headings.map(|h| h.to_lowercase().replace(' ', "-")).collect();
+        let anchors = markdown.split("<a id=\"").skip(1);
+        targets.extend(anchors.map(|rest| rest.split_once('"').unwrap().0.to_owned()));
+        for link in markdown.split("](#").skip(1).map(|rest| rest.split_once(')').unwrap().0) {
+            assert_eq!(targets.iter().filter(|target| *target == link).count(), 1, "{link}");
+        }
+    }
 }

@@ -1,97 +1,123 @@
-//! The Mermaid diagram of who sends what to whom.
+//! The Mermaid diagrams of what one service sends and receives.
+//!
+//! Each is a tree of three narrow columns, so that no lines cross and it fits a page at full size,
+//! however large the registry is.
 
 use std::collections::BTreeSet;
 
 use keyplan_runtime::Role;
-use serde::Serialize;
 
-use crate::model::{Registry, Service, Users};
+use crate::markdown::block;
+use crate::model::{Entry, EntryId, Registry, Service, Users};
 use crate::text::visible;
 
-/// Mermaid refuses a diagram that has more than 500 edges or 50,000 characters.
-const MAX_LINES: usize = 400;
-const MAX_BYTES: usize = 45_000;
+const MESSAGES_IN_DIAGRAM: usize = 8;
+const SERVICES_IN_BOX: usize = 4;
+const CHARACTERS_IN_LINE: usize = 22;
 
-#[derive(Serialize)]
-pub(super) struct Diagram {
-    lines: Vec<String>,
-    too_large: bool,
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Sends,
+    Receives,
 }
 
-/// `None` if no service uses a channel or a stream.
-pub(super) fn of(registry: &Registry, users: &[Users<'_>]) -> Option<Diagram> {
-    let mut services = BTreeSet::new();
-    let mut lines = Vec::new();
-    for (entry, Users { readers, writers }) in registry.entries.iter().zip(users) {
-        if !matches!(entry.role(), Role::Pubsub | Role::Stream)
-            || readers.len() + writers.len() == 0
-        {
-            continue;
+/// The blocks of Markdown. There are none for a service that uses no channel and no stream.
+pub(super) fn flows(registry: &Registry, service: &Service, users: &[Users<'_>]) -> Vec<String> {
+    let flow = |caption: &str, direction, ids: &BTreeSet<EntryId>| {
+        let messages: Vec<_> = ids
+            .iter()
+            .map(|&id| (&registry[id], &users[id.0]))
+            .filter(|(entry, _)| matches!(entry.role(), Role::Pubsub | Role::Stream))
+            .collect();
+        let diagrams = messages
+            .chunks(MESSAGES_IN_DIAGRAM)
+            .map(|messages| block("mermaid", &diagram(service, direction, messages)));
+        let caption = (!messages.is_empty()).then(|| caption.to_owned());
+        caption.into_iter().chain(diagrams).collect::<Vec<_>>()
+    };
+    [
+        flow("It sends:", Direction::Sends, &service.writes),
+        flow("It receives:", Direction::Receives, &service.reads),
+    ]
+    .concat()
+}
+
+fn diagram(service: &Service, direction: Direction, messages: &[(&Entry, &Users<'_>)]) -> String {
+    let mut lines = vec!["flowchart LR".to_owned(), format!("this[[{}]]", label([service.name()]))];
+    for (entry, users) in messages {
+        let id = node_id(entry.name());
+        let groups = entry
+            .groups()
+            .iter()
+            .filter(|group| group.service.as_ref().is_some_and(|of| of.text == service.name()))
+            .filter(|_| direction == Direction::Receives)
+            .map(|group| format!("group {}", group.declared.name));
+        let name = label([entry.name().to_owned()].into_iter().chain(groups));
+        let (message, arrow) = match entry.is_channel() {
+            true => (format!("{id}([{name}])"), "-.->"),
+            false => (format!("{id}[({name})]"), "-->"),
+        };
+        let others = if direction == Direction::Sends { &users.readers } else { &users.writers };
+        let others = (!others.is_empty()).then(|| format!("by_{id}[{}]", names(others)));
+        let mut chain: Vec<_> = ["this".to_owned(), message].into_iter().chain(others).collect();
+        if direction == Direction::Receives {
+            chain.reverse();
         }
-        let (id, name) = (node_id("e", entry.name()), label(entry.name()));
-        let arrow = if entry.is_channel() { "-.->" } else { "-->" };
-        lines.push(if entry.is_channel() {
-            format!("{id}([{name}])")
-        } else {
-            format!("{id}[({name})]")
-        });
-        let service_id = |service: &Service| node_id("s", service.name());
-        lines.extend(writers.iter().map(|writer| format!("{} {arrow} {id}", service_id(writer))));
-        for reader in readers {
-            let groups = entry.groups().iter().filter(|group| {
-                group.service.as_ref().is_some_and(|service| service.text == reader.name())
-            });
-            let groups =
-                groups.map(|group| group.declared.name.as_str()).collect::<Vec<_>>().join(", ");
-            let caption = if groups.is_empty() {
-                groups
-            } else {
-                format!("|{}|", label(&format!("group {groups}")))
-            };
-            lines.push(format!("{id} {arrow}{caption} {}", service_id(reader)));
-        }
-        services.extend(
-            readers
-                .iter()
-                .chain(writers)
-                .map(|service| format!("{}[{}]", service_id(service), label(service.name()))),
-        );
+        lines.push(chain.join(&format!(" {arrow} ")));
     }
-    let lines: Vec<_> = services.into_iter().chain(lines).collect();
-    let too_large =
-        lines.len() > MAX_LINES || lines.iter().map(String::len).sum::<usize>() > MAX_BYTES;
-    (!lines.is_empty()).then_some(Diagram { lines, too_large })
+    lines.join("\n  ")
 }
 
-/// An id that depends only on the name, so that other changes leave its lines alone.
-fn node_id(kind: &str, name: &str) -> String {
+fn names(services: &[&Service]) -> String {
+    let shown = if services.len() > SERVICES_IN_BOX { SERVICES_IN_BOX - 1 } else { services.len() };
+    let (shown, rest) = services.split_at(shown);
+    let rest = (!rest.is_empty()).then(|| format!("and {} more", rest.len()));
+    let comma = |index| if index + 1 < shown.len() { "," } else { "" };
+    let shown = shown.iter().enumerate().map(|(n, service)| service.name().to_owned() + comma(n));
+    label(shown.chain(rest))
+}
+
+/// An id that depends only on the name, so that other changes leave its line alone.
+fn node_id(name: &str) -> String {
     let spell = |c: char| match c {
         'X' => "XX".into(),
         c if c.is_ascii_alphanumeric() || c == '_' => c.to_string(),
         c => format!("X{:x}_", u32::from(c)),
     };
-    format!("{kind}_{}", name.chars().map(spell).collect::<String>())
+    format!("e_{}", name.chars().map(spell).collect::<String>())
 }
 
-/// Quoted text, with entities for all that Mermaid, its Markdown or HTML could act on.
-fn label(text: &str) -> String {
-    let chars: Vec<_> = visible(text).chars().collect();
+/// Quoted text, in which each item starts a line.
+fn label<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
+    let lines = items.into_iter().flat_map(|item| wrap(&visible(item.as_ref())));
+    format!("\"{}\"", lines.collect::<Vec<_>>().join("<br>"))
+}
+
+/// Short lines, with entities for all that Mermaid, its Markdown or HTML could act on. Mermaid
+/// itself breaks a line only at a space, which few names have.
+fn wrap(text: &str) -> Vec<String> {
+    let chars: Vec<_> = text.chars().collect();
+    let (mut lines, mut rest) = (Vec::new(), &chars[..]);
+    while rest.len() > CHARACTERS_IN_LINE {
+        let after_word = rest[..CHARACTERS_IN_LINE].iter().rposition(|c| !c.is_alphanumeric());
+        let (line, more) = rest.split_at(after_word.map_or(CHARACTERS_IN_LINE, |at| at + 1));
+        lines.push(escape(line));
+        rest = more;
+    }
+    lines.push(escape(if rest.is_empty() { &['\u{a0}'] } else { rest }));
+    lines
+}
+
+fn escape(line: &[char]) -> String {
     let spell = |(index, &c): (usize, &char)| {
         let is_inner = index > 0
-            && chars[index - 1].is_alphanumeric()
-            && chars.get(index + 1).is_some_and(|c| c.is_alphanumeric());
-        if c.is_alphanumeric() || c == ' ' || is_inner && "_-.".contains(c) {
+            && line[index - 1].is_alphanumeric()
+            && line.get(index + 1).is_some_and(|c| c.is_alphanumeric());
+        if c.is_alphanumeric() || is_inner && "_-. ".contains(c) {
             c.to_string()
         } else {
             format!("#{};", u32::from(c))
         }
     };
-    format!(
-        "\"{}\"",
-        if chars.is_empty() {
-            " ".into()
-        } else {
-            chars.iter().enumerate().map(spell).collect::<String>()
-        }
-    )
+    line.iter().enumerate().map(spell).collect()
 }

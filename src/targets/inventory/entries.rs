@@ -3,6 +3,7 @@
 use keyplan_runtime::key::Companion;
 use keyplan_runtime::{Role, Spec};
 
+use super::owners::Owner;
 use super::{Subject, types};
 use crate::markdown::{block, cell, cell_code};
 use crate::model::{
@@ -11,7 +12,12 @@ use crate::model::{
 use crate::targets::rust::usage;
 use crate::text::{duration, size};
 
-pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> String {
+pub(super) fn section(
+    registry: &Registry,
+    id: EntryId,
+    owner: &Owner,
+    users: &Users<'_>,
+) -> String {
     let entry = &registry[id];
     let example = example::key(registry, id).map(|values| entry.pattern.fill(values));
     let stores = matches!(entry.role(), Role::Cache | Role::Kv | Role::Meter | Role::Stream);
@@ -63,7 +69,7 @@ pub(super) fn section(registry: &Registry, id: EntryId, users: &Users<'_>) -> St
     section.fact("Keeps", entry.stream().map(|stream| stream.describe_retention()));
     section.fact("Source of truth", entry.describe_truth().map(cell));
     section.fact("If it is lost", if_lost(entry).map(str::to_owned));
-    section.fact("Owner", entry.owner.as_deref().map(cell));
+    section.fact("Owner", entry.owner.is_some().then(|| owner.link()));
     section.fact(
         "Writers",
         Subject::Service.links(users.writers.iter().map(|service| &service.declared)),

@@ -2,52 +2,52 @@
 
 mod diagram;
 mod entries;
+mod owners;
 mod services;
 mod types;
 
-use keyplan_runtime::{Retain, Role};
+use keyplan_runtime::Role;
 use serde::Serialize;
 
 use super::rust::Rust;
 use super::{Language, header, render};
-use crate::markdown::{cell, cell_code, code, escape, paragraphs};
-use crate::model::{Declaration, Entry, Registry, Truth, TypeId};
+use crate::markdown::{cell, code, escape, paragraphs};
+use crate::model::{Declaration, Registry, Truth, TypeId, role_name};
 use crate::parallel;
 
-const ROLES: [(Role, &str, &str); 6] = [
-    (Role::Cache, "Caches", "Copies that can be lost or rebuilt."),
-    (Role::Kv, "Key-value entries", "Configuration, sessions, locks and indexes."),
-    (Role::Meter, "Meters", "Atomic counters that never go below zero."),
-    (Role::Pubsub, "Channels", "Notifications. Nothing is kept."),
-    (Role::Stream, "Streams", "Durable events, delivered at least once."),
-    (Role::External, "External", "Keys and channels of other libraries."),
+const ROLES: [(Role, &str); 6] = [
+    (Role::Cache, "A copy that can be lost or rebuilt"),
+    (Role::Kv, "Configuration, a session, a lock or an index"),
+    (Role::Meter, "An atomic counter that never goes below zero"),
+    (Role::Pubsub, "A channel of notifications, which keeps nothing"),
+    (Role::Stream, "Durable events, delivered at least once"),
+    (Role::External, "Keys or channels of another library"),
 ];
 
+/// The top of the page: its contents, and a line for each entry.
 #[derive(Serialize)]
-struct Page {
+struct Page<'a> {
     header: String,
     name: String,
     description: Option<String>,
     prefix: Option<String>,
-    roles: Vec<RoleSummary>,
+    contents: Vec<Fact>,
+    roles: Vec<RoleCount>,
+    owners: &'a [owners::Owner],
     only_copies: Vec<String>,
-    diagram: Option<diagram::Diagram>,
 }
 
 #[derive(Serialize)]
-struct RoleSummary {
-    title: &'static str,
+struct RoleCount {
+    name: &'static str,
     meaning: &'static str,
-    rows: Vec<Row>,
+    entries: usize,
 }
 
-#[derive(Serialize)]
-struct Row {
-    link: String,
-    pattern: String,
-    holds: String,
-    lifetime: String,
-    owner: String,
+/// A part of the page after the top. One without sections is left out.
+struct Chapter {
+    title: &'static str,
+    sections: Vec<String>,
 }
 
 /// The part of the page about one entry, type or service. All its text is finished Markdown.
@@ -138,71 +138,82 @@ impl Section {
 }
 
 pub(crate) fn page(registry: &Registry) -> String {
-    let summary = |(role, title, meaning)| {
-        let rows: Vec<_> = registry
-            .entries
-            .iter()
-            .filter(|entry| entry.role() == role)
-            .map(|entry| row(registry, entry))
-            .collect();
-        (!rows.is_empty()).then_some(RoleSummary { title, meaning, rows })
+    let owners = owners::of(registry);
+    let mut chapters = chapters(registry, &owners);
+    chapters.retain(|chapter| !chapter.sections.is_empty());
+    let only_copies: Vec<_> = registry
+        .entries
+        .iter()
+        .filter(|entry| entry.truth == Some(Truth::Redis))
+        .map(|entry| Subject::Entry.link(&entry.declared))
+        .collect();
+    let titles = (!only_copies.is_empty()).then_some("Only in Redis").into_iter();
+    let titles = titles.chain(chapters.iter().map(|chapter| chapter.title));
+    let count = |(role, meaning)| RoleCount {
+        name: role_name(role),
+        meaning,
+        entries: registry.entries.iter().filter(|entry| entry.role() == role).count(),
     };
-    let only_copies = registry.entries.iter().filter(|entry| entry.truth == Some(Truth::Redis));
-    let users = registry.users();
     let page = Page {
         header: header(),
         name: escape(&registry.name),
         description: registry.description.as_deref().map(paragraphs),
         prefix: (!registry.prefix.is_empty()).then(|| code(&registry.prefix.to_string())),
-        roles: ROLES.into_iter().filter_map(summary).collect(),
-        only_copies: only_copies.map(|entry| Subject::Entry.link(&entry.declared)).collect(),
-        diagram: diagram::of(registry, &users),
+        contents: contents(registry, &owners, titles),
+        roles: ROLES.into_iter().map(count).filter(|role| role.entries > 0).collect(),
+        owners: &owners,
+        only_copies,
     };
-    let entry_ids: Vec<_> = registry.entry_ids().collect();
-    let type_ids: Vec<_> = (0..registry.types.len()).map(TypeId).collect();
-    let chapters = [
-        (
-            "Entries",
-            parallel::map(&entry_ids, 100, |&id| entries::section(registry, id, &users[id.0])),
-        ),
-        ("Types", parallel::map(&type_ids, 100, |&id| types::section(registry, id))),
-        (
-            "Services",
-            registry.services.iter().map(|service| services::section(registry, service)).collect(),
-        ),
-    ];
     let mut text = render("inventory/page", &page).trim_end().to_owned() + "\n";
-    for (title, sections) in chapters.into_iter().filter(|(_, sections)| !sections.is_empty()) {
+    for Chapter { title, sections } in chapters {
         text += &format!("\n## {title}\n");
         text.extend(sections);
-    }
-    if !registry.acceptances.is_empty() {
-        text += "\n## Accepted changes\n\n";
-        text.extend(
-            registry
-                .acceptances
-                .iter()
-                .map(|accepted| format!("- {}: {}\n", code(&accepted.id), cell(&accepted.reason))),
-        );
     }
     text
 }
 
-fn row(registry: &Registry, entry: &Entry) -> Row {
-    let lifetime = match (entry.role(), entry.stream().map(|stream| stream.retain)) {
-        (Role::Pubsub, _) => "not kept".into(),
-        (Role::External, _) => String::new(),
-        (_, Some(Retain::Len(len))) => format!("last {len}"),
-        (_, Some(Retain::Age(age))) => crate::text::duration(age),
-        _ if entry.expiry().ttl == keyplan_runtime::Ttl::None => "forever".into(),
-        _ => entry.ttl_summary(),
-    };
-    let deprecated = if entry.deprecated.is_some() { " (deprecated)" } else { "" };
-    Row {
-        link: Subject::Entry.link(&entry.declared) + deprecated,
-        pattern: cell_code(&entry.pattern.to_string()),
-        holds: entries::holds(registry, entry),
-        lifetime,
-        owner: entry.owner.as_deref().map(cell).unwrap_or_default(),
-    }
+fn chapters(registry: &Registry, owners: &[owners::Owner]) -> Vec<Chapter> {
+    let users = registry.users();
+    let entry_ids: Vec<_> =
+        owners.iter().flat_map(|owner| owner.entries.iter().map(move |&id| (id, owner))).collect();
+    let type_ids: Vec<_> = (0..registry.types.len()).map(TypeId).collect();
+    let accepted = registry.acceptances.iter().enumerate().map(|(index, accepted)| {
+        let gap = if index == 0 { "\n" } else { "" };
+        format!("{gap}- {}: {}\n", code(&accepted.id), cell(&accepted.reason))
+    });
+    vec![
+        Chapter { title: "Services", sections: services::sections(registry, &users) },
+        Chapter {
+            title: "Entries",
+            sections: parallel::map(&entry_ids, 100, |&(id, owner)| {
+                entries::section(registry, id, owner, &users[id.0])
+            }),
+        },
+        Chapter {
+            title: "Types",
+            sections: parallel::map(&type_ids, 100, |&id| types::section(registry, id)),
+        },
+        Chapter { title: "Accepted changes", sections: accepted.collect() },
+    ]
+}
+
+/// The links of the first screen.
+fn contents<'a>(
+    registry: &Registry,
+    owners: &[owners::Owner],
+    titles: impl Iterator<Item = &'a str>,
+) -> Vec<Fact> {
+    let owners = owners.iter().map(|owner| format!("{} ({})", owner.link(), owner.entries.len()));
+    let mut services: Vec<_> = registry.services.iter().map(|service| &service.declared).collect();
+    services.sort_by_key(|service| service.name.to_lowercase());
+    let services = services.into_iter().map(|service| Subject::Service.link(service));
+    let chapters =
+        titles.map(|title| format!("[{title}](#{})", title.to_lowercase().replace(' ', "-")));
+    let lines: [(_, Vec<_>); 3] = [
+        ("A team's keys", owners.collect()),
+        ("What a service uses and sends", services.collect()),
+        ("In full", chapters.collect()),
+    ];
+    let lines = lines.into_iter().filter(|(_, links)| !links.is_empty());
+    lines.map(|(name, links)| Fact { name, value: links.join(" · ") }).collect()
 }

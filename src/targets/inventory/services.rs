@@ -1,12 +1,23 @@
 //! The inventory's section for a service.
 
-use super::Subject;
+use super::{Subject, diagram};
 use crate::markdown::{block, cell_code};
-use crate::model::{EntryId, Mode, NearCache, Registry, Service, Transport};
+use crate::model::{EntryId, Mode, NearCache, Registry, Service, Transport, Users};
 use crate::targets::rust::near_cache_type;
 use crate::text::{duration, redis_word, size};
 
-pub(super) fn section(registry: &Registry, service: &Service) -> String {
+pub(super) fn sections(registry: &Registry, users: &[Users<'_>]) -> Vec<String> {
+    let mut sections: Vec<_> =
+        registry.services.iter().map(|service| section(registry, service, users)).collect();
+    if sections.iter().any(|section| section.contains("```mermaid")) {
+        let legend = "\nIn the diagrams, solid arrows are streams, which keep their events. \
+            Dotted arrows are channels, which keep nothing.\n";
+        sections.insert(0, legend.into());
+    }
+    sections
+}
+
+fn section(registry: &Registry, service: &Service, users: &[Users<'_>]) -> String {
     let links = |ids: &std::collections::BTreeSet<EntryId>| {
         Subject::Entry.links(ids.iter().map(|&id| &registry[id].declared))
     };
@@ -24,6 +35,7 @@ pub(super) fn section(registry: &Registry, service: &Service) -> String {
         section.fact("Held in memory", links(&cache.entries));
         section.blocks.push(block("text", &tracking_command(registry, cache)));
     }
+    section.blocks.extend(diagram::flows(registry, service, users));
     section.render(&service.declared)
 }
 
