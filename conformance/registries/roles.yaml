@@ -26,6 +26,11 @@ entries:
   cached_profile: { <<: *cache, key: "cached-profile:{id}", structure: hash, value: Profile }
   feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32 }
   cached_note: { <<: *cache, key: "note:{id}", value: Note }
+  small: { <<: *cache, key: "small:{id}", value: string, max_size: 10B }
+  tunable: { <<: *cache, key: "tunable:{id}", value: u8, ttl: { default: 30m, max: 24h }, jitter: 10% }
+  maybe: { <<: *cache, key: "maybe:{id}", value: Note?, ttl_if_none: 30s }
+  before_move: { <<: *cache, key: "before:{team}:{id}", value: u8, invalidates: [after_move] }
+  after_move: { <<: *cache, key: "after:{id}:{team}", value: u8, invalidates: [before_move] }
 
   setting: { <<: *kv, key: "setting:{id}", value: u32, default: 5, ttl: none }
   token: { <<: *kv, key: "token:{id}", value: string, ttl: 1500ms, max_size: 100B }

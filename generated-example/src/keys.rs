@@ -8,7 +8,8 @@ pub use self::generated::*;
 #[allow(dead_code, deprecated, private_interfaces, unreachable_pub, rustdoc::bare_urls)]
 #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
 mod generated {
-    use ::keyplan_runtime::v1 as rt;
+    #[allow(unused_imports)]
+    use ::keyplan_runtime::v2::{self as rt, kind, ttl};
 
     /// The id of an account.
     ///
@@ -261,16 +262,18 @@ mod generated {
         }
     }
 
-    rt::entry! {
-        /// A user's Flux balance, for reads that can be a minute old.
-        ///
-        /// - Role: `cache`, as a string
-        /// - Pattern: `user:{user_id}:flux`
-        /// - Value: `i64`
-        /// - TTL: 1m from the last write
-        /// - Source of truth: Postgres, table user_flux
-        /// - Owner: billing
-        pub struct UserFlux(Key<kind::String>);
+    /// A user's Flux balance, for reads that can be a minute old.
+    ///
+    /// - Role: `cache`, as a string
+    /// - Pattern: `user:{user_id}:flux`
+    /// - Value: `i64`
+    /// - TTL: 1m from the last write
+    /// - Source of truth: Postgres, table user_flux
+    /// - Owner: billing
+    /// - Operations: `get`, `set`, `set_if_present`, `increment`, `get_or_load`, `get_or_load_with_ttl`, `get_or_load_many`, `delete`, `exists`, `time_left`, `touch`, `get_many`, `keys`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct UserFlux {
+        key: rt::Key<Self, kind::String<kind::Cache, kind::Integer>, ttl::Fixed>,
     }
 
     impl UserFlux {
@@ -293,6 +296,17 @@ mod generated {
         }
     }
 
+    impl ::std::ops::Deref for UserFlux {
+        type Target = rt::Key<Self, kind::String<kind::Cache, kind::Integer>, ttl::Fixed>;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(UserFlux);
+
     impl rt::Entry for UserFlux {
         type Any = AnyKey;
         const SPEC: &rt::Spec = &rt::Spec::new("user_flux", rt::Role::Cache)
@@ -310,18 +324,22 @@ mod generated {
         }
     }
 
-    impl rt::Cache for UserFlux {}
+    impl rt::Counts for UserFlux {
+        const BOUNDS: ::std::ops::RangeInclusive<i64> = i64::MIN..=i64::MAX;
+    }
 
-    rt::entry! {
-        /// The voices that a speech model offers. Only a successful reply is stored.
-        ///
-        /// - Role: `cache`, as a string
-        /// - Pattern: `tts:voices:upstream:{model}`
-        /// - Value: `list<Voice>`
-        /// - TTL: 10m from the last write
-        /// - Source of truth: The speech provider's API
-        /// - Owner: speech
-        pub struct UpstreamVoices(Key<kind::String>);
+    /// The voices that a speech model offers. Only a successful reply is stored.
+    ///
+    /// - Role: `cache`, as a string
+    /// - Pattern: `tts:voices:upstream:{model}`
+    /// - Value: `list<Voice>`
+    /// - TTL: 10m from the last write
+    /// - Source of truth: The speech provider's API
+    /// - Owner: speech
+    /// - Operations: `get`, `set`, `set_if_present`, `get_or_load`, `get_or_load_with_ttl`, `get_or_load_many`, `delete`, `exists`, `time_left`, `touch`, `get_many`, `keys`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct UpstreamVoices {
+        key: rt::Key<Self, kind::String<kind::Cache, kind::Value>, ttl::Fixed>,
     }
 
     impl UpstreamVoices {
@@ -344,6 +362,17 @@ mod generated {
         }
     }
 
+    impl ::std::ops::Deref for UpstreamVoices {
+        type Target = rt::Key<Self, kind::String<kind::Cache, kind::Value>, ttl::Fixed>;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(UpstreamVoices);
+
     impl rt::Entry for UpstreamVoices {
         type Any = AnyKey;
         const SPEC: &rt::Spec = &rt::Spec::new("upstream_voices", rt::Role::Cache)
@@ -364,18 +393,18 @@ mod generated {
         }
     }
 
-    impl rt::Cache for UpstreamVoices {}
-
-    rt::entry! {
-        /// A product as the shop shows it.
-        ///
-        /// - Role: `cache`, as a string
-        /// - Pattern: `product:{id}`
-        /// - Value: `Product`
-        /// - TTL: 1h from the last write
-        /// - Source of truth: Postgres, table products
-        /// - Owner: shop
-        pub struct ProductById(Key<kind::String>);
+    /// A product as the shop shows it.
+    ///
+    /// - Role: `cache`, as a string
+    /// - Pattern: `product:{id}`
+    /// - Value: `Product`
+    /// - TTL: 1h from the last write
+    /// - Source of truth: Postgres, table products
+    /// - Owner: shop
+    /// - Operations: `get`, `set`, `set_if_present`, `get_or_load`, `get_or_load_with_ttl`, `get_or_load_many`, `delete`, `exists`, `time_left`, `touch`, `get_many`, `keys`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct ProductById {
+        key: rt::Key<Self, kind::String<kind::Cache, kind::Value>, ttl::Fixed>,
     }
 
     impl ProductById {
@@ -398,6 +427,17 @@ mod generated {
         }
     }
 
+    impl ::std::ops::Deref for ProductById {
+        type Target = rt::Key<Self, kind::String<kind::Cache, kind::Value>, ttl::Fixed>;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(ProductById);
+
     impl rt::Entry for ProductById {
         type Any = AnyKey;
         const SPEC: &rt::Spec = &rt::Spec::new("product_by_id", rt::Role::Cache)
@@ -415,17 +455,21 @@ mod generated {
         }
     }
 
-    impl rt::Cache for ProductById {}
-
-    rt::entry! {
-        /// How many spoken characters cost one Flux.
-        ///
-        /// - Role: `kv`, as a string
-        /// - Pattern: `config:TTS_CHARS_PER_FLUX`
-        /// - Value: `u32`, at least 1
-        /// - Source of truth: The price list in the deployment repository
-        /// - Owner: billing
-        pub struct CharsPerFlux(Key<kind::StringOrDefault>);
+    /// How many spoken characters cost one Flux.
+    ///
+    /// - Role: `kv`, as a string
+    /// - Pattern: `config:TTS_CHARS_PER_FLUX`
+    /// - Value: `u32`, at least 1
+    /// - Source of truth: The price list in the deployment repository
+    /// - Owner: billing
+    /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `increment`, `take`, `delete_if_equal`, `extend_if_equal`, `delete`, `exists`, `time_left`, `get_many`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct CharsPerFlux {
+        key: rt::Key<
+            Self,
+            kind::String<kind::Kv<kind::OrDefault>, kind::Integer>,
+            ttl::Never,
+        >,
     }
 
     impl CharsPerFlux {
@@ -441,6 +485,21 @@ mod generated {
             Self::new()
         }
     }
+
+    impl ::std::ops::Deref for CharsPerFlux {
+        type Target = rt::Key<
+            Self,
+            kind::String<kind::Kv<kind::OrDefault>, kind::Integer>,
+            ttl::Never,
+        >;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(CharsPerFlux);
 
     impl rt::Entry for CharsPerFlux {
         type Any = AnyKey;
@@ -458,17 +517,21 @@ mod generated {
         }
     }
 
-    impl rt::Kv for CharsPerFlux {}
+    impl rt::Counts for CharsPerFlux {
+        const BOUNDS: ::std::ops::RangeInclusive<i64> = 1..=4_294_967_295;
+    }
 
-    rt::entry! {
-        /// A setting that has no entry of its own.
-        ///
-        /// - Role: `kv`, as a string
-        /// - Pattern: `config:{name}`
-        /// - Value: `json`
-        /// - Source of truth: The settings in the deployment repository
-        /// - Owner: platform
-        pub struct Config(Key<kind::String>);
+    /// A setting that has no entry of its own.
+    ///
+    /// - Role: `kv`, as a string
+    /// - Pattern: `config:{name}`
+    /// - Value: `json`
+    /// - Source of truth: The settings in the deployment repository
+    /// - Owner: platform
+    /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `take`, `delete_if_equal`, `extend_if_equal`, `delete`, `exists`, `time_left`, `get_many`, `keys`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct Config {
+        key: rt::Key<Self, kind::String<kind::Kv<kind::OrNone>, kind::Value>, ttl::Never>,
     }
 
     impl Config {
@@ -491,6 +554,21 @@ mod generated {
         }
     }
 
+    impl ::std::ops::Deref for Config {
+        type Target = rt::Key<
+            Self,
+            kind::String<kind::Kv<kind::OrNone>, kind::Value>,
+            ttl::Never,
+        >;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(Config);
+
     impl rt::Entry for Config {
         type Any = AnyKey;
         const SPEC: &rt::Spec = &rt::Spec::new("config", rt::Role::Kv)
@@ -508,17 +586,17 @@ mod generated {
         }
     }
 
-    impl rt::Kv for Config {}
-
-    rt::entry! {
-        /// Spoken characters that do not yet add up to a whole Flux.
-        ///
-        /// - Role: `meter`
-        /// - Pattern: `user:{user_id}:flux-meter:tts:debt`
-        /// - TTL: 1d from the last write
-        /// - Source of truth: Postgres, table flux_ledger. Less than one Flux is forgiven on expiry.
-        /// - Owner: billing
-        pub struct TtsDebt(Key<kind::Meter>);
+    /// Spoken characters that do not yet add up to a whole Flux.
+    ///
+    /// - Role: `meter`
+    /// - Pattern: `user:{user_id}:flux-meter:tts:debt`
+    /// - TTL: 1d from the last write
+    /// - Source of truth: Postgres, table flux_ledger. Less than one Flux is forgiven on expiry.
+    /// - Owner: billing
+    /// - Operations: `get`, `add`, `add_within`, `subtract`, `settle`, `reset`, `delete`, `exists`, `time_left`, `touch`, `keys`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct TtsDebt {
+        key: rt::Key<Self, kind::Meter, ttl::Fixed>,
     }
 
     impl TtsDebt {
@@ -541,6 +619,17 @@ mod generated {
         }
     }
 
+    impl ::std::ops::Deref for TtsDebt {
+        type Target = rt::Key<Self, kind::Meter, ttl::Fixed>;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(TtsDebt);
+
     impl rt::Entry for TtsDebt {
         type Any = AnyKey;
         const SPEC: &rt::Spec = &rt::Spec::new("tts_debt", rt::Role::Meter)
@@ -551,15 +640,17 @@ mod generated {
 
     impl rt::Deduplicated for TtsDebt {}
 
-    rt::entry! {
-        /// Wakes the instance that holds a user's WebSocket.
-        ///
-        /// - Role: `pubsub`
-        /// - Pattern: `chat:{user_id}:broadcast`
-        /// - Value: `BroadcastMessage`
-        /// - Source of truth: Postgres, table messages. Clients catch up by pulling from their last sequence number.
-        /// - Owner: chat
-        pub struct ChatBroadcast(Key<kind::Channel>);
+    /// Wakes the instance that holds a user's WebSocket.
+    ///
+    /// - Role: `pubsub`
+    /// - Pattern: `chat:{user_id}:broadcast`
+    /// - Value: `BroadcastMessage`
+    /// - Source of truth: Postgres, table messages. Clients catch up by pulling from their last sequence number.
+    /// - Owner: chat
+    /// - Operations: `publish`, `subscribe`, `subscribe_all`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct ChatBroadcast {
+        key: rt::Key<Self, kind::Channel, ttl::Never>,
     }
 
     impl ChatBroadcast {
@@ -582,6 +673,17 @@ mod generated {
         }
     }
 
+    impl ::std::ops::Deref for ChatBroadcast {
+        type Target = rt::Key<Self, kind::Channel, ttl::Never>;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(ChatBroadcast);
+
     impl rt::Entry for ChatBroadcast {
         type Any = AnyChannel;
         const SPEC: &rt::Spec = &rt::Spec::new("chat_broadcast", rt::Role::Pubsub)
@@ -600,15 +702,17 @@ mod generated {
 
     impl rt::Unsharded for ChatBroadcast {}
 
-    rt::entry! {
-        /// Billing facts for the ledger writer.
-        ///
-        /// - Role: `stream`
-        /// - Pattern: `billing-events`
-        /// - Value: `BillingEvent`
-        /// - Source of truth: Postgres, table flux_ledger
-        /// - Owner: billing
-        pub struct BillingEvents(Key<kind::Stream>);
+    /// Billing facts for the ledger writer.
+    ///
+    /// - Role: `stream`
+    /// - Pattern: `billing-events`
+    /// - Value: `BillingEvent`
+    /// - Source of truth: Postgres, table flux_ledger
+    /// - Owner: billing
+    /// - Operations: `append`, `range`, `rev_range`, `len`, `consumer`, `dead_letters`, `retry_dead_letter`, `discard_dead_letter`
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct BillingEvents {
+        key: rt::Key<Self, kind::Stream<kind::Groups>, ttl::Never>,
     }
 
     impl BillingEvents {
@@ -624,6 +728,17 @@ mod generated {
             Self::new()
         }
     }
+
+    impl ::std::ops::Deref for BillingEvents {
+        type Target = rt::Key<Self, kind::Stream<kind::Groups>, ttl::Never>;
+
+        #[inline]
+        fn deref(&self) -> &Self::Target {
+            &self.key
+        }
+    }
+
+    rt::key_traits!(BillingEvents);
 
     impl rt::Entry for BillingEvents {
         type Any = AnyKey;
@@ -650,24 +765,46 @@ mod generated {
         LEDGER: "ledger", retry_after = rt::Duration::from_secs(30), max_attempts = 16;
     });
 
-    rt::keyspace! {
-        /// Any key that the registry declares.
-        pub enum AnyKey {
-            UserFlux,
-            UpstreamVoices,
-            ProductById,
-            CharsPerFlux,
-            Config,
-            TtsDebt,
-            BillingEvents,
-        }
+    /// Any key that the registry declares.
+    #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+    pub enum AnyKey {
+        /// A [`UserFlux`].
+        UserFlux(UserFlux),
+        /// A [`UpstreamVoices`].
+        UpstreamVoices(UpstreamVoices),
+        /// A [`ProductById`].
+        ProductById(ProductById),
+        /// A [`CharsPerFlux`].
+        CharsPerFlux(CharsPerFlux),
+        /// A [`Config`].
+        Config(Config),
+        /// A [`TtsDebt`].
+        TtsDebt(TtsDebt),
+        /// A [`BillingEvents`].
+        BillingEvents(BillingEvents),
     }
 
     rt::keyspace! {
-        /// Any channel that the registry declares.
-        pub enum AnyChannel {
-            ChatBroadcast,
-        }
+        AnyKey:
+        UserFlux,
+        UpstreamVoices,
+        ProductById,
+        CharsPerFlux,
+        Config,
+        TtsDebt,
+        BillingEvents,
+    }
+
+    /// Any channel that the registry declares.
+    #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+    pub enum AnyChannel {
+        /// A [`ChatBroadcast`].
+        ChatBroadcast(ChatBroadcast),
+    }
+
+    rt::keyspace! {
+        AnyChannel:
+        ChatBroadcast,
     }
 
     rt::near_cache! {

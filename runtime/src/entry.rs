@@ -41,14 +41,6 @@ pub trait Spread: Entry {
     fn codec() -> impl Flat<Value = Self::Value, Input = Self::Input>;
 }
 
-/// An entry with `role: cache`.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a cache")]
-pub trait Cache: Entry {}
-
-/// An entry with `role: kv`.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a `kv` entry")]
-pub trait Kv: Entry {}
-
 /// A meter that remembers its operations.
 #[diagnostic::on_unimplemented(message = "`{Self}` has `dedupe: none`, so ids mean nothing to it")]
 pub trait Deduplicated: Entry {}

@@ -1,52 +1,67 @@
-//! The kinds of [`Key`](crate::Key). Each has its own operations, so misuse does not compile.
+//! What a [`Key`](crate::Key) holds. Each kind has its own operations, so misuse does not compile.
+
+use std::marker::PhantomData;
+
+use crate::catalogue;
 
 /// What all kinds have.
 pub trait Kind: 'static {
-    /// What the catalogue calls it.
-    const KIND: crate::catalogue::Kind;
+    #[doc(hidden)]
+    const KIND: catalogue::Kind;
 }
 
-/// A kind that has `delete`. A stream does not, since that would take its groups with it.
-pub trait Deletable: Kind {}
-
-/// A Redis string, with or without a default.
-pub trait AnyString: Deletable {}
-
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $kind:ident($name:ident) $(: $($trait:ident),+)?;)*) => {$(
+macro_rules! markers {
+    ($($(#[$doc:meta])* $name:ident $(<$($parameter:ident),+>)? $(is $kind:ident)?;)*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
-        pub enum $kind {}
+        pub struct $name $(<$($parameter),+>)? (PhantomData<fn($($($parameter),+)?)>);
 
-        impl Kind for $kind {
-            const KIND: crate::catalogue::Kind = crate::catalogue::Kind::$name;
-        }
-
-        $($(impl $trait for $kind {})+)?
+        markers!(@kind $name [$($($parameter),+)?] $($kind)?);
     )*};
+    (@kind $name:ident $parameters:tt) => {};
+    (@kind $name:ident [$($parameter:ident),*] $kind:ident) => {
+        impl<$($parameter: 'static),*> Kind for $name<$($parameter),*> {
+            const KIND: catalogue::Kind = catalogue::Kind::$kind;
+        }
+    };
 }
 
-kinds! {
-    /// A Redis string.
-    String(String): Deletable, AnyString;
-    /// A Redis string that reads as its default when it is missing.
-    StringOrDefault(String): Deletable, AnyString;
-    /// A hash that holds a record or a union.
-    Record(Record): Deletable;
-    /// A hash that holds a map.
-    Map(Map): Deletable;
-    /// A set.
-    Set(Set): Deletable;
-    /// A sorted set.
-    SortedSet(SortedSet): Deletable;
-    /// A list.
-    List(List): Deletable;
+markers! {
+    /// A Redis string of the role `R`. `V` is [`Integer`] or [`Value`].
+    String<R, V> is String;
+    /// A hash of the role `R` that holds a record or a union.
+    Record<R> is Record;
+    /// A hash of the role `R` that holds a map. `V` is [`Integer`] or [`Value`].
+    Map<R, V> is Map;
+    /// A set of the role `R`.
+    Set<R> is Set;
+    /// A sorted set of the role `R`.
+    SortedSet<R> is SortedSet;
+    /// A list of the role `R`.
+    List<R> is List;
     /// A counter.
-    Meter(Meter): Deletable;
-    /// A stream.
-    Stream(Stream);
+    Meter is Meter;
+    /// A stream. `G` is [`Groups`] or [`NoGroups`].
+    Stream<G> is Stream;
     /// A pub/sub channel.
-    Channel(Channel);
+    Channel is Channel;
     /// Another library's key or channel, or the registry's prefix. It has no operations.
-    Opaque(External);
+    External is External;
+
+    /// The role `cache`.
+    Cache;
+    /// The role `kv`. `D` is [`OrNone`] or [`OrDefault`].
+    Kv<D>;
+    /// A missing key reads as nothing.
+    OrNone;
+    /// A missing key reads as the entry's default.
+    OrDefault;
+    /// An integer, which can be incremented.
+    Integer;
+    /// Any other value.
+    Value;
+    /// A stream has consumer groups.
+    Groups;
+    /// A stream has none.
+    NoGroups;
 }

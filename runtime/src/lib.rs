@@ -15,15 +15,17 @@ mod macros;
 mod regex;
 mod simd;
 mod spec;
+pub mod ttl;
 
 pub use codec::{BytesCodec, Json};
-pub use entry::{Cache, Counts, Deduplicated, Entry, Holds, Kv, Spread, Stored, Unsharded};
+pub use entry::{Counts, Deduplicated, Entry, Holds, Spread, Stored, Unsharded};
 pub use invalid::Invalid;
 pub use jiff::{self, Timestamp, civil::Date};
 pub use key::{Key, Selection};
 pub use regex::{Regex, RegexError};
 pub use serde;
 pub use spec::{Retain, Role, Spec, Ttl, TtlFrom};
+pub use ttl::{HasTtl, TtlState};
 pub use uuid::{self, Uuid};
 
 #[cfg(feature = "redis")]
@@ -48,9 +50,9 @@ pub use {
     error::{Error, ErrorKind},
     near::{NearCache, NearOptions, NearSpec, NearStats, TrackingMode},
     operations::{
-        Added, Batch, Field, HasTtl, LoadError, Many, MeterOp, Op, Operations, Pages, Readable,
-        Reset, Settled, Subtracted, Transaction, TtlState, Writable, batch, get_many,
-        get_or_load_many, get_or_load_many_blocking, transaction,
+        Added, Batch, Field, LoadError, Loadable, Many, MeterOp, Op, Operations, Pages, Readable,
+        Reset, Settled, Subtracted, Transaction, Writable, batch, get_many, get_or_load_many,
+        get_or_load_many_blocking, transaction,
     },
     pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
     redis,
@@ -73,9 +75,9 @@ fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// The name carries the version of that vocabulary, so code from a generator that this runtime
 /// does not match fails to compile. Run `keyplan gen` again when that happens.
 #[doc(hidden)]
-pub mod v1 {
+pub mod v2 {
     pub use crate::codec::*;
-    pub use crate::key::{NeedsTtl, OptionalTtl, Rule, build, param, try_build};
+    pub use crate::key::{Rule, build, param, try_build};
     pub use crate::*;
     pub use std::collections::BTreeMap;
     pub use std::time::Duration;

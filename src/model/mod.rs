@@ -4,6 +4,7 @@ mod declaration;
 mod describe;
 mod entry;
 pub(crate) mod example;
+mod facts;
 pub(crate) mod intern;
 mod kind;
 mod pattern;

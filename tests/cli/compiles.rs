@@ -1,11 +1,12 @@
 //! Generated code under the compiler and its tools.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use keyplan::Registry;
 
-use crate::support::{ROOT, Run, real_registries};
+use crate::support::{ROOT, Run, assert_matches_file, real_registries};
 
 /// A crate of its own, outside the workspace. All of them share one target folder.
 pub struct Crate(PathBuf);
@@ -118,49 +119,71 @@ fn a_build_script_follows_the_registry_and_shows_its_faults() {
     );
 }
 
+/// A crate with the example, `roles` and `awkward` as its modules.
+fn with_modules(name: &str) -> Crate {
+    let this = Crate::new(name, "2024", RUNTIME);
+    for (module, path) in [
+        ("flux", "schema/registry"),
+        ("roles", "conformance/registries/roles"),
+        ("awkward", "conformance/registries/awkward"),
+    ] {
+        let registry = Registry::load(format!("{ROOT}/{path}.yaml")).unwrap().0;
+        this.write(&format!("src/{module}.rs"), &registry.to_rust());
+    }
+    this
+}
+
 #[test]
-fn misuse_does_not_compile() {
-    let this = Crate::new("misuse", "2024", RUNTIME);
-    this.write(
-        "src/flux.rs",
-        &fs::read_to_string(format!("{ROOT}/generated-example/src/keys.rs")).unwrap(),
+fn misuse_gives_an_error_that_says_what_is_wrong() {
+    let (this, cases) = (with_modules("misuse"), Path::new(ROOT).join("tests/misuse/cases.txt"));
+    this.write("src/lib.rs", &fs::read_to_string(&cases).unwrap());
+    let errors = this.cargo("check --quiet").exits(101).stderr.replace(ROOT, "");
+    // Line numbers, and the margin that they need, change with every edit of the runtime.
+    let without_numbers = |line: &str| {
+        let text = line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+        match text.chars().next() {
+            _ if text.starts_with("-->") || text.starts_with(":::") => {
+                format!("  {}\n", text.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit()))
+            }
+            Some('|' | '=' | '+' | '-' | '~') => format!("  {text}\n"),
+            _ => format!("{}\n", line.trim_start()),
+        }
+    };
+    assert_matches_file(
+        errors.lines().map(without_numbers).collect(),
+        &cases.with_extension("stderr"),
     );
-    for name in ["roles", "awkward"] {
-        let registry =
-            Registry::load(format!("{ROOT}/conformance/registries/{name}.yaml")).unwrap().0;
-        this.write(&format!("src/{name}.rs"), &registry.to_rust());
-    }
-    let cases = [
-        ("k: flux::UserFlux", "k.publish(&1)", "no method named `publish`"),
-        ("k: flux::TtsDebt", "k.set(&1)", "the method `set` exists for struct"),
-        ("id: awkward::名字", "flux::UserFlux::new(&id)", "expected `&UserId`, found `&名字`"),
-        ("k: flux::ChatBroadcast", "k.get()", "no method named `get`"),
-        ("k: flux::BillingEvents", "k.delete()", "`delete` exists for struct"),
-        ("k: flux::UserFlux", "k.set(&\"text\")", "expected `&i64`"),
-        ("k: flux::UserFlux", "k.take()", "is not a `kv` entry"),
-        ("k: roles::Flexible", "k.set(&1)", "the caller sets this entry's TTL"),
-        ("k: roles::Rate", "k.add(1).with_id(\"a\")", "the method `with_id` exists"),
-        ("k: roles::StoredProfile", "k.get_field(roles::CachedProfile::NAME)", "mismatched types"),
-        (
-            "c: flux::CatalogCache, k: flux::UserFlux",
-            "c.get(&k)",
-            "expected a key of `ProductById`",
-        ),
-    ];
-    let functions = cases
-        .iter()
-        .enumerate()
-        .map(|(n, (inputs, call, _))| format!("pub fn f{n}({inputs}) {{ let _ = {call}; }}\n"));
-    this.write(
-        "src/lib.rs",
-        &(functions.collect::<String>() + "pub mod awkward;\npub mod flux;\npub mod roles;\n"),
-    );
-    let errors = this.cargo("check --message-format short").exits(101).stderr;
-    for (line, (_, call, message)) in (1..).zip(cases) {
+}
+
+#[test]
+fn the_page_of_an_entry_shows_its_operations_and_no_others() {
+    let this = with_modules("documented");
+    this.write("src/lib.rs", "pub mod roles;");
+    this.cargo("doc --no-deps").exits(0);
+    let mut pages = 0;
+    for file in fs::read_dir(this.0.with_file_name("target/doc/documented/roles")).unwrap() {
+        let path = file.unwrap().path();
+        let page = fs::read_to_string(&path).unwrap();
+        let Some((_, listed)) = page.split_once("<li>Operations: ") else { continue };
+        let listed = listed.split("</li>").next().unwrap().split("<code>").skip(1);
+        let listed: BTreeSet<_> = listed.filter_map(|name| name.split('<').next()).collect();
+        let methods =
+            page.split("id=\"trait-implementations\"").next().unwrap().split("id=\"method.");
+        let shown = methods.skip(1).filter_map(|name| name.split(['"', '-']).next());
+        let is_no_operation =
+            ["new", "params", "parse", "as_str", "slot", "channels", "with_ttl", "without_ttl"];
+        let shown: BTreeSet<_> = shown
+            .map(|name| name.trim_end_matches("_blocking").trim_end_matches("_with"))
+            .filter(|name| !is_no_operation.contains(name))
+            .collect();
+        // These are functions, methods of a subscriber, or come after `with_ttl`.
+        let elsewhere = ["get_many", "get_or_load_many", "subscribe", "subscribe_all", "touch"];
+        assert!(shown.is_subset(&listed), "{path:?} shows {:?}", shown.difference(&listed));
         assert!(
-            errors.lines().any(|error| error.starts_with(&format!("src/lib.rs:{line}:"))
-                && error.contains(message)),
-            "{call}\n{errors}"
+            listed.difference(&shown).all(|name| elsewhere.contains(name)),
+            "{path:?}: {shown:?}"
         );
+        pages += 1;
     }
+    assert!(pages > 30);
 }

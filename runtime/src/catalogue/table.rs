@@ -37,8 +37,12 @@ table! {
     GET_FIELD = read("get_field", &[Record], "HGET HLEN").lookup().script();
     SET_FIELD = write("set_field", &[Record], "HSET HDEL HLEN", Merges).script();
 
-    STRING_LOAD = write("get_or_load", STRING, "GET MGET SET EXISTS UNLINK", Fills).lookup().only(is_cache).script().companion("SET GET UNLINK");
-    RECORD_LOAD = write("get_or_load", &[Record], "HGETALL HSET EXISTS UNLINK", Fills).lookup().only(is_cache).script().companion("SET GET UNLINK");
+    STRING_LOAD = load("get_or_load", STRING);
+    RECORD_LOAD = load("get_or_load", &[Record]);
+    STRING_LOAD_WITH_TTL = load("get_or_load_with_ttl", STRING);
+    RECORD_LOAD_WITH_TTL = load("get_or_load_with_ttl", &[Record]);
+    STRING_LOAD_MANY = load("get_or_load_many", STRING);
+    RECORD_LOAD_MANY = load("get_or_load_many", &[Record]);
 
     MAP_GET = read("get", &[Map], "HGET").lookup();
     MAP_SET = write("set", &[Map], "HSET", Merges);
@@ -181,6 +185,14 @@ const fn write(
 ) -> Operation {
     let expiry = if matches!(change, Deletes) { Untouched } else { InScript };
     Operation { change, expiry, ..row(name, Write, kinds, commands) }
+}
+
+const fn load(name: &'static str, kinds: &'static [Kind]) -> Operation {
+    let commands = match kinds {
+        [Record] => "HGETALL HSET EXISTS UNLINK",
+        _ => "GET MGET SET EXISTS UNLINK",
+    };
+    write(name, kinds, commands, Fills).lookup().only(is_cache).script().companion("SET GET UNLINK")
 }
 
 const fn meter(name: &'static str, commands: &'static str, change: Change) -> Operation {

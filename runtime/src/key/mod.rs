@@ -24,13 +24,13 @@ pub use slot::{SLOTS, hash_tag, slot};
 pub use text::{FromText, Text};
 
 use self::prefilter::Prefilter;
-use crate::{Entry, Invalid};
+use crate::{Entry, Invalid, ttl};
 
 /// A key or channel of the entry `E`. Each generated entry type dereferences to one.
 ///
 /// `K` is its [`kind`](crate::kind), which decides the operations that it has. `T` says where
-/// the TTL of a write comes from.
-pub struct Key<E, K, T = DeclaredTtl> {
+/// its [`ttl`] comes from. An entry's own page lists only the operations that it has.
+pub struct Key<E, K, T> {
     text: Text,
     ttl: T,
     entry: PhantomData<fn() -> (E, K)>,
@@ -57,29 +57,6 @@ impl<E, K, T: Sync> AsKey<E, K, T> for Key<E, K, T> {
     }
 }
 
-/// The registry fixes the TTL, or says that there is none.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct DeclaredTtl;
-
-/// The caller must pass a TTL, with [`Key::with_ttl`], before a write.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct NeedsTtl;
-
-/// The caller must choose [`Key::with_ttl`] or [`Key::without_ttl`] before a write.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct OptionalTtl;
-
-/// The TTL that the caller passed.
-#[derive(Debug, Clone, Copy)]
-pub struct GivenTtl(
-    #[cfg_attr(not(feature = "redis"), expect(dead_code))] pub(crate) Option<Duration>,
-);
-
-/// The state of a key whose TTL the caller passes.
-pub trait CallerTtl {}
-impl CallerTtl for NeedsTtl {}
-impl CallerTtl for OptionalTtl {}
-
 impl<E, K, T> Key<E, K, T> {
     /// The key as Redis sees it.
     #[inline]
@@ -97,25 +74,35 @@ impl<E, K, T> Key<E, K, T> {
         &self.ttl
     }
 
-    fn with(&self, ttl: Option<Duration>) -> Key<E, K, GivenTtl> {
-        Key { text: self.text.clone(), ttl: GivenTtl(ttl), entry: PhantomData }
+    fn with(&self, ttl: Option<Duration>) -> Key<E, K, ttl::Given> {
+        Key { text: self.text.clone(), ttl: ttl::Given(ttl), entry: PhantomData }
     }
 }
 
-impl<E, K, T: CallerTtl> Key<E, K, T> {
-    /// The same key, ready for writes that expire after `ttl`. A write fails before it is sent
-    /// if `ttl` is under a millisecond or over the entry's `max`.
-    pub fn with_ttl(&self, ttl: Duration) -> Key<E, K, GivenTtl> {
-        self.with(Some(ttl))
-    }
+macro_rules! with_ttl {
+    ($($state:ident),*) => {$(
+        impl<E, K> Key<E, K, ttl::$state> {
+            /// The same key, ready for writes that expire after `ttl`. A write fails before it is
+            /// sent if `ttl` is under a millisecond or over the entry's `max`.
+            pub fn with_ttl(&self, ttl: Duration) -> Key<E, K, ttl::Given> {
+                self.with(Some(ttl))
+            }
+        }
+    )*};
 }
+with_ttl!(Required, Optional, Defaulted, DefaultedOptional);
 
-impl<E, K> Key<E, K, OptionalTtl> {
-    /// The same key, ready for writes that never expire.
-    pub fn without_ttl(&self) -> Key<E, K, GivenTtl> {
-        self.with(None)
-    }
+macro_rules! without_ttl {
+    ($($state:ident),*) => {$(
+        impl<E, K> Key<E, K, ttl::$state> {
+            /// The same key, ready for writes that never expire.
+            pub fn without_ttl(&self) -> Key<E, K, ttl::Given> {
+                self.with(None)
+            }
+        }
+    )*};
 }
+without_ttl!(Optional, DefaultedOptional);
 
 #[doc(hidden)]
 impl<E: Entry, K, T: Default> Key<E, K, T> {

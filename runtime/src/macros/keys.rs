@@ -67,17 +67,11 @@ macro_rules! if_redis {
     ($($item:item)*) => {};
 }
 
-/// Declares the type of an entry: a [`Key`](crate::Key) with the usual traits.
+/// Gives the type of an entry `parse`, `as_str` and the usual traits.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! entry {
-    ($(#[$attribute:meta])* pub struct $type:ident(Key<kind::$kind:ident $(, $ttl:ident)?>);) => {
-        $(#[$attribute])*
-        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $type {
-            key: $crate::Key<Self, $crate::kind::$kind $(, $crate::key::$ttl)?>,
-        }
-
+macro_rules! key_traits {
+    ($type:ident) => {
         impl $type {
             /// Reads text that fits this pattern, and refuses any other.
             #[inline]
@@ -96,15 +90,6 @@ macro_rules! entry {
             #[inline(always)]
             fn from_text(text: $crate::key::Text) -> Self {
                 Self { key: $crate::Key::from_text(text) }
-            }
-        }
-
-        impl ::std::ops::Deref for $type {
-            type Target = $crate::Key<Self, $crate::kind::$kind $(, $crate::key::$ttl)?>;
-
-            #[inline]
-            fn deref(&self) -> &Self::Target {
-                &self.key
             }
         }
 
@@ -153,18 +138,11 @@ macro_rules! prefix {
     };
 }
 
-/// Declares `AnyKey` or `AnyChannel`, with one variant for each entry.
+/// Implements `AnyKey` or `AnyChannel`, which has one variant for each entry.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! keyspace {
-    ($(#[$attribute:meta])* pub enum $type:ident { $($entry:ident,)* }) => {
-        $(#[$attribute])*
-        #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-        pub enum $type {$(
-            #[doc = ::std::concat!("A [`", ::std::stringify!($entry), "`].")]
-            $entry($entry),
-        )*}
-
+    ($type:ident: $($entry:ident),* $(,)?) => {
         impl $crate::key::Any for $type {
             #[inline]
             fn keyspace() -> &'static $crate::key::Keyspace {

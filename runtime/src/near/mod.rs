@@ -14,7 +14,7 @@ use crate::key::AsKey;
 use crate::operations::{HasTtl, TtlState, miss};
 use crate::transport::{HEARTBEAT, Task};
 use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
-use crate::{Cache, Entry, Error, Holds, LoadError, Op, Readable, Server, Writable};
+use crate::{Entry, Error, Holds, LoadError, Loadable, Op, Readable, Server, Writable};
 use futures_util::future::BoxFuture;
 use store::{Decoded, Loaded, Shared};
 use tracking::Tracker;
@@ -174,7 +174,7 @@ impl<S> NearCache<S> {
     }
 
     /// Reads a value, and on a miss loads it as [`Key::get_or_load`](crate::Key::get_or_load) does.
-    pub async fn get_or_load<E: Cache, K: Writable<E>, T: HasTtl, F, Failure>(
+    pub async fn get_or_load<E: Entry, K: Loadable<E>, T: HasTtl, F, Failure>(
         &self,
         key: &impl AsKey<E, K, T>,
         load: impl FnOnce() -> F,
@@ -239,14 +239,14 @@ impl<S> NearCache<S> {
     }
 
     /// Deletes a key, and gives whether it existed.
-    pub async fn delete<E: Entry, K: Readable<E> + crate::kind::Deletable, T: TtlState>(
+    pub async fn delete<E: Entry, K: Readable<E>, T: TtlState>(
         &self,
         key: &impl AsKey<E, K, T>,
     ) -> Result<bool, Error>
     where
         S: Holds<E>,
     {
-        self.run(&key.as_key().delete()).await
+        self.run(&key.as_key().delete_any()).await
     }
 
     /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so

@@ -1,42 +1,66 @@
 //! The operations that do not depend on what a key holds.
+//!
+//! Each is written for concrete kinds, because rustdoc would show a generic one on every entry.
 
 use std::time::Duration;
 
-use super::expiry::{Expiry, HasTtl, TtlState};
+use super::expiry::Expiry;
 use super::op::Op;
 use crate::catalogue::table::{DELETE, EXISTS, TIME_LEFT, TOUCH};
-use crate::kind::Deletable;
-use crate::wire::reply;
+use crate::kind::{self, Kind};
+use crate::ttl::{self, TtlState};
+use crate::wire::{Command, reply};
 use crate::{Entry, Invalid, Key};
 
-impl<E: Entry, K: Deletable, T: TtlState> Key<E, K, T> {
-    /// Deletes the key, whatever it holds, and gives whether it existed. For a cache, no load that
-    /// began earlier stores its result.
-    pub fn delete(&self) -> Op<bool> {
+impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
+    pub(crate) fn delete_any(&self) -> Op<bool> {
         self.op(DELETE, Ok, reply::flag)
     }
+}
 
-    /// Whether the key exists. Its value is not read, so it is not validated.
-    pub fn exists(&self) -> Op<bool> {
-        self.op(EXISTS, Ok, reply::flag)
-    }
+macro_rules! data {
+    ($($kind:ident $(<$($parameter:ident),+>)?),*) => {$(
+        impl<E: Entry, $($($parameter: 'static,)+)? T: TtlState> Key<E, kind::$kind $(<$($parameter),+>)?, T> {
+            /// Deletes the key, whatever it holds, and gives whether it existed. For a cache, no
+            /// load that began earlier stores its result.
+            pub fn delete(&self) -> Op<bool> {
+                self.delete_any()
+            }
 
-    /// How long the key has left. `None` if it is missing or never expires.
-    pub fn time_left(&self) -> Op<Option<Duration>> {
-        self.op(TIME_LEFT, Ok, |millis| {
-            Ok(u64::try_from(reply::number::<i64>(&millis)?).ok().map(Duration::from_millis))
-        })
-    }
+            /// Whether the key exists. Its value is not read, so it is not validated.
+            pub fn exists(&self) -> Op<bool> {
+                self.op(EXISTS, Ok, reply::flag)
+            }
 
-    /// Restarts the TTL, and gives whether the key exists.
-    pub fn touch(&self) -> Op<bool>
-    where
-        T: HasTtl,
-    {
-        let arguments = |command: crate::wire::Command| match self.expiry()? {
-            Expiry::Millis(millis) => Ok(command.arg(millis)),
-            Expiry::Untouched | Expiry::Never => Err(Invalid::new("a TTL to restart")),
-        };
-        self.op(TOUCH, arguments, reply::flag)
+            /// How long the key has left. `None` if it is missing or never expires.
+            pub fn time_left(&self) -> Op<Option<Duration>> {
+                self.op(TIME_LEFT, Ok, |millis| {
+                    let millis = u64::try_from(reply::number::<i64>(&millis)?);
+                    Ok(millis.ok().map(Duration::from_millis))
+                })
+            }
+        }
+    )*};
+}
+
+// Deleting a stream would take its groups with it.
+data!(String<R, V>, Record<R>, Map<R, V>, Set<R>, SortedSet<R>, List<R>, Meter);
+
+macro_rules! touch {
+    ($($state:ident),*) => {$(
+        impl<E: Entry, K: Kind> Key<E, K, ttl::$state> {
+            /// Restarts the TTL, and gives whether the key exists.
+            pub fn touch(&self) -> Op<bool> {
+                self.op(TOUCH, |command| with_millis(command, self.expiry()?), reply::flag)
+            }
+        }
+    )*};
+}
+touch!(Fixed, Defaulted, DefaultedOptional, Given);
+
+fn with_millis(command: Command, expiry: Expiry) -> Result<Command, Invalid> {
+    match expiry {
+        Expiry::Millis(millis) => Ok(command.arg(millis)),
+        Expiry::Untouched | Expiry::Never => Err(Invalid::new("a TTL to restart")),
     }
 }

@@ -2,39 +2,11 @@
 
 use std::time::Duration;
 
-use crate::key::{DeclaredTtl, GivenTtl, NeedsTtl, OptionalTtl};
 use crate::{Invalid, Spec, Ttl};
 
 /// Redis refuses an expiry that overflows, and would do so after the write.
 const LONGEST: Duration = Duration::from_secs(1000 * 366 * 86_400);
 const SHORTEST: Duration = Duration::from_millis(1);
-
-/// Where the TTL of a key's writes comes from.
-pub trait TtlState: Send + Sync {
-    /// What the caller passed, if anything.
-    #[doc(hidden)]
-    fn given(&self) -> Option<Option<Duration>> {
-        None
-    }
-}
-
-/// A key whose TTL is settled, so that a write may create it.
-#[diagnostic::on_unimplemented(
-    message = "the caller sets this entry's TTL",
-    label = "call `.with_ttl(duration)` on the key first"
-)]
-pub trait HasTtl: TtlState {}
-
-impl TtlState for DeclaredTtl {}
-impl TtlState for NeedsTtl {}
-impl TtlState for OptionalTtl {}
-impl TtlState for GivenTtl {
-    fn given(&self) -> Option<Option<Duration>> {
-        Some(self.0)
-    }
-}
-impl HasTtl for DeclaredTtl {}
-impl HasTtl for GivenTtl {}
 
 /// What a write does to the key's TTL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +21,9 @@ impl Expiry {
     #[inline]
     pub fn of(spec: &Spec, given: Option<Option<Duration>>) -> Result<Self, Invalid> {
         match (spec.ttl, given) {
-            (Ttl::Fixed(ttl), _) => Ok(Self::after(spec, ttl)),
+            (Ttl::Fixed(ttl), _) | (Ttl::Caller { default: Some(ttl), .. }, None) => {
+                Ok(Self::after(spec, ttl))
+            }
             (Ttl::Caller { .. }, Some(Some(ttl))) if (SHORTEST..=longest(spec)).contains(&ttl) => {
                 Ok(Self::after(spec, ttl))
             }

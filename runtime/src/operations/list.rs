@@ -3,11 +3,11 @@
 use std::borrow::Borrow;
 use std::ops::{Bound, RangeBounds};
 
-use super::expiry::{HasTtl, TtlState};
 use super::op::Op;
 use super::pages::{Pages, Paging};
 use super::values;
 use crate::catalogue::table::*;
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, reply};
 use crate::{Error, Key, Stored, kind};
 
@@ -28,7 +28,7 @@ pub(super) fn rank_range(ranks: impl RangeBounds<u64>) -> [i64; 2] {
     }
 }
 
-impl<E: Stored, T: TtlState> Key<E, kind::List, T> {
+impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
     /// Validates an item, adds it at the end, and gives the new length.
     pub fn push_back(&self, item: &E::Input) -> Op<u64>
     where

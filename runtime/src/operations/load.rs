@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use tracing::{Instrument, Span};
 
-use super::expiry::{HasTtl, TtlState};
 use super::misses::{self, Failure, Loaded, Misses};
-use super::whole::Writable;
+use super::whole::Loadable;
 use super::{many, span};
-use crate::catalogue::table::STRING_LOAD;
+use crate::catalogue::table::{STRING_LOAD, STRING_LOAD_MANY, STRING_LOAD_WITH_TTL};
 use crate::key::AsKey;
 use crate::transport::{Blocking, BlockingConnection, block_on};
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Connection, exchange};
-use crate::{Cache, Error, Key};
+use crate::{Entry, Error, Key, Spread, Stored, kind};
 
 /// Why `get_or_load` failed. A cache that cannot be read or written is no reason.
 #[derive(Debug, Clone)]
@@ -71,60 +71,70 @@ impl<E> From<Failure<E>> for LoadError<E> {
     }
 }
 
-impl<E: Cache, K: Writable<E>, T: TtlState> Key<E, K, T> {
-    /// Reads the value. On a miss it calls `load`, stores a success, and gives it.
-    ///
-    /// A `delete` or a `set` that overtakes the load keeps it from being stored. Callers in one
-    /// process share one load. If Redis fails or is slow, that is logged and `load` decides.
-    pub async fn get_or_load<F, Failure>(
-        &self,
-        redis: impl Connection,
-        load: impl FnOnce() -> F,
-    ) -> Result<K::Value, LoadError<Failure>>
-    where
-        F: Future<Output = Result<K::Value, Failure>>,
-        T: HasTtl,
-    {
-        self.read_or_load(redis, || async { Ok((load().await?, None)) }).await
-    }
+macro_rules! loads {
+    ($(impl[$($parameters:tt)*] $kind:ty;)*) => {$(
+        impl<$($parameters)*, T: TtlState> Key<E, $kind, T> {
+            /// Reads the value. On a miss it calls `load`, stores a success, and gives it.
+            ///
+            /// A `delete` or a `set` that overtakes the load keeps it from being stored. Callers in one
+            /// process share one load. If Redis fails or is slow, that is logged and `load` decides.
+            pub async fn get_or_load<F, Failure>(
+                &self,
+                redis: impl Connection,
+                load: impl FnOnce() -> F,
+            ) -> Result<E::Value, LoadError<Failure>>
+            where
+                F: Future<Output = Result<E::Value, Failure>>,
+                T: HasTtl,
+            {
+                self.read_or_load(STRING_LOAD.name, redis, || async { Ok((load().await?, None)) }).await
+            }
 
-    /// The same, where `load` also says how long its value is good, as for a token that expires.
-    /// The value is kept no longer than that, and no longer than the entry's TTL allows.
-    pub async fn get_or_load_with_ttl<F, Failure>(
-        &self,
-        redis: impl Connection,
-        load: impl FnOnce() -> F,
-    ) -> Result<K::Value, LoadError<Failure>>
-    where
-        F: Future<Output = Result<(K::Value, Duration), Failure>>,
-    {
-        self.read_or_load(redis, || async { load().await.map(|(value, ttl)| (value, Some(ttl))) })
-            .await
-    }
+            /// The same, where `load` also says how long its value is good, as for a token that expires.
+            /// The value is kept no longer than that, and no longer than the entry's TTL allows.
+            pub async fn get_or_load_with_ttl<F, Failure>(
+                &self,
+                redis: impl Connection,
+                load: impl FnOnce() -> F,
+            ) -> Result<E::Value, LoadError<Failure>>
+            where
+                F: Future<Output = Result<(E::Value, Duration), Failure>>,
+            {
+                self.read_or_load(STRING_LOAD_WITH_TTL.name, redis, || async { load().await.map(|(value, ttl)| (value, Some(ttl))) })
+                    .await
+            }
 
-    /// `get_or_load`, on a blocking connection and with a blocking loader.
-    pub fn get_or_load_blocking<Failure>(
-        &self,
-        redis: &mut impl BlockingConnection,
-        load: impl FnOnce() -> Result<K::Value, Failure>,
-    ) -> Result<K::Value, LoadError<Failure>>
-    where
-        T: HasTtl,
-    {
-        block_on(self.get_or_load(Blocking(redis), || async { load() }))
-    }
+            /// `get_or_load`, on a blocking connection and with a blocking loader.
+            pub fn get_or_load_blocking<Failure>(
+                &self,
+                redis: &mut impl BlockingConnection,
+                load: impl FnOnce() -> Result<E::Value, Failure>,
+            ) -> Result<E::Value, LoadError<Failure>>
+            where
+                T: HasTtl,
+            {
+                block_on(self.get_or_load(Blocking(redis), || async { load() }))
+            }
+        }
+    )*};
 }
 
-impl<E: Cache, K: Writable<E>, T: TtlState> Key<E, K, T> {
+loads! {
+    impl[E: Stored, V: 'static] kind::String<kind::Cache, V>;
+    impl[E: Spread] kind::Record<kind::Cache>;
+}
+
+impl<E: Entry, K: Loadable<E>, T: TtlState> Key<E, K, T> {
     async fn read_or_load<C: Connection, F, Failure>(
         &self,
+        name: &'static str,
         mut redis: C,
         load: impl FnOnce() -> F,
     ) -> Result<K::Value, LoadError<Failure>>
     where
         F: Future<Output = Result<(K::Value, Option<Duration>), Failure>>,
     {
-        let span = span::open(STRING_LOAD.name, Some(E::SPEC.name));
+        let span = span::open(name, Some(E::SPEC.name));
         let read = Command::new(K::READ, self.as_str()).idempotent(true);
         let outcome = C::within(misses::read_limit(1), exchange::command(&mut redis, &read));
         let outcome =
@@ -169,13 +179,13 @@ pub async fn get_or_load_many<E, K, T, Q, F, Failure>(
     load: impl FnOnce(Vec<Q>) -> F,
 ) -> Result<Vec<Option<K::Value>>, LoadError<Failure>>
 where
-    E: Cache,
-    K: Writable<E>,
+    E: Entry,
+    K: Loadable<E>,
     T: HasTtl,
     Q: AsKey<E, K, T> + Clone,
     F: Future<Output = Result<Vec<(Q, K::Value)>, Failure>>,
 {
-    let span = span::open("get_or_load_many", Some(E::SPEC.name));
+    let span = span::open(STRING_LOAD_MANY.name, Some(E::SPEC.name));
     span::record_size(&span, keys.len());
     read_or_load_many(keys, &mut redis, load, &span).instrument(span.clone()).await
 }
@@ -187,8 +197,8 @@ pub fn get_or_load_many_blocking<E, K, T, Q, Failure>(
     load: impl FnOnce(Vec<Q>) -> Result<Vec<(Q, K::Value)>, Failure>,
 ) -> Result<Vec<Option<K::Value>>, LoadError<Failure>>
 where
-    E: Cache,
-    K: Writable<E>,
+    E: Entry,
+    K: Loadable<E>,
     T: HasTtl,
     Q: AsKey<E, K, T> + Clone,
 {
@@ -202,8 +212,8 @@ async fn read_or_load_many<E, K, T, Q, C, F, Failure>(
     span: &Span,
 ) -> Result<Vec<Option<K::Value>>, LoadError<Failure>>
 where
-    E: Cache,
-    K: Writable<E>,
+    E: Entry,
+    K: Loadable<E>,
     T: TtlState,
     Q: AsKey<E, K, T> + Clone,
     C: Connection,

@@ -4,13 +4,13 @@ use std::ops::Deref;
 
 use tracing::Instrument;
 
-use super::expiry::TtlState;
 use super::op::miss;
 use super::span;
 use super::whole::Readable;
 use crate::catalogue::table::GET_MANY;
 use crate::key::AsKey;
 use crate::transport::{Blocking, BlockingConnection, block_on};
+use crate::ttl::TtlState;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply, reply};
 use crate::{Entry, Error, Key, Role, TtlFrom};

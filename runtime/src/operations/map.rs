@@ -2,16 +2,16 @@
 
 use std::borrow::Borrow;
 
-use super::expiry::{HasTtl, TtlState};
 use super::op::Op;
 use super::pages::{Pages, Paging};
 use super::{increment, values};
 use crate::catalogue::table::*;
 use crate::codec::utf8;
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply, script};
 use crate::{Counts, Error, Key, Stored, kind};
 
-impl<E: Stored, T: TtlState> Key<E, kind::Map, T> {
+impl<E: Stored, R: 'static, I: 'static, T: TtlState> Key<E, kind::Map<R, I>, T> {
     /// Reads one field.
     pub fn get(&self, field: &str) -> Op<Option<E::Value>> {
         self.op(MAP_GET, |command| Ok(command.arg(field)), values::optional::<E>).or_miss()
@@ -56,20 +56,6 @@ impl<E: Stored, T: TtlState> Key<E, kind::Map, T> {
         )
     }
 
-    /// Adds to a field, which counts as 0 if it is missing, and gives the sum. It fails and changes
-    /// nothing if the sum would not fit the type, or an `i64`.
-    pub fn increment(&self, field: &str, by: i64) -> Op<E::Value>
-    where
-        E: Counts,
-        T: HasTtl,
-    {
-        let arguments = |call: Command| increment::by::<E>(call, by).arg(0).arg(field);
-        let command = self.script(&script::INCREMENT).map(arguments);
-        Op::new(self.plan(MAP_INCREMENT, command), |reply| {
-            increment::sum::<E>(reply)?.ok_or_else(Error::unexpected)
-        })
-    }
-
     /// How many fields there are.
     pub fn len(&self) -> Op<u64> {
         self.op(MAP_LEN, Ok, reply::count).or_miss()
@@ -78,6 +64,21 @@ impl<E: Stored, T: TtlState> Key<E, kind::Map, T> {
     /// All names and values, in no order.
     pub fn all(&self) -> Pages<(String, E::Value)> {
         self.pages(MAP_ALL, Paging::Scan, (2, item::<E>))
+    }
+}
+
+impl<E: Counts, R: 'static, T: TtlState> Key<E, kind::Map<R, kind::Integer>, T> {
+    /// Adds to a field, which counts as 0 if it is missing, and gives the sum. It fails and changes
+    /// nothing if the sum would not fit the type, or an `i64`.
+    pub fn increment(&self, field: &str, by: i64) -> Op<E::Value>
+    where
+        T: HasTtl,
+    {
+        let arguments = |call: Command| increment::by::<E>(call, by).arg(0).arg(field);
+        let command = self.script(&script::INCREMENT).map(arguments);
+        Op::new(self.plan(MAP_INCREMENT, command), |reply| {
+            increment::sum::<E>(reply)?.ok_or_else(Error::unexpected)
+        })
     }
 }
 

@@ -6,7 +6,6 @@ use std::num::NonZeroU64;
 use std::vec;
 
 use super::batch::Operations;
-use super::expiry::{HasTtl, TtlState};
 use super::op::Op;
 use super::plan::{self, Plan};
 use crate::catalogue::Operation;
@@ -14,6 +13,7 @@ use crate::catalogue::table::*;
 use crate::codec::{Decode, U64};
 use crate::key::Companion;
 use crate::transport::BlockingConnection;
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::exchange::Outcome;
 use crate::wire::{Connection, Reply, reply, script};
 use crate::{Deduplicated, Entry, Error, ErrorKind, Invalid, Key, kind};

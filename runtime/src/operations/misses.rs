@@ -7,13 +7,14 @@ use std::borrow::Borrow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::expiry::{Expiry, TtlState};
+use super::expiry::Expiry;
 use super::flights::{self, Caller, Token};
 use super::op::miss;
 use super::whole::Writable;
 use super::{plan, values};
 use crate::codec::check_size;
 use crate::key::Companion;
+use crate::ttl::TtlState;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply, reply, script};
 use crate::{Entry, Error, ErrorKind, Key, Ttl, log};

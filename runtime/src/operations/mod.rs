@@ -23,9 +23,9 @@ mod string;
 pub(crate) mod values;
 mod whole;
 
+pub(crate) use crate::ttl::{HasTtl, TtlState};
 pub use batch::{Batch, Operations, Transaction, batch, transaction};
 pub(crate) use expiry::Expiry;
-pub use expiry::{HasTtl, TtlState};
 pub use load::{LoadError, get_or_load_many, get_or_load_many_blocking};
 pub use many::{Many, get_many};
 pub use meter::{Added, MeterOp, Reset, Settled, Subtracted};
@@ -33,4 +33,4 @@ pub use op::Op;
 pub(crate) use op::miss;
 pub use pages::Pages;
 pub use record::Field;
-pub use whole::{Readable, Writable};
+pub use whole::{Loadable, Readable, Writable};

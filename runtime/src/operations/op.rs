@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use tracing::{Instrument, Span};
 
-use super::expiry::TtlState;
 use super::plan::Plan;
 use super::span;
 use crate::catalogue::Operation;
 use crate::kind::Kind;
 use crate::transport::{Blocking, BlockingConnection, block_on};
+use crate::ttl::TtlState;
 use crate::wire::exchange::Outcome;
 use crate::wire::{Command, Connection, Reply};
 use crate::{Entry, Error, ErrorKind, Invalid, Key, Role, Spec, log};
@@ -134,6 +134,26 @@ pub(crate) fn miss(spec: &'static Spec, error: Error) -> Result<(), Error> {
     }
     log::warn(&error, "an invalid cached value counts as a miss");
     Ok(())
+}
+
+/// What nothing implements. It only words the error for an operation that is awaited without `run`.
+#[diagnostic::on_unimplemented(
+    message = "an operation does nothing until it is run",
+    label = "put `.run(&db)` before this `.await`"
+)]
+pub trait HasRun {}
+
+#[doc(hidden)]
+impl<T> IntoFuture for Op<T>
+where
+    Self: HasRun,
+{
+    type Output = Result<T, Error>;
+    type IntoFuture = std::future::Pending<Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        std::future::pending()
+    }
 }
 
 impl<T> Clone for Op<T> {

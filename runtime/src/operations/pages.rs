@@ -5,13 +5,13 @@ use std::fmt;
 
 use tracing::Instrument;
 
-use super::expiry::TtlState;
 use super::op::miss;
 use super::plan::Plan;
 use super::span;
 use crate::catalogue::Operation;
 use crate::kind::Kind;
 use crate::transport::{Blocking, BlockingConnection, block_on};
+use crate::ttl::TtlState;
 use crate::wire::{Connection, Reply, exchange, reply};
 use crate::{Entry, Error, Key};
 

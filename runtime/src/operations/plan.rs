@@ -1,10 +1,11 @@
 //! The commands of an operation, as its row in the catalogue and its entry decide them.
 
-use super::expiry::{Expiry, TtlState};
+use super::expiry::Expiry;
 use super::flights;
 use crate::catalogue::{Facts, Operation, Resend};
 use crate::key::{Any, Companion};
 use crate::kind::Kind;
+use crate::ttl::TtlState;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::script::{self, Script};
 use crate::wire::{Command, Connection, Reply};

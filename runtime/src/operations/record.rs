@@ -3,11 +3,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::expiry::{HasTtl, TtlState};
 use super::op::Op;
 use super::values;
 use crate::catalogue::table::{GET_FIELD, RECORD_GET, RECORD_SET, SET_FIELD};
 use crate::codec::{Codec, Decode, Flat, check_size};
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, reply, script};
 use crate::{Error, Invalid, Key, Spread, kind};
 
@@ -47,7 +47,7 @@ impl<E, V, I: ?Sized> fmt::Debug for Field<E, V, I> {
     }
 }
 
-impl<E: Spread, T: TtlState> Key<E, kind::Record, T> {
+impl<E: Spread, R: 'static, T: TtlState> Key<E, kind::Record<R>, T> {
     /// Reads the record. An invalid one is a logged miss for a cache, and an error for a `kv`.
     pub fn get(&self) -> Op<Option<E::Value>> {
         let decode = |reply| {

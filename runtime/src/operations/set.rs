@@ -2,15 +2,15 @@
 
 use std::borrow::Borrow;
 
-use super::expiry::{HasTtl, TtlState};
 use super::op::Op;
 use super::pages::{Pages, Paging};
 use super::values;
 use crate::catalogue::table::*;
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::reply;
 use crate::{Error, Key, Stored, kind};
 
-impl<E: Stored, T: TtlState> Key<E, kind::Set, T> {
+impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
     /// Validates and adds a member, and gives whether it is new.
     pub fn add(&self, member: &E::Input) -> Op<bool>
     where

@@ -3,20 +3,20 @@
 use std::borrow::Borrow;
 use std::ops::{Bound, RangeBounds};
 
-use super::expiry::{HasTtl, TtlState};
 use super::list::rank_range;
 use super::op::Op;
 use super::pages::{Pages, Paging};
 use super::values;
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply};
 use crate::{Error, Invalid, Key, Stored, kind};
 
 /// Members that a pop has removed, with their scores.
 type Popped<V> = Vec<Result<(V, f64), Error>>;
 
-impl<E: Stored, T: TtlState> Key<E, kind::SortedSet, T> {
+impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
     /// Validates and adds a member, or changes its score. Gives whether it is new.
     pub fn add(&self, member: &E::Input, score: f64) -> Op<bool>
     where

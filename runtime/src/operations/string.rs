@@ -2,26 +2,35 @@
 
 use std::borrow::Borrow;
 
-use super::expiry::{Expiry, HasTtl, TtlState};
+use super::expiry::Expiry;
 use super::op::Op;
 use super::plan::{self, Plan};
 use super::{increment, values};
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
 use crate::codec::{Codec, Decode};
-use crate::kind::{self, AnyString};
+use crate::kind::{self, Cache, Integer, Kv, OrDefault, OrNone};
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, reply, script};
-use crate::{Counts, Error, Invalid, Key, Kv, Role, Stored, TtlFrom};
+use crate::{Counts, Error, Invalid, Key, Stored, TtlFrom};
 
-impl<E: Stored, T: TtlState> Key<E, kind::String, T> {
-    /// Reads the value. An invalid one is a logged miss for a cache, and an error for a `kv`.
+impl<E: Stored, V: 'static, T: TtlState> Key<E, kind::String<Cache, V>, T> {
+    /// Reads the value. An invalid one is logged, and is a miss.
     #[inline]
     pub fn get(&self) -> Op<Option<E::Value>> {
         Op::new(self.read_string(), values::optional::<E>).or_miss()
     }
 }
 
-impl<E: Stored, T: TtlState> Key<E, kind::StringOrDefault, T> {
+impl<E: Stored, V: 'static, T: TtlState> Key<E, kind::String<Kv<OrNone>, V>, T> {
+    /// Reads the value. An invalid one is an error.
+    #[inline]
+    pub fn get(&self) -> Op<Option<E::Value>> {
+        Op::new(self.read_string(), values::optional::<E>)
+    }
+}
+
+impl<E: Stored, V: 'static, T: TtlState> Key<E, kind::String<Kv<OrDefault>, V>, T> {
     /// Reads the value, or the default if the key is missing. An invalid value is an error.
     pub fn get(&self) -> Op<E::Value> {
         Op::new(self.read_string(), |reply| {
@@ -31,7 +40,7 @@ impl<E: Stored, T: TtlState> Key<E, kind::StringOrDefault, T> {
     }
 }
 
-impl<E: Stored, K: AnyString, T: TtlState> Key<E, K, T> {
+impl<E: Stored, R: 'static, V: 'static, T: TtlState> Key<E, kind::String<R, V>, T> {
     #[inline]
     pub(super) fn read_string(&self) -> Plan {
         if E::SPEC.ttl_from != TtlFrom::Access {
@@ -77,46 +86,26 @@ impl<E: Stored, K: AnyString, T: TtlState> Key<E, K, T> {
     {
         Op::new(self.write_string(SET_IF_PRESENT, value, Some("XX")), reply::flag)
     }
+}
 
+impl<E: Stored, D: 'static, V: 'static, T: TtlState> Key<E, kind::String<Kv<D>, V>, T> {
     /// Stores the value only if the key is missing, and gives whether it did. With a value that
     /// only the caller knows, this takes a lock.
     pub fn set_if_absent(&self, value: &E::Input) -> Op<bool>
     where
-        E: Kv,
         T: HasTtl,
     {
         Op::new(self.write_string(SET_IF_ABSENT, value, Some("NX")), reply::flag)
     }
 
-    /// Adds to the integer, and gives the sum.
-    pub fn increment(&self, by: i64) -> Op<Option<E::Value>>
-    where
-        E: Counts,
-        T: HasTtl,
-    {
-        let command = self.script(&script::INCREMENT).map(|call| increment::by::<E>(call, by));
-        let command = command.and_then(|call| match E::codec().absent() {
-            _ if E::SPEC.role == Role::Cache => Ok(call.arg("")),
-            Ok(default) => call.value::<E>(default.borrow()),
-            Err(_) => Ok(call.arg(0)),
-        });
-        Op::new(self.plan(STRING_INCREMENT, command), increment::sum::<E>).or_miss()
-    }
-
     /// Reads the value and deletes the key. If the value is invalid, the error keeps its bytes.
-    pub fn take(&self) -> Op<Option<E::Value>>
-    where
-        E: Kv,
-    {
+    pub fn take(&self) -> Op<Option<E::Value>> {
         self.op(TAKE, Ok, values::removed_one::<E>)
     }
 
     /// Deletes the key if it holds the same bytes as `value`, and gives whether it did. This
     /// releases a lock.
-    pub fn delete_if_equal(&self, value: &E::Input) -> Op<bool>
-    where
-        E: Kv,
-    {
+    pub fn delete_if_equal(&self, value: &E::Input) -> Op<bool> {
         self.if_equal(DELETE_IF_EQUAL, Ok(Expiry::Untouched), "delete", value)
     }
 
@@ -124,7 +113,6 @@ impl<E: Stored, K: AnyString, T: TtlState> Key<E, K, T> {
     /// keeps a lock.
     pub fn extend_if_equal(&self, value: &E::Input) -> Op<bool>
     where
-        E: Kv,
         T: HasTtl,
     {
         self.if_equal(EXTEND_IF_EQUAL, self.expiry(), "extend", value)
@@ -141,6 +129,37 @@ impl<E: Stored, K: AnyString, T: TtlState> Key<E, K, T> {
             .map(|expiry| plan::call(&script::IF_EQUAL, &[self.as_str()], Self::FACTS, expiry));
         let command = call.and_then(|call| call.arg(action).value::<E>(value));
         Op::new(self.plan(operation, command), reply::flag)
+    }
+}
+
+impl<E: Counts, T: TtlState> Key<E, kind::String<Cache, Integer>, T> {
+    /// Adds to the cached integer, and gives the sum. A missing one stays missing, since only the
+    /// source knows it. It fails and changes nothing if the sum would not fit the type, or an `i64`.
+    pub fn increment(&self, by: i64) -> Op<Option<E::Value>>
+    where
+        T: HasTtl,
+    {
+        let command =
+            self.script(&script::INCREMENT).map(|call| increment::by::<E>(call, by).arg(""));
+        Op::new(self.plan(STRING_INCREMENT, command), increment::sum::<E>).or_miss()
+    }
+}
+
+impl<E: Counts, D: 'static, T: TtlState> Key<E, kind::String<Kv<D>, Integer>, T> {
+    /// Adds to the integer, and gives the sum. A missing one counts as the default, or as 0. It
+    /// fails and changes nothing if the sum would not fit the type, or an `i64`.
+    pub fn increment(&self, by: i64) -> Op<E::Value>
+    where
+        T: HasTtl,
+    {
+        let call = self.script(&script::INCREMENT).map(|call| increment::by::<E>(call, by));
+        let command = call.and_then(|call| match E::codec().absent() {
+            Ok(default) => call.value::<E>(default.borrow()),
+            Err(_) => Ok(call.arg(0)),
+        });
+        Op::new(self.plan(STRING_INCREMENT, command), |reply| {
+            increment::sum::<E>(reply)?.ok_or_else(Error::unexpected)
+        })
     }
 }
 

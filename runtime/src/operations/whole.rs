@@ -3,13 +3,13 @@
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
-use super::expiry::{HasTtl, TtlState};
 use super::op::Op;
 use super::plan::Plan;
 use super::{map, values};
 use crate::catalogue::table::GET_MANY_HASHES;
 use crate::codec::{Codec, Decode, Flat, FlatDecode, check_size};
-use crate::kind::{self, Kind};
+use crate::kind::{self, Cache, Kind, Kv, OrDefault, OrNone};
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Reply, reply};
 use crate::{Entry, Error, Invalid, Key, Spread, Stored};
 
@@ -71,9 +71,20 @@ pub trait Writable<E: Entry>: Readable<E, Value: Borrow<Self::Input>> {
     fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &Self::Input) -> Op<()>;
 }
 
+/// A cache that has `get_or_load`.
+#[diagnostic::on_unimplemented(
+    message = "`{E}` is not a cache of a string or a record, so it cannot be loaded"
+)]
+pub trait Loadable<E: Entry>: Writable<E> {}
+
+#[diagnostic::do_not_recommend]
+impl<E: Stored, V: 'static> Loadable<E> for kind::String<Cache, V> {}
+#[diagnostic::do_not_recommend]
+impl<E: Spread> Loadable<E> for kind::Record<Cache> {}
+
 macro_rules! strings {
-    ($kind:ident, $($rest:tt)*) => {
-        impl<E: Stored> Readable<E> for kind::$kind {
+    ($role:ty, $($rest:tt)*) => {
+        impl<E: Stored, I: 'static> Readable<E> for kind::String<$role, I> {
             type Value = E::Value;
             const READ: &'static str = "GET";
 
@@ -93,23 +104,26 @@ macro_rules! strings {
 
             $($rest)*
         }
-
-        impl<E: Stored> Writable<E> for kind::$kind {
-            type Input = E::Input;
-
-            fn encode_reply(value: &E::Input) -> Result<Reply, Invalid> {
-                E::codec().encode_plain(value).map(Reply::Bytes)
-            }
-
-            fn is_none(value: &E::Input) -> bool {
-                E::codec().omits(value, true)
-            }
-
-            fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &E::Input) -> Op<()> {
-                key.set(value)
-            }
-        }
     };
+}
+
+impl<E: Stored, R: 'static, V: 'static> Writable<E> for kind::String<R, V>
+where
+    Self: Readable<E, Value = E::Value>,
+{
+    type Input = E::Input;
+
+    fn encode_reply(value: &E::Input) -> Result<Reply, Invalid> {
+        E::codec().encode_plain(value).map(Reply::Bytes)
+    }
+
+    fn is_none(value: &E::Input) -> bool {
+        E::codec().omits(value, true)
+    }
+
+    fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &E::Input) -> Op<()> {
+        key.set(value)
+    }
 }
 
 macro_rules! optional {
@@ -135,9 +149,10 @@ macro_rules! hashes {
     };
 }
 
-strings! { String, optional!(); }
+strings! { Cache, optional!(); }
+strings! { Kv<OrNone>, optional!(); }
 strings! {
-    StringOrDefault,
+    Kv<OrDefault>,
 
     type Found<V> = V;
 
@@ -151,7 +166,7 @@ strings! {
     }
 }
 
-impl<E: Spread> Readable<E> for kind::Record {
+impl<E: Spread, R: 'static> Readable<E> for kind::Record<R> {
     type Value = E::Value;
 
     hashes!();
@@ -166,7 +181,7 @@ impl<E: Spread> Readable<E> for kind::Record {
     }
 }
 
-impl<E: Spread> Writable<E> for kind::Record {
+impl<E: Spread, R: 'static> Writable<E> for kind::Record<R> {
     type Input = E::Input;
 
     fn encode_reply(value: &E::Input) -> Result<Reply, Invalid> {
@@ -180,7 +195,7 @@ impl<E: Spread> Writable<E> for kind::Record {
     }
 }
 
-impl<E: Stored> Readable<E> for kind::Map {
+impl<E: Stored, R: 'static, I: 'static> Readable<E> for kind::Map<R, I> {
     type Value = BTreeMap<String, E::Value>;
 
     hashes!();

@@ -12,7 +12,7 @@ use crate::operations::values;
 use crate::wire::{Command, reply};
 use crate::{Key, Op, Stored, kind};
 
-impl<E: Stored> Key<E, kind::Channel> {
+impl<E: Stored> Key<E, kind::Channel, crate::ttl::Never> {
     /// Validates the message, and sends it to whoever listens now.
     ///
     /// Gives how many connections of this server heard it. In a cluster, that leaves out those

@@ -72,7 +72,7 @@ pub struct Subscriber<E: Stored> {
     _keeper: Task,
 }
 
-impl<E: Stored + Deref<Target = Key<E, kind::Channel>>> Subscriber<E> {
+impl<E: Stored + Deref<Target = Key<E, kind::Channel, crate::ttl::Never>>> Subscriber<E> {
     /// Connects, and listens to nothing yet.
     pub async fn connect(server: impl Into<Server>) -> Result<Self, Error> {
         Self::connect_with(server, SubscriberOptions::default()).await

@@ -86,7 +86,7 @@ pub struct Consumer<E: Spread> {
     keeper: Task,
 }
 
-impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
+impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
     /// Joins `group`, which is created at the start of the stream if it does not exist.
     pub async fn consumer(
         &self,

@@ -34,7 +34,7 @@ pub struct DeadLetter<V> {
     pub fields: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
-impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
+impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
     /// At most `limit` dead letters whose own ids are in the range, oldest first.
     pub fn dead_letters(
         &self,

@@ -29,7 +29,7 @@ const MAX_FIELDS: usize = 3500;
 /// The entries of a range: each id, with its event or the reason why that is invalid.
 pub type Entries<V> = Vec<(StreamId, Result<V, Invalid>)>;
 
-impl<E: Spread, T: TtlState> Key<E, kind::Stream, T> {
+impl<E: Spread, G: 'static, T: TtlState> Key<E, kind::Stream<G>, T> {
     /// Validates and appends an event, trims the stream as the registry says, and gives the new id.
     pub fn append(&self, event: &E::Input) -> Op<StreamId>
     where

@@ -8,12 +8,12 @@ use super::docs;
 use super::names::Named;
 use super::printer::{Printer, duration, number, string};
 use crate::markdown::code;
-use crate::model::{Definition, Entry, Field, Group, Shape, Type, Wire};
+use crate::model::{Definition, Entry, Field, Group, Shape, Type};
 
 #[derive(Serialize, Default)]
 pub(super) struct Abilities {
     markers: Vec<&'static str>,
-    /// Of the integers in a hash of a map.
+    /// Of the integers that the entry can increment.
     bounds: Option<String>,
     fields: Vec<FieldView>,
     groups: Vec<GroupView>,
@@ -40,22 +40,17 @@ struct GroupView {
 pub(super) fn of(printer: &Printer<'_>, entry: &Entry) -> Abilities {
     let registry = printer.registry;
     let markers = [
-        ("Cache", entry.role() == Role::Cache),
-        ("Kv", entry.role() == Role::Kv),
         ("Deduplicated", entry.dedupe().is_some()),
         ("Unsharded", entry.role() == Role::Pubsub && !entry.is_sharded()),
     ];
-    let item = match entry.value().map(|value| &value.wire) {
-        Some(Wire::Items(item)) => Some(registry.types.resolve(item)),
-        _ => None,
-    };
-    let bounds = match item {
-        Some(Type::Int(_, range)) => {
-            let within_i64 = |bound: Wide| number(bound.clamp(i64::MIN.widen(), i64::MAX.widen()));
-            Some(format!("{}..={}", within_i64(range.min), within_i64(range.max)))
-        }
-        _ => None,
-    };
+    let bounds = registry.integer_range(entry).map(|range| {
+        let within_i64 = |bound: Wide| match bound {
+            _ if bound <= i64::MIN.widen() => "i64::MIN".into(),
+            _ if bound >= i64::MAX.widen() => "i64::MAX".into(),
+            _ => number(bound),
+        };
+        format!("{}..={}", within_i64(range.min), within_i64(range.max))
+    });
     Abilities {
         markers: markers
             .into_iter()

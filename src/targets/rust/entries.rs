@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use keyplan_runtime::catalogue::{self, Facts, Kind};
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 use serde::Serialize;
 
@@ -12,8 +13,7 @@ use super::printer::{Printer, Std, duration, number, or_default, string, strings
 use super::{docs, types};
 use crate::markdown::{cell, code};
 use crate::model::{
-    Cache, Definition, Entry, Kind, Kv, Param, Pattern, Registry, Shape, Type, Value, Wire,
-    role_name,
+    Definition, Entry, EntryId, Param, Pattern, Registry, Type, Value, Wire, role_name,
 };
 use crate::targets::render;
 use crate::text::visible;
@@ -25,10 +25,12 @@ struct View<'a> {
     docs: Vec<String>,
     deprecated: Option<String>,
     noun: &'static str,
-    kind: String,
+    /// The type of the key that it dereferences to.
+    key: String,
     any: &'static str,
     spec: String,
     yields_to: Vec<String>,
+    invalidates: Vec<String>,
     is_prefix: bool,
     has_helpers: bool,
     has_default: bool,
@@ -97,9 +99,10 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
         docs: vec![docs(None, [about])],
         deprecated: None,
         noun: "prefix",
-        kind: "Opaque".into(),
+        key: "rt::Key<Self, kind::External, ttl::Never>".into(),
         any: "Self",
         yields_to: Vec::new(),
+        invalidates: Vec::new(),
         spec: format!("rt::Spec::new(\"prefix\", rt::Role::External){}", pattern(printer, prefix)),
         is_prefix: true,
         has_helpers: true,
@@ -118,6 +121,8 @@ pub(super) fn entry(printer: &Printer<'_>, entry: &Entry) -> String {
     let parts = parts(printer, entry.takes_prefix(), params);
     let has_helpers = entry.role() != Role::External;
     let is_fallible = is_fallible(registry, entry);
+    let names =
+        |ids: &[EntryId]| ids.iter().map(|&id| registry[id].declared.rust().to_string()).collect();
     let view = View {
         std: &printer.std,
         name: entry.declared.rust().to_string(),
@@ -127,14 +132,11 @@ pub(super) fn entry(printer: &Printer<'_>, entry: &Entry) -> String {
             .collect(),
         deprecated: entry.deprecated.as_deref().map(|reason| string(&visible(reason))),
         noun: entry.noun(),
-        kind: kind(entry),
+        key: key_type(&registry.facts(entry), entry.default().is_some()),
         any: if entry.is_channel() { "AnyChannel" } else { "AnyKey" },
         spec: spec(printer, entry),
-        yields_to: entry
-            .yields_to
-            .iter()
-            .map(|&id| printer.registry[id].declared.rust().to_string())
-            .collect(),
+        yields_to: names(&entry.yields_to),
+        invalidates: names(entry.invalidates()),
         is_prefix: false,
         has_helpers,
         has_default: has_helpers && parts.parts.is_empty() && !is_fallible,
@@ -152,6 +154,8 @@ fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
         .filter(|_| matches!(entry.role(), Role::Cache | Role::Kv | Role::External));
     let structure =
         structure.map(|structure| format!(", as a {}", structure.name())).unwrap_or_default();
+    let operations = catalogue::operations(printer.registry.facts(entry));
+    let operations: Vec<_> = operations.map(|operation| code(operation.name)).collect();
     let facts = [
         ("Role", Some(format!("`{}`{structure}", role_name(entry.role())))),
         ("Pattern", Some(code(&entry.pattern.to_string()))),
@@ -159,6 +163,7 @@ fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
         ("TTL", (entry.expiry().ttl != Ttl::None).then(|| entry.describe_ttl())),
         ("Source of truth", entry.describe_truth().map(cell)),
         ("Owner", entry.owner.as_deref().map(cell)),
+        ("Operations", (!operations.is_empty()).then(|| operations.join(", "))),
     ];
     facts
         .into_iter()
@@ -167,27 +172,29 @@ fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
         .join("\n")
 }
 
-fn kind(entry: &Entry) -> String {
-    let kind = match entry.kind {
-        Kind::External(_) => "Opaque",
-        Kind::Meter(_) => "Meter",
-        Kind::Channel(_) => "Channel",
-        Kind::Stream(_) => "Stream",
-        Kind::Kv(Kv { default: Some(_), .. }) => "StringOrDefault",
-        Kind::Cache(Cache { shape, .. }) | Kind::Kv(Kv { shape, .. }) => match shape {
-            Shape::String => "String",
-            Shape::Record => "Record",
-            Shape::Map => "Map",
-            Shape::Set => "Set",
-            Shape::SortedSet => "SortedSet",
-            Shape::List => "List",
-        },
+fn key_type(entry: &Facts, has_default: bool) -> String {
+    let role = match entry.role {
+        Role::Cache => "kind::Cache",
+        _ if has_default => "kind::Kv<kind::OrDefault>",
+        _ => "kind::Kv<kind::OrNone>",
     };
-    match entry.expiry().ttl {
-        Ttl::Caller { optional: true, .. } => format!("{kind}, OptionalTtl"),
-        Ttl::Caller { .. } => format!("{kind}, NeedsTtl"),
-        _ => kind.into(),
-    }
+    let value = if entry.is_integer { "Integer" } else { "Value" };
+    let arguments = match entry.kind {
+        Kind::String | Kind::Map => format!("<{role}, kind::{value}>"),
+        Kind::Record | Kind::Set | Kind::SortedSet | Kind::List => format!("<{role}>"),
+        Kind::Stream if entry.has_groups => "<kind::Groups>".into(),
+        Kind::Stream => "<kind::NoGroups>".into(),
+        Kind::Meter | Kind::Channel | Kind::External => String::new(),
+    };
+    let ttl = match entry.ttl {
+        Ttl::None => "Never",
+        Ttl::Fixed(_) => "Fixed",
+        Ttl::Caller { default: None, optional: false, .. } => "Required",
+        Ttl::Caller { default: None, optional: true, .. } => "Optional",
+        Ttl::Caller { optional: false, .. } => "Defaulted",
+        Ttl::Caller { optional: true, .. } => "DefaultedOptional",
+    };
+    format!("rt::Key<Self, kind::{:?}{arguments}, ttl::{ttl}>", entry.kind)
 }
 
 fn parts(printer: &Printer<'_>, takes_prefix: bool, params: &[Param]) -> Parts {
@@ -270,6 +277,8 @@ fn spec(printer: &Printer<'_>, entry: &Entry) -> String {
             (entry.expiry().from != TtlFrom::Write)
                 .then(|| format!("rt::TtlFrom::{:?}", entry.expiry().from)),
         ),
+        ("jitter", (entry.jitter() > 0).then(|| entry.jitter().to_string())),
+        ("ttl_if_none", entry.ttl_if_none().map(|ttl| some(duration(ttl)))),
         ("max_size", max_size.filter(|&size| size != Spec::DEFAULT_MAX_SIZE).map(number)),
         ("dedupe", entry.dedupe().map(|window| some(duration(window)))),
         ("sharded", entry.is_sharded().then(|| "true".into())),

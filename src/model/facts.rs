@@ -1,0 +1,50 @@
+//! What the catalogue of operations needs to know of an entry.
+
+use keyplan_runtime::Retain;
+use keyplan_runtime::catalogue::{self, Facts};
+use keyplan_runtime::codec::{Int, Wide};
+
+use super::{Entry, Kind, Registry, Shape, Type, Wire};
+
+impl Registry {
+    pub(crate) fn facts(&self, entry: &Entry) -> Facts {
+        let kind = match (&entry.kind, entry.shape()) {
+            (_, Some(Shape::String)) => catalogue::Kind::String,
+            (_, Some(Shape::Record)) => catalogue::Kind::Record,
+            (_, Some(Shape::Map)) => catalogue::Kind::Map,
+            (_, Some(Shape::Set)) => catalogue::Kind::Set,
+            (_, Some(Shape::SortedSet)) => catalogue::Kind::SortedSet,
+            (_, Some(Shape::List)) => catalogue::Kind::List,
+            (Kind::Meter(_), None) => catalogue::Kind::Meter,
+            (Kind::Stream(_), None) => catalogue::Kind::Stream,
+            (Kind::Channel(_), None) => catalogue::Kind::Channel,
+            (_, None) => catalogue::Kind::External,
+        };
+        Facts {
+            role: entry.role(),
+            kind,
+            ttl: entry.expiry().ttl,
+            ttl_from: entry.expiry().from,
+            retain: entry.stream().map_or(Retain::All, |stream| stream.retain),
+            has_params: !entry.pattern.params.is_empty(),
+            is_integer: self.integer_range(entry).is_some(),
+            has_receipts: entry.dedupe().is_some(),
+            has_groups: !entry.groups().is_empty(),
+            is_sharded: entry.is_sharded(),
+        }
+    }
+
+    /// The range of a string, or of a map's values, if Redis can increment them.
+    pub(crate) fn integer_range(&self, entry: &Entry) -> Option<Int<Wide>> {
+        let value = entry.value()?;
+        let ty = match &value.wire {
+            Wire::Items(item) => item,
+            _ if entry.shape() == Some(Shape::String) => &value.ty,
+            _ => return None,
+        };
+        match self.types.resolve(ty) {
+            Type::Int(int, range) if !(int.is_quoted && value.as_json) => Some(*range),
+            _ => None,
+        }
+    }
+}
