@@ -57,9 +57,11 @@ entries:
   shard: { role: pubsub, channel: "shard:{id}", value: Job, sharded: true, source: none }
 
   jobs: { <<: *stream, key: "jobs:{id}", groups: { <<: *quick, audit: { retry_after: 200ms, max_attempts: 3 } } }
-  patient: { <<: *stream, key: "patient:{id}", groups: { work: {} } }
+  patient: { <<: *stream, key: "patient:{id}", groups: { work: { timeout: none } } }
   single_try: { <<: *stream, key: "single:{id}", groups: { work: { retry_after: 200ms, max_attempts: 1 } } }
   stubborn: { <<: *stream, key: "stubborn:{id}", groups: { work: { retry_after: 100ms, max_attempts: 4 } } }
+  timed: { <<: *stream, key: "timed:{id}", groups: { work: { retry_after: 200ms, max_attempts: 2, timeout: 300ms } } }
+  soaked: { <<: *stream, key: soaked, retain: { len: 50 }, groups: { work: { retry_after: 1s, max_attempts: 3, timeout: 1s } } }
   capped: { <<: *stream, key: "capped:{id}", retain: { len: 10 }, groups: *quick }
   lossy: { <<: *stream, key: "lossy:{id}", retain: { len: 10, lossy: true }, ttl: 1h, groups: *quick }
   recent: { <<: *stream, key: "recent:{id}", retain: { age: 1h } }

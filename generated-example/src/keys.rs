@@ -762,7 +762,7 @@ mod generated {
         /// Writes the audit trail to Postgres.
         ///
         /// The consumer group `ledger`.
-        LEDGER: "ledger", retry_after = rt::Duration::from_secs(30), max_attempts = 16;
+        LEDGER: "ledger", retry_after = rt::Duration::from_secs(30), max_attempts = 16, timeout = ::std::option::Option::Some(rt::Duration::from_secs(1800));
     });
 
     /// Any key that the registry declares.

@@ -57,8 +57,8 @@ pub use {
     pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
     redis,
     stream::{
-        Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure, Group,
-        StreamId,
+        Backlog, Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure,
+        Group, StreamId,
     },
     transport::{Db, Server, Transport},
     wire::{Command, Connection, Reply, Request},

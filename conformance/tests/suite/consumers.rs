@@ -6,12 +6,15 @@ use std::sync::{Arc, Mutex};
 
 use keyplan_conformance::roles::*;
 use keyplan_runtime::key::Companion;
-use keyplan_runtime::{Consumer, ConsumerStats, ErrorKind, Failure, Server, Spread, batch};
+use keyplan_runtime::{
+    Consumer, ConsumerOptions, ConsumerStats, ErrorKind, Failure, Server, Spread, batch,
+};
 use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel};
 use redis::aio::MultiplexedConnection;
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, block_in_place};
 
+use crate::outages::streams::plant;
 use crate::pubsub::job;
 use crate::support::*;
 
@@ -61,10 +64,8 @@ pub async fn pending_count(redis: &impl Connection, stream: &impl std::fmt::Disp
 }
 
 async fn jobs_with(events: impl IntoIterator<Item = u32>) -> (Jobs, MultiplexedConnection) {
-    let (jobs, mut redis) = (fresh!(Jobs), connect(&SERVER.client()).await);
-    batch(events.into_iter().map(|n| jobs.append(&job(n))).collect::<Vec<_>>())
-        .run(&mut redis)
-        .await;
+    let (jobs, redis) = (fresh!(Jobs), connect(&SERVER.client()).await);
+    batch(events.into_iter().map(|n| jobs.append(&job(n))).collect::<Vec<_>>()).run(&redis).await;
     (jobs, redis)
 }
 
@@ -75,17 +76,17 @@ async fn worker(jobs: &Jobs) -> Consumer<Jobs> {
 #[tokio::test]
 async fn a_failing_entry_blocks_no_other_and_is_dead_lettered() {
     let log = Log::start();
-    let (jobs, mut redis) = jobs_with(1..=3).await;
+    let (jobs, redis) = jobs_with(1..=3).await;
     let running = Running::start(worker(&jobs).await, |n| {
         ready(if n == 2 { Err("database down".into()) } else { Ok(()) })
     });
     assert_eq!(running.calls(5).await, [1, 2, 3, 2, 2]);
     let stats = running.stop().await;
     assert_eq!(
-        (stats.handled, stats.failed, stats.dead_lettered, pending_count(&mut redis, &jobs).await),
+        (stats.handled, stats.failed, stats.dead_lettered, pending_count(&redis, &jobs).await),
         (2, 2, 1, 0)
     );
-    let letter = jobs.dead_letters(.., 10).run(&mut redis).await.unwrap().remove(0);
+    let letter = jobs.dead_letters(.., 10).run(&redis).await.unwrap().remove(0);
     assert_eq!(
         (letter.group.as_str(), letter.attempts, letter.reason.as_str(), letter.event),
         ("work", 3, "out of attempts: database down", Ok(job(2)))
@@ -95,8 +96,8 @@ async fn a_failing_entry_blocks_no_other_and_is_dead_lettered() {
 
 #[tokio::test]
 async fn the_wait_doubles_with_each_attempt() {
-    let (stream, mut redis) = (fresh!(Stubborn), connect(&SERVER.client()).await);
-    stream.append(&job(1)).run(&mut redis).await.unwrap();
+    let (stream, redis) = (fresh!(Stubborn), connect(&SERVER.client()).await);
+    stream.append(&job(1)).run(&redis).await.unwrap();
     let mut consumer = stream.consumer(Stubborn::WORK, SERVER.client()).await.unwrap();
     let mut failed = std::time::Instant::now();
     for (attempt, wait) in [(1, 0), (2, 100), (3, 200), (4, 400)] {
@@ -111,7 +112,7 @@ async fn the_wait_doubles_with_each_attempt() {
 #[tokio::test]
 async fn an_invalid_entry_is_dead_lettered_whole() {
     let log = Log::start();
-    let (jobs, mut redis) = jobs_with([1]).await;
+    let (jobs, redis) = jobs_with([1]).await;
     let many = (0..6000).map(|n| (format!("f{n}").into_bytes(), b"1:".to_vec())).collect();
     let pair = |name: &[u8], value: &[u8]| (name.to_vec(), value.to_vec());
     let planted = [
@@ -122,7 +123,13 @@ async fn an_invalid_entry_is_dead_lettered_whole() {
         many,
     ];
     for fields in &planted {
-        redis::cmd("XADD").arg(&jobs).arg("*").arg(fields).exec_async(&mut redis).await.unwrap();
+        redis::cmd("XADD")
+            .arg(&jobs)
+            .arg("*")
+            .arg(fields)
+            .exec_async(&mut redis.clone())
+            .await
+            .unwrap();
     }
     redis::cmd("XADD")
         .arg(&jobs)
@@ -131,13 +138,13 @@ async fn an_invalid_entry_is_dead_lettered_whole() {
         .arg("unknown fields may be anything")
         .arg("n")
         .arg(2)
-        .exec_async(&mut redis)
+        .exec_async(&mut redis.clone())
         .await
         .unwrap();
     let running = Running::start(worker(&jobs).await, succeed);
     assert_eq!(running.calls(2).await, [1, 2]);
     assert_eq!(running.stop().await.dead_lettered, 5);
-    let letters = jobs.dead_letters(.., 10).run(&mut redis).await.unwrap();
+    let letters = jobs.dead_letters(.., 10).run(&redis).await.unwrap();
     assert!(letters.iter().map(|letter| &letter.fields).eq(&planted));
     assert!(letters.iter().all(|letter| letter.event.is_err()
         && letter.attempts == 0
@@ -147,18 +154,18 @@ async fn an_invalid_entry_is_dead_lettered_whole() {
 
 #[tokio::test]
 async fn a_dead_letter_is_retried_for_its_own_group_only() {
-    let (jobs, mut redis) = jobs_with([1, 2]).await;
+    let (jobs, redis) = jobs_with([1, 2]).await;
     let audit = Running::start(jobs.consumer(Jobs::AUDIT, SERVER.client()).await.unwrap(), succeed);
     let mut calls = 0;
     let work = Running::start(worker(&jobs).await, move |_| {
         calls += 1;
         ready(if calls <= 3 { Err(Failure::Reject(format!("call {calls}"))) } else { Ok(()) })
     });
-    let mut reader = redis.clone();
-    let mut letters_when = async |reasons: &[&str]| {
+    let reader = redis.clone();
+    let letters_when = async |reasons: &[&str]| {
         let mut letters = Vec::new();
         eventually("the letters are as expected", async || {
-            letters = jobs.dead_letters(.., 10).run(&mut reader).await.unwrap();
+            letters = jobs.dead_letters(.., 10).run(&reader).await.unwrap();
             letters.iter().map(|letter| &letter.reason).eq(reasons)
         })
         .await;
@@ -166,39 +173,39 @@ async fn a_dead_letter_is_retried_for_its_own_group_only() {
     };
     let first = letters_when(&["rejected: call 1", "rejected: call 2"]).await;
     audit.calls(2).await;
-    assert!(jobs.discard_dead_letter(first[1].id).run(&mut redis).await.unwrap());
-    assert!(!jobs.retry_dead_letter(first[1].id).run(&mut redis).await.unwrap());
+    assert!(jobs.discard_dead_letter(first[1].id).run(&redis).await.unwrap());
+    assert!(!jobs.retry_dead_letter(first[1].id).run(&redis).await.unwrap());
     // The original may be long gone by the time that someone retries.
     redis.send(format!("XTRIM {jobs} MAXLEN 0")).await;
-    assert!(jobs.retry_dead_letter(first[0].id).run(&mut redis).await.unwrap());
+    assert!(jobs.retry_dead_letter(first[0].id).run(&redis).await.unwrap());
     let again = letters_when(&["rejected: call 3"]).await;
     assert_eq!((again[0].original_id, &again[0].fields), (first[0].original_id, &first[0].fields));
-    jobs.retry_dead_letter(again[0].id).run(&mut redis).await.unwrap();
+    jobs.retry_dead_letter(again[0].id).run(&redis).await.unwrap();
     letters_when(&[]).await;
     assert_eq!((work.calls(4).await, audit.calls(2).await), (vec![1, 2, 1, 1], vec![1, 2]));
 }
 
 #[tokio::test]
 async fn an_entry_stays_pending_while_it_cannot_be_dead_lettered() {
-    let (jobs, mut redis) = jobs_with([1, 2]).await;
+    let (jobs, redis) = jobs_with([1, 2]).await;
     let dead = Companion::Dead.key(jobs.as_str());
     redis.send(format!("SET {dead} in-the-way")).await;
     let running = Running::start(worker(&jobs).await, |n| {
         ready(if n == 1 { Err(Failure::Reject("no".into())) } else { Ok(()) })
     });
     assert_eq!(running.calls(2).await[..2], [1, 2]);
-    eventually("only it is pending", async || pending_count(&mut redis, &jobs).await == 1).await;
+    eventually("only it is pending", async || pending_count(&redis, &jobs).await == 1).await;
     redis.send(format!("DEL {dead}")).await;
     eventually("it is buried", async || {
-        jobs.dead_letters(.., 1).run(&mut redis).await.unwrap().len() == 1
+        jobs.dead_letters(.., 1).run(&redis).await.unwrap().len() == 1
     })
     .await;
 }
 
 #[tokio::test]
 async fn a_crash_costs_the_rest_of_its_batch_no_attempt() {
-    let (stream, mut redis) = (fresh!(SingleTry), connect(&SERVER.client()).await);
-    batch((1..=3).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&mut redis).await;
+    let (stream, redis) = (fresh!(SingleTry), connect(&SERVER.client()).await);
+    batch((1..=3).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&redis).await;
     let join = async || stream.consumer(SingleTry::WORK, SERVER.client()).await.unwrap();
     assert_eq!(join().await.next_batch().await.unwrap().len(), 3);
     // The first entry crashes its consumer again, and this time alone.
@@ -210,7 +217,7 @@ async fn a_crash_costs_the_rest_of_its_batch_no_attempt() {
     drop(alone);
     let running = Running::start(join().await, succeed);
     eventually("it is buried", async || {
-        stream.dead_letters(.., 1).run(&mut redis).await.unwrap().len() == 1
+        stream.dead_letters(.., 1).run(&redis).await.unwrap().len() == 1
     })
     .await;
     assert_eq!(running.calls(2).await, [2, 3]);
@@ -219,18 +226,18 @@ async fn a_crash_costs_the_rest_of_its_batch_no_attempt() {
 #[tokio::test]
 async fn a_deleted_pending_entry_is_reported_as_lost() {
     let log = Log::start();
-    let (jobs, mut redis) = jobs_with(1..=3).await;
+    let (jobs, redis) = jobs_with(1..=3).await;
     let deleted = worker(&jobs).await.next_batch().await.unwrap()[1].id;
     redis.send(format!("XDEL {jobs} {deleted}")).await;
     let running = Running::start(worker(&jobs).await, succeed);
     assert_eq!(running.calls(2).await, [1, 3]);
-    assert_eq!((running.stop().await.lost, pending_count(&mut redis, &jobs).await), (1, 0));
+    assert_eq!((running.stop().await.lost, pending_count(&redis, &jobs).await), (1, 0));
     log.assert_has(&["ERROR", &deleted.to_string(), "lost"]);
 }
 
 #[tokio::test]
 async fn a_deleted_stream_is_joined_again_from_its_start() {
-    let (jobs, mut redis) = jobs_with([1]).await;
+    let (jobs, redis) = jobs_with([1]).await;
     let running = Running::start(worker(&jobs).await, succeed);
     running.calls(1).await;
     redis::pipe()
@@ -241,7 +248,7 @@ async fn a_deleted_stream_is_joined_again_from_its_start() {
         .arg("*")
         .arg("n")
         .arg(2)
-        .exec_async(&mut redis)
+        .exec_async(&mut redis.clone())
         .await
         .unwrap();
     assert_eq!(running.calls(2).await, [1, 2]);
@@ -262,7 +269,7 @@ async fn a_slow_handler_keeps_its_entry() {
 
 #[tokio::test]
 async fn a_panic_is_a_failed_attempt() {
-    let (jobs, mut redis) = jobs_with([1, 2]).await;
+    let (jobs, redis) = jobs_with([1, 2]).await;
     let running = Running::start(worker(&jobs).await, |n| async move {
         assert_ne!(n, 1, "this handler is meant to panic");
         Ok(())
@@ -270,7 +277,7 @@ async fn a_panic_is_a_failed_attempt() {
     assert_eq!(running.calls(4).await, [1, 2, 1, 1]);
     running.stop().await;
     assert_eq!(
-        jobs.dead_letters(.., 1).run(&mut redis).await.unwrap()[0].reason,
+        jobs.dead_letters(.., 1).run(&redis).await.unwrap()[0].reason,
         "out of attempts: the handler panicked"
     );
 }
@@ -278,8 +285,8 @@ async fn a_panic_is_a_failed_attempt() {
 #[tokio::test]
 async fn a_shutdown_in_mid_batch_finishes_one_entry_and_hands_on_the_rest() {
     // This group waits 30 seconds before it takes over from a consumer that has died.
-    let (stream, mut redis) = (fresh!(Patient), connect(&SERVER.client()).await);
-    batch((0..300).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&mut redis).await;
+    let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
+    batch((0..300).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&redis).await;
     let join = async || stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
     let (stop, stopped) = oneshot::channel();
     let mut stop = Some(stop);
@@ -297,19 +304,19 @@ async fn a_shutdown_in_mid_batch_finishes_one_entry_and_hands_on_the_rest() {
     assert!(!idle_times.is_empty() && idle_times.iter().all(|entry| entry.2 > 3_600_000));
     let next = Running::start(join().await, succeed);
     assert!(BTreeSet::from_iter(next.calls(279).await).into_iter().eq(21..300));
-    assert_eq!((next.stop().await.handled, pending_count(&mut redis, &stream).await), (279, 0));
+    assert_eq!((next.stop().await.handled, pending_count(&redis, &stream).await), (279, 0));
 }
 
 #[tokio::test]
 async fn a_cancelled_wait_loses_nothing() {
-    let (stream, mut redis) = (fresh!(Patient), connect(&SERVER.client()).await);
+    let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
     let mut consumer = stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
     assert!(
         tokio::time::timeout(std::time::Duration::from_millis(100), consumer.next_batch())
             .await
             .is_err()
     );
-    stream.append(&job(1)).run(&mut redis).await.unwrap();
+    stream.append(&job(1)).run(&redis).await.unwrap();
     let delivery = soon(consumer.next_batch()).await.unwrap().remove(0);
     assert_eq!(
         redis
@@ -319,10 +326,53 @@ async fn a_cancelled_wait_loses_nothing() {
         1
     );
     consumer.ack(delivery).await;
-    eventually("the ack goes out by itself", async || {
-        pending_count(&mut redis, &stream).await == 0
-    })
-    .await;
+    eventually("the ack goes out by itself", async || pending_count(&redis, &stream).await == 0)
+        .await;
+}
+
+#[tokio::test]
+async fn a_cancelled_verdict_still_reaches_the_server() {
+    let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
+    stream.append(&job(1)).run(&redis).await.unwrap();
+    let mut consumer = stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
+    let delivery = soon(consumer.next_batch()).await.unwrap().remove(0);
+    assert!(futures_util::FutureExt::now_or_never(consumer.reject(delivery, "no")).is_none());
+    consumer.close().await.unwrap();
+    assert_eq!(stream.dead_letters(.., 9).run(&redis).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn calls_run_side_by_side_up_to_the_concurrency() {
+    let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
+    plant(&SERVER, &stream, 0..40);
+    let options = ConsumerOptions { concurrency: 5, ..ConsumerOptions::default() };
+    let consumer = stream.consumer_with(Patient::WORK, SERVER.client(), options).await.unwrap();
+    let gate = Arc::new(tokio::sync::Semaphore::new(0));
+    let waiting = Arc::clone(&gate);
+    let running = Running::start(consumer, move |_| {
+        let gate = Arc::clone(&waiting);
+        async move { gate.acquire().await.map(|permit| permit.forget()).map_err(Failure::from) }
+    });
+    for (permits, calls) in [(0, 5), (2, 7)] {
+        gate.add_permits(permits);
+        running.calls(calls).await;
+        pause(100).await;
+        assert_eq!(running.calls(0).await.len(), calls);
+    }
+    // A shutdown waits for all five, and starts no more.
+    let (stats, ()) = tokio::join!(running.stop(), async {
+        pause(100).await;
+        gate.add_permits(100);
+    });
+    let backlog = stream.backlog(Patient::WORK).run(&redis).await.unwrap();
+    assert_eq!((stats.handled, backlog.lag.unwrap() + backlog.pending), (7, 33));
+}
+
+#[tokio::test]
+async fn a_consumer_cannot_take_the_name_of_a_queue() {
+    let options = ConsumerOptions { name: "keyplan:retry".into(), ..ConsumerOptions::default() };
+    let refused = fresh!(Jobs).consumer_with(Jobs::WORK, SERVER.client(), options).await;
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidInput);
 }
 
 #[tokio::test]
@@ -352,19 +402,19 @@ async fn carries_on<C: Connection>(
     let jobs = fresh!(Jobs);
     let handle = |n| ready(if n == 2 { Err(Failure::Reject("no".into())) } else { Ok(()) });
     let running = Running::start(jobs.consumer(Jobs::WORK, server).await.unwrap(), handle);
-    let mut redis = connect().await;
-    jobs.append(&job(1)).run(&mut redis).await.unwrap();
+    let redis = connect().await;
+    jobs.append(&job(1)).run(&redis).await.unwrap();
     running.calls(1).await;
-    eventually("it is acknowledged", async || pending_count(&mut redis, &jobs).await == 0).await;
+    eventually("it is acknowledged", async || pending_count(&redis, &jobs).await == 0).await;
     block_in_place(|| disturb(&jobs));
-    let mut redis = connect().await;
-    batch((jobs.append(&job(2)), jobs.append(&job(3)))).run(&mut redis).await.1.unwrap();
+    let redis = connect().await;
+    batch((jobs.append(&job(2)), jobs.append(&job(3)))).run(&redis).await.1.unwrap();
     assert_eq!(running.calls(3).await, [1, 2, 3]);
     running.stop().await;
     assert_eq!(
         (
-            jobs.dead_letters(.., 9).run(&mut redis).await.unwrap().len(),
-            pending_count(&mut redis, &jobs).await
+            jobs.dead_letters(.., 9).run(&redis).await.unwrap().len(),
+            pending_count(&redis, &jobs).await
         ),
         (1, 0)
     );
@@ -438,18 +488,18 @@ async fn no_event_is_lost_through_cuts_kills_and_restarts() {
             _ => {}
         }
     }
-    let mut redis = connect(&server.client()).await;
+    let redis = connect(&server.client()).await;
     let mut dead = BTreeSet::new();
     eventually("every event is accounted for", async || {
         pause(100).await;
-        let letters = jobs.dead_letters(.., EVENTS).run(&mut redis).await.unwrap();
+        let letters = jobs.dead_letters(.., EVENTS).run(&redis).await.unwrap();
         dead = letters
             .iter()
             .map(|letter| String::from_utf8_lossy(&letter.fields[0].1).parse::<u32>().unwrap())
             .collect();
         assert_eq!(dead.len(), letters.len(), "no entry is buried twice");
         handled.lock().unwrap().union(&dead).count() == EVENTS as usize
-            && pending_count(&mut redis, &jobs).await == 0
+            && pending_count(&redis, &jobs).await == 0
     })
     .await;
     assert!(dead.into_iter().eq((0..EVENTS).filter(|&n| is_invalid(n) || always_fails(n))));

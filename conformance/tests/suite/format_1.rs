@@ -68,37 +68,37 @@ fn ada() -> Profile {
 
 #[tokio::test]
 async fn stored_values_and_leases_work() {
-    let (_server, mut redis) = restored().await;
-    assert_eq!(Balance::new("filled").unwrap().get().run(&mut redis).await.unwrap(), Some(8));
-    let profile = CachedProfile::new("filled").unwrap().get().run(&mut redis).await;
+    let (_server, redis) = restored().await;
+    assert_eq!(Balance::new("filled").unwrap().get().run(&redis).await.unwrap(), Some(8));
+    let profile = CachedProfile::new("filled").unwrap().get().run(&redis).await;
     assert_eq!(profile.unwrap(), Some(ada()));
     // The load that took this key's lease never ended.
     let key = Balance::new("loading").unwrap();
-    let loaded = soon(key.get_or_load(&mut redis, || async { Ok::<_, Infallible>(4) })).await;
-    assert_eq!((loaded.unwrap(), key.get().run(&mut redis).await.unwrap()), (4, Some(4)));
+    let loaded = soon(key.get_or_load(&redis, || async { Ok::<_, Infallible>(4) })).await;
+    assert_eq!((loaded.unwrap(), key.get().run(&redis).await.unwrap()), (4, Some(4)));
 }
 
 #[tokio::test]
 async fn stored_receipts_count() {
-    let ((_server, mut redis), usage) = (restored().await, Usage::new("stored").unwrap());
+    let ((_server, redis), usage) = (restored().await, Usage::new("stored").unwrap());
     // Newer operations must not push the receipts out.
     for _ in 0..50 {
-        usage.add(1).run(&mut redis).await.unwrap();
+        usage.add(1).run(&redis).await.unwrap();
     }
-    let reset = usage.reset().with_id("e").run(&mut redis).await.unwrap();
+    let reset = usage.reset().with_id("e").run(&redis).await.unwrap();
     assert_eq!((reset.previous, reset.replayed), (9, true));
-    let added = usage.add(900).with_id("a").run(&mut redis).await.unwrap();
+    let added = usage.add(900).with_id("a").run(&redis).await.unwrap();
     assert_eq!((added.total, added.replayed), (900, true));
-    let refused = usage.add_within(500, 1000).with_id("b").run(&mut redis).await.unwrap();
+    let refused = usage.add_within(500, 1000).with_id("b").run(&redis).await.unwrap();
     assert_eq!((refused.total, refused.accepted, refused.replayed), (900, false, true));
     let settle = usage.settle(600, 1000.try_into().unwrap()).with_id("c");
-    let settled = settle.run(&mut redis).await.unwrap();
+    let settled = settle.run(&redis).await.unwrap();
     assert_eq!((settled.units, settled.remainder, settled.replayed), (1, 500, true));
-    let subtracted = usage.subtract(100).with_id("d").run(&mut redis).await.unwrap();
+    let subtracted = usage.subtract(100).with_id("d").run(&redis).await.unwrap();
     assert_eq!((subtracted.total, subtracted.replayed), (400, true));
-    let reused = usage.add(1).with_id("a").run(&mut redis).await;
+    let reused = usage.add(1).with_id("a").run(&redis).await;
     assert_eq!(reused.unwrap_err().kind(), ErrorKind::IdReused);
-    assert_eq!(usage.get().run(&mut redis).await.unwrap(), 450);
+    assert_eq!(usage.get().run(&redis).await.unwrap(), 450);
 }
 
 /// Acknowledges `count` deliveries, and gives each event with its attempt, in order of events.
@@ -116,60 +116,60 @@ async fn take(consumer: &mut Consumer<Jobs>, count: usize) -> Vec<(u32, u32)> {
 
 #[tokio::test]
 async fn stored_dead_letters_and_pending_entries_work() {
-    let ((server, mut redis), jobs) = (restored().await, Jobs::new("stored").unwrap());
-    let letters = jobs.dead_letters(.., 9).run(&mut redis).await.unwrap();
+    let ((server, redis), jobs) = (restored().await, Jobs::new("stored").unwrap());
+    let letters = jobs.dead_letters(.., 9).run(&redis).await.unwrap();
     let events = letters.iter().map(|letter| letter.event.as_ref().ok().map(|job| job.n));
     assert_eq!(Vec::from_iter(events), [None, Some(1), Some(2), Some(3)]);
     let (first, packed) = (&letters[1], &letters[2]);
     assert_eq!((&*first.group, first.attempts, &*first.reason), ("work", 1, "rejected: no"));
-    assert_eq!(first.original_id, jobs.range(.., 1).run(&mut redis).await.unwrap()[0].0);
+    assert_eq!(first.original_id, jobs.range(.., 1).run(&redis).await.unwrap()[0].0);
     assert_eq!(packed.fields[0], (b"keyplan:packed".to_vec(), b"x".to_vec()));
 
     // 3 is being retried, 5 has failed twice, 7 and 8 were in a batch, and 9 is new.
     let mut consumer = jobs.consumer(Jobs::WORK, server.client()).await.unwrap();
     assert_eq!(take(&mut consumer, 5).await, [(3, 1), (5, 3), (7, 1), (8, 1), (9, 1)]);
     for letter in [first, packed] {
-        assert!(jobs.retry_dead_letter(letter.id).run(&mut redis).await.unwrap());
+        assert!(jobs.retry_dead_letter(letter.id).run(&redis).await.unwrap());
     }
     assert_eq!(take(&mut consumer, 2).await, [(1, 1), (2, 1)]);
     consumer.close().await.unwrap();
-    assert!(jobs.discard_dead_letter(letters[0].id).run(&mut redis).await.unwrap());
-    assert!(jobs.dead_letters(.., 9).run(&mut redis).await.unwrap().is_empty());
-    assert_eq!(pending_count(&mut redis, &jobs).await, 0);
+    assert!(jobs.discard_dead_letter(letters[0].id).run(&redis).await.unwrap());
+    assert!(jobs.dead_letters(.., 9).run(&redis).await.unwrap().is_empty());
+    assert_eq!(pending_count(&redis, &jobs).await, 0);
 }
 
 #[tokio::test]
 async fn our_writes_stop_a_load_of_the_old_release() {
-    let mut redis = connect(&SERVER.client()).await;
+    let redis = connect(&SERVER.client()).await;
     let key = fresh!(Balance);
     let token = old_lease(&key, "string");
-    key.delete().run(&mut redis).await.unwrap();
+    key.delete().run(&redis).await.unwrap();
     assert!(!old_fill(&key, "string", &token, "1"));
     let token = old_lease(&key, "string");
-    key.set(&2).run(&mut redis).await.unwrap();
+    key.set(&2).run(&redis).await.unwrap();
     assert!(!old_fill(&key, "string", &token, "1"));
-    assert_eq!(key.get().run(&mut redis).await.unwrap(), Some(2));
+    assert_eq!(key.get().run(&redis).await.unwrap(), Some(2));
 
     let key = fresh!(CachedProfile);
     let token = old_lease(&key, "hash");
-    key.set(&ada()).run(&mut redis).await.unwrap();
+    key.set(&ada()).run(&redis).await.unwrap();
     redis.send(format!("DEL {key}")).await;
     assert!(!old_fill(&key, "hash", &token, "name Old"));
     assert!(old_fill(&key, "hash", &old_lease(&key, "hash"), "name Ada visits 3"));
-    assert_eq!(key.get().run(&mut redis).await.unwrap(), Some(ada()));
+    assert_eq!(key.get().run(&redis).await.unwrap(), Some(ada()));
 }
 
 #[tokio::test]
 async fn writes_of_the_old_release_stop_our_load() {
-    let mut redis = connect(&SERVER.client()).await;
-    let mut stored_after = async |overtake: &dyn Fn(&Balance)| {
+    let redis = connect(&SERVER.client()).await;
+    let stored_after = async |overtake: &dyn Fn(&Balance)| {
         let key = fresh!(Balance);
         let load = || async {
             overtake(&key);
             Ok::<_, Infallible>(1)
         };
-        key.get_or_load(&mut redis, load).await.unwrap();
-        key.get().run(&mut redis).await.unwrap()
+        key.get_or_load(&redis, load).await.unwrap();
+        key.get().run(&redis).await.unwrap()
     };
     assert_eq!(stored_after(&old_delete).await, None);
     // Its `set` leaves the lease standing.
@@ -190,13 +190,13 @@ async fn writes_of_the_old_release_stop_our_load() {
         SERVER.run(&format!("DEL {key}"));
         Ok::<_, Infallible>(ada())
     };
-    key.get_or_load(&mut redis, load).await.unwrap();
-    assert_eq!(key.get().run(&mut redis).await.unwrap(), None);
+    key.get_or_load(&redis, load).await.unwrap();
+    assert_eq!(key.get().run(&redis).await.unwrap(), None);
 }
 
 #[tokio::test]
 async fn an_id_counts_once_across_both_releases() {
-    let (usage, mut redis) = (fresh!(Usage), connect(&SERVER.client()).await);
+    let (usage, redis) = (fresh!(Usage), connect(&SERVER.client()).await);
     let old_add = |id: u64| -> (String, u64) {
         old("meter", format!("{} 3600000 '' '' add 5 0 300000 {id}", keys(&usage, "receipts")))
     };
@@ -204,15 +204,15 @@ async fn an_id_counts_once_across_both_releases() {
     for id in 0..60 {
         match id % 2 {
             0 => assert_eq!(old_add(id), ("done".into(), id * 5)),
-            _ => drop(usage.add(5).with_id(id.to_string()).run(&mut redis).await.unwrap()),
+            _ => drop(usage.add(5).with_id(id.to_string()).run(&redis).await.unwrap()),
         }
     }
     for id in 0..60 {
         assert_eq!(old_add(id), ("replayed".into(), id * 5));
-        let added = usage.add(5).with_id(id.to_string()).run(&mut redis).await.unwrap();
+        let added = usage.add(5).with_id(id.to_string()).run(&redis).await.unwrap();
         assert_eq!((added.total, added.replayed), (id * 5 + 5, true));
     }
-    assert_eq!(usage.get().run(&mut redis).await.unwrap(), 300);
+    assert_eq!(usage.get().run(&redis).await.unwrap(), 300);
 }
 
 /// Waits until a consumer of the old release claims an entry, and gives it with its attempt.
@@ -233,11 +233,11 @@ async fn next(consumer: &mut Consumer<Jobs>) -> Delivery<Job> {
 
 #[tokio::test]
 async fn consumers_of_both_releases_take_over_from_each_other() {
-    let (jobs, mut redis) = (fresh!(Jobs), connect(&SERVER.client()).await);
+    let (jobs, redis) = (fresh!(Jobs), connect(&SERVER.client()).await);
     let dead = format!("keyplan:{{{jobs}}}:dead");
     let join = async || jobs.consumer(Jobs::WORK, SERVER.client()).await.unwrap();
     old::<()>("join", format!("1 {jobs} work ''"));
-    let id = jobs.append(&job(1)).run(&mut redis).await.unwrap();
+    let id = jobs.append(&job(1)).run(&redis).await.unwrap();
 
     // Ours dies with it, theirs fails it, ours fails it, and theirs buries it.
     drop(next(&mut join().await).await);
@@ -251,13 +251,13 @@ async fn consumers_of_both_releases_take_over_from_each_other() {
     old::<()>("settle", format!("2 {jobs} {dead} work old bury 3 down {id}"));
 
     // They retry the letter and ours rejects it. Then we retry it and theirs handles it.
-    let letter = jobs.dead_letters(.., 1).run(&mut redis).await.unwrap().remove(0);
+    let letter = jobs.dead_letters(.., 1).run(&redis).await.unwrap().remove(0);
     assert!(old::<bool>("revive", format!("1 {dead} retry {}", letter.id)));
     let delivery = next(&mut ours).await;
     assert_eq!((delivery.id, delivery.attempt), (id, 1));
     ours.reject(delivery, "no").await;
-    let letter = jobs.dead_letters(.., 1).run(&mut redis).await.unwrap().remove(0);
-    jobs.retry_dead_letter(letter.id).run(&mut redis).await.unwrap();
+    let letter = jobs.dead_letters(.., 1).run(&redis).await.unwrap().remove(0);
+    jobs.retry_dead_letter(letter.id).run(&redis).await.unwrap();
     assert_eq!(old_claim(&dead).await, (letter.id, 1));
     old::<()>("settle", format!("2 {dead} {dead} work old finish 0 '' {}", letter.id));
     assert_eq!(command(&format!("XLEN {dead}")).query(&mut SERVER.connection()), Ok(0));

@@ -12,7 +12,8 @@ everywhere!(
     ranges_give_a_result_for_each_entry,
     trimming_spares_what_a_group_needs,
     a_lossy_stream_is_trimmed_regardless,
-    old_entries_are_trimmed_by_age
+    old_entries_are_trimmed_by_age,
+    a_backlog_has_what_is_unread_and_what_is_pending
 );
 
 async fn ranges_give_a_result_for_each_entry(redis: &impl Connection) {
@@ -96,4 +97,23 @@ async fn old_entries_are_trimmed_by_age(redis: &impl Connection) {
     redis.send(format!("XGROUP DESTROY {stream} slow")).await;
     stream.append(&job(2)).run(redis).await.unwrap();
     assert_eq!(stream.len().run(redis).await.unwrap(), 2);
+}
+
+async fn a_backlog_has_what_is_unread_and_what_is_pending(redis: &impl Connection) {
+    let jobs = fresh!(Jobs);
+    let after = async |line: String| {
+        redis.send(line).await;
+        let backlog = jobs.backlog(Jobs::WORK).run(redis).await.unwrap();
+        (backlog.lag, backlog.pending)
+    };
+    let read = |count: u32| format!("XREADGROUP GROUP work c COUNT {count} STREAMS {jobs} >");
+    assert_eq!(after(format!("DEL {jobs}")).await, (Some(0), 0));
+    for n in 1..=9 {
+        assert_eq!(after(format!("XADD {jobs} {n}-0 n 0")).await, (Some(n), 0));
+    }
+    assert_eq!(after(format!("XGROUP CREATE {jobs} work 0")).await, (Some(9), 0));
+    assert_eq!(after(read(3)).await, (Some(6), 3));
+    assert_eq!(after(format!("XACK {jobs} work 1-0")).await, (Some(6), 2));
+    assert_eq!(after(format!("XTRIM {jobs} MAXLEN 4")).await, (Some(4), 2));
+    assert_eq!(after(read(9)).await, (Some(0), 6));
 }

@@ -120,9 +120,10 @@ table! {
     STREAM_RANGE = read("range", &[Stream], "XRANGE").expiry(Untouched);
     STREAM_REV_RANGE = read("rev_range", &[Stream], "XREVRANGE").expiry(Untouched);
     STREAM_LEN = read("len", &[Stream], "XLEN").expiry(Untouched);
-    CONSUMER = row("consumer", Consume, &[Stream], "XREADGROUP XACK XCLAIM XPENDING XRANGE XLEN XGROUP|CREATE XGROUP|DELCONSUMER XINFO|CONSUMERS").only(has_groups).script().expiry(InScript).companion("XADD XDEL XACK XCLAIM XPENDING XRANGE");
+    BACKLOG = read("backlog", &[Stream], "XINFO|GROUPS EXISTS XLEN XRANGE XREVRANGE").only(has_groups).script().expiry(Untouched);
+    CONSUMER = row("consumer", Consume, &[Stream], "XREADGROUP XACK XCLAIM XPENDING XRANGE XLEN XGROUP|CREATE XTRIM TIME XGROUP|CREATECONSUMER XGROUP|DELCONSUMER XINFO|CONSUMERS XINFO|GROUPS").only(has_groups).script().expiry(InScript).companion("XADD XDEL XACK XCLAIM XPENDING XRANGE XGROUP|DELCONSUMER");
     DEAD_LETTERS = row("dead_letters", Read, &[Stream], "").only(has_groups).companion("XRANGE");
-    RETRY_DEAD_LETTER = row("retry_dead_letter", Consume, &[Stream], "").only(has_groups).script().companion("XRANGE XGROUP|CREATE XPENDING XCLAIM");
+    RETRY_DEAD_LETTER = row("retry_dead_letter", Consume, &[Stream], "").only(has_groups).script().companion("XRANGE XACK XGROUP|CREATE XPENDING XCLAIM");
     DISCARD_DEAD_LETTER = row("discard_dead_letter", Consume, &[Stream], "").only(has_groups).script().companion("XRANGE XACK XDEL");
 
     PUBLISH = row("publish", Write, &[Channel], "PUBLISH").only(|e| !e.is_sharded).twice(Repeats);

@@ -1,13 +1,16 @@
--- Creates the group ARGV[1] at the start of the stream. A new stream gets the TTL ARGV[2], if given.
-local reply = redis.pcall('XGROUP', 'CREATE', KEYS[1], ARGV[1], '0', 'MKSTREAM')
-if reply.err and not reply.err:find('BUSYGROUP') then return reply end
-if ARGV[2] ~= '' and redis.call('XLEN', KEYS[1]) == 0 then redis.call('PEXPIRE', KEYS[1], ARGV[2], 'NX') end
+-- Creates the group at the start of the stream. A new stream gets the TTL, unless that is ''.
+local stream, group, ttl = KEYS[1], ARGV[1], ARGV[2]
+
+-- A full server refuses only a script's first write, and never this one, which changes nothing.
+redis.call('XACK', stream, group, '0-0')
+local created = redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
+if created.err and not created.err:find('BUSYGROUP') then return created end
+if ttl ~= '' and redis.call('XLEN', stream) == 0 then redis.call('PEXPIRE', stream, ttl, 'NX') end
 
 -- Forgets consumers that have been gone for an hour. One that holds entries must stay.
-for _, reply in ipairs(redis.call('XINFO', 'CONSUMERS', KEYS[1], ARGV[1])) do
-  local consumer = {}
-  for at = 1, #reply, 2 do consumer[reply[at]] = reply[at + 1] end
+for _, reply in ipairs(redis.call('XINFO', 'CONSUMERS', stream, group)) do
+  local consumer = named(reply)
   if consumer.pending == 0 and consumer.idle > 3600000 then
-    redis.call('XGROUP', 'DELCONSUMER', KEYS[1], ARGV[1], consumer.name)
+    redis.call('XGROUP', 'DELCONSUMER', stream, group, consumer.name)
   end
 end

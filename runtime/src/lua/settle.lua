@@ -1,13 +1,17 @@
--- Acts on entries of KEYS[1] that the consumer ARGV[2] of the group ARGV[1] still holds. KEYS[2] is
--- the stream of dead letters, and KEYS[1] too for a letter that is being retried.
+-- Acts on entries that the consumer still holds. From ARGV[4] on, each has four arguments: the
+-- action, its id, its attempts so far, and a reason. The actions:
+--   keep       renews the claim
+--   release    hands it back, due at once; `suspect` does so for a suspect
+--   fail       hands it back, due after its wait
+--   bury       moves it to the dead letters
+--   finish     deletes a dead letter that has been handled
+-- Gives 1 or 0 for each, for whether it was still held and is not lost, and then the lost ids.
 --
--- ARGV[3] is 'renew', 'release' (due at once), 'fail' (due after its wait), 'bury' or 'finish'.
--- ARGV[4] is the attempts so far, and ARGV[5] the reason. Then come the ids.
--- Gives the ids that were acted on, and those whose entries are gone.
-local stream, dead, group, consumer, action = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3]
+-- Only a burial names the dead letters. They may not exist, and a migrating slot minds that.
+local dead = KEYS[2]
 
-local function bury(id, fields)
-  local letter = { 'keyplan:id', id, 'keyplan:group', group, 'keyplan:attempts', ARGV[4], 'keyplan:reason', ARGV[5] }
+local function bury(id, fields, attempts, reason)
+  local letter = { 'keyplan:id', id, 'keyplan:group', group, 'keyplan:attempts', attempts, 'keyplan:reason', reason }
   if stream == dead then
     letter[2] = fields[2]
     for at = 9, #fields do letter[at] = fields[at] end
@@ -18,29 +22,32 @@ local function bury(id, fields)
   else
     for at = 1, #fields do letter[8 + at] = fields[at] end
   end
+  -- A full server refuses only a script's first write, and never this one, which changes nothing.
+  redis.call('XACK', stream, group, '0-0')
+  -- If this fails, the script stops here and the entry stays pending.
   redis.call('XADD', dead, '*', unpack(letter))
 end
 
-local settled, lost = {}, {}
-for at = 6, #ARGV do
-  local id = ARGV[at]
-  if #redis.call('XPENDING', stream, group, id, id, 1, consumer) > 0 then
-    local entry = redis.call('XRANGE', stream, id, id)[1]
-    if not entry then
-      -- A renewal leaves it pending: its handler may yet succeed.
-      if action ~= 'renew' then redis.call('XACK', stream, group, id) end
-      if action ~= 'renew' and action ~= 'finish' then lost[#lost + 1] = id end
-    elseif action == 'renew' or action == 'release' then
-      redis.call('XCLAIM', stream, group, consumer, 0, id, 'TIME', action == 'release' and 0 or -1, 'JUSTID')
-    elseif action == 'fail' then
-      redis.call('XCLAIM', stream, group, consumer, 0, id, 'RETRYCOUNT', ARGV[4] + 1, 'JUSTID')
-    else
-      -- If adding the letter fails, the script stops here and the entry stays pending.
-      if action == 'bury' then bury(id, entry[2]) end
-      redis.call('XACK', stream, group, id)
-      if stream == dead then redis.call('XDEL', dead, id) end
-    end
-    if entry or action == 'renew' then settled[#settled + 1] = id end
+local function settle(action, id, attempts, reason)
+  if #redis.call('XPENDING', stream, group, id, id, 1, consumer) == 0 then return false end
+  if action == 'fail' then
+    return #move(queue_for(RETRY, tonumber(attempts), 0), { id }, 'RETRYCOUNT', attempts + 1, 'JUSTID') > 0
+  elseif action == 'release' or action == 'suspect' then
+    return #move(action == 'suspect' and SUSPECT or RETRY, { id }, 'TIME', 0, 'RETRYCOUNT', attempts + 1, 'JUSTID') > 0
   end
+  local entry = redis.call('XRANGE', stream, id, id)[1]
+  if action == 'keep' then
+    -- One that is gone stays pending, since its handler may yet succeed.
+    if entry then move(consumer, { id }, 'RETRYCOUNT', attempts + 1, 'JUSTID') end
+    return true
+  end
+  if action == 'bury' and entry then bury(id, entry[2], attempts, reason) end
+  if action == 'bury' and not entry then lost[#lost + 1] = id end
+  redis.call('XACK', stream, group, id)
+  if action == 'finish' or stream == dead then redis.call('XDEL', stream, id) end
+  return entry ~= nil
 end
+
+local settled = {}
+for at = 4, #ARGV, 4 do settled[#settled + 1] = settle(unpack(ARGV, at, at + 3)) and 1 or 0 end
 return { settled, lost }

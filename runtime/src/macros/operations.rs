@@ -22,11 +22,11 @@ macro_rules! fields {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! groups {
-    ($type:ident { $($(#[$doc:meta])* $constant:ident: $name:literal, retry_after = $wait:expr, max_attempts = $attempts:literal;)* }) => {
+    ($type:ident { $($(#[$doc:meta])* $constant:ident: $name:literal, retry_after = $wait:expr, max_attempts = $attempts:literal, timeout = $timeout:expr;)* }) => {
         $crate::if_redis! {
             impl $type {$(
                 $(#[$doc])*
-                pub const $constant: $crate::Group<Self> = $crate::Group::new($name, $wait, $attempts);
+                pub const $constant: $crate::Group<Self> = $crate::Group::new($name, $wait, $attempts, $timeout);
             )*}
         }
     };

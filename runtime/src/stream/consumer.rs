@@ -1,63 +1,43 @@
 //! A member of a consumer group, with the interface for acknowledging by hand.
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::StreamId;
-use super::claims::{Action, Claim, Claims, ConsumerStats, Origin};
-use super::source::{LONGEST_BLOCK, Raw, Source};
+use super::claim::Claim;
+use super::holdings::{Action, ConsumerStats, Origin, Pending};
+use super::member::Member;
+use super::source::{LONGEST_BLOCK, Source};
+use super::{Group, StreamId};
 use crate::operations::{TtlState, values};
-use crate::transport::{Backoff, Link, Task};
-use crate::{Error, Key, Server, Spread, kind, locked};
+use crate::transport::{Link, Task};
+use crate::wire::Reply;
+use crate::{Error, Invalid, Key, Server, Spread, kind, locked};
 
 /// How long the server may take to answer, beyond the time that a read blocks.
 const TIMEOUT: Duration = Duration::from_secs(5);
-/// Entries are read ahead only while batches follow each other faster than this. A slower consumer
-/// would hoard work that others could do.
-const BRISK: Duration = Duration::from_millis(200);
-
-/// A declared consumer group of the stream `E`. Each is a constant of the entry's type, such as
-/// `BillingEvents::LEDGER`.
-pub struct Group<E> {
-    name: &'static str,
-    retry_after: Duration,
-    max_attempts: u32,
-    entry: PhantomData<fn() -> E>,
-}
-
-impl<E> Group<E> {
-    #[doc(hidden)]
-    pub const fn new(name: &'static str, retry_after: Duration, max_attempts: u32) -> Self {
-        Self { name, retry_after, max_attempts, entry: PhantomData }
-    }
-
-    /// The group's name in Redis.
-    pub const fn name(&self) -> &'static str {
-        self.name
-    }
-}
 
 /// Settings of a [`Consumer`].
 #[derive(Debug, Clone)]
 pub struct ConsumerOptions {
     /// The consumer's name, as `XINFO CONSUMERS` shows it. No two live consumers of a group may
-    /// share one. The default is random.
+    /// share one, and none may begin with `keyplan:`. The default is random.
     pub name: String,
     /// The most entries that one read takes. The default is 100.
     pub batch_size: usize,
+    /// How many handler calls [`run`](Consumer::run) has in progress at once. They share its task,
+    /// and above 1 they end in any order. The default is 1.
+    pub concurrency: usize,
 }
 
 impl Default for ConsumerOptions {
     fn default() -> Self {
-        Self { name: uuid::Uuid::new_v4().simple().to_string(), batch_size: 100 }
+        Self { name: uuid::Uuid::new_v4().simple().to_string(), batch_size: 100, concurrency: 1 }
     }
 }
 
-/// A valid entry that a consumer holds. Its claim is renewed until it is settled or dropped. A
-/// dropped one is delivered again after the group's `retry_after`.
+/// A valid entry that a consumer holds. Its claim is renewed until it is settled or dropped, or
+/// until the group's `timeout`. Unless it was settled, it comes again `retry_after` later.
 #[must_use = "an entry that is not acknowledged is delivered again"]
 pub struct Delivery<V> {
     /// The entry's id. It is the same at each attempt, so it can make a handler idempotent.
@@ -75,14 +55,11 @@ pub struct Delivery<V> {
 /// [`next_batch`](Self::next_batch). Either way an invalid entry goes to the dead letters unseen,
 /// and a lost connection is mended.
 pub struct Consumer<E: Spread> {
-    pub(super) claims: Arc<Claims>,
-    source: Source,
-    max_attempts: u32,
-    pub(super) batch_size: usize,
-    /// What is left of the last fetch.
-    pub(super) undecoded: VecDeque<Raw>,
-    pub(super) decoded: VecDeque<Delivery<E::Value>>,
-    last_batch: Instant,
+    pub(super) member: Arc<Member>,
+    pub(super) source: Source,
+    pub(super) concurrency: usize,
+    /// What a cancelled `next_batch` has left.
+    pub(super) ready: Vec<Delivery<E::Value>>,
     keeper: Task,
 }
 
@@ -103,26 +80,20 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
         server: impl Into<Server>,
         options: ConsumerOptions,
     ) -> Result<Consumer<E>, Error> {
+        if options.name.starts_with("keyplan:") {
+            let invalid = Invalid::new("a consumer name that does not begin with `keyplan:`");
+            return Err(Error::refused(invalid).of(E::SPEC));
+        }
         let link = Link::new(server.into(), LONGEST_BLOCK + TIMEOUT);
-        let claims = Arc::new(Claims::new(
-            E::SPEC,
-            link,
-            self.as_str(),
-            group.name,
-            options.name,
-            group.retry_after,
-        ));
-        let mut source = Source::new(Arc::clone(&claims));
-        source.join().await?;
+        let name = options.name.clone();
+        let member = Arc::new(Member::new(E::SPEC, link, self.as_str(), group.rules, name));
+        member.join().await?;
         Ok(Consumer {
-            keeper: Task::spawn(Arc::clone(&claims).keep()),
-            claims,
-            source,
-            max_attempts: group.max_attempts,
-            batch_size: options.batch_size.max(1),
-            undecoded: VecDeque::new(),
-            decoded: VecDeque::new(),
-            last_batch: Instant::now(),
+            keeper: Task::spawn(Arc::clone(&member).keep_up()),
+            source: Source::new(Arc::clone(&member), &options),
+            member,
+            concurrency: options.concurrency.max(1),
+            ready: Vec::new(),
         })
     }
 }
@@ -132,112 +103,85 @@ impl<E: Spread> Consumer<E> {
     ///
     /// It fails only if trying again cannot help: the server denies access, or the key is no stream.
     pub async fn next_batch(&mut self) -> Result<Vec<Delivery<E::Value>>, Error> {
-        self.fill(self.batch_size).await?;
-        while !self.undecoded.is_empty() {
-            self.decode_next().await;
-        }
-        Ok(self.decoded.drain(..).collect())
-    }
-
-    /// Waits until `decoded` holds something, reading up to `count` entries at a time.
-    pub(super) async fn fill(&mut self, count: usize) -> Result<(), Error> {
-        let (mut backoff, is_brisk) = (Backoff::default(), self.last_batch.elapsed() < BRISK);
-        loop {
-            self.decode_next().await;
-            if !self.decoded.is_empty() {
-                self.last_batch = Instant::now();
-                return Ok(());
+        while self.ready.is_empty() {
+            let mut next = Some(self.source.start(Some(Instant::now())).await?);
+            let mut has_buried = false;
+            while let Some(started) = next {
+                let delivery = self.decode(started);
+                has_buried |= delivery.is_none();
+                self.ready.extend(delivery);
+                next = self.source.try_start();
             }
-            match self.source.next(count, is_brisk).await.map_err(|error| error.of(E::SPEC)) {
-                Ok(entries) => {
-                    (self.undecoded, backoff) = (entries.into(), Backoff::default());
-                    // A task spawned here waits for this one, so the read ahead is sent only now.
-                    tokio::task::yield_now().await;
-                }
-                Err(error) if error.is_permanent() => return Err(error),
-                Err(error) => {
-                    tracing::warn!(entry = E::SPEC.name, group = self.claims.group, %error, "the consumer is trying again");
-                    backoff.wait().await;
-                }
+            if has_buried {
+                self.settle().await;
             }
         }
+        Ok(std::mem::take(&mut self.ready))
     }
 
-    pub(super) async fn decode_next(&mut self) {
-        while let Some(Raw { claim, id, attempt, fields }) = self.undecoded.pop_front() {
-            let reason = match values::decode_flat::<E>(&fields) {
-                Ok(_) if attempt > self.max_attempts => {
-                    "out of attempts: the last one never ended".into()
-                }
-                Ok(event) => {
-                    return self.decoded.push_back(Delivery { id, attempt, event, claim });
-                }
-                Err(invalid) => format!("invalid: {invalid}"),
-            };
-            self.bury(claim, id, attempt - 1, &reason).await;
-        }
-    }
-
-    /// Acknowledges an entry. That reaches the server with the next read, or within 100 ms.
-    pub async fn ack(&self, delivery: Delivery<E::Value>) {
-        self.finish(delivery.claim).await;
-    }
-
+    /// Buries what no handler may see.
     #[inline]
-    pub(super) async fn finish(&self, mut claim: Claim) {
-        claim.is_handled = true;
-        if claim.place.0 == Origin::Dead {
-            Box::pin(self.settle(claim, Action::Finish)).await;
+    pub(super) fn decode(
+        &self,
+        (claim, fields): (Claim, Vec<Reply>),
+    ) -> Option<Delivery<E::Value>> {
+        let Pending { id, attempt, .. } = claim.entry;
+        let reason = match values::decode_flat::<E>(&fields) {
+            Ok(_) if attempt > self.member.group.max_attempts => {
+                "out of attempts: the last one never ended".into()
+            }
+            Ok(event) => return Some(Delivery { id, attempt, event, claim }),
+            Err(invalid) => format!("invalid: {invalid}"),
+        };
+        claim.bury(attempt - 1, &reason);
+        None
+    }
+
+    /// Acknowledges an entry. That reaches the server with the next read, or in about 100 ms.
+    pub async fn ack(&self, delivery: Delivery<E::Value>) {
+        let origin = delivery.claim.entry.origin;
+        delivery.claim.finish();
+        if origin == Origin::Dead {
+            Box::pin(self.settle()).await;
         }
     }
 
     /// Reports a failed attempt. The entry comes again after its backoff, or goes to the dead
     /// letters if that was its last attempt.
     pub async fn retry(&self, delivery: Delivery<E::Value>, reason: &str) {
-        self.fail(delivery.claim, delivery.id, delivery.attempt, reason).await;
-    }
-
-    pub(super) async fn fail(&self, claim: Claim, id: StreamId, attempts: u32, reason: &str) {
-        if attempts >= self.max_attempts {
-            return self.bury(claim, id, attempts, &format!("out of attempts: {reason}")).await;
-        }
-        locked(&self.claims.state).stats.failed += 1;
-        tracing::warn!(entry = E::SPEC.name, group = self.claims.group, %id, attempts, reason, "an entry failed, and will be retried");
-        self.settle(claim, Action::Fail { attempts }).await;
+        delivery.claim.fail(reason);
+        self.settle().await;
     }
 
     /// Moves an entry that can never succeed to the dead letters.
     pub async fn reject(&self, delivery: Delivery<E::Value>, reason: &str) {
-        self.bury(delivery.claim, delivery.id, delivery.attempt, &format!("rejected: {reason}"))
-            .await;
+        delivery.claim.reject(reason);
+        self.settle().await;
     }
 
-    pub(super) async fn bury(&self, claim: Claim, id: StreamId, attempts: u32, reason: &str) {
-        if self.settle(claim, Action::Bury { attempts, reason }).await {
-            locked(&self.claims.state).stats.dead_lettered += 1;
-            tracing::error!(entry = E::SPEC.name, group = self.claims.group, %id, attempts, reason, "an entry was moved to the dead letters");
-        }
-    }
-
-    /// Gives whether it was done. If not, the entry stays pending and comes again.
-    async fn settle(&self, claim: Claim, action: Action<'_>) -> bool {
-        let (origin, id) = (claim.place.0, claim.place.1);
-        let settled = self.claims.settle(origin, action, &[id]).await;
-        settled.inspect_err(|error| tracing::error!(entry = E::SPEC.name, group = self.claims.group, %id, %error, "an entry could not be settled, and stays pending")).is_ok_and(|ids| !ids.is_empty())
+    /// A failure is logged, and its entries come again.
+    async fn settle(&self) {
+        let _ = self.member.settle().await;
     }
 
     /// The counts so far.
     pub fn stats(&self) -> ConsumerStats {
-        locked(&self.claims.state).stats
+        locked(&self.member.holdings).stats
     }
 
     /// Sends the last acknowledgements, and hands every unsettled entry to the rest of the group at
     /// once. Without this, both wait for `retry_after`, and acknowledged entries may come again.
     pub async fn close(mut self) -> Result<ConsumerStats, Error> {
-        let _still_held = self.source.drain().await;
-        self.claims.flush().await?;
+        self.source.stop().await;
+        // The keeper may be sending acknowledgements, which it puts back as it ends.
         self.keeper.0.abort();
-        self.claims.settle_held(Action::Release).await?;
+        let _ = (&mut self.keeper.0).await;
+        self.member.acknowledge().await?;
+        locked(&self.member.holdings).act_on_started(&Action::Release);
+        self.member.settle().await?;
+        if locked(&self.member.holdings).was_full {
+            self.member.relieve().await;
+        }
         Ok(self.stats())
     }
 }
@@ -246,7 +190,7 @@ impl<E: Spread> fmt::Debug for Consumer<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Consumer")
             .field("entry", &E::SPEC.name)
-            .field("group", &self.claims.group)
+            .field("group", &self.member.group.name)
             .finish_non_exhaustive()
     }
 }
@@ -258,11 +202,5 @@ impl<V: fmt::Debug> fmt::Debug for Delivery<V> {
             .field("attempt", &self.attempt)
             .field("event", &self.event)
             .finish()
-    }
-}
-
-impl<E> fmt::Debug for Group<E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Group").field(&self.name).finish()
     }
 }

@@ -1,23 +1,27 @@
 //! Streams: appending, reading ranges, consuming, and dead letters.
 
-mod claims;
+mod claim;
 mod consumer;
 mod dead;
+mod group;
 mod handler;
+mod holdings;
 mod id;
+mod member;
 mod source;
 
 use std::ops::{Bound, RangeBounds};
 
-pub use claims::ConsumerStats;
-pub use consumer::{Consumer, ConsumerOptions, Delivery, Group};
+pub use consumer::{Consumer, ConsumerOptions, Delivery};
 pub use dead::DeadLetter;
+pub use group::{Backlog, Group};
 pub use handler::Failure;
+pub use holdings::ConsumerStats;
 pub use id::StreamId;
 
 use crate::catalogue::Operation;
 use crate::catalogue::table::{
-    APPEND, APPEND_AND_TRIM, STREAM_LEN, STREAM_RANGE, STREAM_REV_RANGE,
+    APPEND, APPEND_AND_TRIM, BACKLOG, STREAM_LEN, STREAM_RANGE, STREAM_REV_RANGE,
 };
 use crate::operations::{Expiry, HasTtl, TtlState, values};
 use crate::wire::{Command, Reply, reply, script};
@@ -54,15 +58,10 @@ impl<E: Spread, G: 'static, T: TtlState> Key<E, kind::Stream<G>, T> {
             (Retain::Len(len @ 1000..), Expiry::Untouched) if spec.lossy => {
                 return Ok(plain().arg("MAXLEN").arg("~").arg(len).arg("*"));
             }
-            (Retain::All, _) => ("all", 0),
-            (Retain::Len(len), _) => ("len", len),
-            (Retain::Age(age), _) => ("age", age.as_millis() as u64),
+            (retain, _) => retention(retain),
         };
-        let request = self.script(&script::APPEND)?.arg(retain).arg(amount).arg(if spec.lossy {
-            "lossy"
-        } else {
-            ""
-        });
+        let lossy = if spec.lossy { "lossy" } else { "" };
+        let request = self.script(&script::APPEND)?.arg(retain).arg(amount).arg(lossy);
         Ok(request.arg(spec.groups.len()).args(spec.groups))
     }
 
@@ -102,6 +101,26 @@ impl<E: Spread, G: 'static, T: TtlState> Key<E, kind::Stream<G>, T> {
     /// How many entries the stream holds.
     pub fn len(&self) -> Op<u64> {
         self.op(STREAM_LEN, Ok, reply::count)
+    }
+}
+
+impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
+    /// How far behind a group is. One that does not exist yet has the whole stream before it.
+    pub fn backlog(&self, group: Group<E>) -> Op<Backlog> {
+        let call = Command::script(&script::BACKLOG, &[self.as_str()]).arg(group.name());
+        Op::new(self.plan(BACKLOG, Ok(call)), |reply| {
+            let [lag, pending] = reply::tuple(reply)?;
+            Ok(Backlog { lag: reply::optional_number(lag)?, pending: reply::count(pending)? })
+        })
+    }
+}
+
+/// As `retention.lua` takes it.
+fn retention(retain: Retain) -> (&'static str, u64) {
+    match retain {
+        Retain::All => ("all", 0),
+        Retain::Len(len) => ("len", len),
+        Retain::Age(age) => ("age", age.as_millis() as u64),
     }
 }
 

@@ -3,210 +3,288 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::claims::{Claim, Claims, Origin, Place};
-use super::{StreamId, dead, raw_entries};
-use crate::transport::Task;
+use super::claim::Claim;
+use super::holdings::{Action, Origin, Pending};
+use super::member::Member;
+use super::{ConsumerOptions, StreamId, dead, raw_entries};
+use crate::transport::{Backoff, Task};
 use crate::wire::{Command, Reply, exchange, reply, script};
-use crate::{Error, Ttl, locked};
+use crate::{Error, locked, log};
 
-/// The longest that a read blocks. It bounds how late retries, renewals and a shutdown can be.
+/// The longest that a read blocks. It bounds how late a shutdown can be.
 pub(super) const LONGEST_BLOCK: Duration = Duration::from_millis(500);
 
-/// An entry that has been claimed but not decoded.
-pub(super) struct Raw {
-    pub claim: Claim,
-    pub id: StreamId,
-    /// From 1.
-    pub attempt: u32,
-    pub fields: Vec<Reply>,
-}
-
 pub(super) struct Source {
-    claims: Arc<Claims>,
-    has_joined: bool,
-    /// A fetch in progress. It is a task, so that a cancelled caller loses nothing.
+    member: Arc<Member>,
+    batch_size: usize,
+    /// The most entries that this consumer can hold in `run`.
+    most_held: usize,
+    /// How many entries the next fetch asks for.
+    count: usize,
+    /// Whether that follows the speed of the handler, so that slow work is shared out in the group.
+    is_adaptive: bool,
+    /// When the current batch came, and its size.
+    batch: Option<(Instant, usize)>,
+    /// How many of it are not started.
+    left: usize,
+    /// Whether the last batch went so fast that reading ahead hoards no work.
+    is_brisk: bool,
+    /// It is a task, so that a cancelled caller loses nothing.
     fetching: Option<Task<Result<Fetched, Error>>>,
-    /// Where the search for due entries has got to. `None` between searches.
-    search: Option<Place>,
-    searched: Instant,
-    /// How many more steps of the search come before the next read.
-    search_steps: u32,
+    /// When to search each origin for due entries.
+    searches: [(Origin, Instant); 2],
+    /// How many were claimed since the last read. New entries get their turn too.
+    claimed: usize,
+    has_joined: bool,
+    backoff: Backoff,
 }
 
-enum Fetched {
-    New(Vec<Raw>),
-    /// At most one entry, and where the search goes on.
-    Due(Option<Raw>, Option<Place>),
+enum Fetch {
+    New { block: Option<Duration> },
+    Due { origin: Origin, takes_suspect: bool, most_held: usize },
 }
 
-const SEARCH_START: Place = Place(Origin::Stream, StreamId::MIN);
-const SEARCH_STEPS: u32 = 100;
+/// The entries themselves are among the member's holdings.
+struct Fetched {
+    count: usize,
+    /// After a search, when its origin is next searched.
+    search: Option<(Origin, Instant)>,
+}
 
 impl Source {
-    pub fn new(claims: Arc<Claims>) -> Self {
+    pub fn new(member: Arc<Member>, options: &ConsumerOptions) -> Self {
+        let batch_size = options.batch_size.clamp(1, i32::MAX as usize / 8);
         Self {
-            claims,
-            has_joined: false,
+            member,
+            batch_size,
+            most_held: options.concurrency.saturating_add(2 * batch_size).max(250),
+            count: batch_size,
+            is_adaptive: false,
+            batch: None,
+            left: 0,
+            is_brisk: false,
             fetching: None,
-            search: Some(SEARCH_START),
-            searched: Instant::now(),
-            search_steps: SEARCH_STEPS,
+            searches: [Origin::Stream, Origin::Dead].map(|origin| (origin, Instant::now())),
+            claimed: 0,
+            has_joined: true,
+            backoff: Backoff::default(),
         }
     }
 
-    /// Creates the group, if it does not exist.
-    pub async fn join(&mut self) -> Result<(), Error> {
-        let claims = &self.claims;
-        let ttl = match claims.spec.ttl {
-            Ttl::Fixed(ttl) => Some(ttl),
-            // The first append sets the caller's TTL. Until then the empty stream must not be without one.
-            Ttl::Caller { max, optional: false, .. } => {
-                Some(max.unwrap_or(Duration::from_secs(86_400)))
+    pub fn adapt(&mut self) {
+        (self.count, self.is_adaptive) = (1, true);
+    }
+
+    /// Starts the next entry of the current batch, unless it is a suspect.
+    #[inline]
+    pub fn try_start(&mut self) -> Option<(Claim, Vec<Reply>)> {
+        self.start_if(|entry| !entry.is_suspect)
+    }
+
+    #[inline]
+    fn start_if(&mut self, fits: impl Fn(&Pending) -> bool) -> Option<(Claim, Vec<Reply>)> {
+        let mut holdings = locked(&self.member.holdings);
+        holdings.waiting.front().filter(|(entry, _)| self.left > 0 && fits(entry))?;
+        self.left -= 1;
+        holdings.start().map(|(entry, fields)| (Claim::new(&self.member, entry), fields))
+    }
+
+    /// Waits for an entry and starts it. Cancelling this loses nothing.
+    ///
+    /// A suspect starts no sooner than `suspects_from`, and without that none is claimed.
+    pub async fn start(
+        &mut self,
+        suspects_from: Option<Instant>,
+    ) -> Result<(Claim, Vec<Reply>), Error> {
+        loop {
+            if let Some(started) = self.try_start() {
+                return Ok(started);
             }
-            _ => None,
-        };
-        let ttl = ttl.map(|ttl| ttl.as_millis().to_string()).unwrap_or_default();
-        claims
-            .send(Command::script(&script::JOIN, &[&claims.stream]).arg(claims.group).arg(ttl))
-            .await?;
-        self.has_joined = true;
+            let next = locked(&self.member.holdings).waiting.front().map(|(entry, _)| *entry);
+            let step = match next.filter(|entry| self.left > 0 && entry.is_suspect) {
+                Some(suspect) => self.start_suspect(suspect, suspects_from).await,
+                None => self.fetch(suspects_from.is_some()).await.map(|()| None),
+            };
+            match step {
+                Ok(Some(started)) => return Ok(started),
+                Ok(None) => self.backoff = Backoff::default(),
+                Err(error) if error.is_permanent() => return Err(error),
+                Err(error) => {
+                    self.has_joined = false;
+                    locked(&self.member.holdings).hand_back();
+                    log::warn(&error, "the consumer is trying again");
+                    self.backoff.wait().await;
+                }
+            }
+        }
+    }
+
+    /// Counts the attempt first, since a crash would leave no chance to.
+    async fn start_suspect(
+        &mut self,
+        suspect: Pending,
+        from: Option<Instant>,
+    ) -> Result<Option<(Claim, Vec<Reply>)>, Error> {
+        if let Some(from) = from.filter(|from| *from > Instant::now()) {
+            tokio::time::sleep_until(from.into()).await;
+        }
+        let is_held =
+            self.member.apply(&[suspect.verdict(Action::Keep, suspect.attempt)]).await? > 0;
+        Ok(self.start_if(|_| true).filter(|_| is_held))
+    }
+
+    /// Waits for the next batch, which may be empty. After a full one, the next is read ahead.
+    async fn fetch(&mut self, takes_suspect: bool) -> Result<(), Error> {
+        self.left = 0;
+        if let Some((came, size)) = self.batch.take() {
+            self.resize(came.elapsed(), size);
+        }
+        if self.fetching.is_none() {
+            let fetch = self.plan(takes_suspect);
+            self.spawn(fetch);
+        }
+        let Fetched { count, search } = self.finish().await?;
+        (self.has_joined, self.left) = (true, count);
+        self.batch = (count > 0).then(|| (Instant::now(), count));
+        if let Some((origin, next)) = search {
+            self.searches[origin as usize].1 = next;
+            self.claimed += count.max(1);
+            return Ok(());
+        }
+        self.claimed = 0;
+        if self.is_brisk && count >= self.count && self.next_search().1 > Instant::now() {
+            self.spawn(Fetch::New { block: None });
+            // A task spawned here waits for this one, so the read ahead is sent only now.
+            tokio::task::yield_now().await;
+        }
         Ok(())
     }
 
-    /// The next entries, which may be none. A retry comes by itself, so that a crash is charged to
-    /// no other entry. With `read_ahead`, a full batch starts the next read at once.
-    pub async fn next(&mut self, count: usize, read_ahead: bool) -> Result<Vec<Raw>, Error> {
-        if !self.has_joined {
-            self.join().await?;
+    fn resize(&mut self, took: Duration, size: usize) {
+        let tick = self.member.tick();
+        self.is_brisk = took < tick * 2;
+        if self.is_adaptive {
+            let fitting = tick.as_nanos() * size as u128 / took.as_nanos().max(1);
+            self.count = fitting.clamp(1, (self.count * 8).min(self.batch_size) as u128) as usize;
         }
-        if self.fetching.is_none() {
-            self.start(count, true);
+    }
+
+    fn next_search(&self) -> (Origin, Instant) {
+        std::cmp::min_by_key(self.searches[0], self.searches[1], |(_, due)| *due)
+    }
+
+    fn plan(&mut self, takes_suspect: bool) -> Fetch {
+        let (now, mut holdings) = (Instant::now(), locked(&self.member.holdings));
+        if std::mem::take(&mut holdings.has_handed_back) {
+            // They come before newer entries, which keeps the order for a consumer that is alone.
+            (self.searches, self.claimed) = (self.searches.map(|(origin, _)| (origin, now)), 0);
         }
-        match self.finish().await.inspect_err(|_| self.has_joined = false)? {
-            Fetched::Due(entry, search) => {
-                (self.search, self.searched) = (search, Instant::now());
-                Ok(entry.into_iter().collect())
+        let (origin, due) = self.next_search();
+        if due <= now && self.claimed < self.most_held {
+            return Fetch::Due { origin, takes_suspect, most_held: self.most_held };
+        }
+        // What is sent about running handlers queues up behind a read that blocks.
+        let longest = if holdings.started.is_empty() { LONGEST_BLOCK } else { self.member.tick() };
+        Fetch::New { block: (due > now).then(|| (due - now).min(longest)) }
+    }
+
+    fn spawn(&mut self, fetch: Fetch) {
+        let (member, count, has_joined) = (Arc::clone(&self.member), self.count, self.has_joined);
+        self.fetching = Some(Task::spawn(async move {
+            if !has_joined {
+                member.join().await?;
             }
-            Fetched::New(entries) => {
-                self.search_steps = SEARCH_STEPS;
-                if read_ahead && entries.len() >= count && !self.is_search_due() {
-                    self.start(count, false);
+            // It logs its own failure, which must not keep the other entries waiting.
+            let _ = member.settle().await;
+            let fetched = match fetch {
+                Fetch::New { block } => read_new(&member, count, block).await,
+                Fetch::Due { origin, takes_suspect, most_held } => {
+                    claim_due(&member, count, origin, takes_suspect, most_held).await
                 }
-                Ok(entries)
-            }
-        }
-    }
-
-    /// Waits for a fetch in progress, and gives its entries.
-    pub async fn drain(&mut self) -> Vec<Raw> {
-        match self.finish().await {
-            Ok(Fetched::New(entries)) => entries,
-            Ok(Fetched::Due(entry, _)) => entry.into_iter().collect(),
-            Err(_) => Vec::new(),
-        }
-    }
-
-    fn pause(&self) -> Duration {
-        (self.claims.retry_after / 4).clamp(Duration::from_millis(1), LONGEST_BLOCK)
-    }
-
-    fn is_search_due(&self) -> bool {
-        self.search.is_some() || self.searched.elapsed() >= self.pause()
-    }
-
-    fn start(&mut self, count: usize, may_wait: bool) {
-        let claims = Arc::clone(&self.claims);
-        self.fetching = Some(if may_wait && self.is_search_due() && self.search_steps > 0 {
-            self.search_steps -= 1;
-            Task::spawn(claim_due(claims, self.search.unwrap_or(SEARCH_START)))
-        } else {
-            Task::spawn(read_new(
-                claims,
-                count,
-                (may_wait && self.search.is_none()).then(|| self.pause()),
-            ))
-        });
+            };
+            fetched.map_err(|error| error.of(member.spec))
+        }));
     }
 
     async fn finish(&mut self) -> Result<Fetched, Error> {
-        let Some(task) = &mut self.fetching else { return Ok(Fetched::New(Vec::new())) };
-        let fetched =
-            (&mut task.0).await.map_err(|_| Error::disconnected("the runtime is shutting down"));
+        let Some(task) = &mut self.fetching else { return Ok(Fetched { count: 0, search: None }) };
+        let fetched = (&mut task.0).await;
         self.fetching = None;
-        fetched?
+        fetched.map_err(|_| Error::disconnected("the runtime is shutting down"))?
     }
-}
 
-fn hold(claims: &Arc<Claims>, place: Place, attempt: u32, fields: Vec<Reply>) -> Raw {
-    let (id, fields) =
-        if place.0 == Origin::Dead { dead::open(place.1, fields) } else { (place.1, fields) };
-    Raw {
-        claim: Claim { claims: Arc::clone(claims), place, is_handled: false },
-        id,
-        attempt,
-        fields,
+    /// Gives back what is not started, and what a fetch in progress brings.
+    pub async fn stop(&mut self) {
+        locked(&self.member.holdings).hand_back();
+        let _ = self.finish().await;
+        locked(&self.member.holdings).hand_back();
     }
 }
 
 /// Sends the waiting acknowledgements and reads new entries, in one round trip.
 async fn read_new(
-    claims: Arc<Claims>,
+    member: &Member,
     count: usize,
     block: Option<Duration>,
 ) -> Result<Fetched, Error> {
-    let acks = claims.take_acks();
-    let read = Command::words("XREADGROUP GROUP")
-        .args([claims.group, &claims.consumer, "COUNT"])
-        .arg(count);
-    let read = read.arg(block.map(|_| "BLOCK")).arg(block.map(|block| block.as_millis() as u64));
-    let (ack, read) = (acks.request(), read.arg("STREAMS").key_arg(&claims.stream).arg(">"));
-    let commands: Vec<_> = ack.iter().chain([&read]).collect();
-    let replies = exchange::pipeline(&mut &claims.link, &commands).await;
-    let mut replies = replies.into_iter().collect::<Result<Vec<_>, _>>()?;
-    acks.sent();
-    let entries = match reply::alternating(replies.pop().unwrap_or_default())?.pop() {
-        Some(entries) => raw_entries(entries)?,
-        None => Vec::new(),
+    let read = Command::words("XREADGROUP GROUP").arg(member.group.name).arg(&member.name);
+    let read = read.arg("COUNT").arg(count).arg(block.map(|_| "BLOCK"));
+    // To block for 0 is to block for ever.
+    let read = read.arg(block.map(|block| block.as_millis() as u64 + 1));
+    let read = read.arg("STREAMS").key_arg(member.key_of(Origin::Stream)).arg(">");
+    let acks = member.take_acks();
+    let ack = acks.command();
+    let commands = Vec::from_iter(ack.iter().chain([&read]));
+    let mut outcomes = exchange::pipeline(&mut &member.link, &commands).await;
+    let streams = outcomes.pop().ok_or_else(Error::unexpected)?;
+    if outcomes.iter().all(Result::is_ok) {
+        acks.sent();
+    }
+    let entries = raw_entries(reply::alternating(streams?)?.pop().unwrap_or_default())?;
+    let (count, since) = (entries.len(), Instant::now());
+    let pending = |id| Pending {
+        origin: Origin::Stream,
+        place: id,
+        id,
+        attempt: 1,
+        is_suspect: false,
+        since,
     };
-    locked(&claims.state).held.extend(entries.iter().map(|&(id, _)| Place(Origin::Stream, id)));
-    Ok(Fetched::New(
-        entries
-            .into_iter()
-            .map(|(id, fields)| hold(&claims, Place(Origin::Stream, id), 1, fields))
-            .collect(),
-    ))
+    let entries = entries.into_iter().map(|(id, fields)| (pending(id), fields));
+    locked(&member.holdings).waiting.extend(entries);
+    Ok(Fetched { count, search: None })
 }
 
-async fn claim_due(claims: Arc<Claims>, Place(origin, from): Place) -> Result<Fetched, Error> {
+async fn claim_due(
+    member: &Member,
+    count: usize,
+    origin: Origin,
+    takes_suspect: bool,
+    most_held: usize,
+) -> Result<Fetched, Error> {
     // An entry whose acknowledgement still waits must not look abandoned.
-    claims.flush().await?;
-    let request = Command::script(&script::CLAIM, &[claims.key_of(origin)])
-        .arg(claims.group)
-        .arg(&claims.consumer);
-    let request = request
-        .arg(claims.retry_after.as_millis() as u64)
-        .arg(from)
-        .arg(if origin == Origin::Dead { "dead" } else { "" });
-    let mut reply = reply::list(claims.send(request).await?)?.into_iter();
-    let after_end = (origin == Origin::Stream).then_some(Place(Origin::Dead, StreamId::MIN));
-    let Some(id) = reply.next().as_ref().map(StreamId::from_reply).transpose()? else {
-        return Ok(Fetched::Due(None, after_end));
+    member.acknowledge().await?;
+    let claim = member.script(&script::CLAIM, &[member.key_of(origin)]).arg(count);
+    let claim = claim.arg(if takes_suspect { "suspect" } else { "" });
+    let claim = claim.arg(if origin == Origin::Dead { "dead" } else { "" }).arg(most_held);
+    let [pause, is_suspect, entries, lost] = reply::tuple(member.send(claim).await?)?;
+    member.report_lost(lost)?;
+    let (is_suspect, since) = (reply::flag(is_suspect)?, Instant::now());
+    let search = Some((origin, since + Duration::from_millis(reply::count(pause)?)));
+    let entry = |entry| {
+        let [place, attempt, fields] = reply::tuple(entry)?;
+        let (place, fields) = (StreamId::from_reply(&place)?, reply::list(fields)?);
+        let (id, fields) =
+            if origin == Origin::Dead { dead::open(place, fields) } else { (place, fields) };
+        let attempt = reply::number(&attempt).unwrap_or(u32::MAX).max(1);
+        Ok((Pending { origin, place, id, attempt, is_suspect, since }, fields))
     };
-    let entry = match (reply.next(), reply.next()) {
-        (Some(attempt), Some(fields)) => {
-            // It can still be in this consumer's hands, if its renewals did not get through.
-            let is_new = locked(&claims.state).held.insert(Place(origin, id));
-            let (attempt, fields) = (
-                reply::number::<u64>(&attempt)?.try_into().unwrap_or(u32::MAX),
-                reply::list(fields)?,
-            );
-            is_new.then(|| hold(&claims, Place(origin, id), attempt, fields))
-        }
-        (Some(_), None) => {
-            claims.report_lost(id);
-            None
-        }
-        (None, _) => None,
-    };
-    Ok(Fetched::Due(entry, id.next().map(|next| Place(origin, next)).or(after_end)))
+    let mut entries =
+        reply::list(entries)?.into_iter().map(entry).collect::<Result<Vec<_>, Error>>()?;
+    let mut holdings = locked(&member.holdings);
+    // One can still be in this consumer's hands, if its renewals did not get through.
+    entries.retain(|(entry, _)| !holdings.started.contains_key(&(origin, entry.place)));
+    let count = entries.len();
+    holdings.waiting.extend(entries);
+    Ok(Fetched { count, search })
 }

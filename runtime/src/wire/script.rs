@@ -39,9 +39,11 @@ scripts! {
     FILL = false, "expiry", "chunks", "fill";
     METER = false, "expiry", "integers", "receipts", "meter";
 
-    APPEND = false, "expiry", "append";
-    JOIN = false, "join";
-    CLAIM = false, "claim";
-    SETTLE = false, "settle";
+    APPEND = false, "expiry", "named", "retention", "append";
+    RELIEVE = false, "named", "retention", "relieve";
+    BACKLOG = true, "named", "backlog";
+    JOIN = false, "named", "join";
+    CLAIM = false, "queues", "claim";
+    SETTLE = false, "queues", "settle";
     REVIVE = false, "revive";
 }

@@ -35,6 +35,7 @@ struct GroupView {
     wire: String,
     retry_after: String,
     max_attempts: u32,
+    timeout: String,
 }
 
 pub(super) fn of(printer: &Printer<'_>, entry: &Entry) -> Abilities {
@@ -99,5 +100,8 @@ fn group(group: &Group) -> GroupView {
         wire: string(&group.declared.name),
         retry_after: duration(group.retry_after),
         max_attempts: group.max_attempts,
+        timeout: group.timeout.map_or("::std::option::Option::None".into(), |timeout| {
+            format!("::std::option::Option::Some({})", duration(timeout))
+        }),
     }
 }

@@ -1,0 +1,62 @@
+//! Consumer groups, and how far behind they are.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+/// A declared consumer group of the stream `E`. Each is a constant of the entry's type, such as
+/// `BillingEvents::LEDGER`.
+pub struct Group<E> {
+    pub(super) rules: Rules,
+    entry: PhantomData<fn() -> E>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    pub name: &'static str,
+    pub retry_after: Duration,
+    pub max_attempts: u32,
+    pub timeout: Option<Duration>,
+}
+
+impl<E> Group<E> {
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'static str,
+        retry_after: Duration,
+        max_attempts: u32,
+        timeout: Option<Duration>,
+    ) -> Self {
+        Self { rules: Rules { name, retry_after, max_attempts, timeout }, entry: PhantomData }
+    }
+
+    /// The group's name in Redis.
+    pub const fn name(&self) -> &'static str {
+        self.rules.name
+    }
+}
+
+impl<E> Clone for Group<E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E> Copy for Group<E> {}
+
+impl<E> fmt::Debug for Group<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Group").field(&self.name()).finish()
+    }
+}
+
+/// The entries that a group has not finished.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// Entries that no consumer has been given yet. Redis may not know, after some of them were
+    /// deleted by hand.
+    pub lag: Option<u64>,
+    /// Entries that are being handled, or that wait for a retry.
+    pub pending: u64,
+}
