@@ -1,0 +1,149 @@
+import { Buffer, isUtf8 } from "node:buffer";
+import { Invalid, MISSING } from "../invalid.js";
+import { Reader } from "./reader.js";
+
+/** One Redis string, on its way out. Text is sent as UTF-8. */
+export type Encoded = string | Uint8Array;
+
+/**
+ * What a value is as a whole Redis string, which decides what `null` can mean there: plain text,
+ * a JSON array or map, or other JSON.
+ */
+export type Form = "plain" | "collection" | "json";
+
+/** The usual spelling of a scalar in JSON, by which a record reads many fields at once. */
+export interface Token<T> {
+  /** A regular expression with one group. It must match in linear time. */
+  readonly token: string;
+  /** The value of the group, or `undefined` to leave the decision to `read`. */
+  fromToken(text: string, json: Reader): T | undefined;
+}
+
+/**
+ * Reads, writes and validates one type. Every method throws `Invalid`.
+ *
+ * Types are erased, so a write takes `unknown` and trusts nothing.
+ */
+export abstract class Codec<T> {
+  get form(): Form {
+    return "json";
+  }
+
+  /** The token of the value, if it is a scalar. */
+  get shortcut(): Token<unknown> | undefined {
+    return undefined;
+  }
+
+  /** Reads the next value of a JSON document. */
+  abstract read(json: Reader): T;
+
+  /** Writes the value as JSON, inside `depth` arrays and objects. */
+  abstract write(value: unknown, depth: number): string;
+
+  /** Reads a whole Redis string: text for a scalar or an enum, else JSON. */
+  decode(bytes: Uint8Array): T {
+    return this.decodeText(utf8(bytes));
+  }
+
+  /** The same, from well-formed text. */
+  decodeText(text: string): T {
+    return this.decodeJson(text);
+  }
+
+  /** Reads a whole JSON document. */
+  decodeJson(text: string): T {
+    const json = new Reader(text);
+    const value = this.read(json);
+    json.finish();
+    return value;
+  }
+
+  /** Writes a whole Redis string. */
+  encode(value: unknown): Encoded {
+    return this.write(value, 0);
+  }
+
+  /** What a write of `value` would read back as. */
+  check(value: unknown): T {
+    return this.decodeJson(this.write(value, 0));
+  }
+
+  /** The value of a field, or of a key with a `default`, that is not there. */
+  absent(): T {
+    throw new Invalid(MISSING);
+  }
+
+  /** Whether a field that holds `value` is left out of a JSON object, or of a `flat` form. */
+  omits(_value: unknown, _flat: boolean): boolean {
+    return false;
+  }
+}
+
+/** The codec of a type that is text, and not JSON, as a whole Redis string. */
+export abstract class Scalar<T> extends Codec<T> implements Token<T> {
+  abstract readonly token: string;
+  abstract fromToken(text: string, json: Reader): T | undefined;
+  abstract override decodeText(text: string): T;
+  abstract override check(value: unknown): T;
+
+  override get form(): Form {
+    return "plain";
+  }
+
+  override get shortcut(): Token<T> {
+    return this;
+  }
+
+  override encode(value: unknown): string {
+    return String(this.check(value));
+  }
+}
+
+export function refuse(expected: string): never {
+  throw new Invalid(expected);
+}
+
+/** Reads and writes the fields of a hash or of a stream entry. Every method throws `Invalid`. */
+export interface FlatCodec<T> {
+  /** The field names that the type declares. A map has none. */
+  readonly names: readonly string[];
+  /** Reads names and values in turn, as Redis gives them. */
+  decodeFlat(pairs: readonly Uint8Array[]): T;
+  /** Gives names and values in turn, in declared order. */
+  encodeFlat(value: unknown): Encoded[];
+}
+
+/** One field of a hash. */
+export interface FieldCodec {
+  /** Reads the field, which may be absent. */
+  decodeField(bytes: Uint8Array | undefined): unknown;
+  /** Writes the field. `undefined` means that the hash must not have it. */
+  encodeField(value: unknown): Encoded | undefined;
+}
+
+/** A record, or a union with a tag field. */
+export interface RecordCodec<T> extends FlatCodec<T> {
+  /** A field that can be read and written by itself. In a union, those are the shared ones. */
+  field(name: string): FieldCodec;
+}
+
+/** Bytes as text, with U+FFFD for those that are not UTF-8. */
+export function lossyUtf8(bytes: Uint8Array): string {
+  return (bytes instanceof Buffer ? bytes : Buffer.from(bytes)).toString();
+}
+
+/** Bytes as text. */
+export function utf8(bytes: Uint8Array): string {
+  const text = lossyUtf8(bytes);
+  if (text.includes("\ufffd") && !isUtf8(bytes)) throw new Invalid("UTF-8 text");
+  return text;
+}
+
+/** Refuses a value whose strings together have more bytes than an entry's `max_size`. */
+export function checkSize(strings: readonly Encoded[], maxSize: number): void {
+  // A UTF-16 unit takes at most three bytes, which mostly settles it without counting.
+  if (3 * strings.reduce((sum, string) => sum + string.length, 0) <= maxSize) return;
+  if (strings.reduce((sum, string) => sum + Buffer.byteLength(string), 0) > maxSize) {
+    throw new Invalid(`a value of at most ${maxSize} bytes (\`max_size\`)`);
+  }
+}

@@ -1,0 +1,118 @@
+import type { Part } from "../key/pattern.js";
+import { refuse, Scalar } from "./codec.js";
+import { wholeNumber } from "./number.js";
+import { isNumber, type Reader } from "./reader.js";
+
+/** Plain digits: no `+`, no leading zero, no `-0`. No integer type has more. */
+const DIGITS = String.raw`-?[1-9]\d{0,38}|0`;
+const ONLY_DIGITS = new RegExp(`^(?:${DIGITS})$`);
+/** A `number` holds any integer of this many digits. */
+const SAFE_DIGITS = 15;
+
+export interface IntegerForm {
+  /** `as: string`: it is written in quotes in JSON, and read with or without them. */
+  readonly quoted?: true;
+  /** Redis itself counts with it, so only plain digits will do as a whole Redis string. */
+  readonly digitsOnly?: true;
+}
+
+/** The codec of an integer: a `number` or a `bigint`, as its bounds are. */
+export class Integer<T extends number | bigint> extends Scalar<T> implements Part {
+  readonly token: string;
+  readonly longest = 40;
+  readonly #min: T;
+  readonly #max: T;
+  /** The bounds as floats, which are exact as far as floats are. */
+  readonly #low: number;
+  readonly #high: number;
+  readonly #isBig: boolean;
+  readonly #isQuoted: boolean;
+  readonly #isDigitsOnly: boolean;
+
+  constructor(min: T, max: T, form: IntegerForm) {
+    super();
+    this.#min = min;
+    this.#max = max;
+    this.#low = Math.max(Number(min), Number.MIN_SAFE_INTEGER);
+    this.#high = Math.min(Number(max), Number.MAX_SAFE_INTEGER);
+    this.#isBig = typeof min === "bigint";
+    this.#isQuoted = form.quoted ?? false;
+    this.#isDigitsOnly = form.digitsOnly ?? false;
+    this.token = form.quoted ? `"(${DIGITS})"` : `(${DIGITS})`;
+  }
+
+  #refuse(cause = ""): never {
+    return refuse(`an integer from ${this.#min} to ${this.#max}${cause}`);
+  }
+
+  #fromNumber(value: number): T | undefined {
+    if (!(value >= this.#low && value <= this.#high)) return undefined;
+    return (this.#isBig ? BigInt(value) : value) as T;
+  }
+
+  #fromBig(value: bigint): T | undefined {
+    if (value < this.#min || value > this.#max) return undefined;
+    return (this.#isBig ? value : Number(value)) as T;
+  }
+
+  fromToken(digits: string): T | undefined {
+    if (digits.length > SAFE_DIGITS) return this.#fromBig(BigInt(digits));
+    // This is several times as fast as `Number(digits)`.
+    const isNegative = digits.charCodeAt(0) === 0x2d;
+    let size = 0;
+    for (let at = isNegative ? 1 : 0; at < digits.length; at++) {
+      size = size * 10 + (digits.charCodeAt(at) - 0x30);
+    }
+    return this.#fromNumber(isNegative ? -size : size);
+  }
+
+  #fromJsonNumber(number: string): T {
+    if (ONLY_DIGITS.test(number)) return this.fromToken(number) ?? this.#refuse();
+    const value = wholeNumber(number);
+    return typeof value === "string"
+      ? this.#refuse(value)
+      : (this.#fromBig(value) ?? this.#refuse());
+  }
+
+  read(json: Reader): T {
+    const number = json.number();
+    if (number !== undefined) return this.#fromJsonNumber(number);
+    const value = this.decodeText(json.string() ?? this.#refuse());
+    return this.#isQuoted ? value : this.#refuse(", not in quotes; those need `as: string`");
+  }
+
+  override decodeText(text: string): T {
+    const value = this.fromPart(text);
+    if (value !== undefined) return value;
+    const spelled = isNumber(text) ? this.#fromJsonNumber(text) : this.#refuse();
+    return this.#isDigitsOnly ? refuse("an integer in plain digits") : spelled;
+  }
+
+  /** A `number` serves for a `bigint` as far as it is exact, and the other way round. */
+  override check(value: unknown): T {
+    // Adding zero turns -0 into 0.
+    if (Number.isInteger(value)) return this.#fromNumber((value as number) + 0) ?? this.#refuse();
+    if (typeof value === "bigint") return this.#fromBig(value) ?? this.#refuse();
+    return this.#isQuoted && typeof value === "string" ? this.decodeText(value) : this.#refuse();
+  }
+
+  write(value: unknown): string {
+    const digits = this.encode(value);
+    return this.#isQuoted ? `"${digits}"` : digits;
+  }
+
+  override encode(value: unknown): string {
+    // A `bigint` is slow to compare and to print.
+    const small = typeof value === "bigint" ? Number(value) : value;
+    const isSmall = typeof small === "number" && small >= this.#low && small <= this.#high;
+    return `${isSmall && Number.isInteger(small) ? small : this.check(value)}`;
+  }
+
+  toPart(value: unknown): string {
+    return this.encode(value);
+  }
+
+  fromPart(text: string): T | undefined {
+    return ONLY_DIGITS.test(text) ? this.fromToken(text) : undefined;
+  }
+}

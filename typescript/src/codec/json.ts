@@ -1,0 +1,133 @@
+import { types } from "node:util";
+import { Codec, refuse } from "./codec.js";
+import { descend, OPEN_BRACE, OPEN_BRACKET, Reader } from "./reader.js";
+
+let readJson: (json: Reader, allowsNaN: boolean) => Json;
+let embedJson: (json: Json, depth: number) => string;
+
+/** Any JSON value, kept as it was written, so that `1.10` stays `1.10`. */
+export class Json {
+  /** The JSON text. */
+  readonly text: string;
+  readonly #depth: number;
+
+  private constructor(text: string, depth: number) {
+    this.text = text;
+    this.#depth = depth;
+  }
+
+  /** Checks JSON text. It throws `Invalid`. */
+  static parse(text: string): Json {
+    return RAW_JSON.decodeJson(wellFormed(text));
+  }
+
+  /** The JSON of a value, in which a `bigint` is an integer. It throws `Invalid`. */
+  static from(value: unknown): Json {
+    return RAW_JSON.decodeJson(stringify(value, 0));
+  }
+
+  /** The value that it stands for. An integer that a `number` would round is a `bigint`. */
+  value(): unknown {
+    return /\d{16}/.test(this.text) ? readExactly(new Reader(this.text)) : JSON.parse(this.text);
+  }
+
+  toJSON(): unknown {
+    return JSON.parse(this.text);
+  }
+
+  toString(): string {
+    return this.text;
+  }
+
+  static {
+    readJson = (json, allowsNaN) => new Json(json.raw(allowsNaN), json.deepest - json.depth);
+    embedJson = (json, depth) => {
+      descend(depth + json.#depth - 1);
+      return json.text;
+    };
+  }
+}
+
+/** Takes the value of a field that the type does not declare. */
+export function readUndeclared(json: Reader): Json {
+  return readJson(json, true);
+}
+
+/** Refuses a document that Redis could not have held. */
+export function wellFormed(text: unknown): string {
+  return typeof text === "string" && text.isWellFormed() ? text : refuse("UTF-8 text");
+}
+
+/** Whether `value` is an object that keeps its data in properties. */
+export function hasFields(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  return (
+    value.constructor === Object || Object.prototype.toString.call(value) === "[object Object]"
+  );
+}
+
+function readExactly(json: Reader): unknown {
+  const first = json.peek();
+  if (first === OPEN_BRACKET) {
+    const items = [];
+    for (let more = json.enterArray(); more; more = json.nextItem()) items.push(readExactly(json));
+    return items;
+  }
+  if (first === OPEN_BRACE) {
+    const fields = [];
+    for (let more = json.enterObject(); more; more = json.nextField()) {
+      fields.push([json.name(), readExactly(json)]);
+    }
+    return Object.fromEntries(fields);
+  }
+  const text = json.raw(false);
+  const value = JSON.parse(text);
+  return /^-?\d{16,39}$/.test(text) && !Number.isSafeInteger(value) ? BigInt(text) : value;
+}
+
+/** Like `JSON.stringify`, but it refuses what that would lose, such as NaN or a `Set`. */
+function stringify(value: unknown, depth: number): string {
+  if (value instanceof Json) return embedJson(value, depth);
+  if (typeof value === "bigint") return String(value);
+  const isScalar = value === null || typeof value === "string" || typeof value === "boolean";
+  if (isScalar || Number.isFinite(value)) return JSON.stringify(value);
+  const inside = descend(depth);
+  if (Array.isArray(value)) return `[${Array.from(value, (item) => stringify(item, inside))}]`;
+  const { toJSON } = Object(value);
+  if (typeof toJSON === "function") return stringify(toJSON.call(value), inside);
+  const fields = entriesOf(value) ?? refuse("a JSON value");
+  const present = fields.filter(([, field]) => field !== undefined);
+  return `{${present.map(([name, field]) => `${JSON.stringify(name)}:${stringify(field, inside)}`)}}`;
+}
+
+/** The entries of a `Map` from text, or of a plain object. */
+export function entriesOf(value: unknown): [string, unknown][] | undefined {
+  if (!types.isMap(value)) return hasFields(value) ? Object.entries(value) : undefined;
+  const entries = [...value];
+  const hasNames = entries.every(([name]) => typeof name === "string");
+  return hasNames ? (entries as [string, unknown][]) : undefined;
+}
+
+class RawJson extends Codec<Json> {
+  read(json: Reader): Json {
+    return readJson(json, false);
+  }
+
+  write(value: unknown, depth: number): string {
+    return stringify(value, depth);
+  }
+}
+
+/** The codec of `json`. */
+export const RAW_JSON: Codec<Json> = new RawJson();
+
+/** The codec of an `extern` type that is JSON. Only the application knows its shape. */
+export class Extern extends Codec<unknown> {
+  read(json: Reader): unknown {
+    return readJson(json, false).value();
+  }
+
+  write(value: unknown, depth: number): string {
+    return stringify(value, depth);
+  }
+}

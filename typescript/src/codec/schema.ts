@@ -1,0 +1,122 @@
+import { about, Invalid, MAP_VALUE } from "../invalid.js";
+import { Codec, type Encoded, type Form, utf8 } from "./codec.js";
+import { wellFormed } from "./json.js";
+import type { Reader } from "./reader.js";
+
+declare const BRAND: unique symbol;
+
+/** Marks a value that has passed the checks of the type `Name`. */
+export interface Brand<Name extends string> {
+  readonly [BRAND]: Name;
+}
+
+/** The outcome of a check, as Standard Schema defines it. */
+export type Checked<T> =
+  | { readonly value: T; readonly issues?: undefined }
+  | { readonly issues: readonly { message: string; path: readonly (string | number)[] }[] };
+
+/** A declared type. It is a Standard Schema, so libraries that take one of zod take it too. */
+export interface Schema<T> {
+  /** Checks any value, and gives a clean copy. It throws `Invalid`. */
+  parse(value: unknown): T;
+  /** The same, with `issues` in the place of an exception. */
+  safeParse(value: unknown): Checked<T>;
+  /** Reads and checks JSON. It throws `Invalid`. */
+  fromJson(json: string | Uint8Array): T;
+  /** Checks the value, and writes the JSON that Rust would. It throws `Invalid`. */
+  toJson(value: T): string;
+  readonly "~standard": {
+    readonly version: 1;
+    readonly vendor: "keyplan";
+    readonly validate: (value: unknown) => Checked<T>;
+    readonly types?: { readonly input: T; readonly output: T };
+  };
+}
+
+/** A declared enum. */
+export interface EnumSchema<T> extends Schema<T> {
+  /** Its values, in declared order. */
+  readonly values: readonly T[];
+}
+
+/** Stands for a codec that is made on first use, so that types can refer to each other. */
+class Deferred<T> extends Codec<T> {
+  readonly #make: () => Codec<T>;
+  #codec: Codec<T> | undefined;
+
+  constructor(make: () => Codec<T>) {
+    super();
+    this.#make = make;
+  }
+
+  get codec(): Codec<T> {
+    this.#codec ??= this.#make();
+    return this.#codec;
+  }
+
+  override get form(): Form {
+    return this.codec.form;
+  }
+
+  read(json: Reader): T {
+    return this.codec.read(json);
+  }
+
+  write(value: unknown, depth: number): string {
+    return this.codec.write(value, depth);
+  }
+
+  override decode(bytes: Uint8Array): T {
+    return this.codec.decode(bytes);
+  }
+
+  override encode(value: unknown): Encoded {
+    return this.codec.encode(value);
+  }
+}
+
+const CODECS = new WeakMap<object, Deferred<unknown>>();
+
+/** Declares a type. The generator answers for `T` being what the codec reads. */
+export function schema<T>(name: string, make: () => Codec<unknown>): Schema<T> {
+  const deferred = new Deferred(make as () => Codec<T>);
+  const named =
+    <A, R>(run: (input: A) => R) =>
+    (input: A): R => {
+      try {
+        return run(input);
+      } catch (error) {
+        throw about(error, name);
+      }
+    };
+  const safeParse = (value: unknown): Checked<T> => {
+    try {
+      return { value: deferred.codec.check(value) };
+    } catch (error) {
+      if (!(error instanceof Invalid)) throw error;
+      const path = error.steps.map((step) => (step === MAP_VALUE ? "*" : step));
+      return { issues: [{ message: `expected ${error.expected}`, path }] };
+    }
+  };
+  const declared: Schema<T> = {
+    parse: named((value) => deferred.codec.check(value)),
+    safeParse,
+    fromJson: named((json) =>
+      deferred.codec.decodeJson(json instanceof Uint8Array ? utf8(json) : wellFormed(json)),
+    ),
+    toJson: named((value) => deferred.codec.write(value, 0)),
+    "~standard": { version: 1, vendor: "keyplan", validate: safeParse },
+  };
+  CODECS.set(declared, deferred);
+  return declared;
+}
+
+/** The codec of a declared type. `C` is what the generator knows it to be. */
+export function of<C = Codec<unknown>>(declared: object): C {
+  return CODECS.get(declared)?.codec as C;
+}
+
+/** The same, for a type that may be the one that is being made, or may hold it. */
+export function later(declared: object): Codec<unknown> {
+  return CODECS.get(declared) as Codec<unknown>;
+}

@@ -1,0 +1,207 @@
+import { types } from "node:util";
+import type { Part } from "../key/pattern.js";
+import { refuse, Scalar } from "./codec.js";
+import { scaled } from "./number.js";
+import { isNumber, NUMBER, type Reader } from "./reader.js";
+import { Ascii } from "./scalar.js";
+
+/** The start of the year 0, in milliseconds. An earlier time could not be written. */
+const EARLIEST = -62_167_219_200_000;
+/** The last millisecond that Rust's timestamps have. Any later time reads as their last instant. */
+const LATEST = 253_402_207_200_999;
+/** The end of the year 9999, which many programs use for "never". */
+const END_OF_TIME = 253_402_300_800_000;
+const NANOS_PER_MILLI = 1_000_000;
+const DAY = 86_400_000;
+
+/** A `Date` that was stored with digits below a millisecond, and writes them again. */
+export class PreciseDate extends Date {
+  /** The nanoseconds past `getTime()`. */
+  readonly nanos: number;
+
+  constructor(millis: number, nanos: number) {
+    super(millis);
+    this.nanos = nanos;
+  }
+}
+
+function instant(millis: number, nanos: number): Date | undefined {
+  if (!(millis >= EARLIEST)) return undefined;
+  if (millis > LATEST) return new PreciseDate(LATEST, NANOS_PER_MILLI - 1);
+  return nanos === 0 ? new Date(millis) : new PreciseDate(millis, nanos);
+}
+
+function nanosOf(date: Date): number {
+  return date instanceof PreciseDate ? date.nanos : 0;
+}
+
+function isLast(date: Date): boolean {
+  return date.getTime() === LATEST && nanosOf(date) === NANOS_PER_MILLI - 1;
+}
+
+/** The number in `count` digits from `at`. */
+function digits(text: string, at: number, count: number): number {
+  let value = 0;
+  for (let end = at + count, next = at; next < end; next++) {
+    value = value * 10 + (text.charCodeAt(next) - 0x30);
+  }
+  return value;
+}
+
+/** The days from 1970 to the `YYYY-MM-DD` that `text` begins with, or NaN if there is no such day. */
+function dayOf(text: string): number {
+  const [year, month, day] = [digits(text, 0, 4), digits(text, 5, 2), digits(text, 8, 2)];
+  const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
+  const length = month === 2 ? 28 + Number(isLeap) : 30 + ((month + (month >> 3)) & 1);
+  if (month < 1 || month > 12 || day < 1 || day > length) return Number.NaN;
+  // Counting from March puts the leap day last.
+  const years = month > 2 ? year : year - 1;
+  const leapDays = Math.floor(years / 4) - Math.floor(years / 100) + Math.floor(years / 400);
+  return years * 365 + leapDays + Math.floor((153 * ((month + 9) % 12) + 2) / 5) + day - 719_469;
+}
+
+const DATE = String.raw`\d\d\d\d-\d\d-\d\d`;
+const ONLY_DATE = new RegExp(`^${DATE}$`);
+
+/** The codec of `date`, which stays text: a `Date` would need a zone. */
+export class CivilDate extends Ascii<string> implements Part {
+  readonly token = `"(${DATE})"`;
+  readonly longest = 10;
+
+  fromToken(text: string): string | undefined {
+    return Number.isNaN(dayOf(text)) ? undefined : text;
+  }
+
+  override decodeText(text: string): string {
+    return this.fromPart(text) ?? refuse("a date as YYYY-MM-DD");
+  }
+
+  toPart(value: unknown): string {
+    return this.check(value);
+  }
+
+  fromPart(text: string): string | undefined {
+    return ONLY_DATE.test(text) ? this.fromToken(text) : undefined;
+  }
+}
+
+const HOUR = String.raw`(?:[01]\d|2[0-3])`;
+const SIXTY = String.raw`[0-5]\d`;
+const ZONE_NAME = String.raw`[\w/+:-]+`;
+/** The name that Java or Go puts after an offset adds nothing. */
+const TIMESTAMP = new RegExp(
+  String.raw`^${DATE}[Tt ]${HOUR}:${SIXTY}(?::(${SIXTY}|60)(?:[.,](\d+))?)? ?` +
+    `(?:[Zz]|UTC|GMT|([+-])(${HOUR})(?::?(${SIXTY})|:(${SIXTY}):(${SIXTY}))?)` +
+    String.raw`(?:\[${ZONE_NAME}\]| ${ZONE_NAME})?$`,
+);
+
+function minutesOf(text: string): number {
+  return digits(text, 11, 2) * 60 + digits(text, 14, 2);
+}
+
+function withFraction(text: string, seconds: number, nanos: number): Date | undefined {
+  const millis = dayOf(text) * DAY + (minutesOf(text) * 60 + seconds) * 1000;
+  return instant(millis + Math.floor(nanos / NANOS_PER_MILLI), nanos % NANOS_PER_MILLI);
+}
+
+function parseTimestamp(text: string): Date | undefined {
+  // The greatest time of JavaScript or Java has a longer year.
+  const [, farYear, afterYear] = /^\+(\d+)(\D.*)$/.exec(text) ?? [];
+  if (Number(farYear) > 9999) return parseTimestamp(`2000${afterYear}`) && instant(END_OF_TIME, 0);
+  const parts = TIMESTAMP.exec(text);
+  if (parts === null) return undefined;
+  const [, second = 0, fraction = "", sign, hours = 0, short, long, seconds = 0] = parts;
+  const offset = (Number(hours) * 60 + Number(short ?? long ?? 0)) * 60 + Number(seconds);
+  // A leap second reads as the second before it.
+  const local = Math.min(Number(second), 59);
+  const nanos = digits(fraction.padEnd(9, "0"), 0, 9);
+  return withFraction(text, sign === "-" ? local + offset : local - offset, nanos);
+}
+
+function expectedTimestamp(text: string): string {
+  if (parseTimestamp(`${text}Z`)) {
+    return "a timestamp with a zone, such as `Z` or `+01:00`; without one it names no single instant";
+  }
+  return isNumber(text)
+    ? "an RFC 3339 timestamp, not a number; Unix time needs `as: seconds` or `as: millis`"
+    : "an RFC 3339 timestamp, such as 2030-01-31T12:00:00Z";
+}
+
+function checkDate(value: Date): Date {
+  return instant(value.getTime(), nanosOf(value)) ?? refuse("a valid `Date`, from the year 0 on");
+}
+
+/** The codec of `timestamp`. It is read with any offset, and written in UTC as RFC 3339. */
+export class Timestamp extends Ascii<Date> {
+  readonly token = String.raw`"(${DATE}T${HOUR}:${SIXTY}:${SIXTY}(?:\.\d{1,9})?)Z"`;
+
+  fromToken(text: string): Date | undefined {
+    const places = text.length - 20;
+    const nanos = places > 0 ? digits(text, 20, places) * 10 ** (9 - places) : 0;
+    return withFraction(text, digits(text, 17, 2), nanos);
+  }
+
+  override read(json: Reader): Date {
+    return this.decodeText(json.string() ?? json.number() ?? "");
+  }
+
+  override decodeText(text: string): Date {
+    return parseTimestamp(text) ?? refuse(expectedTimestamp(text));
+  }
+
+  override check(value: unknown): Date {
+    return types.isDate(value) ? checkDate(value) : super.check(value);
+  }
+
+  override encode(value: unknown): string {
+    const date = this.check(value);
+    const text = date.toISOString().slice(0, -1) + String(nanosOf(date)).padStart(6, "0");
+    let end = text.length;
+    while (text.charCodeAt(end - 1) === 0x30) end--;
+    return `${text.slice(0, end === 20 ? 19 : end)}Z`;
+  }
+}
+
+/** The codec of a `timestamp` that is stored as Unix time. A write rounds down to the unit. */
+export class UnixTime extends Scalar<Date> {
+  readonly token = `(${NUMBER})`;
+  readonly #unit: "seconds" | "milliseconds";
+
+  constructor(unit: "seconds" | "milliseconds") {
+    super();
+    this.#unit = unit;
+  }
+
+  fromToken(number: string): Date | undefined {
+    const [count] = scaled(number, this.#unit === "seconds" ? 9 : 6);
+    const perMilli = BigInt(NANOS_PER_MILLI);
+    const nanos = ((count % perMilli) + perMilli) % perMilli;
+    const millis = Number((count - nanos) / perMilli);
+    // A later time is far more likely to be in a finer unit than to be meant.
+    return millis < END_OF_TIME ? instant(millis, Number(nanos)) : undefined;
+  }
+
+  read(json: Reader): Date {
+    return this.decodeText(json.number() ?? "");
+  }
+
+  override decodeText(text: string): Date {
+    const date = isNumber(text) ? this.fromToken(text) : undefined;
+    return date ?? refuse(`Unix time as a number of ${this.#unit}, within the years 0 to 9999`);
+  }
+
+  override check(value: unknown): Date {
+    if (types.isDate(value)) return checkDate(value);
+    return this.decodeText(typeof value === "number" ? String(value) : "");
+  }
+
+  write(value: unknown): string {
+    return this.encode(value);
+  }
+
+  override encode(value: unknown): string {
+    const date = this.check(value);
+    const millis = isLast(date) ? END_OF_TIME - 1 : date.getTime();
+    return String(this.#unit === "seconds" ? Math.floor(millis / 1000) : millis);
+  }
+}

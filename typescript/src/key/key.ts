@@ -1,0 +1,83 @@
+import { Invalid } from "../invalid.js";
+import type { Params } from "./pattern.js";
+import type { Spec } from "./spec.js";
+
+/** What every key and channel has. */
+export interface Key<Name extends string = string, P = Params> {
+  /** The entry's name in the registry. */
+  readonly entry: Name;
+  /** The key or channel, as Redis sees it. */
+  readonly key: string;
+  /** The parts that it was built from. */
+  readonly params: Readonly<P>;
+  toString(): string;
+}
+
+/** An object without properties. */
+export type Empty = Record<string, never>;
+
+/** The operations `Names` of the class `K`, and no others. */
+export type Offers<K, Names extends string> = Pick<K, Names & keyof K>;
+
+/** A key whose TTL the caller passes. `Ready` also has the writes that need one. */
+export interface TakesTtl<Ready> {
+  /** The same key, for writes that expire after `ms` milliseconds. */
+  withTtl(ms: number): Ready;
+}
+
+/** A key whose TTL the caller passes, or leaves out. */
+export interface TakesOptionalTtl<Ready> extends TakesTtl<Ready> {
+  /** The same key, for writes that never expire. */
+  withoutTtl(): Ready;
+}
+
+/** One of the classes of keys, whose entries have the codec `C`. */
+export type KeyClass<C> = new (spec: Spec<C>, key: string, params: Params) => BaseKey<C>;
+
+/** The base of each class of keys. A generated type shows only the operations of its own entry. */
+export class BaseKey<C = unknown> implements Key {
+  readonly entry: string;
+  readonly key: string;
+  readonly params: Params;
+  readonly #spec: Spec<C>;
+  #givenTtl: number | null | undefined;
+
+  constructor(spec: Spec<C>, key: string, params: Params) {
+    this.entry = spec.name;
+    this.key = key;
+    this.params = params;
+    this.#spec = spec;
+  }
+
+  get spec(): Spec<C> {
+    return this.#spec;
+  }
+
+  /** What the caller passed: a TTL in milliseconds, `null` for none, or nothing. */
+  get givenTtl(): number | null | undefined {
+    return this.#givenTtl;
+  }
+
+  withTtl(ms: number): this {
+    const max = Math.min(this.#spec.callerTtl?.max ?? 0, Number.MAX_SAFE_INTEGER);
+    if (typeof ms !== "number" || !(ms >= 1 && ms <= max)) {
+      throw new Invalid(`a TTL from 1 to ${max} milliseconds`, [], this.entry);
+    }
+    return this.#with(Math.floor(ms));
+  }
+
+  withoutTtl(): this {
+    if (!this.#spec.callerTtl?.optional) throw new Invalid("a TTL", [], this.entry);
+    return this.#with(null);
+  }
+
+  #with(ttl: number | null): this {
+    const copy = new (this.constructor as KeyClass<C>)(this.#spec, this.key, this.params);
+    copy.#givenTtl = ttl;
+    return copy as this;
+  }
+
+  toString(): string {
+    return this.key;
+  }
+}

@@ -1,0 +1,59 @@
+import type { Pattern } from "./pattern.js";
+
+/** What an entry is for. */
+export type Role = "cache" | "kv" | "meter" | "pubsub" | "stream" | "external";
+
+/** A stream's consumer group. */
+export interface Group {
+  readonly name: string;
+  readonly retryAfter: number;
+  readonly maxAttempts: number;
+  /** How long one call of a handler may take. */
+  readonly timeout?: number;
+}
+
+/**
+ * An entry's declaration, as the generator writes it. The fields mirror those of the registry, and
+ * one that does not apply is left out. Durations are in milliseconds.
+ */
+export interface Spec<C = unknown> {
+  /** The entry's name in the registry. */
+  readonly name: string;
+  readonly role: Role;
+  readonly pattern: Pattern;
+  /** Of the value, a member, a map's item, a message or an event. It does not check `maxSize`. */
+  readonly codec: C;
+  /** The size of the largest encoded value, in bytes. */
+  readonly maxSize: number;
+  /**
+   * Each operation's row of the catalogue: its command or `-`, then those of the words `script`,
+   * `ttl`, `invalidates` and `repeatable` that apply to this entry.
+   */
+  readonly operations: Readonly<Record<string, string>>;
+  /** The TTL of a write for which the caller passes none. */
+  readonly ttl?: number;
+  /** Present if the caller may pass a TTL: the longest, and whether it may be "never". */
+  readonly callerTtl?: { readonly max: number; readonly optional: boolean };
+  /** What restarts the TTL, if that is not each write. */
+  readonly ttlFrom?: "create" | "access";
+  /** The greatest share, in percent, by which a cache shortens a TTL at random. */
+  readonly jitter?: number;
+  /** How long a cache keeps a `null`. */
+  readonly ttlIfNone?: number;
+  /** Whether a missing key reads as `codec.absent()`. */
+  readonly hasDefault?: true;
+  /** The range, within `i64`, of an integer that `increment` can change. */
+  readonly bounds?: readonly [min: bigint, max: bigint];
+  /** The caches whose key with the same parameters goes when this one changes. */
+  readonly invalidates?: () => readonly { readonly spec: Spec }[];
+  /** The entries whose keys this one refuses. */
+  readonly yieldsTo?: () => readonly { readonly spec: Spec }[];
+  /** How long a meter remembers an operation. */
+  readonly dedupe?: number;
+  readonly sharded?: true;
+  /** How much of a stream is kept, if not all. */
+  readonly retain?: { readonly len: bigint } | { readonly age: number };
+  /** Whether trimming may remove entries that a group has not acknowledged. */
+  readonly lossy?: true;
+  readonly groups?: readonly Group[];
+}
