@@ -85,6 +85,15 @@ impl Error {
         Self::new(ErrorKind::Connection, Cause::Server(without_data(line)))
     }
 
+    /// For a server that is known to be down, with the failure that showed it.
+    pub(crate) fn unreachable(server: impl fmt::Display, failure: &Self) -> Self {
+        let text = match &failure.0.cause {
+            Cause::Client(cause) => format!("Redis cannot be reached at {server}: {cause}"),
+            _ => format!("Redis does not answer at {server}"),
+        };
+        Self::stated(ErrorKind::Connection, text)
+    }
+
     pub(crate) fn settings(text: String) -> Self {
         Self::new(ErrorKind::Server, Cause::Settings(text))
     }
@@ -142,12 +151,26 @@ impl Error {
 
     /// The server's error code, such as `OOM` or `READONLY`.
     pub fn code(&self) -> Option<&str> {
-        if let Cause::Server(line) = &self.0.cause { Some(first_word(line)) } else { None }
+        self.server_line().map(first_word)
+    }
+
+    pub(crate) fn server_line(&self) -> Option<&str> {
+        if let Cause::Server(line) = &self.0.cause { Some(line) } else { None }
     }
 
     /// The invalid value that a `take` or a `pop` has removed from Redis, so that it is not lost.
     pub fn removed_value(&self) -> Option<&[u8]> {
         self.0.removed.as_deref()
+    }
+
+    /// Whether the server cannot serve for now, as opposed to refusing what it was asked.
+    pub(crate) fn is_outage(&self) -> bool {
+        self.is_outcome_unknown()
+            || matches!(
+                self.code(),
+                Some("LOADING" | "BUSY" | "MASTERDOWN" | "OOM" | "MOVED" | "ASK")
+            )
+            || self.server_line().is_some_and(|line| line.starts_with("ERR max number of clients"))
     }
 
     /// Whether trying again cannot help until a person acts.

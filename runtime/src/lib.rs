@@ -54,13 +54,15 @@ pub use {
         Reset, Settled, Subtracted, Transaction, Writable, batch, get_many, get_or_load_many,
         get_or_load_many_blocking, transaction,
     },
-    pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
+    pubsub::{
+        Channels, Event, Messages, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions,
+    },
     redis,
     stream::{
         Backlog, Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure,
         Group, StreamId,
     },
-    transport::{Db, Server, Transport},
+    transport::{Db, DbOptions, Pooled, Server, Transport},
     wire::{Command, Connection, Reply, Request},
 };
 

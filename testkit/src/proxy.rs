@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use redis::Client;
 
@@ -27,6 +28,7 @@ struct State {
     connections: Vec<Link>,
     replies_to_drop: usize,
     dropped: usize,
+    delay: Duration,
     is_closed: bool,
 }
 
@@ -58,6 +60,11 @@ impl Proxy {
         this
     }
 
+    /// Its port.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// Its URL.
     pub fn url(&self) -> String {
         format!("redis://127.0.0.1:{}", self.port)
@@ -87,6 +94,11 @@ impl Proxy {
     /// Whether something is being held back on a connection.
     pub fn has_waiting(&self, connection: usize) -> bool {
         self.change(|state| state.connections[connection].has_waiting)
+    }
+
+    /// Passes on what clients send at no more than 64 KiB for each `delay`.
+    pub fn slow_down(&self, delay: Duration) {
+        self.change(|state| state.delay = delay);
     }
 
     /// Lets everything through again.
@@ -136,7 +148,14 @@ fn relay(shared: &Arc<Shared>, client: TcpStream, server: TcpStream) {
         has_waiting: false,
     });
     let (from_client, to_server) = (client.try_clone().unwrap(), server.try_clone().unwrap());
-    thread::spawn(move || copy(from_client, to_server, || true));
+    let settings = Arc::clone(shared);
+    thread::spawn(move || {
+        copy(from_client, to_server, || {
+            let delay = settings.state.lock().unwrap().delay;
+            thread::sleep(delay);
+            true
+        })
+    });
     let shared = Arc::clone(shared);
     thread::spawn(move || {
         copy(server, client, || {

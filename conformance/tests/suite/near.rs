@@ -15,7 +15,7 @@ use crate::structures::profile;
 use crate::support::*;
 
 /// A near cache of `roles.yaml`, whatever its transport.
-trait Service:
+pub trait Service:
     Holds<Balance>
     + Holds<Brief>
     + Holds<Setting>
@@ -73,16 +73,16 @@ each_way!(
     no_read_after_a_barrier_is_older,
 );
 
-fn quick(options: NearOptions) -> NearOptions {
+pub fn quick(options: NearOptions) -> NearOptions {
     NearOptions { heartbeat: Duration::from_millis(250), ..options }
 }
 
-async fn read<S: Service>(cache: &NearCache<S>, key: &Balance) -> Option<i64> {
+pub async fn read<S: Service>(cache: &NearCache<S>, key: &Balance) -> Option<i64> {
     cache.get(key).await.unwrap().map(|value| *value)
 }
 
 /// Reads until the value comes from memory.
-async fn hold<S: Service>(cache: &NearCache<S>, key: &Balance) -> Option<i64> {
+pub async fn hold<S: Service>(cache: &NearCache<S>, key: &Balance) -> Option<i64> {
     let mut value = None;
     eventually("a read is a hit", async || {
         let hits = cache.stats().hits;

@@ -21,7 +21,7 @@ fn quick() -> SubscriberOptions {
     SubscriberOptions { heartbeat: Duration::from_millis(300), ..SubscriberOptions::default() }
 }
 
-fn message<E>(channel: &E, n: u32) -> Event<E, Job>
+pub fn message<E>(channel: &E, n: u32) -> Event<E, Job>
 where
     E: Clone,
 {

@@ -17,6 +17,6 @@ pub fn operations(entry: Facts) -> impl Iterator<Item = &'static Operation> {
 pub const CONNECTING: &str =
     "PING SELECT ROLE ASKING READONLY CLUSTER|SLOTS CLUSTER|INFO MULTI EXEC DISCARD";
 /// What a near cache sends besides its reads.
-pub const TRACKING: &str = "CLIENT|TRACKING CLIENT|TRACKINGINFO PTTL";
+pub const TRACKING: &str = "CLIENT|TRACKING CLIENT|TRACKINGINFO CLUSTER|NODES PTTL";
 /// What one with `transport: redirect` sends too, on its heartbeat channel and that of invalidations.
 pub const REDIRECTING: &str = "CLIENT|ID SUBSCRIBE PUBLISH";

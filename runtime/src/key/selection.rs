@@ -73,6 +73,14 @@ impl<E: Entry, Open> Selection<E, Open> {
         (fixed.is_empty() || has_fixed_parts()).then_some(key)
     }
 
+    /// The selection in which only the registry's `Prefix` stays fixed.
+    #[cfg(feature = "redis")]
+    pub(crate) fn only_prefix(&self) -> Self {
+        let kept = usize::from(E::SPEC.template.prefix.is_some());
+        let fixed = self.fixed.clone().map(|fixed| fixed.into_iter().take(kept).collect());
+        Self { fixed, entry: PhantomData }
+    }
+
     #[cfg(feature = "redis")]
     pub(crate) fn close(self) -> Selection<E, ()> {
         Selection { fixed: self.fixed, entry: PhantomData }

@@ -1,6 +1,8 @@
 //! The near cache: decoded values in process memory, kept current by `CLIENT TRACKING`.
 
+mod copies;
 mod counter;
+mod load;
 mod redirect;
 mod store;
 mod tracking;
@@ -12,11 +14,12 @@ use std::time::Duration;
 
 use crate::key::AsKey;
 use crate::operations::{HasTtl, TtlState, miss};
-use crate::transport::{HEARTBEAT, Task};
+use crate::transport::{HEARTBEAT, Task, clock};
 use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
-use crate::{Entry, Error, Holds, LoadError, Loadable, Op, Readable, Server, Writable};
+use crate::{Entry, Error, Holds, Op, Readable, Server, Writable};
+use copies::Shared;
 use futures_util::future::BoxFuture;
-use store::{Decoded, Loaded, Shared};
+use store::{Decoded, Loaded};
 use tracking::Tracker;
 
 /// How a near cache learns of changes.
@@ -118,21 +121,14 @@ impl<S> NearCache<S> {
     where
         S: Holds<E>,
     {
-        K::found(self.read::<E, K>(key.as_key().as_str()).await?)
-    }
-
-    #[inline]
-    async fn read<E: Entry, K: Readable<E>>(
-        &self,
-        key: &str,
-    ) -> Result<Option<Arc<K::Value>>, Error> {
+        let key = key.as_key().as_str();
         let value = match self.tracker.store.get(key) {
             Some(value) => value,
             None => erased(self.fetch::<E, K>(key))
                 .await
                 .or_else(|error| miss(E::SPEC, error).map(|()| None))?,
         };
-        Ok(value.and_then(|value| value.downcast().ok()))
+        K::found(value.and_then(|value| value.downcast().ok()))
     }
 
     async fn fetch<E: Entry, K: Readable<E>>(&self, key: &str) -> Loaded {
@@ -140,10 +136,10 @@ impl<S> NearCache<S> {
         store.misses.add(1);
         if let Some((session, placeholder)) = self.tracker.reserve(key, false) {
             let tracked = placeholder.shared().get_or_init(|| async {
-                let asked = store::now();
+                let asked = clock::now();
                 let commands = [&Command::new(K::READ, key), &Command::new("PTTL", key)];
-                let mut node = session.connection_for(key.as_bytes());
-                let replies = (&mut node).send_request(Request::pipeline(&commands)).await;
+                let mut node = session.socket_for(key.as_bytes());
+                let replies = node.send_request(Request::pipeline(&commands)).await;
                 let [value, ttl] = reply::tuple(Reply::Array(
                     replies.inspect_err(|_| self.tracker.doubt(&session))?,
                 ))?;
@@ -173,26 +169,6 @@ impl<S> NearCache<S> {
         Ok(decode::<E, K>(reply?)?.0.value)
     }
 
-    /// Reads a value, and on a miss loads it as [`Key::get_or_load`](crate::Key::get_or_load) does.
-    pub async fn get_or_load<E: Entry, K: Loadable<E>, T: HasTtl, F, Failure>(
-        &self,
-        key: &impl AsKey<E, K, T>,
-        load: impl FnOnce() -> F,
-    ) -> Result<Arc<K::Value>, LoadError<Failure>>
-    where
-        S: Holds<E>,
-        F: Future<Output = Result<K::Value, Failure>>,
-    {
-        let key = key.as_key();
-        let error = match self.read::<E, K>(key.as_str()).await {
-            Ok(Some(value)) => return Ok(value),
-            missed => missed.err(),
-        };
-        let _evicts = self.tracker.store.evict_after(key.as_str());
-        let load = || async { Ok((load().await?, None)) };
-        Box::pin(key.load_miss(&mut &self.tracker.link, error, load)).await.map(Arc::new)
-    }
-
     /// Validates and stores a value. Once this has returned, no read through this cache sees the
     /// older one. With `write_through`, the new value is held at once.
     pub async fn set<E: Entry, K: Writable<E>, T: HasTtl>(
@@ -213,8 +189,8 @@ impl<S> NearCache<S> {
         if let Some((request, (session, placeholder))) =
             plain_set.and_then(|request| Some((request, self.tracker.reserve(key.as_str(), true)?)))
         {
-            let asked = store::now();
-            match op.run(&mut session.connection_for(key.as_str().as_bytes())).await {
+            let asked = clock::now();
+            match op.run(session.socket_for(key.as_str().as_bytes())).await {
                 Ok(()) => {
                     let written =
                         Reply::Bytes(request.arguments().nth(1).unwrap_or_default().to_vec());
@@ -282,7 +258,10 @@ fn decode<E: Entry, K: Readable<E>>(reply: Reply) -> Result<(Decoded, bool), Err
     let size = value.as_ref().map_or(0, |value| {
         crate::codec::allocation(size_of::<K::Value>() + 16) + K::heap_size(value)
     });
-    Ok((Decoded { value: value.map(|value| Arc::new(value) as Shared), size }, is_absent))
+    Ok((
+        Decoded { spec: E::SPEC, value: value.map(|value| Arc::new(value) as Shared), size },
+        is_absent,
+    ))
 }
 
 impl<S> Clone for NearCache<S> {

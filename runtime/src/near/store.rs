@@ -1,60 +1,31 @@
 //! The copies, and the placeholders that keep a late reply from becoming one.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 use tokio::sync::OnceCell;
 
 use super::NearStats;
+use super::copies::{Copies, Held, Shared};
 use super::counter::Counter;
-use crate::codec::allocation;
-use crate::wire::Reply;
-use crate::{Error, locked};
+use crate::transport::clock::{TICK, now};
+use crate::wire::{Reply, reply};
+use crate::{Error, ErrorKind, Spec, locked, log};
 
-/// What a copy costs besides its key and its value: its slot, with room to grow, and its index.
-const OVERHEAD: usize = 160;
-/// The coarse clock can be this many milliseconds behind.
-const CLOCK_TICK: u64 = 10;
-
-pub(super) type Shared = Arc<dyn Any + Send + Sync>;
 /// `None` is a missing key.
 pub(super) type Loaded = Result<Option<Shared>, Error>;
 
-/// Milliseconds on a clock that is several times cheaper to read than `Instant`.
-#[inline]
-pub(super) fn now() -> u64 {
-    coarsetime::Duration::from_ticks(coarsetime::Instant::now().as_ticks()).as_millis()
-}
-
 #[derive(Clone)]
 pub(super) struct Decoded {
+    pub spec: &'static Spec,
     pub value: Option<Shared>,
     pub size: usize,
 }
 
-#[derive(Clone)]
-struct Held {
-    value: Option<Shared>,
-    deadline: u64,
-    size: usize,
-}
-
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<Box<str>, Held> for BySize {
-    fn weight(&self, key: &Box<str>, held: &Held) -> u64 {
-        (OVERHEAD + allocation(key.len()) + held.size) as u64
-    }
-}
-
 pub(super) struct Store {
-    copies: Cache<Box<str>, Held, BySize>,
+    copies: Copies,
     /// Every change to `copies` is made under this lock. Hits do not take it.
     state: Mutex<State>,
     /// Nothing is served from memory after this time. It is 0 while tracking is down.
@@ -77,9 +48,8 @@ struct State {
 
 impl Store {
     pub fn new(max_size: u64, max_age: Duration) -> Self {
-        let expected_copies = (max_size / 1024).clamp(32, 1 << 20) as usize;
         Self {
-            copies: Cache::with_weighter(expected_copies, max_size, BySize),
+            copies: Copies::new(max_size),
             state: Mutex::default(),
             trusted_until: AtomicU64::new(0),
             max_age: max_age.as_millis() as u64,
@@ -128,20 +98,18 @@ impl Store {
     }
 
     /// Applies an invalidation. Anything but a list of keys means that the server was flushed.
-    pub fn invalidate(&self, keys: Option<&Reply>) {
+    pub fn invalidate(&self, keys: &Reply) {
         let mut state = locked(&self.state);
-        let Some(Reply::Array(keys)) = keys else { return self.clear(&mut state) };
+        let Reply::Array(keys) = keys else { return self.clear(&mut state) };
         state.counts.invalidations += keys.len() as u64;
-        for key in
-            keys.iter().filter_map(|key| str::from_utf8(crate::wire::reply::bytes(key).ok()?).ok())
-        {
+        for key in keys.iter().flat_map(reply::text) {
             state.counts.relevant_invalidations += u64::from(self.evict(&mut state, key));
         }
     }
 
     fn evict(&self, state: &mut State, key: &str) -> bool {
         state.tokens.remove(key);
-        self.copies.remove(key).is_some()
+        self.copies.remove(key)
     }
 
     /// Evicts `key` when the result is dropped, so also if a write is cancelled.
@@ -182,11 +150,12 @@ impl Store {
     }
 
     pub fn stats(&self) -> NearStats {
+        let (entries, bytes) = self.copies.load();
         NearStats {
             hits: self.hits.get(),
             misses: self.misses.get(),
-            entries: self.copies.len() as u64,
-            bytes: self.copies.weight(),
+            entries,
+            bytes,
             is_tracking: now() < self.trusted_until.load(Ordering::Acquire),
             ..locked(&self.state).counts
         }
@@ -207,11 +176,15 @@ impl Placeholder<'_> {
     }
 
     /// Stores a copy, unless the token has been removed. `life` is the key's TTL when it was `asked` for.
-    pub fn fill(&self, Decoded { value, size }: Decoded, asked: u64, life: Option<u64>) {
-        let life = life.unwrap_or(u64::MAX).min(self.store.max_age).saturating_sub(CLOCK_TICK);
+    pub fn fill(&self, Decoded { spec, value, size }: Decoded, asked: u64, life: Option<u64>) {
+        let life = life.unwrap_or(u64::MAX).min(self.store.max_age).saturating_sub(TICK);
         let mut state = locked(&self.store.state);
-        if self.take_token(&mut state) && life > 0 {
-            self.store.copies.insert(self.key.into(), Held { value, deadline: asked + life, size });
+        let held = Held { value, deadline: asked + life, size };
+        if self.take_token(&mut state) && life > 0 && !self.store.copies.insert(self.key, held) {
+            drop(state);
+            let text = "the value takes more than half of the near cache's `max_size`";
+            let error = Error::stated(ErrorKind::OutOfRange, text).of(spec);
+            log::warn(&error, "a value is read from the server each time");
         }
     }
 

@@ -6,19 +6,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use redis::aio::MultiplexedConnection;
-use redis::{PushInfo, PushKind};
 
 use super::redirect::Listener;
-use super::store::{self, Placeholder, Store};
+use super::store::{Placeholder, Store};
 use super::{NearOptions, NearSpec, TrackingMode};
-use crate::transport::{Backoff, Link, Reach, Session, Task};
+use crate::transport::{Backoff, Link, Locator, Push, Reach, Session, Socket, Task, clock};
 use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, Invalid, Server, locked};
 
 pub(super) struct Tracker {
     spec: &'static NearSpec,
-    server: Server,
+    locator: Locator,
     mode: TrackingMode,
     heartbeat: Duration,
     /// Sorted, and none begins with another. Empty unless the mode is broadcast.
@@ -37,6 +35,8 @@ pub(super) struct Tracked {
     session: Session,
     /// Under `transport: redirect`, the connection that gets the invalidations.
     listener: Option<Listener>,
+    /// What [`own_slots`] gave for each primary when tracking began.
+    slots: Vec<String>,
 }
 
 impl Deref for Tracked {
@@ -69,13 +69,14 @@ impl Tracker {
         if mode == TrackingMode::Broadcast && prefixes.is_empty() {
             return refuse("`mode: broadcast` in the registry, which derives the prefixes for it");
         }
-        if spec.redirect && server.is_cluster() && mode != TrackingMode::Off {
+        let locator = server.locator();
+        if spec.redirect && locator.is_cluster() && mode != TrackingMode::Off {
             return refuse("`transport: resp3` for a cluster");
         }
         let tracker = Arc::new(Self {
             spec,
-            link: Link::new(server.clone(), options.heartbeat * 3),
-            server,
+            link: Link::following(locator.clone(), options.heartbeat * 2),
+            locator,
             mode,
             heartbeat: options.heartbeat,
             prefixes,
@@ -87,7 +88,10 @@ impl Tracker {
         if mode == TrackingMode::Off {
             return Ok((tracker, None));
         }
-        let tracked = tracker.open().await?;
+        let tracked = match tracker.open().await {
+            Err(error) if server.starts_despite(&error) => None,
+            tracked => Some(tracked?),
+        };
         Ok((Arc::clone(&tracker), Some(Task::spawn(tracker.keep_tracking(tracked)))))
     }
 
@@ -108,29 +112,24 @@ impl Tracker {
     /// Gives up a session, at once.
     pub fn doubt(&self, tracked: &Tracked) {
         self.store.end(tracked.number);
-        tracked.alarm().notify_one();
+        tracked.give_up();
     }
 
     pub async fn sync(&self) {
         let Some(tracked) = locked(&self.current).clone() else { return };
         // The server can queue an invalidation behind a reply of the same cycle, but not behind two.
-        if self.round_trip(&tracked).await.and(self.round_trip(&tracked).await).is_err() {
+        if self.round_trip(&tracked).await.is_err() || self.round_trip(&tracked).await.is_err() {
             self.doubt(&tracked);
         }
     }
 
     /// Passes through every connection that invalidations come on, which renews the trust in them.
     async fn round_trip(&self, tracked: &Tracked) -> Result<(), Error> {
-        let asked = store::now();
-        match &tracked.listener {
-            Some(listener) => listener.round_trip(tracked.connections[0].clone()).await?,
-            None => {
-                let ping = |node: &MultiplexedConnection| {
-                    let mut node = node.clone();
-                    async move { redis::cmd("PING").exec_async(&mut node).await }
-                };
-                try_join_all(tracked.connections.iter().map(ping).collect::<Vec<_>>()).await?;
-            }
+        let asked = clock::now();
+        if let Some(listener) = &tracked.listener {
+            listener.round_trip(&tracked.sockets[0]).await?;
+        } else if own_slots(tracked).await? != tracked.slots {
+            return Err(Error::disconnected("a slot is moving"));
         }
         self.store.extend(tracked.number, self.trust_from(asked));
         Ok(())
@@ -140,44 +139,43 @@ impl Tracker {
         asked + (self.heartbeat * 3).as_millis() as u64
     }
 
-    async fn keep_tracking(self: Arc<Self>, mut tracked: Arc<Tracked>) {
+    async fn keep_tracking(self: Arc<Self>, mut first: Option<Arc<Tracked>>) {
         loop {
+            let tracked = match first.take() {
+                Some(tracked) => tracked,
+                None => self.reopen().await,
+            };
             let error = tracked.watch(|| self.round_trip(&tracked)).await;
             self.store.end(tracked.number);
             *locked(&self.current) = None;
-            drop(tracked);
-            self.link.reset();
             tracing::warn!(service = self.spec.service, %error, "the near cache is empty until tracking is back");
-            let mut backoff = Backoff::default();
-            tracked = loop {
-                backoff.wait().await;
-                match self.open().await {
-                    Ok(tracked) => break tracked,
-                    Err(error) => {
-                        tracing::warn!(service = self.spec.service, %error, "tracking cannot be restored yet")
-                    }
-                }
-            };
-            // A link made in the meantime may have found the old primary.
-            self.link.reset();
+        }
+    }
+
+    async fn reopen(&self) -> Arc<Tracked> {
+        let mut backoff = Backoff::default();
+        loop {
+            backoff.wait().await;
+            match self.open().await {
+                Ok(tracked) => return tracked,
+                Err(error) => crate::log::warn(&error, "a near cache cannot track yet"),
+            }
         }
     }
 
     async fn open(&self) -> Result<Arc<Tracked>, Error> {
         let number = self.sessions.fetch_add(1, Ordering::Relaxed);
         let store = Arc::clone(&self.store);
-        let on_push = move |push: PushInfo| {
-            match push.kind {
-                PushKind::Invalidate => {
-                    store.invalidate(push.data.into_iter().next().map(Reply::from).as_ref())
-                }
-                PushKind::Disconnection => store.end(number),
+        let on_push = move |push| {
+            match push {
+                Push::Invalidated(keys) => store.invalidate(&keys),
+                Push::Closed => store.end(number),
                 _ => {}
             }
             true
         };
         let session = Session::open(
-            &self.server,
+            &self.locator,
             Reach::All,
             self.heartbeat,
             (!self.spec.redirect).then(|| Arc::new(on_push) as _),
@@ -194,41 +192,30 @@ impl Tracker {
             ),
             false => None,
         };
-        let (asked, target) = (store::now(), listener.as_ref().map(|listener| listener.client_id));
-        try_join_all(
-            session
-                .connections
-                .iter()
-                .map(|node| self.enable(node.clone(), target))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
-        let tracked = Arc::new(Tracked { number, session, listener });
+        let (asked, target) = (clock::now(), listener.as_ref().map(|listener| listener.client_id));
+        let enables: Vec<_> =
+            session.sockets.iter().map(|node| self.enable(node, target)).collect();
+        try_join_all(enables).await?;
+        let slots = if session.is_cluster() { own_slots(&session).await? } else { Vec::new() };
+        let tracked = Arc::new(Tracked { number, session, listener, slots });
         self.store.begin(number, self.trust_from(asked));
         *locked(&self.current) = Some(Arc::clone(&tracked));
         Ok(tracked)
     }
 
-    async fn enable(
-        &self,
-        mut node: MultiplexedConnection,
-        redirect: Option<u64>,
-    ) -> Result<(), Error> {
+    async fn enable(&self, mut node: &Socket, redirect: Option<u64>) -> Result<(), Error> {
         let is_broadcast = self.mode != TrackingMode::Keys;
-        let mut command = redis::cmd("CLIENT");
-        command
-            .arg("TRACKING")
-            .arg("ON")
-            .arg(redirect.map(|id| ("REDIRECT", id)))
-            .arg(is_broadcast.then_some("BCAST"));
+        let mut command = Command::words("CLIENT TRACKING ON")
+            .arg(redirect.map(|_| "REDIRECT"))
+            .arg(redirect)
+            .arg(is_broadcast.then_some("BCAST"))
+            .arg(self.writes_through.then_some("NOLOOP"));
         for prefix in &self.prefixes {
-            command.arg("PREFIX").arg(prefix);
+            command = command.arg("PREFIX").arg(prefix);
         }
-        command.arg(self.writes_through.then_some("NOLOOP")).exec_async(&mut node).await?;
+        exchange::command(&mut node, &command).await?;
 
-        let info = reply::alternating(
-            exchange::command(&mut &mut node, &Command::words("CLIENT TRACKINGINFO")).await?,
-        )?;
+        let info = reply::alternating(node.ask("CLIENT TRACKINGINFO").await?)?;
         let field = |name: &[u8]| {
             info.chunks_exact(2)
                 .find(|pair| reply::bytes(&pair[0]).ok() == Some(name))
@@ -256,4 +243,19 @@ impl Tracker {
             Error::disconnected("the server does not confirm the tracking that was asked for")
         })
     }
+}
+
+/// Passes through each socket. In a cluster, it gives each node's slots with those that are moving.
+///
+/// A key that appears while its slot moves is written on another node, which may not be tracking it.
+async fn own_slots(session: &Session) -> Result<Vec<String>, Error> {
+    if !session.is_cluster() {
+        return session.sockets[0].ask("PING").await.map(|_| Vec::new());
+    }
+    let asks: Vec<_> = session.sockets.iter().map(|node| node.ask("CLUSTER NODES")).collect();
+    let own = |nodes: &Reply| {
+        let line = reply::text(nodes)?.lines().find(|line| line.contains("myself"));
+        Ok(line.and_then(|line| line.splitn(9, ' ').nth(8)).unwrap_or_default().to_owned())
+    };
+    try_join_all(asks).await?.iter().map(own).collect()
 }

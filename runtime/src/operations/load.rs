@@ -221,11 +221,30 @@ where
 {
     let outcomes = C::within(misses::read_limit(keys.len()), many::read(redis, keys)).await;
     let outcomes = outcomes.unwrap_or_else(|| vec![Err(Error::timeout()); keys.len()]);
+    let found = outcomes.into_iter().map(|outcome| outcome.and_then(K::decode_reply));
+    load_misses(keys, found, redis, load, span).await
+}
+
+/// Goes on from what a read of each key has `found`.
+pub(crate) async fn load_misses<E, K, T, Q, F, Failure>(
+    keys: &[Q],
+    found: impl Iterator<Item = Result<Option<K::Value>, Error>>,
+    redis: &mut impl Connection,
+    load: impl FnOnce(Vec<Q>) -> F,
+    span: &Span,
+) -> Result<Vec<Option<K::Value>>, LoadError<Failure>>
+where
+    E: Entry,
+    K: Loadable<E>,
+    T: TtlState,
+    Q: AsKey<E, K, T> + Clone,
+    F: Future<Output = Result<Vec<(Q, K::Value)>, Failure>>,
+{
     let (mut values, mut misses) = (Vec::with_capacity(keys.len()), Misses::new(false));
     // A key may be asked for more than once, so each miss has a list of places.
     let (mut by_name, mut places) = (HashMap::new(), Vec::<Vec<usize>>::new());
-    for (key, outcome) in keys.iter().map(Q::as_key).zip(outcomes) {
-        match outcome.and_then(K::decode_reply) {
+    for (key, found) in keys.iter().map(Q::as_key).zip(found) {
+        match found {
             Ok(Some(value)) => values.push(Some(value)),
             missed => {
                 let miss = *by_name.entry(key.as_str()).or_insert(places.len());

@@ -23,7 +23,7 @@ use crate::{Entry, Error, ErrorKind, Key, Ttl, log};
 const LEASE: Duration = Duration::from_secs(60);
 
 /// How long a caller waits for the cache before it turns to the source.
-pub(super) fn read_limit(keys: usize) -> Duration {
+pub(crate) fn read_limit(keys: usize) -> Duration {
     Duration::from_secs(1) + Duration::from_micros(100) * keys as u32
 }
 

@@ -1,68 +1,53 @@
 //! The bounded queue between a subscriber's connection and its reader.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
 use crate::locked;
 
 /// What a queued message costs besides its text.
-const OVERHEAD: usize = 128;
+pub(super) const OVERHEAD: usize = 128;
 
-#[derive(Debug)]
-pub(super) enum Item {
-    Message { channel: Vec<u8>, payload: Vec<u8>, by_pattern: bool },
+pub(super) enum Item<C> {
+    Message { channel: C, payload: Vec<u8>, size: usize },
     Gap,
 }
 
-#[derive(Debug)]
-pub(super) struct Inbox {
+pub(super) struct Inbox<C> {
     max_bytes: usize,
-    state: Mutex<State>,
+    state: Mutex<State<C>>,
 }
 
-#[derive(Debug, Default)]
-struct State {
-    items: VecDeque<Item>,
+struct State<C> {
+    items: VecDeque<Item<C>>,
     bytes: usize,
     dropped: u64,
+    /// From an overflow until the reader has taken its gap, which is the last item. Letting messages
+    /// in as room comes free would put a gap between every few of them.
+    has_overflowed: bool,
     reader: Option<Waker>,
 }
 
-impl Item {
+impl<C> Item<C> {
     fn size(&self) -> usize {
-        match self {
-            Self::Message { channel, payload, .. } => channel.len() + payload.len() + OVERHEAD,
-            Self::Gap => 0,
-        }
+        if let Self::Message { size, .. } = self { *size } else { 0 }
     }
 }
 
-impl Inbox {
+impl<C> Inbox<C> {
     pub fn new(max_bytes: usize) -> Self {
-        Self { max_bytes, state: Mutex::default() }
+        let items = VecDeque::new();
+        let state = State { items, bytes: 0, dropped: 0, has_overflowed: false, reader: None };
+        Self { max_bytes, state: state.into() }
     }
 
     /// Queues the item. A message that does not fit is dropped, and a gap stands in its place.
-    pub fn push(&self, item: Item) {
-        self.push_locked(locked(&self.state), item);
-    }
-
-    /// Turns `delivering` on and queues a gap in one step, so that the gap comes before every new
-    /// message, and no message is dropped after the reader has seen it.
-    pub fn resume(&self, after_gap: bool, delivering: &AtomicBool) {
-        let state = locked(&self.state);
-        delivering.store(true, Ordering::Release);
-        if after_gap {
-            self.push_locked(state, Item::Gap);
-        }
-    }
-
-    fn push_locked(&self, mut state: MutexGuard<'_, State>, mut item: Item) {
-        if state.bytes > 0 && item.size() > 0 && state.bytes + item.size() > self.max_bytes {
-            state.dropped += 1;
-            item = Item::Gap;
+    pub fn push(&self, mut item: Item<C>) {
+        let mut state = locked(&self.state);
+        let is_full = state.bytes > 0 && state.bytes + item.size() > self.max_bytes;
+        if item.size() > 0 && (is_full || state.has_overflowed) {
+            (state.dropped, state.has_overflowed, item) = (state.dropped + 1, true, Item::Gap);
         }
         if !matches!((&item, state.items.back()), (Item::Gap, Some(Item::Gap))) {
             state.bytes += item.size();
@@ -73,13 +58,14 @@ impl Inbox {
         reader.into_iter().for_each(Waker::wake);
     }
 
-    pub fn poll(&self, context: &Context<'_>) -> Poll<Item> {
+    pub fn poll(&self, context: &Context<'_>) -> Poll<Item<C>> {
         let mut state = locked(&self.state);
         let Some(item) = state.items.pop_front() else {
             state.reader = Some(context.waker().clone());
             return Poll::Pending;
         };
         state.bytes -= item.size();
+        state.has_overflowed &= !state.items.is_empty();
         Poll::Ready(item)
     }
 

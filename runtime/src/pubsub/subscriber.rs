@@ -3,16 +3,18 @@
 use std::fmt;
 use std::ops::Deref;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures_util::Stream;
 
-use super::Subscriptions;
+use super::channels::{Channels, Messages};
 use super::inbox::{Inbox, Item};
-use crate::operations::values;
+use super::keeper;
+use super::subscriptions::Subscriptions;
 use crate::transport::{HEARTBEAT, Task};
-use crate::{Error, Key, Server, Stored, key, kind, locked};
+use crate::{Error, Server};
 
 /// What a [`Subscriber`] gives.
 #[derive(Debug, Clone, PartialEq)]
@@ -61,19 +63,20 @@ pub struct SubscriberStats {
     pub queued_bytes: usize,
 }
 
-/// Listens to channels of the entry `E`, on one connection of its own, or for sharded channels on
-/// one for each primary.
+/// Listens to the channels of one entry, or with `AnyChannel` to any of the registry's. It has one
+/// connection of its own, or for sharded channels one for each primary.
 ///
 /// It is a [`Stream`] of [`Event`]s that never ends. It dereferences to [`Subscriptions`], which
 /// says what to listen to.
-pub struct Subscriber<E: Stored> {
-    subscriptions: Subscriptions<E>,
+pub struct Subscriber<C: Messages> {
+    subscriptions: Subscriptions<C>,
+    inbox: Arc<Inbox<C>>,
     stats: SubscriberStats,
     _keeper: Task,
 }
 
-impl<E: Stored + Deref<Target = Key<E, kind::Channel, crate::ttl::Never>>> Subscriber<E> {
-    /// Connects, and listens to nothing yet.
+impl<C: Channels> Subscriber<C> {
+    /// Connects, and listens to nothing yet. With a [`Db`](crate::Db) it also succeeds while Redis is down.
     pub async fn connect(server: impl Into<Server>) -> Result<Self, Error> {
         Self::connect_with(server, SubscriberOptions::default()).await
     }
@@ -83,94 +86,77 @@ impl<E: Stored + Deref<Target = Key<E, kind::Channel, crate::ttl::Never>>> Subsc
         server: impl Into<Server>,
         options: SubscriberOptions,
     ) -> Result<Self, Error> {
-        let inbox = Inbox::new(options.max_queued_bytes);
-        let (subscriptions, keeper) =
-            Subscriptions::connect(server.into(), options.heartbeat, inbox).await?;
-        Ok(Self { subscriptions, stats: SubscriberStats::default(), _keeper: keeper })
+        let inbox = Arc::new(Inbox::new(options.max_queued_bytes));
+        let (orders, keeper) =
+            keeper::start(server.into(), options.heartbeat, inbox.clone()).await?;
+        let (subscriptions, stats) = (Subscriptions { orders }, SubscriberStats::default());
+        Ok(Self { subscriptions, inbox, stats, _keeper: keeper })
     }
 }
 
-impl<E: Stored> Subscriber<E> {
+impl<C: Messages> Subscriber<C> {
     /// Waits for the next event. Cancelling this loses nothing.
-    pub async fn recv(&mut self) -> Event<E, E::Value> {
+    pub async fn recv(&mut self) -> Event<C, C::Message> {
         std::future::poll_fn(|context| self.poll_event(context)).await
     }
 
     /// A handle with which other tasks can change the subscriptions.
-    pub fn subscriptions(&self) -> Subscriptions<E> {
+    pub fn subscriptions(&self) -> Subscriptions<C> {
         self.subscriptions.clone()
     }
 
     /// The counts so far.
     pub fn stats(&self) -> SubscriberStats {
-        let (queued_bytes, overflowed) = self.subscriptions.shared.inbox.load();
+        let (queued_bytes, overflowed) = self.inbox.load();
         SubscriberStats { queued_bytes, overflowed, ..self.stats }
     }
 
-    fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Event<E, E::Value>> {
+    fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Event<C, C::Message>> {
         loop {
             // A full queue must not keep the task from yielding.
             let budget = ready!(tokio::task::coop::poll_proceed(context));
-            let item = ready!(self.subscriptions.shared.inbox.poll(context));
+            let item = ready!(self.inbox.poll(context));
             budget.made_progress();
-            let Item::Message { channel, payload, by_pattern } = item else {
+            let Item::Message { channel, payload, .. } = item else {
                 self.stats.gaps += 1;
                 return Poll::Ready(Event::Gap);
             };
-            let Some(channel) = self.own_channel(&channel, by_pattern) else { continue };
-            match values::decode::<E>(&payload) {
+            match channel.decode_message(&payload) {
                 Ok(message) => {
                     self.stats.messages += 1;
                     return Poll::Ready(Event::Message { channel, message });
                 }
                 Err(error) => {
                     self.stats.invalid += 1;
-                    tracing::warn!(entry = E::SPEC.name, %error, "an invalid message was dropped");
+                    let entry = channel.entry_spec().name;
+                    tracing::warn!(entry, %error, "an invalid message was dropped");
                 }
             }
         }
     }
-
-    /// A glob also matches other entries' channels. And a channel that is both selected and
-    /// subscribed to gets two copies, of which the pattern's is kept.
-    fn own_channel(&self, name: &[u8], by_pattern: bool) -> Option<E> {
-        let selected = locked(&self.subscriptions.shared.selection)
-            .as_ref()
-            .and_then(|selection| selection.pick(name));
-        match selected {
-            selected if by_pattern => selected,
-            Some(_) => None,
-            None => key::parse(str::from_utf8(name).ok()?).ok(),
-        }
-    }
 }
 
-impl<E: Stored> Stream for Subscriber<E> {
-    type Item = Event<E, E::Value>;
+impl<C: Messages> Stream for Subscriber<C> {
+    type Item = Event<C, C::Message>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         self.poll_event(context).map(Some)
     }
 }
 
-impl<E: Stored> Deref for Subscriber<E> {
-    type Target = Subscriptions<E>;
+impl<C: Messages> Deref for Subscriber<C> {
+    type Target = Subscriptions<C>;
 
-    fn deref(&self) -> &Subscriptions<E> {
+    fn deref(&self) -> &Subscriptions<C> {
         &self.subscriptions
     }
 }
 
-impl<E: Stored> Drop for Subscriber<E> {
-    fn drop(&mut self) {
-        self.subscriptions.shared.close();
-    }
-}
-
-impl<E: Stored> fmt::Debug for Subscriber<E> {
+impl<C: Messages> fmt::Debug for Subscriber<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let entries: Vec<_> = C::SPECS.iter().map(|spec| spec.name).collect();
         f.debug_struct("Subscriber")
-            .field("entry", &E::SPEC.name)
+            .field("entries", &entries)
             .field("stats", &self.stats())
             .finish()
     }

@@ -1,97 +1,112 @@
-//! How to reach each primary of a cluster directly.
+//! Asks a cluster for its primaries.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::time::Duration;
 
-use redis::aio::{ConnectionLike, MultiplexedConnection};
+use futures_util::future::select_all;
 use redis::cluster::ClusterClient;
-use redis::cluster_async::Connect;
-use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, Slot, SlotAddr};
-use redis::{
-    Arg, AsyncConnectionConfig, Cmd, ConnectionInfo, IntoConnectionInfo, Pipeline, RedisFuture,
-    Value,
-};
+use tokio::time::{Instant, timeout_at};
 
-use super::server::Primaries;
-use crate::wire::{Command, Slots, exchange};
-use crate::{Error, locked};
+use super::address::Address;
+use super::socket::{Protocol, Socket, within};
+use super::task::random_below;
+use super::topology::Topology;
+use crate::Error;
+use crate::wire::{Slots, reply};
 
-/// A `ClusterClient` does not show its credentials, TLS settings or address map. It does hand them
-/// to each node's connection, so a connection type of our own is asked for them.
-pub(super) async fn locate(client: &ClusterClient) -> Result<Primaries, Error> {
-    static NEXT_QUESTION: AtomicU64 = AtomicU64::new(0);
-    let mut cluster = client.get_async_generic_connection::<Informant>().await?;
-    let slots = Slots::parse(
-        exchange::command(&mut &mut cluster, &Command::words("CLUSTER SLOTS")).await?,
-    )?;
-    let mut nodes = Vec::new();
-    for (slot, _) in slots.primaries() {
-        let question = NEXT_QUESTION.fetch_add(1, Ordering::Relaxed).to_string();
-        let route =
-            Route::with_slot(Slot::new(slot).ok_or_else(Error::unexpected)?, SlotAddr::Master);
-        let command = redis::cmd(QUESTION).arg(&question).take();
-        cluster
-            .route_command(
-                command,
-                RoutingInfo::SingleNode(SingleNodeRoutingInfo::SpecificNode(route)),
-            )
-            .await?;
-        nodes.push(locked(&ANSWERS).remove(question.as_bytes()).ok_or_else(Error::unexpected)?);
-    }
-    if nodes.is_empty() {
-        return Err(Error::disconnected("the cluster has no primary that serves a slot"));
-    }
-    Ok(Primaries { nodes, slots: Some(slots) })
+/// How many nodes are asked at once when the usual one fails.
+const SAMPLE: usize = 5;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long to wait for a better answer after a node has said that the cluster is down.
+const SECOND_OPINION: Duration = Duration::from_millis(200);
+
+pub(super) struct ClusterFinder {
+    client: Arc<ClusterClient>,
+    /// The nodes in the last answer.
+    members: Vec<Address>,
+    /// The node that is asked for as long as it sees a healthy cluster.
+    usual: Option<(Address, Socket)>,
 }
 
-/// A command that is never sent: an [`Informant`] answers it in `ANSWERS`.
-const QUESTION: &str = "KEYPLAN-WHERE";
-static ANSWERS: Mutex<BTreeMap<Vec<u8>, ConnectionInfo>> = Mutex::new(BTreeMap::new());
-
-#[derive(Clone)]
-struct Informant {
-    connection: MultiplexedConnection,
-    node: ConnectionInfo,
+struct Answer {
+    address: Address,
+    socket: Socket,
+    slots: Slots,
+    /// A node that is cut off still answers, with old slots, but says that the cluster is down.
+    is_up: bool,
 }
 
-impl Connect for Informant {
-    fn connect_with_config<'a, T: IntoConnectionInfo + Send + 'a>(
-        node: T,
-        config: AsyncConnectionConfig,
-    ) -> RedisFuture<'a, Self> {
-        Box::pin(async move {
-            let node = node.into_connection_info()?;
-            Ok(Self {
-                connection: MultiplexedConnection::connect_with_config(node.clone(), config)
-                    .await?,
-                node,
-            })
-        })
+impl ClusterFinder {
+    pub fn new(client: Arc<ClusterClient>) -> Self {
+        Self { client, members: Vec::new(), usual: None }
     }
-}
 
-impl ConnectionLike for Informant {
-    fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
-        match command.args_iter().collect::<Vec<_>>()[..] {
-            [Arg::Simple(name), Arg::Simple(question)] if name == QUESTION.as_bytes() => {
-                locked(&ANSWERS).insert(question.to_vec(), self.node.clone());
-                Box::pin(async { Ok(Value::Okay) })
-            }
-            _ => self.connection.req_packed_command(command),
+    pub fn is_settled(&self) -> bool {
+        self.usual.is_some()
+    }
+
+    pub async fn find(&mut self, has_found: bool) -> Result<Topology, Error> {
+        let usual = match self.usual.take() {
+            Some((address, socket)) => ask(address, socket).await.ok(),
+            None => None,
+        };
+        let Answer { address, socket, slots, is_up } = match usual {
+            Some(answer) if answer.is_up => answer,
+            _ => self.ask_around().await?,
+        };
+        if has_found && !is_up {
+            return Err(Error::disconnected("the cluster is down"));
+        }
+        self.members = slots.addresses().map(|(host, port)| address.peer(host, port)).collect();
+        self.usual = is_up.then_some((address, socket));
+        match self.members[..slots.primaries().len()].to_vec() {
+            none if none.is_empty() => Err(Error::disconnected("no node serves a slot")),
+            primaries => Ok(Topology { primaries, slots: Some(slots) }),
         }
     }
 
-    fn req_packed_commands<'a>(
-        &'a mut self,
-        pipeline: &'a Pipeline,
-        skip: usize,
-        keep: usize,
-    ) -> RedisFuture<'a, Vec<Value>> {
-        self.connection.req_packed_commands(pipeline, skip, keep)
+    async fn ask_around(&self) -> Result<Answer, Error> {
+        let mut nodes = Address::seeds(&self.client).await?;
+        nodes.retain(|seed| !self.members.contains(seed));
+        nodes.extend_from_slice(&self.members);
+        let mut asking = Vec::new();
+        while asking.len() < SAMPLE && !nodes.is_empty() {
+            let address = nodes.swap_remove(random_below(nodes.len()));
+            asking.push(Box::pin(within(CONNECT_TIMEOUT, async {
+                let socket =
+                    Socket::open(&address, Protocol::AsConfigured, CONNECT_TIMEOUT).await?;
+                ask(address, socket.with_timeout(REPLY_TIMEOUT)).await
+            })));
+        }
+        let (mut best, mut deadline) = (Err(Error::timeout()), Instant::now() + CONNECT_TIMEOUT);
+        while !asking.is_empty() {
+            let Ok((answer, _, rest)) = timeout_at(deadline, select_all(asking)).await else {
+                break;
+            };
+            asking = rest;
+            match answer {
+                Ok(answer) if answer.is_up => return Ok(answer),
+                Ok(answer) => {
+                    (best, deadline) = (Ok(answer), deadline.min(Instant::now() + SECOND_OPINION));
+                }
+                // A refusal says more than a node that is down.
+                Err(error) if best.as_ref().is_err_and(Error::is_outcome_unknown) => {
+                    best = Err(error)
+                }
+                Err(_) => {}
+            }
+        }
+        best
     }
+}
 
-    fn get_db(&self) -> i64 {
-        self.connection.get_db()
-    }
+async fn ask(address: Address, socket: Socket) -> Result<Answer, Error> {
+    let (slots, is_up) = tokio::try_join!(socket.ask("CLUSTER SLOTS"), is_up(&socket))?;
+    Ok(Answer { address, socket, slots: Slots::parse(slots)?, is_up })
+}
+
+/// Whether the node sees a cluster that can serve.
+pub(super) async fn is_up(node: &Socket) -> Result<bool, Error> {
+    Ok(reply::text(&node.ask("CLUSTER INFO").await?)?.contains("cluster_state:ok"))
 }

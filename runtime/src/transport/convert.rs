@@ -84,7 +84,8 @@ impl From<RedisError> for Error {
         if let Some(code) = error.code() {
             let line = line(code, error.detail());
             // Only a cluster client gives these as its own failure, once it has stopped resending.
-            let was_resent = !matches!(error.retry_method(), RetryMethod::NoRetry);
+            let was_resent = !matches!(error.retry_method(), RetryMethod::NoRetry)
+                && error.kind() != AuthenticationFailed;
             return if was_resent { Self::after_resends(&line) } else { Self::server(&line) };
         }
         match error.kind() {

@@ -1,156 +1,205 @@
-//! A connection for ordinary commands that finds the primary again after a failure.
+//! Sends ordinary commands to whichever primary serves them now.
+//!
+//! It never resends after a lost reply. It follows only a cluster's redirects, after which a command
+//! has certainly not run.
 
+use std::ptr;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use redis::aio::{ConnectionLike, MultiplexedConnection};
-use redis::cluster::ClusterConfig;
-use redis::cluster_async::ClusterConnection;
-use redis::{AsyncConnectionConfig, Cmd, Pipeline, RedisError, RedisFuture, RedisResult, Value};
+use futures_util::future::{BoxFuture, join_all};
 
-use super::server::{self, Kind, Server};
+use super::address::Address;
+use super::locator::Locator;
+use super::node::Node;
+use super::server::Server;
+use super::socket::{extra_time, unpack, within};
+use crate::wire::{Command, Connection, Reply, Request, script};
 use crate::{Error, locked};
 
-/// A connection that has been idle this long is tested before it is trusted with a command.
-const IDLE: Duration = Duration::from_secs(2);
+/// Each redirect after the first waits 5 ms longer, so all of them take 1.4 s.
+const MOST_REDIRECTS: u32 = 24;
+const REDIRECT_WAIT: Duration = Duration::from_millis(5);
 
-/// Connects when it is first used, and again after a failure. Clones share the connection.
+/// How many links are kept for later blocking requests.
+const MOST_SPARES: usize = 16;
+
+/// It connects to a primary when that is first needed. Clones share the connections.
 #[derive(Clone)]
 pub(crate) struct Link(Arc<Shared>);
 
 struct Shared {
-    server: Server,
+    locator: Locator,
     timeout: Duration,
-    /// With the time of its last use.
-    current: Mutex<Option<(Arc<Connection>, Instant)>>,
-    /// Lets one caller connect at a time, and keeps its failure for those that were waiting.
-    connecting: tokio::sync::Mutex<Option<(Instant, Error)>>,
+    nodes: Mutex<Vec<Arc<Node>>>,
+    spares: Mutex<Vec<Link>>,
 }
 
-#[derive(Clone)]
-enum Connection {
-    Node(MultiplexedConnection),
-    Cluster(ClusterConnection),
-}
-
-enum Outgoing<'a> {
-    Command(&'a Cmd),
-    Pipeline(&'a Pipeline, usize, usize),
+/// Where a command goes next.
+#[derive(PartialEq)]
+struct Hop {
+    address: Address,
+    is_asking: bool,
 }
 
 impl Link {
+    /// `timeout` bounds each request, and how long a primary may be silent before it counts as down.
     pub fn new(server: Server, timeout: Duration) -> Self {
+        Self::following(server.locator(), timeout)
+    }
+
+    pub fn following(locator: Locator, timeout: Duration) -> Self {
         Self(Arc::new(Shared {
-            server,
+            locator,
             timeout,
-            current: Mutex::default(),
-            connecting: Default::default(),
+            nodes: Mutex::default(),
+            spares: Mutex::default(),
         }))
     }
 
-    /// Drops the connection, so that the next command finds the primary again.
-    pub fn reset(&self) {
-        *locked(&self.0.current) = None;
+    pub(super) fn locator(&self) -> &Locator {
+        &self.0.locator
     }
 
-    async fn connection(&self) -> Result<Arc<Connection>, Error> {
-        let (asked, mut was_idle) = (Instant::now(), false);
-        let current = locked(&self.0.current).as_mut().map(|(connection, used)| {
-            was_idle = asked.duration_since(std::mem::replace(used, asked)) > IDLE;
-            Arc::clone(connection)
-        });
-        match current {
-            Some(connection) if !was_idle || self.answers(&connection).await => {
-                return Ok(connection);
+    #[inline]
+    pub(super) fn exchange<'a>(
+        &'a self,
+        request: Request<'a>,
+    ) -> BoxFuture<'a, Result<Vec<Reply>, Error>> {
+        if request.blocks.is_some() { Box::pin(self.apart(request)) } else { self.route(request) }
+    }
+
+    /// A blocking request holds up nobody on a link of its own. If it is cancelled or fails, that
+    /// link closes, so that the server stops waiting for it.
+    async fn apart(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
+        let Shared { locator, timeout, spares, .. } = &*self.0;
+        let link =
+            locked(spares).pop().unwrap_or_else(|| Self::following(locator.clone(), *timeout));
+        let replies = link.route(request).await?;
+        let mut spares = locked(spares);
+        if spares.len() < MOST_SPARES {
+            spares.push(link);
+        }
+        Ok(replies)
+    }
+
+    fn route<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Vec<Reply>, Error>> {
+        Box::pin(within(self.0.timeout.saturating_add(extra_time(request)), async move {
+            let topology = self.0.locator.topology().await?;
+            let address = topology.primary_for(request);
+            let mut replies = self.node(address).exchange(request, false).await?;
+            if topology.slots.is_some()
+                && replies.iter().any(|reply| matches!(reply, Reply::Error(_)))
+            {
+                replies = self.follow(request, address, replies, 0).await;
             }
-            _ => {}
-        }
-        let mut last_failure = self.0.connecting.lock().await;
-        if let Some((connection, _)) = &*locked(&self.0.current) {
-            return Ok(Arc::clone(connection));
-        }
-        if let Some((_, error)) = last_failure.as_ref().filter(|(failed, _)| *failed > asked) {
-            return Err(error.clone());
-        }
-        let connection = Arc::new(
-            self.connect()
-                .await
-                .inspect_err(|error| *last_failure = Some((Instant::now(), error.clone())))?,
-        );
-        *locked(&self.0.current) = Some((Arc::clone(&connection), Instant::now()));
-        Ok(connection)
+            unpack(request, replies)
+        }))
     }
 
-    async fn answers(&self, connection: &Arc<Connection>) -> bool {
-        let Connection::Node(node) = &**connection else { return true };
-        let answered = node.clone().send_packed_command(&redis::cmd("PING")).await.is_ok();
-        if !answered {
-            self.discard(connection);
-        }
-        answered
-    }
-
-    async fn connect(&self) -> Result<Connection, Error> {
-        let Shared { server, timeout, .. } = &*self.0;
-        if let Kind::Cluster(client) = &server.0 {
-            let config = ClusterConfig::new().set_response_timeout(*timeout);
-            return Ok(Connection::Cluster(client.get_async_connection_with_config(config).await?));
-        }
-        let config = AsyncConnectionConfig::new().set_response_timeout(Some(*timeout));
-        Ok(Connection::Node(server::connect(&server.locate().await?.nodes[0], config).await?))
-    }
-
-    fn discard(&self, broken: &Arc<Connection>) {
-        locked(&self.0.current).take_if(|(current, _)| Arc::ptr_eq(current, broken));
-    }
-
-    async fn exchange(&self, outgoing: Outgoing<'_>) -> RedisResult<Vec<Value>> {
-        let unreachable = |error: Error| match error.is_permanent() {
-            true => RedisError::from((redis::ErrorKind::AuthenticationFailed, "access is denied")),
-            false => RedisError::from(std::io::Error::other(error.to_string())),
-        };
-        let shared = self.connection().await.map_err(unreachable)?;
-        let mut connection = (*shared).clone();
-        let redis: &mut (dyn ConnectionLike + Send) = match &mut connection {
-            Connection::Node(node) => node,
-            Connection::Cluster(cluster) => cluster,
-        };
-        let replies = match outgoing {
-            Outgoing::Command(command) => {
-                redis.req_packed_command(command).await.map(|reply| vec![reply])
-            }
-            Outgoing::Pipeline(pipeline, skip, keep) => {
-                redis.req_packed_commands(pipeline, skip, keep).await
-            }
-        };
-        let is_demoted = |reply: &Value| matches!(reply, Value::ServerError(error) if error.code() == "READONLY");
-        if replies
-            .as_ref()
-            .map_or_else(|error| error.code().is_none(), |replies| replies.iter().any(is_demoted))
+    #[inline]
+    fn node(&self, address: &Address) -> Arc<Node> {
+        let mut nodes = locked(&self.0.nodes);
+        if let Some(node) = nodes.iter().find(|node| node.address == *address && !node.is_retired())
         {
-            self.discard(&shared);
+            return Arc::clone(node);
         }
-        replies
+        nodes.retain(|node| !node.is_retired());
+        let node = Arc::new(Node::start(address.clone(), self.0.locator.clone(), self.0.timeout));
+        nodes.push(Arc::clone(&node));
+        node
     }
-}
 
-impl ConnectionLike for Link {
-    fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
+    /// Sends on the commands that `from` has redirected, and puts their replies in place.
+    fn follow<'a>(
+        &'a self,
+        request: Request<'a>,
+        from: &'a Address,
+        mut replies: Vec<Reply>,
+        redirects: u32,
+    ) -> BoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
-            Ok(self.exchange(Outgoing::Command(command)).await?.pop().unwrap_or_default())
+            let mut hops = Vec::<(Hop, Vec<usize>)>::new();
+            for (place, reply) in replies.iter().enumerate().filter(|_| redirects < MOST_REDIRECTS)
+            {
+                let Some(hop) = self.next_hop(from, request.commands[place], reply) else {
+                    continue;
+                };
+                match hops.iter_mut().find(|(known, _)| *known == hop) {
+                    Some((_, places)) => places.push(place),
+                    None => hops.push((hop, vec![place])),
+                }
+            }
+            if redirects > 0 && !hops.is_empty() {
+                tokio::time::sleep(REDIRECT_WAIT * redirects).await;
+            }
+            let mut sends = Vec::new();
+            for (Hop { address, is_asking }, places) in &hops {
+                sends.push(async move {
+                    let own: Vec<_> = places.iter().map(|&place| request.commands[place]).collect();
+                    let request = if request.is_transaction {
+                        request
+                    } else {
+                        Request { commands: &own, ..request }
+                    };
+                    match self.node(address).exchange(request, *is_asking).await {
+                        Ok(replies) => self.follow(request, address, replies, redirects + 1).await,
+                        Err(error) => vec![Reply::Error(error); places.len()],
+                    }
+                });
+            }
+            for ((_, places), new) in hops.iter().zip(join_all(sends).await) {
+                places.iter().zip(new).for_each(|(&place, reply)| replies[place] = reply);
+            }
+            replies
         })
     }
 
-    fn req_packed_commands<'a>(
-        &'a mut self,
-        pipeline: &'a Pipeline,
-        skip: usize,
-        keep: usize,
-    ) -> RedisFuture<'a, Vec<Value>> {
-        Box::pin(self.exchange(Outgoing::Pipeline(pipeline, skip, keep)))
+    fn next_hop(&self, from: &Address, command: &Command, reply: &Reply) -> Option<Hop> {
+        let Reply::Error(error) = reply else { return None };
+        let mut words = error.server_line()?.split(' ');
+        let code = words.next()?;
+        if matches!(code, "MOVED" | "CLUSTERDOWN") {
+            self.0.locator.doubt();
+        }
+        let address = match code {
+            "MOVED" | "ASK" => {
+                let (host, port) = words.nth(1)?.rsplit_once(':')?;
+                from.peer(host.trim_matches(['[', ']']), port.parse().ok()?)
+            }
+            // Its keys are on two nodes, until the slot has moved. Nobody needs to wait for a fill.
+            "TRYAGAIN"
+                if !command
+                    .called_script()
+                    .is_some_and(|called| ptr::eq(called, &script::FILL)) =>
+            {
+                self.0.locator.known()?.ok()?.primary_for(Request::pipeline(&[command])).clone()
+            }
+            _ => return None,
+        };
+        Some(Hop { address, is_asking: code == "ASK" })
+    }
+}
+
+impl Connection for &Link {
+    async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
+        self.exchange(request).await
     }
 
-    fn get_db(&self) -> i64 {
-        0
+    fn share(&self) -> Option<Self> {
+        Some(self)
+    }
+
+    fn can_block(&self) -> bool {
+        true
+    }
+
+    fn identity(&self) -> Option<usize> {
+        Some(Arc::as_ptr(&self.0).addr())
+    }
+
+    fn primary_of(&self, slot: u16) -> Option<usize> {
+        let topology = self.0.locator.is_cluster().then(|| self.0.locator.known())??.ok()?;
+        Some(topology.slots.as_ref()?.primary_of(slot))
     }
 }

@@ -1,49 +1,93 @@
-//! Finds the primaries of a deployment.
+//! Where Redis is.
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
-use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::sentinel::SentinelClient;
-use redis::{AsyncConnectionConfig, Client, ConnectionInfo};
+use redis::{AsyncConnectionConfig, Client};
 
-use super::cluster;
-use crate::wire::Slots;
-use crate::{Error, ErrorKind};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+use super::address::Address;
+use super::cluster::ClusterFinder;
+use super::locator::{Finder, Locator};
+use super::sentinel::SentinelFinder;
+use super::topology::Topology;
+use crate::Error;
 
 /// Where Redis is: one server, a Sentinel group or a cluster.
 ///
-/// It is made from the `redis` crate's `Client`, `SentinelClient` or `ClusterClient`, and keeps their
-/// credentials and TLS settings. It is cheap to clone.
+/// It is made from the `redis` crate's `Client`, `SentinelClient` or `ClusterClient`, and keeps all
+/// their settings, or from a [`Db`](crate::Db) that `connect` has made. It is cheap to clone.
 #[derive(Clone)]
-pub struct Server(pub(super) Kind);
+pub struct Server {
+    kind: Kind,
+    config: Arc<AsyncConnectionConfig>,
+}
 
 #[derive(Clone)]
-pub(super) enum Kind {
+enum Kind {
     Standalone(Arc<Client>),
     Sentinel(Arc<tokio::sync::Mutex<SentinelClient>>),
     Cluster(Arc<ClusterClient>),
+    Db(Locator),
+}
+
+impl Server {
+    fn new(kind: Kind) -> Self {
+        Self { kind, config: Arc::default() }
+    }
+
+    pub(super) fn of_db(locator: Locator) -> Self {
+        Self::new(Kind::Db(locator))
+    }
+
+    /// Adds what a `Client` or a `SentinelClient` cannot hold: a credentials provider or a DNS
+    /// resolver. A `ClusterClient` and a `Db` keep their own. The timeouts in `config` are not used.
+    #[must_use]
+    pub fn with_config(self, config: AsyncConnectionConfig) -> Self {
+        Self { config: config.into(), ..self }
+    }
+
+    /// Whether to go on after the first attempt to connect has ended in `error`. What is made from a
+    /// `Db` starts while Redis is down, as the `Db` does.
+    pub(crate) fn starts_despite(&self, error: &Error) -> bool {
+        matches!(self.kind, Kind::Db(_)) && error.is_outage()
+    }
+
+    /// Starts to follow the primaries, unless a `Db` already does.
+    pub(crate) fn locator(&self) -> Locator {
+        match &self.kind {
+            Kind::Standalone(client) => {
+                let address = Address::given(client.get_connection_info(), &self.config);
+                Locator::fixed(Ok(Topology::one(address)))
+            }
+            Kind::Sentinel(client) => {
+                let finder = SentinelFinder::new(Arc::clone(client), (*self.config).clone());
+                Locator::start(Finder::Sentinel(finder.into()))
+            }
+            Kind::Cluster(client) => {
+                Locator::start(Finder::Cluster(ClusterFinder::new(Arc::clone(client))))
+            }
+            Kind::Db(locator) => locator.clone(),
+        }
+    }
 }
 
 impl From<Client> for Server {
     fn from(client: Client) -> Self {
-        Self(Kind::Standalone(client.into()))
+        Self::new(Kind::Standalone(client.into()))
     }
 }
 
 impl From<SentinelClient> for Server {
     fn from(client: SentinelClient) -> Self {
-        Self(Kind::Sentinel(Arc::new(client.into())))
+        Self::new(Kind::Sentinel(Arc::new(client.into())))
     }
 }
 
 impl From<ClusterClient> for Server {
     fn from(client: ClusterClient) -> Self {
-        Self(Kind::Cluster(client.into()))
+        Self::new(Kind::Cluster(client.into()))
     }
 }
 
@@ -55,57 +99,11 @@ impl<T: Clone + Into<Server>> From<&T> for Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.0 {
+        f.write_str(match self.kind {
             Kind::Standalone(_) => "Server::Standalone",
             Kind::Sentinel(_) => "Server::Sentinel",
             Kind::Cluster(_) => "Server::Cluster",
+            Kind::Db(_) => "Server::Db",
         })
     }
-}
-
-/// The primaries at one moment.
-pub(crate) struct Primaries {
-    pub nodes: Vec<ConnectionInfo>,
-    /// Only for a cluster. Its primaries are in the order of `nodes`.
-    pub slots: Option<Slots>,
-}
-
-impl Server {
-    pub(crate) fn is_cluster(&self) -> bool {
-        matches!(self.0, Kind::Cluster(_))
-    }
-
-    pub(crate) async fn locate(&self) -> Result<Primaries, Error> {
-        let one = |client: &Client| Primaries {
-            nodes: vec![client.get_connection_info().clone()],
-            slots: None,
-        };
-        within(CONNECT_TIMEOUT * 2, async {
-            match &self.0 {
-                Kind::Standalone(client) => Ok(one(client)),
-                Kind::Sentinel(sentinel) => {
-                    Ok(one(&sentinel.lock().await.async_get_client().await?))
-                }
-                Kind::Cluster(client) => cluster::locate(client).await,
-            }
-        })
-        .await
-    }
-}
-
-pub(super) async fn connect(
-    node: &ConnectionInfo,
-    config: AsyncConnectionConfig,
-) -> Result<MultiplexedConnection, Error> {
-    let node = node.clone().set_tcp_settings(node.tcp_settings().clone().set_nodelay(true));
-    let config = config.set_connection_timeout(Some(CONNECT_TIMEOUT));
-    Ok(Client::open(node)?.get_multiplexed_async_connection_with_config(&config).await?)
-}
-
-pub(super) async fn within<T>(
-    limit: Duration,
-    work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Error> {
-    let late = |_| Error::stated(ErrorKind::Timeout, "the server did not answer in time");
-    tokio::time::timeout(limit, work).await.map_err(late)?
 }

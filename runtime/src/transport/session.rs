@@ -6,15 +6,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, ConnectionInfo, ProtocolVersion, PushInfo, PushKind};
+use futures_util::future::{select_ok, try_join_all};
 use tokio::sync::Notify;
 
-use super::server::{self, Kind, Primaries, Server};
+use super::address::Address;
+use super::cluster;
+use super::locator::Locator;
+use super::socket::{Protocol, Push, Socket};
+use super::task::random_below;
+use super::topology::Topology;
 use crate::Error;
-use crate::key::slot;
-use crate::wire::{Reply, Slots, reply};
+use crate::wire::reply;
+
+/// How often a session is checked, unless an option says otherwise.
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How often a RESP2 connection is looked at for a close. That sends nothing.
+const GLANCE: Duration = Duration::from_millis(10);
 
 /// Which primaries of a cluster a session connects to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,88 +32,103 @@ pub(crate) enum Reach {
 }
 
 /// Takes each push in the order of the wire, and gives whether the session is still good.
-pub(crate) type OnPush = Arc<dyn Fn(PushInfo) -> bool + Send + Sync>;
+pub(crate) type OnPush = Arc<dyn Fn(Push) -> bool + Send + Sync>;
 
 pub(crate) struct Session {
-    server: Server,
-    primaries: Primaries,
+    locator: Locator,
+    topology: Arc<Topology>,
     reach: Reach,
-    pub connections: Vec<MultiplexedConnection>,
+    /// That of the first socket.
+    pub(super) address: Address,
+    pub sockets: Vec<Socket>,
     /// Whether the server was a replica when the session began.
     pub is_replica: bool,
-    heartbeat: Duration,
-    broken: Arc<Notify>,
+    is_resp2: bool,
+    pub(super) heartbeat: Duration,
+    pub(super) broken: Arc<Notify>,
 }
 
 impl Session {
     /// Without `on_push`, the connections speak RESP2.
     pub async fn open(
-        server: &Server,
+        locator: &Locator,
         reach: Reach,
         heartbeat: Duration,
         on_push: Option<OnPush>,
     ) -> Result<Self, Error> {
-        let mut primaries = server.locate().await?;
-        if reach == Reach::Any {
-            // A random one spreads the subscribers over the cluster.
-            let chosen = uuid::Uuid::new_v4().as_u64_pair().1 as usize % primaries.nodes.len();
-            primaries.nodes = vec![primaries.nodes.swap_remove(chosen)];
-        }
-        let broken = Arc::new(Notify::new());
-        let mut config = AsyncConnectionConfig::new().set_response_timeout(Some(heartbeat * 2));
-        let protocol =
-            if on_push.is_some() { ProtocolVersion::RESP3 } else { ProtocolVersion::RESP2 };
-        if let Some(on_push) = on_push {
+        let (topology, broken) = (locator.topology().await?, Arc::<Notify>::default());
+        let is_resp2 = on_push.is_none();
+        let protocol = on_push.map_or(Protocol::Resp2, |on_push| {
             let broken = Arc::clone(&broken);
-            config = config.set_push_sender(move |push: PushInfo| {
-                let is_connected = push.kind != PushKind::Disconnection;
-                if !(on_push(push) && is_connected) {
+            Protocol::Resp3(Arc::new(move |push| {
+                let is_closed = matches!(push, Push::Closed);
+                if !on_push(push) || is_closed {
                     broken.notify_one();
                 }
-                Ok::<(), ()>(())
-            });
+            }))
+        });
+        let connect = |index: usize| {
+            let (address, protocol) = (topology.primaries[index].clone(), protocol.clone());
+            Box::pin(async move {
+                let socket = Socket::open(&address, protocol, CONNECT_TIMEOUT).await?;
+                let socket = socket.with_timeout(heartbeat * 2);
+                let is_replica = check(&socket, locator.is_cluster()).await?;
+                Ok::<_, Error>((socket, (address, is_replica)))
+            })
+        };
+        let count = topology.primaries.len();
+        let connect = async {
+            if reach == Reach::All || count == 1 {
+                return try_join_all((0..count).map(connect).collect::<Vec<_>>()).await;
+            }
+            // A random one spreads the subscribers over the cluster. A second is tried if it is slow.
+            let first = random_below(count);
+            let attempt = async |step: usize| {
+                tokio::time::sleep(Duration::from_millis(300) * step as u32).await;
+                connect((first + step) % count).await
+            };
+            Ok(vec![select_ok([Box::pin(attempt(0)), Box::pin(attempt(1))]).await?.0])
+        };
+        let connected = tokio::select! {
+            connected = connect => connected.inspect_err(|_| locator.doubt())?,
+            () = locator.until(|now| now.primaries != topology.primaries) => return Err(moved()),
+        };
+        let (sockets, mut nodes): (Vec<_>, Vec<_>) = connected.into_iter().unzip();
+        let is_replica = nodes.iter().any(|&(_, is_replica)| is_replica);
+        if is_replica && locator.is_cluster() {
+            locator.doubt();
+            return Err(moved());
         }
-        for node in &mut primaries.nodes {
-            *node = node
-                .clone()
-                .set_redis_settings(node.redis_settings().clone().set_protocol(protocol));
-        }
-        let connections =
-            try_join_all(primaries.nodes.iter().map(|node| server::connect(node, config.clone())))
-                .await?;
-        let is_replica = is_replica(connections[0].clone()).await?;
+        let (locator, address) = (locator.clone(), nodes.swap_remove(0).0);
         Ok(Self {
-            server: server.clone(),
-            primaries,
+            locator,
+            topology,
             reach,
-            connections,
+            address,
+            sockets,
             is_replica,
+            is_resp2,
             heartbeat,
             broken,
         })
     }
 
-    /// How to reach the first primary.
-    pub fn node(&self) -> &ConnectionInfo {
-        &self.primaries.nodes[0]
+    pub fn is_cluster(&self) -> bool {
+        self.locator.is_cluster()
     }
 
-    /// The index of the connection that serves `key`.
+    /// The index of the socket that serves `key`.
     pub fn index_for(&self, key: &[u8]) -> usize {
-        self.primaries
-            .slots
-            .as_ref()
-            .filter(|_| self.reach == Reach::All)
-            .map_or(0, |slots| slots.primary_of(slot(key)))
+        if self.reach == Reach::All { self.topology.index_for(key) } else { 0 }
     }
 
-    pub fn connection_for(&self, key: &[u8]) -> MultiplexedConnection {
-        self.connections[self.index_for(key)].clone()
+    pub fn socket_for(&self, key: &[u8]) -> &Socket {
+        &self.sockets[self.index_for(key)]
     }
 
-    /// Wakes [`watch`](Self::watch) when notified.
-    pub fn alarm(&self) -> Arc<Notify> {
-        Arc::clone(&self.broken)
+    /// Ends [`watch`](Self::watch).
+    pub fn give_up(&self) {
+        self.broken.notify_one();
     }
 
     /// Runs until the session is in doubt, and gives the reason. At each heartbeat it checks the
@@ -117,62 +140,48 @@ impl Session {
         let heartbeats = async {
             loop {
                 tokio::time::sleep(self.heartbeat).await;
-                if let Err(error) = tokio::try_join!(
-                    also(),
-                    try_join_all(self.connections.iter().map(|node| self.check(node.clone())))
-                ) {
-                    return error;
+                let checks = self.sockets.iter().map(|socket| check(socket, self.is_cluster()));
+                match tokio::try_join!(also(), try_join_all(checks.collect::<Vec<_>>())) {
+                    Ok(((), roles)) if roles.iter().all(|&role| role == self.is_replica) => {}
+                    Ok(_) => return Error::disconnected("the server has changed its role"),
+                    Err(error) => return error,
                 }
             }
         };
-        tokio::select! {
-            () = self.broken.notified() => Error::disconnected("a connection was closed, or its slot has moved"),
-            error = heartbeats => error,
-            error = self.failover() => error,
-        }
-    }
-
-    async fn check(&self, mut node: MultiplexedConnection) -> Result<(), Error> {
-        if is_replica(node.clone()).await? != self.is_replica {
-            return Err(Error::disconnected("the server has changed its role"));
-        }
-        let Some(slots) = &self.primaries.slots else { return Ok(()) };
-        // A node that is cut off from the rest of its cluster still answers.
-        let state: String = redis::cmd("CLUSTER").arg("INFO").query_async(&mut node).await?;
-        if !state.contains("cluster_state:ok") {
-            return Err(Error::disconnected("the cluster is down"));
-        }
-        if self.reach == Reach::All
-            && Slots::parse(
-                redis::cmd("CLUSTER")
-                    .arg("SLOTS")
-                    .query_async::<redis::Value>(&mut node)
-                    .await?
-                    .into(),
-            )? != *slots
-        {
-            return Err(Error::disconnected("the cluster's slots have moved"));
-        }
-        Ok(())
-    }
-
-    /// An old primary goes on as one for some seconds after Sentinel has named another.
-    async fn failover(&self) -> Error {
-        while let Kind::Sentinel(_) = self.server.0 {
-            tokio::time::sleep(self.heartbeat).await;
-            if self.server.locate().await.is_ok_and(|now| now.nodes[0].addr() != self.node().addr())
-            {
-                return Error::disconnected("Sentinel has named another primary");
+        let closed = async {
+            while !self.sockets.iter().any(Socket::is_closed) {
+                tokio::time::sleep(GLANCE).await;
             }
-        }
-        std::future::pending().await
+        };
+        let has_moved = |now: &Arc<Topology>| match self.reach {
+            Reach::Any => !now.primaries.contains(&self.address),
+            Reach::All => *now != self.topology,
+        };
+        let error = tokio::select! {
+            () = self.broken.notified() => Error::disconnected("a connection has closed, or a slot has moved"),
+            () = closed, if self.is_resp2 => Error::disconnected("a connection has closed"),
+            error = heartbeats => error,
+            () = self.locator.until(has_moved) => return moved(),
+        };
+        self.locator.doubt();
+        error
     }
 }
 
-/// `HELLO` tells the role, and needs no permission. A server that lacks it still shows that it is alive.
-async fn is_replica(mut node: MultiplexedConnection) -> Result<bool, Error> {
-    let hello = node.send_packed_command(&redis::cmd("HELLO")).await?.into();
-    let fields =
-        if matches!(hello, Reply::Error(_)) { Vec::new() } else { reply::alternating(hello)? };
+fn moved() -> Error {
+    Error::disconnected("the primaries or their slots have changed")
+}
+
+/// Gives whether the node is a replica. `HELLO` tells that, and needs no permission. A server that
+/// lacks it still shows that it is alive.
+async fn check(node: &Socket, is_cluster: bool) -> Result<bool, Error> {
+    // A node that is cut off from the rest of its cluster still answers.
+    if is_cluster && !cluster::is_up(node).await? {
+        return Err(Error::disconnected("the cluster is down"));
+    }
+    let fields = match node.ask("HELLO").await {
+        Err(error) if error.code().is_some() => Vec::new(),
+        hello => reply::alternating(hello?)?,
+    };
     Ok(reply::pairs(&fields).any(|(name, value)| name == b"role" && value != b"master"))
 }

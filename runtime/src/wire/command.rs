@@ -1,6 +1,7 @@
 //! Commands, and the requests that carry them.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::script::Script;
 
@@ -162,11 +163,13 @@ pub struct Request<'a> {
     pub is_transaction: bool,
     /// For commands without a key: a slot of the primary that must run them all.
     pub slot: Option<u16>,
+    /// The longest that the server may wait before it answers. No `Transport` is sent such a request.
+    pub(crate) blocks: Option<Duration>,
 }
 
 impl<'a> Request<'a> {
     pub(crate) fn pipeline(commands: &'a [&'a Command]) -> Self {
-        Self { commands, is_transaction: false, slot: None }
+        Self { commands, is_transaction: false, slot: None, blocks: None }
     }
 }
 

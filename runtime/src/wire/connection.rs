@@ -25,9 +25,21 @@ pub trait Connection: Sized {
         None
     }
 
+    /// Whether a request that blocks holds up no other caller.
+    #[doc(hidden)]
+    fn can_block(&self) -> bool {
+        false
+    }
+
     /// Tells its server from others without asking it.
     #[doc(hidden)]
     fn identity(&self) -> Option<usize> {
+        None
+    }
+
+    /// Which primary of a cluster serves `slot`, if each must be sent a request of its own.
+    #[doc(hidden)]
+    fn primary_of(&self, _slot: u16) -> Option<usize> {
         None
     }
 

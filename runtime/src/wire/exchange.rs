@@ -34,6 +34,9 @@ fn source_if_missing(command: &Command, outcome: &Outcome) -> Option<Command> {
 
 /// Runs the commands in one round trip. They may be in any slots, and those in one run in order.
 pub(crate) async fn pipeline(redis: &mut impl Connection, commands: &[&Command]) -> Vec<Outcome> {
+    if redis.primary_of(0).is_some() {
+        return Box::pin(by_slot(redis, commands)).await;
+    }
     match on_one_node(redis, commands).await {
         Ok(outcomes) => outcomes,
         // A cluster client has refused before sending anything.
@@ -42,13 +45,13 @@ pub(crate) async fn pipeline(redis: &mut impl Connection, commands: &[&Command])
     }
 }
 
+/// Sends a request for each slot, or for each primary if the connection knows them.
 async fn by_slot<C: Connection>(redis: &mut C, commands: &[&Command]) -> Vec<Outcome> {
-    let mut slots = BTreeMap::<u16, (Vec<usize>, Vec<&Command>)>::new();
+    let mut slots = BTreeMap::<usize, (Vec<usize>, Vec<&Command>)>::new();
     for (place, &command) in commands.iter().enumerate() {
-        slots
-            .entry(slot(command.key().unwrap_or_default()))
-            .or_default()
-            .extend([(place, command)]);
+        let slot = slot(command.key().unwrap_or_default());
+        let group = redis.primary_of(slot).unwrap_or(slot.into());
+        slots.entry(group).or_default().extend([(place, command)]);
     }
     let mut results = Vec::new();
     if let Some(mut handles) = slots.values().map(|_| redis.share()).collect::<Option<Vec<_>>>() {
@@ -154,6 +157,9 @@ async fn send(
 /// Reads strings with one `MGET`, which costs the server less than many `GET`s, and which shows a
 /// key of another structure as missing. `None` if that is refused, so that each needs its own answer.
 pub(crate) async fn mget(redis: &mut impl Connection, keys: &[&[u8]]) -> Option<Vec<Outcome>> {
+    if redis.primary_of(0).is_some() {
+        return None;
+    }
     let command = Command::on_keys("MGET", keys.iter().copied()).idempotent(true);
     match once(redis, &command).await {
         Ok(Reply::Array(values)) if values.len() == keys.len() => {

@@ -3,33 +3,57 @@
 use super::reply::{self, Reply};
 use crate::Error;
 
-/// Which primary serves which slots.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// Which primary serves which slots. Two are equal whatever their replicas.
+#[derive(Debug)]
 pub(crate) struct Slots {
     /// The first and the last slot, and the index of the primary, in order.
     ranges: Vec<(u16, u16, usize)>,
-    ids: Vec<Vec<u8>>,
+    primaries: Vec<Member>,
+    replicas: Vec<Member>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Member {
+    id: Vec<u8>,
+    /// Empty if it is that of the node which answered.
+    host: String,
+    port: u16,
+}
+
+impl Member {
+    fn parse(reply: &Reply) -> Result<Self, Error> {
+        let Reply::Array(fields) = reply else { return Err(Error::unexpected()) };
+        let [host, port, id, ..] = &fields[..] else { return Err(Error::unexpected()) };
+        let host = reply::text(host).unwrap_or_default().into();
+        Ok(Self { id: reply::bytes(id)?.into(), host, port: reply::number(port)? })
+    }
+}
+
+impl PartialEq for Slots {
+    fn eq(&self, other: &Self) -> bool {
+        self.ranges == other.ranges && self.primaries == other.primaries
+    }
 }
 
 impl Slots {
     /// Reads the reply of `CLUSTER SLOTS`.
     pub fn parse(reply: Reply) -> Result<Self, Error> {
-        let range = |range| match &reply::list(range)?[..] {
-            [first, last, Reply::Array(primary), ..] if primary.len() > 2 => Ok((
-                reply::number(first)?,
-                reply::number(last)?,
-                reply::bytes(&primary[2])?.to_vec(),
-            )),
-            _ => Err(Error::unexpected()),
-        };
-        let mut named: Vec<(u16, u16, _)> =
-            reply::list(reply)?.into_iter().map(range).collect::<Result<_, _>>()?;
-        named.sort();
-        let mut slots = Self { ranges: Vec::new(), ids: Vec::new() };
-        for (first, last, id) in named {
-            let known = slots.ids.iter().position(|known| *known == id);
-            slots.ranges.push((first, last, known.unwrap_or(slots.ids.len())));
-            slots.ids.extend(known.is_none().then_some(id));
+        let (mut named, mut replicas) = (Vec::<(u16, u16, _)>::new(), Vec::new());
+        for range in reply::list(reply)? {
+            let [first, last, primary, others @ ..] = &reply::list(range)?[..] else {
+                return Err(Error::unexpected());
+            };
+            named.push((reply::number(first)?, reply::number(last)?, Member::parse(primary)?));
+            replicas.extend(others.iter().flat_map(Member::parse));
+        }
+        named.sort_by_key(|range| range.0);
+        replicas.sort_by(|a, b| a.id.cmp(&b.id));
+        replicas.dedup();
+        let mut slots = Self { ranges: Vec::new(), primaries: Vec::new(), replicas };
+        for (first, last, primary) in named {
+            let known = slots.primaries.iter().position(|known| *known == primary);
+            slots.ranges.push((first, last, known.unwrap_or(slots.primaries.len())));
+            slots.primaries.extend(known.is_none().then_some(primary));
         }
         Ok(slots)
     }
@@ -38,7 +62,13 @@ impl Slots {
     pub fn primaries(&self) -> Vec<(u16, &[u8])> {
         let first_slot =
             |node| self.ranges.iter().find(|range| range.2 == node).map_or(0, |range| range.0);
-        self.ids.iter().enumerate().map(|(node, id)| (first_slot(node), id.as_slice())).collect()
+        let primaries = self.primaries.iter().enumerate();
+        primaries.map(|(node, primary)| (first_slot(node), primary.id.as_slice())).collect()
+    }
+
+    /// The host and the port of each primary, in order, and then of each replica.
+    pub fn addresses(&self) -> impl Iterator<Item = (&str, u16)> {
+        self.primaries.iter().chain(&self.replicas).map(|node| (node.host.as_str(), node.port))
     }
 
     /// The index of the primary that serves `slot`. For an unserved slot, any will give the error.
