@@ -23,6 +23,7 @@ mod diagnostic;
 mod error;
 mod graph;
 mod load;
+mod lua;
 mod markdown;
 mod model;
 mod parallel;

@@ -21,6 +21,7 @@ pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
         prefix_span: draft.prefix_span,
         types: draft.types,
         entries: draft.entries,
+        scripts: draft.scripts,
         services: draft.services,
         acceptances: draft.acceptances,
         keyspaces: Default::default(),

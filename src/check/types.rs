@@ -18,6 +18,10 @@ pub(super) fn check(registry: &Registry, report: &mut Report) {
             forms.check_plain(field.ty.required(), field.as_json, &field.declared.span, report);
         }
     }
+    for arg in registry.scripts.iter().flat_map(|script| &script.args) {
+        let ty = arg.spread().unwrap_or(&arg.ty).required();
+        forms.check_plain(ty, arg.as_json, &arg.declared.span, report);
+    }
     for entry in &registry.entries {
         let first = report.findings.len();
         forms.check_entry(entry, report);

@@ -28,6 +28,7 @@ pub(crate) enum Item {
     Field,
     Entry,
     Group,
+    Script,
     Service,
 }
 

@@ -8,6 +8,7 @@ mod facts;
 pub(crate) mod intern;
 mod kind;
 mod pattern;
+mod script;
 mod service;
 mod types;
 mod validate;
@@ -26,6 +27,7 @@ pub(crate) use kind::{
     Value, Wire,
 };
 pub(crate) use pattern::{Param, Pattern};
+pub(crate) use script::{Argument, Script, ScriptId, ScriptKey};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use types::{
     Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Unknown,
@@ -50,6 +52,7 @@ pub struct Registry {
     pub(crate) prefix_span: Option<Span>,
     pub(crate) types: Types,
     pub(crate) entries: Vec<Entry>,
+    pub(crate) scripts: Vec<Script>,
     pub(crate) services: Vec<Service>,
     pub(crate) acceptances: Vec<Acceptance>,
     /// For keys, then for channels.
@@ -105,6 +108,11 @@ impl Registry {
                 groups.chain([&entry.declared]).map(|declared| (declared, Some(entry.name()))),
             );
         }
+        for script in &self.scripts {
+            all.extend(
+                script.parameters().chain([&script.declared]).map(|declared| (declared, None)),
+            );
+        }
         all.extend(self.services.iter().map(|service| (&service.declared, None)));
         all
     }
@@ -127,6 +135,14 @@ impl Index<EntryId> for Registry {
 
     fn index(&self, id: EntryId) -> &Entry {
         &self.entries[id.0]
+    }
+}
+
+impl Index<ScriptId> for Registry {
+    type Output = Script;
+
+    fn index(&self, id: ScriptId) -> &Script {
+        &self.scripts[id.0]
     }
 }
 

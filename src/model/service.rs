@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use keyplan_runtime::key::Piece;
 
-use super::{Declaration, Entry, EntryId, Pattern, Registry};
+use super::{Declaration, Entry, EntryId, Pattern, Registry, ScriptId};
 use crate::diagnostic::Span;
 
 #[derive(Debug)]
@@ -16,6 +16,7 @@ pub(crate) struct Service {
     pub writes: BTreeSet<EntryId>,
     /// The entries whose keys it enumerates.
     pub lists: BTreeSet<EntryId>,
+    pub runs: BTreeSet<ScriptId>,
     pub near_cache: Option<NearCache>,
 }
 
@@ -95,12 +96,17 @@ pub(crate) struct Users<'a> {
 }
 
 impl Registry {
-    /// The users of each entry, by its index.
+    /// The users of each entry, by its index, with those that use it through a script.
     pub(crate) fn users(&self) -> Vec<Users<'_>> {
         let mut users = vec![Users::default(); self.entries.len()];
         for service in &self.services {
-            service.reads.iter().for_each(|id| users[id.0].readers.push(service));
-            service.writes.iter().for_each(|id| users[id.0].writers.push(service));
+            let (mut reads, mut writes) = (service.reads.clone(), service.writes.clone());
+            for script in service.runs.iter().map(|&id| &self[id]) {
+                reads.extend(script.reads());
+                writes.extend(script.writes());
+            }
+            reads.iter().for_each(|id| users[id.0].readers.push(service));
+            writes.iter().for_each(|id| users[id.0].writers.push(service));
         }
         users
     }

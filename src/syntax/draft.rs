@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::diagnostic::Span;
-use crate::model::{Acceptance, Entry, EntryId, Pattern, Service, TypeId, Types};
+use crate::model::{Acceptance, Entry, EntryId, Pattern, Script, Service, TypeId, Types};
 
 /// It may hold stand-ins for what could not be read, and no entry's `yields_to` is settled yet.
 #[derive(Default)]
@@ -17,6 +17,7 @@ pub(crate) struct Draft {
     pub prefix_span: Option<Span>,
     pub types: Types,
     pub entries: Vec<Entry>,
+    pub scripts: Vec<Script>,
     pub services: Vec<Service>,
     pub acceptances: Vec<Acceptance>,
     /// What each entry says that it yields to.

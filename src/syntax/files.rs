@@ -71,6 +71,8 @@ pub(super) struct Documents {
     pub included: Vec<Node>,
     /// The files that were read, and the folders where a new file could match a glob.
     pub inputs: Vec<PathBuf>,
+    /// The path of each file, by the name that findings show.
+    pub paths: foldhash::HashMap<String, PathBuf>,
 }
 
 struct Loader<'a> {
@@ -91,7 +93,9 @@ pub(super) fn load(
     let Some(fields) = root.mapping(loader.report) else { return Ok(None) };
     let mut inputs = vec![normalize(path)];
     let included = loader.include(path, fields, &mut inputs);
-    Ok(included.map(|included| Documents { root, included, inputs }))
+    let named = |path: &Path| (files.label(path).display().to_string(), path.to_owned());
+    let paths = inputs.iter().map(PathBuf::as_path).chain([path]).map(named).collect();
+    Ok(included.map(|included| Documents { root, included, inputs, paths }))
 }
 
 impl Loader<'_> {

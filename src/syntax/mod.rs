@@ -11,6 +11,7 @@ mod kinds;
 mod lifetime;
 mod pattern;
 mod read;
+mod scripts;
 mod services;
 mod slips;
 mod type_expr;
@@ -43,10 +44,11 @@ const TOP_FIELDS: &[&str] = &[
     "params",
     "types",
     "entries",
+    "scripts",
     "services",
     "accept",
 ];
-const SECTIONS: &[&str] = &["params", "types", "entries", "services", "accept"];
+const SECTIONS: &[&str] = &["params", "types", "entries", "scripts", "services", "accept"];
 /// The fields of `output`, each with the file that it names if there is no `output` at all.
 const OUTPUTS: &[(&str, Option<&str>)] =
     &[("rust", Some("../src/keys.rs")), ("markdown", Some("INVENTORY.md"))];
@@ -61,10 +63,16 @@ pub(crate) fn read(
     report: &mut Report,
 ) -> io::Result<Option<Draft>> {
     let documents = files::load(path, files, report)?;
-    Ok(documents.and_then(|documents| draft(path, &documents, report)))
+    Ok(documents.and_then(|documents| draft(path, files, &documents, report)))
 }
 
-fn draft(path: &Path, documents: &files::Documents, report: &mut Report) -> Option<Draft> {
+fn draft(
+    path: &Path,
+    files: &dyn Files,
+    documents: &files::Documents,
+    report: &mut Report,
+) -> Option<Draft> {
+    let texts = scripts::Texts::new(files, &documents.paths);
     let top = documents.root.mapping(report)?;
     let start = documents.root.span.source.span(0..0);
     let owner = (top.pairs.first().map_or(&start, |pair| &pair.span), "the registry");
@@ -102,12 +110,14 @@ fn draft(path: &Path, documents: &files::Documents, report: &mut Report) -> Opti
         ..Draft::default()
     };
 
-    let [params, types, entries, services] =
-        ["params", "types", "entries", "services"].map(|name| section(&files, name, report));
+    let [params, types, entries, scripts, services] =
+        ["params", "types", "entries", "scripts", "services"]
+            .map(|name| section(&files, name, report));
     let (params, types, entries, services) = (params?, types?, entries?, services?);
     let mut scope = types::read(&types, &mut draft.types, report);
     let params = pattern::read_params(params, &mut scope, report);
     entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut draft, report);
+    scripts::read(&scripts?, &entries, texts, &mut scope, &mut draft, report);
     services::read(&services, &entries, &mut draft, report);
     let accepted = section(&files, "accept", report).unwrap_or_default();
     draft.acceptances = accepted.into_iter().map(|pair| acceptance(pair, report)).collect();
@@ -224,6 +234,7 @@ mod tests {
         for (pointer, fields) in [
             ("", super::TOP_FIELDS),
             ("/definitions/entry", super::entries::FIELDS),
+            ("/definitions/script", super::scripts::FIELDS),
             ("/definitions/service", super::services::FIELDS),
             ("/definitions/nearCache", super::services::NEAR_CACHE_FIELDS),
             ("/definitions/field/else", super::types::FIELD_FIELDS),

@@ -9,11 +9,13 @@ use super::read::Fields;
 use super::yaml::{Node, Pair};
 use super::{Draft, declaration};
 use crate::diagnostic::Report;
-use crate::model::{EntryId, Item, Mode, NearCache, Service, Shape, Spanned, Tracked, Transport};
+use crate::model::{
+    EntryId, Item, Mode, NearCache, ScriptId, Service, Shape, Spanned, Tracked, Transport,
+};
 use crate::text::quoted;
 
 pub(super) const FIELDS: &[&str] =
-    &["description", "reads", "writes", "lists", "near_cache", "rust_name", "allow"];
+    &["description", "reads", "writes", "lists", "runs", "near_cache", "rust_name", "allow"];
 pub(super) const NEAR_CACHE_FIELDS: &[&str] =
     &["entries", "mode", "transport", "write_through", "max_size", "max_age", "prefixes"];
 const MAX_SIZE: u64 = 64 << 20;
@@ -21,6 +23,8 @@ const MAX_AGE: Duration = Duration::from_secs(300);
 
 pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report: &mut Report) {
     let names = Names::new(entries, &draft.entries);
+    let scripts =
+        draft.scripts.iter().map(|script| script.name()).zip((0..).map(ScriptId)).collect();
     for pair in pairs {
         let fields = pair.value.fields(FIELDS, "a service", report).unwrap_or(Fields::NONE);
         let mut ids = |field| {
@@ -43,6 +47,10 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
             reads: reads.into_iter().collect(),
             writes: writes.into_iter().collect(),
             lists,
+            runs: items(fields, "runs")
+                .iter()
+                .filter_map(|item| script(item, &scripts, report))
+                .collect(),
             near_cache,
         });
     }
@@ -70,6 +78,20 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
 
 fn items<'a>(fields: Fields<'a>, name: &str) -> &'a [Node] {
     fields.get(name).map_or(&[], Node::items)
+}
+
+fn script(
+    item: &Node,
+    ids: &foldhash::HashMap<&str, ScriptId>,
+    report: &mut Report,
+) -> Option<ScriptId> {
+    let name = item.text(report)?;
+    if !ids.contains_key(name) {
+        let finding =
+            report.unknown_name("unknown-script", "script", &item.span, name, ids.keys().copied());
+        finding.help.get_or_insert_with(|| "declare it under `scripts`".into());
+    }
+    ids.get(name).copied()
 }
 
 fn listable(item: &Node, names: &Names<'_>, draft: &Draft, report: &mut Report) -> Option<EntryId> {

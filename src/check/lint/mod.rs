@@ -6,7 +6,7 @@ mod near_cache;
 use foldhash::HashSet;
 
 use crate::diagnostic::{Finding, Level, Report, Span};
-use crate::model::{Declaration, Registry, TypeId, Waiver};
+use crate::model::{Declaration, Registry, Script, ScriptId, TypeId, Waiver};
 use crate::text::{list, quoted};
 
 struct Lint {
@@ -29,6 +29,7 @@ const LINTS: &[Lint] = &[
     Lint { id: "near-cache-churn", level: Level::Warning, check: near_cache::churn },
     Lint { id: "unused-type", level: Level::Warning, check: unused_type },
     Lint { id: "unused-entry", level: Level::Warning, check: unused_entry },
+    Lint { id: "unused-script", level: Level::Warning, check: unused_script },
     // Last, once every other lint has used its waivers.
     Lint { id: "unused-allow", level: Level::Warning, check: unused_allow },
 ];
@@ -121,11 +122,24 @@ fn unused_entry(registry: &Registry, context: &mut Context<'_>) {
     }
 }
 
+fn unused_script(registry: &Registry, context: &mut Context<'_>) {
+    let run: HashSet<_> = registry.services.iter().flat_map(|service| &service.runs).collect();
+    for (id, Script { declared, .. }) in registry.scripts.iter().enumerate() {
+        if !registry.services.is_empty() && !run.contains(&ScriptId(id)) {
+            let message = format!("no service runs the script {}", quoted(&declared.name));
+            context.fire(declared, &declared.span, message, "add it to a service's `runs`");
+        }
+    }
+}
+
 fn unused_allow(registry: &Registry, context: &mut Context<'_>) {
     let types = registry.types.iter().map(|named| &named.declared);
     let entries = registry.entries.iter().map(|entry| &entry.declared);
-    for declared in
-        types.chain(entries).chain(registry.services.iter().map(|service| &service.declared))
+    let scripts = registry.scripts.iter().map(|script| &script.declared);
+    for declared in types
+        .chain(entries)
+        .chain(scripts)
+        .chain(registry.services.iter().map(|service| &service.declared))
     {
         for waiver in declared.waivers.iter().filter(|waiver| waiver.rule != "unused-allow") {
             if !context.used_waivers.contains(&waiver.span) {

@@ -3,6 +3,7 @@
 mod diagram;
 mod entries;
 mod owners;
+mod scripts;
 mod services;
 mod types;
 
@@ -80,6 +81,7 @@ struct Table {
 enum Subject {
     Entry,
     Type,
+    Script,
     Service,
 }
 
@@ -88,6 +90,7 @@ impl Subject {
         let word = match self {
             Self::Entry => "entry",
             Self::Type => "type",
+            Self::Script => "script",
             Self::Service => "service",
         };
         format!("{word}-{}", Rust.identifier(declared).to_lowercase())
@@ -189,6 +192,7 @@ fn chapters(registry: &Registry, owners: &[owners::Owner]) -> Vec<Chapter> {
                 entries::section(registry, id, owner, &users[id.0])
             }),
         },
+        Chapter { title: "Scripts", sections: scripts::sections(registry) },
         Chapter {
             title: "Types",
             sections: parallel::map(&type_ids, 100, |&id| types::section(registry, id)),

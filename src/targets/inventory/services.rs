@@ -25,6 +25,8 @@ fn section(registry: &Registry, service: &Service, users: &[Users<'_>]) -> Strin
     section.fact("Reads", links(&service.reads));
     section.fact("Writes", links(&service.writes));
     section.fact("Lists", links(&service.lists));
+    section
+        .fact("Runs", Subject::Script.links(service.runs.iter().map(|&id| &registry[id].declared)));
     if let Some(cache) = &service.near_cache {
         let limits = format!(
             "at most {}, each copy for at most {}",

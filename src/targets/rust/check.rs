@@ -87,6 +87,7 @@ fn check_names(registry: &Registry, report: &mut Report) {
     let caches = registry.services.iter().filter(|service| service.near_cache.is_some());
     let items = registry.types.iter().map(|named| claim(&named.declared));
     let items = items.chain(registry.entries.iter().map(|entry| claim(&entry.declared)));
+    let items = items.chain(registry.scripts.iter().map(|script| claim(&script.declared)));
     let items: Vec<_> =
         items.chain(caches.map(|s| (near_cache_type(s), s.name(), &s.declared.span))).collect();
     for (rust, name, span) in
@@ -123,6 +124,9 @@ fn check_names(registry: &Registry, report: &mut Report) {
                     .help("rename one; a parameter's name is not part of the key");
             }
         }
+    }
+    for script in &registry.scripts {
+        check_distinct(script.parameters().map(claim), report);
     }
     for entry in &registry.entries {
         check_distinct(entry.groups().iter().map(|group| claim(&group.declared)), report);

@@ -55,7 +55,7 @@ pub(super) enum Case {
 impl Case {
     pub fn of(item: Item) -> Self {
         match item {
-            Item::Type | Item::Variant | Item::Entry | Item::Service => Self::Pascal,
+            Item::Type | Item::Variant | Item::Entry | Item::Script | Item::Service => Self::Pascal,
             Item::Field => Self::Snake,
             Item::Group => Self::Constant,
         }

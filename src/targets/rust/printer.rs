@@ -39,7 +39,8 @@ impl<'a> Printer<'a> {
             .types
             .iter()
             .map(|named| &named.declared)
-            .chain(registry.entries.iter().map(|entry| &entry.declared));
+            .chain(registry.entries.iter().map(|entry| &entry.declared))
+            .chain(registry.scripts.iter().map(|script| &script.declared));
         let taken: foldhash::HashSet<_> =
             declared.map(|declared| declared.rust().bare().to_owned()).collect();
         let name = |path: &'static str| {

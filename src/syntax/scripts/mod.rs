@@ -1,0 +1,213 @@
+//! Reads the `scripts` section.
+
+mod commands;
+mod text;
+
+use std::collections::BTreeSet;
+
+use keyplan_runtime::{Ttl, TtlFrom};
+
+use self::commands::Declared;
+pub(super) use self::text::Texts;
+use super::draft::Draft;
+use super::entries::Names;
+use super::read::Fields;
+use super::type_expr::{CONSTRAINED_FIELDS, Scope};
+use super::yaml::{Kind, Node, Pair};
+use super::{declaration, types};
+use crate::diagnostic::Report;
+use crate::lua::{self, Effect, TtlRule};
+use crate::model::{Argument, Entry, EntryId, Item, Script, ScriptKey};
+use crate::text::quoted;
+
+pub(super) const FIELDS: &[&str] = &[
+    "description",
+    "file",
+    "lua",
+    "keys",
+    "writes",
+    "publishes",
+    "args",
+    "returns",
+    "commands",
+    "rust_name",
+    "allow",
+];
+
+pub(super) fn read(
+    pairs: &[&Pair],
+    entries: &[&Pair],
+    mut texts: Texts<'_>,
+    scope: &mut Scope,
+    draft: &mut Draft,
+    report: &mut Report,
+) {
+    let names = Names::new(entries, &draft.entries);
+    for pair in pairs {
+        let fields = pair.value.fields(FIELDS, "a script", report).unwrap_or(Fields::NONE);
+        let mut reader = Reader { fields, names: &names, entries: &draft.entries, scope, report };
+        let (mut script, are_keys_whole) = reader.signature(pair);
+        let text = texts.read(pair, fields, &mut draft.inputs, report);
+        // What could not be read may be just what the Lua needs.
+        if let Some(text) = text.filter(|_| are_keys_whole) {
+            compose(&mut script, &text, fields, &draft.entries, report);
+        }
+        draft.scripts.push(script);
+    }
+}
+
+/// Checks the Lua against the script's declaration, and settles what is sent.
+fn compose(
+    script: &mut Script,
+    text: &text::Text,
+    fields: Fields<'_>,
+    entries: &[Entry],
+    report: &mut Report,
+) {
+    let declared = Declared::read(fields, report);
+    let Some(calls) = commands::check(script, text, &declared, report) else { return };
+    for (index, key) in script.keys.iter_mut().enumerate() {
+        let expiry = entries[key.entry.0].expiry();
+        let places = index..if key.is_list { usize::MAX } else { index + 1 };
+        let rule = || TtlRule::of(places, expiry.from == TtlFrom::Create, &calls, &declared.names);
+        key.ttl = (key.is_written && expiry.ttl != Ttl::None).then(rule);
+    }
+    script.commands =
+        calls.known.iter().map(|call| call.command.clone()).chain(declared.names).collect();
+    script.is_read_only = script.writes().is_empty()
+        && !script.commands.iter().any(|command| lua::effect(command) == Some(Effect::Replicates));
+    let rules: Vec<_> = script.keys.iter().map(|key| key.ttl).collect();
+    script.source = text.lua().to_owned();
+    script.lua = match script.is_read_only {
+        true => lua::read_only(&script.source),
+        false => lua::guarded(&script.source, &calls, &rules),
+    };
+}
+
+struct Reader<'a> {
+    fields: Fields<'a>,
+    names: &'a Names<'a>,
+    entries: &'a [Entry],
+    scope: &'a mut Scope,
+    report: &'a mut Report,
+}
+
+impl<'a> Reader<'a> {
+    /// The script without its Lua, and whether all that is about its keys could be read.
+    fn signature(&mut self, pair: &Pair) -> (Script, bool) {
+        let findings = self.report.findings.len();
+        let pairs = self.pairs("keys", "{ quota: org_quota }");
+        let mut keys: Vec<_> = (pairs.iter().enumerate())
+            .filter_map(|(index, pair)| self.key(pair, index + 1 == pairs.len()))
+            .collect();
+        self.mark_written(pairs, &mut keys);
+        let channels =
+            keys.iter().map(|key| key.entry).filter(|id| self.entries[id.0].is_channel());
+        let mut publishes: BTreeSet<_> = channels.collect();
+        publishes.extend(self.items("publishes").iter().filter_map(|item| self.channel(item)));
+        let are_keys_whole = keys.len() == pairs.len() && self.report.findings.len() == findings;
+        let args = self.pairs("args", "{ amount: u64 }");
+        let returns = self.fields.get("returns").filter(|node| !node.is("none"));
+        let script = Script {
+            declared: declaration(pair, self.fields, Item::Script, self.report),
+            keys,
+            args: args.iter().filter_map(|pair| self.argument(pair)).collect(),
+            returns: returns.and_then(|node| self.scope.read(node, self.report)),
+            publishes,
+            commands: BTreeSet::new(),
+            file: self.fields.get("file").and_then(Node::scalar).map(str::to_owned),
+            source: String::new(),
+            lua: String::new(),
+            is_read_only: false,
+        };
+        (script, are_keys_whole)
+    }
+
+    fn items(&self, field: &str) -> &'a [Node] {
+        self.fields.get(field).map_or(&[], Node::items)
+    }
+
+    fn pairs(&mut self, field: &str, example: &str) -> &'a [Pair] {
+        match self.fields.get(field) {
+            Some(Node { kind: Kind::Mapping(pairs), .. }) => return pairs,
+            Some(node) if !node.items().is_empty() => {
+                node.expected("a name for each", self.report)
+                    .help(format!("write it like `{field}: {example}`, in the script's order"));
+            }
+            _ => {}
+        }
+        &[]
+    }
+
+    fn key(&mut self, pair: &Pair, is_last: bool) -> Option<ScriptKey> {
+        let spelled = pair.value.text(self.report)?.trim();
+        let listed = spelled.strip_suffix('>').and_then(|text| text.split_once('<'));
+        let item = listed.filter(|(outer, _)| outer.trim().eq_ignore_ascii_case("list"));
+        let name = item.map_or(spelled, |(_, name)| name.trim());
+        if item.is_some() && !is_last {
+            self.report
+                .error("invalid-script", &pair.value.span, "only the last of `keys` can be a list")
+                .help("the script could not tell where it ends; move it to the end");
+        }
+        let kind = Kind::Scalar { text: name.into(), quoted: true };
+        Some(ScriptKey {
+            entry: self
+                .names
+                .find(&Node { span: pair.value.span.find(name), kind }, self.report)?,
+            declared: declaration(pair, Fields::NONE, Item::Field, self.report),
+            is_list: item.is_some(),
+            is_written: false,
+            ttl: None,
+        })
+    }
+
+    fn mark_written(&mut self, pairs: &[Pair], keys: &mut [ScriptKey]) {
+        let places: foldhash::HashMap<_, _> =
+            keys.iter().map(|key| key.declared.name.clone()).zip(0..).collect();
+        for item in self.items("writes") {
+            let Some(name) = item.text(self.report) else { continue };
+            let names = pairs.iter().map(|pair| &*pair.name);
+            match places.get(name) {
+                Some(&place) => {
+                    let key: &mut ScriptKey = &mut keys[place as usize];
+                    key.is_written = !self.entries[key.entry.0].is_channel();
+                }
+                None if names.clone().any(|known| known == name) => {}
+                None => {
+                    let finding =
+                        self.report.unknown_name("invalid-script", "key", &item.span, name, names);
+                    finding.help.get_or_insert_with(|| {
+                        "`writes` takes the names that this script gives its `keys`".into()
+                    });
+                }
+            }
+        }
+    }
+
+    fn channel(&mut self, item: &Node) -> Option<EntryId> {
+        let id = self.names.find(item, self.report)?;
+        if !self.entries[id.0].is_channel() {
+            let message = format!("{} is not a channel", quoted(self.entries[id.0].name()));
+            self.report
+                .error("invalid-script", &item.span, message)
+                .help("a key goes under `keys` and `writes`");
+        }
+        Some(id)
+    }
+
+    fn argument(&mut self, pair: &Pair) -> Option<Argument> {
+        let (fields, ty) = match pair.value.is_mapping() {
+            true => {
+                let known = [CONSTRAINED_FIELDS, &["encoding", "rust_name"]].concat();
+                let fields = pair.value.fields(&known, "an argument", self.report)?;
+                (fields, self.scope.constrained(fields, &pair.span, self.report))
+            }
+            false => (Fields::NONE, self.scope.expression(&pair.value, self.report)),
+        };
+        Some(Argument {
+            declared: declaration(pair, fields, Item::Field, self.report),
+            as_json: types::read_encoding(fields, self.report),
+            ty: ty?,
+        })
+    }
+}
