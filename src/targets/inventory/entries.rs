@@ -3,7 +3,6 @@
 use keyplan_runtime::key::Companion;
 use keyplan_runtime::{Role, Spec};
 
-use super::owners::Owner;
 use super::{Subject, types};
 use crate::markdown::{block, cell, cell_code};
 use crate::model::{
@@ -15,7 +14,7 @@ use crate::text::{duration, size};
 pub(super) fn section(
     registry: &Registry,
     id: EntryId,
-    owner: &Owner,
+    owner_link: String,
     users: &Users<'_>,
 ) -> String {
     let entry = &registry[id];
@@ -69,7 +68,7 @@ pub(super) fn section(
     section.fact("Keeps", entry.stream().map(|stream| stream.describe_retention()));
     section.fact("Source of truth", entry.describe_truth().map(cell));
     section.fact("If it is lost", if_lost(entry).map(str::to_owned));
-    section.fact("Owner", entry.owner.is_some().then(|| owner.link()));
+    section.fact("Owner", entry.owner.is_some().then_some(owner_link));
     section.fact(
         "Writers",
         Subject::Service.links(users.writers.iter().map(|service| &service.declared)),

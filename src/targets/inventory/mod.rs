@@ -189,7 +189,7 @@ fn chapters(registry: &Registry, owners: &[owners::Owner]) -> Vec<Chapter> {
         Chapter {
             title: "Entries",
             sections: parallel::map(&entry_ids, 100, |&(id, owner)| {
-                entries::section(registry, id, owner, &users[id.0])
+                entries::section(registry, id, owner.link(), &users[id.0])
             }),
         },
         Chapter { title: "Scripts", sections: scripts::sections(registry) },
