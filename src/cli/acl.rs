@@ -3,8 +3,8 @@
 use super::args::PrefixParams;
 use super::output::Outcome;
 use crate::text::{list, quoted};
-use crate::tools::acl::Acl;
-use crate::{Error, Registry};
+use crate::tools::acl::{self, Acl};
+use crate::{Error, Registry, Report};
 
 pub(super) fn run(
     registry: &Registry,
@@ -22,6 +22,11 @@ pub(super) fn run(
             };
             Error::failed(format!("there is no service {}", quoted(name)), help)
         })?;
+    let mut faults = Report::default();
+    acl::check_name(service, &mut faults);
+    if faults.has_errors() {
+        return Err(Error::Findings(faults));
+    }
     let prefix = prefix_values(registry, params)?.into_iter().zip(&registry.prefix.params).map(
         |(value, param)| {
             // A wildcard here would open every other environment's keys to the service.

@@ -89,7 +89,7 @@ pub(super) enum Command {
 
     /// Print the ACL that gives a service its declared keys and commands, and no more
     #[command(
-        after_help = "Examples:\n  keyplan acl api\n  keyplan acl api --param env=prod | redis-cli"
+        after_help = "Examples:\n  keyplan acl api\n  keyplan acl api --param env=prod | redis-cli | tee /dev/stderr | grep -qx OK"
     )]
     Acl {
         /// A name under `services`
@@ -154,19 +154,20 @@ pub(super) struct Explain {
 
 #[derive(Args)]
 pub(super) struct Against {
-    /// The old registry: a git revision, or a file
+    /// The old registry: a git revision, or a file. A branch stands for its merge base
     #[arg(long, value_name = "REVISION|FILE")]
     pub against: String,
 
-    /// Which changes make the exit status 1
+    /// Which changes make the exit status 1, unless the registry accepts them
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub fail_on: FailOn,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum FailOn {
-    /// Those that no deploy order makes safe
+    /// Those that are breaking or lossy
     #[default]
+    #[value(alias = "lossy")]
     Breaking,
     /// Also those that need a deploy order
     Ordered,

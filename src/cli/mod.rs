@@ -3,6 +3,7 @@
 mod acl;
 mod args;
 mod audit;
+mod comment;
 mod diff;
 mod explain;
 mod generate;

@@ -18,8 +18,10 @@ pub(super) struct Outcome {
     pub report: Report,
     /// The result, for people.
     text: String,
-    /// Whether `text` tells of every finding, and ends with a line of keyplan's own words.
-    findings_are_in_text: bool,
+    /// Set if `text` tells of every finding. GitHub's log then gets this in the place of `text`.
+    log: Option<String>,
+    /// Whether the findings kept the command from its job.
+    could_not_run: bool,
     /// The result with its findings, for a pull request.
     markdown: String,
     /// The result, as fields of the JSON object.
@@ -39,8 +41,12 @@ impl Outcome {
         self
     }
 
-    pub fn findings_are_in_text(self) -> Self {
-        Self { findings_are_in_text: true, ..self }
+    pub fn findings_are_in_text(self, log: String) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    pub fn could_not_run(self) -> Self {
+        Self { could_not_run: true, ..self }
     }
 
     pub fn markdown(self, markdown: String) -> Self {
@@ -71,20 +77,19 @@ impl Outcome {
 }
 
 pub(super) fn print(result: Result<Outcome, Error>, arguments: &Arguments) -> ExitCode {
-    let could_run = !matches!(result, Err(Error::Failed { .. }));
     let outcome = result.unwrap_or_else(|error| match error {
         Error::Findings(report) => report.into(),
-        Error::Failed { message, help } => Report {
-            findings: vec![Finding { help, ..Finding::new(Level::Error, "cannot-run", message) }],
+        Error::Failed { message, help } => {
+            let finding = Finding { help, ..Finding::new(Level::Error, "cannot-run", message) };
+            Outcome::from(Report { findings: vec![finding] }).could_not_run()
         }
-        .into(),
     });
-    let report = &outcome.report;
+    let (report, could_run) = (&outcome.report, !outcome.could_not_run);
     let has_findings =
         report.has_errors() || arguments.deny_warnings && !report.findings.is_empty();
     let mut status: String =
         outcome.status.iter().filter(|_| !has_findings).map(|line| format!("{line}\n")).collect();
-    if could_run && !report.findings.is_empty() && !outcome.findings_are_in_text {
+    if could_run && !report.findings.is_empty() && outcome.log.is_none() {
         let counts = [(Level::Error, "error"), (Level::Warning, "warning")]
             .map(|(level, noun)| (report.count(level), noun));
         let counts: Vec<_> = counts
@@ -96,14 +101,11 @@ pub(super) fn print(result: Result<Outcome, Error>, arguments: &Arguments) -> Ex
     }
     let (stdout, stderr) = match arguments.format {
         Style::Markdown if !outcome.markdown.is_empty() => (outcome.markdown, status),
-        Style::Human if outcome.findings_are_in_text => (outcome.text, status),
+        Style::Human if outcome.log.is_some() => (outcome.text, status),
         Style::Human | Style::Markdown => (outcome.text, report.render(Format::Colored) + &status),
-        // GitHub would obey a line of users' text that begins with `::`.
-        Style::Github if outcome.findings_are_in_text => {
-            let verdict = outcome.text.lines().last().unwrap_or_default();
-            (report.render(Format::Github) + verdict + "\n", status)
+        Style::Github => {
+            (report.render(Format::Github) + &outcome.log.unwrap_or(outcome.text), status)
         }
-        Style::Github => (report.render(Format::Github) + &outcome.text, status),
         Style::Json => (report.json_with(&outcome.fields), String::new()),
     };
     let written =

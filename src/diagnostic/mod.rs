@@ -6,6 +6,8 @@ mod source;
 use std::fmt;
 
 pub use render::Format;
+#[cfg(feature = "cli")]
+pub(crate) use render::github_notice;
 pub(crate) use source::{Source, Span};
 
 use crate::text::{closest, quoted};

@@ -129,7 +129,7 @@ impl Finding {
     fn annotation(&self) -> String {
         let mut properties = String::new();
         if let Some(span) = self.span() {
-            let file = github_property(&span.source.name);
+            let file = github_property(&from_workspace(&span.source.name));
             properties = format!("file={file},line={},col={},", span.line(), span.column());
         }
         let lines = std::iter::once(&self.message).chain(&self.notes).chain(&self.help);
@@ -146,7 +146,28 @@ fn first_line_of(span: &Span) -> Range<usize> {
     span.source.span(start..end).range()
 }
 
-pub(crate) fn github_data(text: &str) -> String {
+/// A path as GitHub wants it: from the workspace, or else from the top of the repository.
+fn from_workspace(name: &str) -> String {
+    let relative = || {
+        let path = std::path::absolute(name).ok()?;
+        // The file itself may be missing.
+        let folder = path.ancestors().skip(1).find(|folder| folder.exists())?;
+        let path = folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?);
+        let workspace = std::env::var_os("GITHUB_WORKSPACE")
+            .and_then(|folder| std::fs::canonicalize(folder).ok());
+        let repository = || path.ancestors().find(|folder| folder.join(".git").exists());
+        let top = workspace.as_deref().filter(|top| path.starts_with(top)).or_else(repository)?;
+        Some(path.strip_prefix(top).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+    };
+    relative().unwrap_or_else(|| name.to_owned())
+}
+
+/// An annotation that is neither an error nor a warning.
+pub(crate) fn github_notice(title: &str, message: &str) -> String {
+    format!("::notice title={}::{}\n", github_property(title), github_data(message))
+}
+
+fn github_data(text: &str) -> String {
     text.split('\n').map(|line| visible(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A")
 }
 

@@ -33,8 +33,6 @@ pub(crate) use types::{
     Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Unknown,
     Variant,
 };
-#[cfg(feature = "cli")]
-pub(crate) use validate::FieldValidator;
 
 use crate::diagnostic::Span;
 use crate::proof::ANYTHING;

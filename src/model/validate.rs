@@ -133,7 +133,7 @@ impl Validator<'_> {
 }
 
 /// The codec of a field: its type, with `none_as`, `encoding` and `default`.
-pub(crate) struct FieldValidator<'a> {
+struct FieldValidator<'a> {
     pub types: &'a Types,
     pub field: &'a Field,
 }

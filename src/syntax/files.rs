@@ -98,6 +98,16 @@ pub(super) fn load(
     Ok(included.map(|included| Documents { root, included, inputs, paths }))
 }
 
+/// The `name` of the registry at `path`, or `None` if that file is no registry.
+pub(crate) fn registry_name(path: &Path, files: &dyn Files) -> io::Result<Option<String>> {
+    let report = &mut Report::default();
+    let root = Loader { files, bytes_left: MAX_BYTES, aliased: 0, report }.parse(path)?;
+    let fields = root.as_ref().and_then(|root| root.mapping(report)).unwrap_or(Fields::NONE);
+    let is_registry = fields.get("version").is_some_and(|version| version.is("1"))
+        && fields.get("entries").or(fields.get("include")).is_some();
+    Ok(fields.text("name", report).filter(|_| is_registry))
+}
+
 impl Loader<'_> {
     fn parse(&mut self, path: &Path) -> io::Result<Option<Node>> {
         let bytes = self.files.read(path, self.bytes_left + 1)?;

@@ -24,9 +24,9 @@ use std::path::Path;
 use foldhash::HashMap;
 
 pub(crate) use draft::{Draft, Yields};
-#[cfg(feature = "cli")]
-pub(crate) use files::GLOB_OPTIONS;
 pub(crate) use files::{Disk, Files, normalize};
+#[cfg(feature = "cli")]
+pub(crate) use files::{GLOB_OPTIONS, registry_name};
 use read::Fields;
 use yaml::{Node, Pair};
 

@@ -1,15 +1,11 @@
 //! `keyplan acl`: what its rules allow and refuse on a real server.
 
-use std::convert::Infallible;
-use std::num::NonZeroU64;
-use std::time::Duration;
-
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{Error, Event, Subscriber, batch, get_many, transaction};
+use keyplan_runtime::{Error, Event, Subscriber, batch, transaction};
 use keyplan_testkit::{Redis, command};
 use redis::Client;
 
-use crate::support::{FLUX, Project, denials, grant};
+use crate::support::{FLUX, Project, Run, apply, denials, grant, keyplan};
 
 const ROLES: &str = include_str!("../../conformance/registries/roles.yaml");
 
@@ -21,66 +17,75 @@ fn only(server: &Redis, uses: &str) -> Client {
     Client::open(grant(server, &project, &user)).unwrap()
 }
 
-/// Runs writes and reads as a writer of one entry, and the reads again as a reader of it.
-macro_rules! allowed {
-    ($server:ident, $entry:literal, $key:expr; $($write:ident $input:tt)*; $($read:ident $query:tt)*) => {{
-        let key = $key;
-        let writer = &mut only(&$server, concat!("writes: [", $entry, "]")).get_connection().unwrap();
-        let reader = &mut only(&$server, concat!("reads: [", $entry, "]")).get_connection().unwrap();
-        $(key.$write $input.run_blocking(writer).expect(concat!($entry, ".", stringify!($write)));)*
-        for redis in [writer, reader] {
-            $(key.$read $query.run_blocking(redis).expect(concat!($entry, ".", stringify!($read)));)*
-        }
-    }};
+#[test]
+fn a_refused_command_fails_alone_in_its_batch() -> Result<(), Error> {
+    let server = Redis::start();
+    let redis = &mut only(&server, "writes: [balance]").get_connection().unwrap();
+    let key = Balance::new("b")?;
+    assert!(!transaction((key.delete(), key.set(&2))).run_blocking(redis)?.0?);
+    let (own, other) = batch((key.get(), Brief::new("a")?.get())).run_blocking(redis);
+    assert_eq!((own?, other.unwrap_err().kind()), (Some(2), keyplan_runtime::ErrorKind::Server));
+    Ok(())
 }
 
 #[test]
-fn every_operation_is_allowed_to_a_service_that_has_only_its_entry() -> Result<(), Error> {
+fn only_a_service_that_lists_may_scan() -> Result<(), Error> {
     let server = Redis::start();
-    let profile = Profile { name: "a".into(), age: None, visits: 1 };
-    let (hour, unit) = (Duration::from_secs(3600), NonZeroU64::MIN);
-    allowed!(server, "balance", Balance::new("a")?; delete() set(&1); get() exists() time_left());
-    allowed!(server, "windowed", Windowed::new("a")?; set(&1) set(&2); get());
-    allowed!(server, "flexible", Flexible::new("a")?.with_ttl(hour); set(&1); get());
-    allowed!(server, "token", Token::new("a")?;
-        set_if_absent("a") extend_if_equal("a") delete_if_equal("a") take() set("b"); get());
-    allowed!(server, "session", Session::new("a")?; set(&1); get());
-    allowed!(server, "document", Document::new("a", "x}y")?; set(&1); get());
-    allowed!(server, "cached_profile", CachedProfile::new("a")?;
-        delete() set(&profile) set_field(CachedProfile::AGE, &None); get() get_field(CachedProfile::AGE));
-    allowed!(server, "sliding_profile", SlidingProfile::new("a")?;
-        set(&profile) set_field(SlidingProfile::AGE, &Some(1)); get() get_field(SlidingProfile::AGE));
-    allowed!(server, "scores", Scores::new("a")?;
-        set("a", &1) set_all([("b", &1)]) increment("a", 1) remove("a") remove_all(["c"]); get("b") all());
-    allowed!(server, "members", Members::new("a")?;
-        add(&1) add_all(&[2, 3]) remove(&1) remove_all(&[2]); contains(&3) len() members());
-    allowed!(server, "ranking", Ranking::new("a")?;
-        add(&1, 1.0) add_all([(&2, 2.0)]) increment(&3, 1.0) remove(&1) trim_to_highest(5) trim_to_lowest(5)
-        remove_by_score(9.0..) pop_lowest() pop_highest() add(&1, 1.0);
-        score(&1) len() range_by_rank(..) rev_range_by_rank(..) range_by_score(.., 5) members());
-    allowed!(server, "queue", Queue::new("a")?;
-        push_back(&1) push_front(&2) push_back_all(&[3, 4]) pop_front() pop_back() trim_to_first(5) trim_to_last(5);
-        range(..) items() len());
-    allowed!(server, "usage", Usage::new("a")?;
-        add(5) add_within(1, 9) subtract(1) settle(1, unit) reset() add(1); get());
-    allowed!(server, "rate", Rate::new("a")?; add(1) add(1); get());
-    let job = Job { n: 1, note: None };
-    allowed!(server, "recent", Recent::new("a")?; append(&job); range(.., 5) rev_range(.., 5) len());
-    allowed!(server, "lossy", Lossy::new("a")?; append(&job); len());
-
-    let redis = &mut only(&server, "writes: [balance, cached_profile]").get_connection().unwrap();
-    let keys = [Balance::new("b")?, Balance::new("c")?];
-    keys[0].get_or_load_blocking(redis, || Ok::<_, Infallible>(1)).unwrap();
-    CachedProfile::new("b")?.get_or_load_blocking(redis, || Ok::<_, Infallible>(profile)).unwrap();
-    assert_eq!(get_many(&keys).run_blocking(redis)?, [Some(1), None]);
-    assert!(transaction((keys[0].delete(), keys[0].set(&2))).run_blocking(redis)?.0?);
-    assert_eq!(batch((keys[0].get(),)).run_blocking(redis).0?, Some(2));
-    assert_eq!(Balance::keys().run_blocking(redis)?.len(), 2);
-    assert_eq!(denials(&server), 0);
-
-    let (own, other) = batch((keys[0].get(), Brief::new("a")?.get())).run_blocking(redis);
-    assert_eq!((own?, other.unwrap_err().kind()), (Some(2), keyplan_runtime::ErrorKind::Server));
+    server.run("MSET token:secret 1 balance:a 1");
+    assert!(command("SCAN 0").exec(&mut only(&server, "writes: [balance]")).is_err());
+    let redis = &mut only(&server, "lists: [balance]").get_connection().unwrap();
+    assert_eq!(Balance::keys().run_blocking(redis)?.len(), 1);
+    assert!(Balance::new("a")?.get().run_blocking(redis).is_err());
     Ok(())
+}
+
+#[test]
+fn a_user_that_is_switched_off_stays_off() {
+    let (server, project) = (Redis::start(), Project::with(FLUX));
+    let mut client = Client::open(grant(&server, &project, "api")).unwrap();
+    command("GET config:a").exec(&mut client).unwrap();
+    server.run("ACL SETUSER api off");
+    apply(&server, &project, "api").exits(0);
+    assert!(command("GET config:a").exec(&mut client).is_err());
+}
+
+#[test]
+fn a_name_that_cannot_be_a_user_is_a_located_error() {
+    for name in ["default", "back office", "o'clock", "a\tb"] {
+        let project = Project::with(&FLUX.replace("  admin:", &format!("  {name:?}:")));
+        project.run("check").exits(0);
+        let run = Run::of(keyplan(project.path("")).args(["acl", name])).exits(1);
+        assert_eq!(run.says("invalid-user").says("registry.yaml:").stdout, "");
+    }
+}
+
+#[test]
+fn the_pipe_in_the_manual_fails_when_the_command_does() {
+    let (server, project) = (Redis::start(), Project::with(FLUX));
+    apply(&server, &project, "nobody").exits(1).says("there is no service");
+    server.run("ACL SETUSER default -acl");
+    apply(&server, &project, "api").exits(1).says("NOPERM");
+}
+
+#[test]
+fn another_librarys_keys_get_the_commands_of_their_structure() {
+    let registry = "version: 1\nname: t\nservices: { s: { writes: [jobs], reads: [stats, news] } }\nentries:\n  \
+        jobs: { role: external, key: 'jobs:{queue}', structure: list }\n  \
+        stats: { role: external, key: stats, structure: hash }\n  news: { role: external, channel: news }";
+    let server = Redis::start();
+    let mut redis = Client::open(grant(&server, &Project::with(registry), "s")).unwrap();
+    let lines = [
+        "RPUSH jobs:a 1",
+        "PEXPIRE jobs:a 900",
+        "HGETALL stats",
+        "SUBSCRIBE news",
+        "DEL stats",
+        "PUBLISH news 1",
+    ];
+    assert_eq!(
+        lines.map(|line| command(line).exec(&mut redis).is_ok()),
+        [true, true, true, true, false, false]
+    );
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ mod audit;
 mod compiles;
 mod diagnostics;
 mod diff;
-mod diff_soundness;
+
 mod draft;
 mod examples;
 mod explain;

@@ -77,7 +77,11 @@ impl Run {
 
 pub fn keyplan(folder: impl AsRef<Path>) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_keyplan"));
-    command.current_dir(folder).env_remove("REDIS_URL").env_remove("CLICOLOR_FORCE");
+    command
+        .current_dir(folder)
+        .env_remove("REDIS_URL")
+        .env_remove("GITHUB_WORKSPACE")
+        .env_remove("CLICOLOR_FORCE");
     command
 }
 
@@ -120,15 +124,25 @@ pub fn assert_matches_file(actual: String, path: &Path) {
     snapbox::assert_data_eq!(actual, snapbox::Data::read_from(path, None).raw());
 }
 
-/// Gives `service` its rules through `redis-cli`, as the manual does, and gives its URL.
+/// Runs the manual's pipe, which gives `service` its rules.
+pub fn apply(server: &Redis, project: &Project, service: &str) -> Run {
+    let mut lines = include_str!("../../docs/enforcing.md").lines();
+    let pipe = lines.find(|line| line.starts_with("keyplan acl api |")).unwrap();
+    let pipe = pipe
+        .replace("keyplan acl api", &format!("set -f; \"$0\" acl {service}"))
+        .replace("redis-cli", &format!("redis-cli -p {}", server.port()));
+    Run::of(Command::new("sh").current_dir(project.path("")).args([
+        "-c",
+        &pipe,
+        env!("CARGO_BIN_EXE_keyplan"),
+    ]))
+}
+
+/// Makes a user for `service` as the manual does, and gives its URL.
 pub fn grant(server: &Redis, project: &Project, service: &str) -> String {
-    project.write("acl.txt", project.run(&format!("acl {service}")).exits(0).stdout);
-    let mut client = Command::new("redis-cli");
-    client.args(["-p", &server.port().to_string()]);
-    let run = Run::of(client.stdin(fs::File::open(project.path("acl.txt")).unwrap()));
-    assert_eq!(run.stdout, "OK\n", "{}", project.read("acl.txt"));
+    apply(server, project, service).exits(0);
     let user = service.split(' ').next().unwrap();
-    server.run(&format!("ACL SETUSER {user} >hush"));
+    server.run(&format!("ACL SETUSER {user} on >hush"));
     server.url().replace("//", &format!("//{user}:hush@"))
 }
 

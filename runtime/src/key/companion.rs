@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{SLOTS, Template, hash_tag, slot};
+use super::{Piece, Rule, SLOTS, Template, glob, hash_tag, slot};
 
 /// How every companion key begins. No entry can have a key that does.
 pub const RESERVED: &str = "keyplan:{";
@@ -54,6 +54,23 @@ impl Companion {
             }
             None => [RESERVED, owner, "}:", kind].concat(),
         }
+    }
+
+    /// Globs for each form that this companion can have, for an owner that fits `pattern`.
+    #[doc(hidden)]
+    pub fn globs(self, pattern: &[Piece<'_>]) -> Vec<String> {
+        let may_have_brace = pattern.iter().any(|piece| match piece {
+            Piece::Literal(text) => text.contains('}'),
+            Piece::Param(_, Rule::Text(text)) => text.charset.allows(b"}"),
+            Piece::Param(_, Rule::OneOf(values)) => values.iter().any(|value| value.contains('}')),
+            _ => false,
+        });
+        let (owner, kind) = (glob(pattern), self.name());
+        let forms = [
+            (!owner.contains('}')).then(|| format!("{RESERVED}{owner}}}:{kind}")),
+            (may_have_brace || owner == "*").then(|| format!("{RESERVED}*}}:{kind}:{owner}")),
+        ];
+        forms.into_iter().flatten().collect()
     }
 
     /// The kind of a companion key, and the key that it serves.

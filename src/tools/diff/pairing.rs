@@ -10,8 +10,8 @@ use crate::model::{Entry, EntryId, Registry};
 pub(super) struct Pairs {
     /// For each new entry, the old one that it was.
     pub old_of: Vec<Option<EntryId>>,
-    /// For each old entry, whether it has become one.
-    pub is_kept: Vec<bool>,
+    /// For each old entry, the new one that it has become.
+    pub new_of: Vec<Option<EntryId>>,
 }
 
 /// Pairs by pattern, whatever its parameters are called, and then by name. Entries can have the same
@@ -24,7 +24,7 @@ pub(super) fn pair(registries: Both<&Registry>) -> Pairs {
         |entry: &Entry| entry.pattern.params.iter().map(|param| param.rule).collect::<Vec<_>>();
     let mut pairs = Pairs {
         old_of: vec![None; registries.new.entries.len()],
-        is_kept: vec![false; registries.old.entries.len()],
+        new_of: vec![None; registries.old.entries.len()],
     };
     pairs.by(registries, |entry| (shape(entry), rules(entry), entry.name()));
     pairs.by(registries, |entry| (shape(entry), rules(entry)));
@@ -42,13 +42,15 @@ impl Pairs {
     ) {
         let mut open: HashMap<K, EntryId> = old
             .entry_ids()
-            .filter(|id| !self.is_kept[id.0])
+            .filter(|id| self.new_of[id.0].is_none())
             .map(|id| (key(&old[id]), id))
             .collect();
-        for (paired, entry) in
-            self.old_of.iter_mut().zip(&new.entries).filter(|(paired, _)| paired.is_none())
-        {
-            *paired = open.remove(&key(entry)).inspect(|id| self.is_kept[id.0] = true);
+        for id in new.entry_ids() {
+            if let Some(was) =
+                self.old_of[id.0].is_none().then(|| open.remove(&key(&new[id]))).flatten()
+            {
+                (self.old_of[id.0], self.new_of[was.0]) = (Some(was), Some(id));
+            }
         }
     }
 }

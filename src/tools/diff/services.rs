@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::pairing::Pairs;
-use super::{Both, Change, Diff, Verdict};
+use super::{Both, Change, Subject, Verdict};
 use crate::model::{EntryId, NearCache, Registry, Service};
 use crate::text::{duration, list, quoted, size};
 
-const ACL: &str = "if it has an ACL user, apply `keyplan acl` again";
+const ACL: &str = "if it has an ACL user, apply `keyplan acl` again: before the deploy for what it gains, and after it for what it loses";
 
-pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Diff) {
+pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change> {
     // An entry goes by its new name on both sides, so that a rename changes no service.
     let mut renamed: Vec<_> = registries.old.entries.iter().map(|entry| entry.name()).collect();
     for (entry, old) in registries.new.entries.iter().zip(&pairs.old_of) {
@@ -26,6 +26,7 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Dif
     });
     let removed =
         registries.old.services.iter().filter(|service| !by_name.new.contains_key(service.name()));
+    let mut all = Vec::new();
     for service in registries.new.services.iter().chain(removed) {
         let changes = match (by_name.old.get(service.name()), by_name.new.get(service.name())) {
             (Some(&old), Some(&new)) => changes(registries, Both { old, new }, &names),
@@ -38,12 +39,9 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Dif
                 "remove its ACL user, if it has one",
             )],
         };
-        diff.changes.extend(
-            changes
-                .into_iter()
-                .map(|change| Change { service: Some(service.name().into()), ..change }),
-        );
+        all.extend(changes.into_iter().map(|change| change.of(Subject::Service, service.name())));
     }
+    all
 }
 
 fn safe(path: &str, what: String, advice: &str) -> Change {
@@ -72,9 +70,10 @@ fn changes<'a>(
             .map(|prefix| prefix.spell(&registry.prefix))
             .collect()
     });
-    let sets: [(_, _, Both<BTreeSet<String>>, _); 4] = [
+    let sets: [(_, _, Both<BTreeSet<String>>, _); 5] = [
         ("reads", "reads", entries(&|service| Some(&service.reads)), ACL),
         ("writes", "writes", entries(&|service| Some(&service.writes)), ACL),
+        ("lists", "lists", entries(&|service| Some(&service.lists)), ACL),
         (
             "near_cache.entries",
             "holds",

@@ -1,36 +1,37 @@
 //! Compares the keys that an entry has on each side.
 
-use std::collections::BTreeSet;
-
-use foldhash::HashSet;
 use keyplan_runtime::Role;
-use keyplan_runtime::key::Piece;
 
-use super::{NEW_KEY, Pair};
-use crate::model::{Entry, example};
+use super::Pair;
+use crate::model::example;
 use crate::proof::{self, Outcome};
 use crate::text::quoted;
+use crate::tools::diff::change::First;
 use crate::tools::diff::{Both, Change, Example, Side, Verdict};
 
-impl<'a> Pair<'a> {
+impl Pair<'_> {
     pub(super) fn key_changes(&self) -> Vec<Change> {
         let Both { old, new } = self.entries;
-        if !old.pattern.literals().eq(new.pattern.literals()) {
-            let spelled = self.entries.map(|entry| quoted(&entry.pattern.to_string()));
-            let what = format!("the pattern changes from {} to {}", spelled.old, spelled.new);
+        let spelled = self.entries.map(|entry| quoted(&entry.pattern.to_string()));
+        let what = format!("the pattern changes from {} to {}", spelled.old, spelled.new);
+        if self.is_external() {
             let change = Change::new(
-                Verdict::Breaking,
+                Verdict::Safe,
                 new.noun(),
                 what,
-                format!("old and new code would not see each other's data; {NEW_KEY}"),
+                "keyplan does not use another library's keys",
             );
+            return spelled.differs().then_some(change).into_iter().collect();
+        }
+        if !old.pattern.literals().eq(new.pattern.literals()) {
+            let advice =
+                format!("old and new code would not see each other's data; {}", self.way_around());
+            let change = Change::new(Verdict::Breaking, new.noun(), what, advice);
             return vec![Change { span: Some(new.pattern_span.clone()), ..change }];
         }
         let mut changes = Vec::new();
-        let names = self.entries.map(|entry| {
-            entry.pattern.params.iter().map(|param| param.name.as_str()).collect::<Vec<_>>()
-        });
-        if names.differs() && BTreeSet::from_iter(&names.old) == BTreeSet::from_iter(&names.new) {
+        let mut params = old.pattern.params.iter().zip(&new.pattern.params);
+        if params.any(|(was, now)| was.name != now.name && new.pattern.param(&was.name).is_some()) {
             let advice = "each part of an existing key would get another meaning; if only the names were wrong, rename them in two releases";
             changes.push(Change::new(
                 Verdict::Breaking,
@@ -72,8 +73,8 @@ impl<'a> Pair<'a> {
             } else if only(Side::New).is_some() {
                 let what = format!("the parameter {} is widened", quoted(&after.name));
                 changes.push(match new.role() {
-                    Role::Pubsub => Change::new(
-                        Verdict::ReadersFirst,
+                    Role::Pubsub => Change::ordered(
+                        First::Readers,
                         &path,
                         what,
                         "old subscribers to all of it ignore the new channels; deploy them first",
@@ -87,56 +88,12 @@ impl<'a> Pair<'a> {
                 });
             }
         }
-        changes.extend(self.taken_keys());
+
         changes
     }
 
-    /// Keys that the entry had, and now yields to another.
-    fn taken_keys(&self) -> Vec<Change> {
-        let yielded = Both::each(|side| {
-            self.entries[side]
-                .yields_to
-                .iter()
-                .map(|&id| &self.registries[side][id])
-                .collect::<Vec<_>>()
-        });
-        let unnamed = |entry: &'a Entry| {
-            let unname = |piece| {
-                if let Piece::Param(_, rule) = piece { Piece::Param("", rule) } else { piece }
-            };
-            entry.pattern.pieces().into_iter().map(unname).collect::<Vec<_>>()
-        };
-        let before: HashSet<_> = yielded.old.iter().copied().map(unnamed).collect();
-        let taken = |taker: &&'a Entry| {
-            let refused = self.registries.old.refused_by(self.ids.old);
-            let found = Some(proof::shared_key(
-                &self.entries.old.pattern.pieces(),
-                &taker.pattern.pieces(),
-                &refused,
-            ));
-            let witness = found.filter(|found| !matches!(found, Outcome::Never))?.witness();
-            let what = format!("{} takes some of its {}s", quoted(taker.name()), taker.noun());
-            let change = Change::new(
-                Verdict::Breaking,
-                "yields_to",
-                what,
-                "old code would still use them as this entry; make sure that none is in use",
-            );
-            Some(Change {
-                example: witness.and_then(|witness| self.lost_key(witness.key)),
-                ..change
-            })
-        };
-        yielded
-            .new
-            .iter()
-            .filter(|taker| !before.contains(&unnamed(taker)))
-            .filter_map(taken)
-            .collect()
-    }
-
     /// `key` as an example, if the old entry owns it and the new one does not.
-    fn lost_key(&self, key: String) -> Option<Example> {
+    pub(super) fn lost_key(&self, key: String) -> Option<Example> {
         let owns = Both::each(|side| {
             self.registries[side].keyspace(self.entries[side].is_channel()).owner(&key)
                 == Some(self.ids[side])

@@ -1,103 +1,89 @@
-//! Compares entries, and says what the changes of their values mean for a deploy.
+//! Compares the entries.
 
+mod data;
 mod keys;
+mod removals;
+mod settings;
+mod streams;
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
-use keyplan_runtime::{Role, TtlFrom};
+use keyplan_runtime::Role;
 
+use super::callers::Scope;
+use super::change::First;
+use super::overlaps::{self, Overlap};
 use super::pairing::Pairs;
-use super::values::{Comparer, Difference, Effect};
-use super::{Both, Change, Diff, Order, Verdict, settings};
-use crate::model::{Entry, EntryId, Registry, Structure, Users, example, role_name};
-use crate::targets::Language;
-use crate::targets::rust::Rust;
-use crate::text::{duration, list, quoted};
+use super::values::Comparer;
+use super::{Both, Change, Order, Subject, Verdict};
+use crate::model::{Entry, EntryId, Registry, Structure, Users, role_name};
+use crate::text::{duration, quoted};
 
-const NEW_KEY: &str = "add a new entry under a new key, move over, and remove this one later";
+const MOVE_CACHE: &str = "move it in three releases: add the new entry, and have each name the other under `invalidates`; move the callers; remove the old entry";
 
-pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs, diff: &mut Diff) {
+/// The changes, and the deploy order of each entry that needs one.
+pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> (Vec<Change>, Vec<Order>) {
     let users = registries.map(Registry::users);
-    let rust_names =
-        registries.new.entries.iter().map(|entry| Rust.identifier(&entry.declared)).collect();
+    let pair = |ids: Both<EntryId>| Pair {
+        registries,
+        ids,
+        entries: registries.zip(ids).map(|(registry, id)| &registry[id]),
+        users: Both::each(|side| &users[side][ids[side].0]),
+    };
     let mut comparer = Comparer::new(registries);
-    for id in registries.new.entry_ids() {
+    let mut by_entry: Vec<Vec<Change>> =
+        registries.new.entries.iter().map(|_| Vec::new()).collect();
+    let (overlaps, is_complete) = overlaps::find(registries, pairs);
+    let mut inherits = vec![false; by_entry.len()];
+    for Overlap { ids, key } in overlaps {
+        inherits[ids.new.0] = true;
+        match pairs.new_of[ids.old.0]
+            .filter(|&now| registries.new[now].yields_to.contains(&ids.new))
+        {
+            Some(now) => by_entry[now.0].push(pair(Both { new: now, ..ids }).yielded(ids.new, key)),
+            None => by_entry[ids.new.0].push(pair(ids).inherited(key, pairs, &mut comparer)),
+        }
+    }
+
+    let scope =
+        Scope::new(registries.new, registries.new.entries.iter().map(|entry| &entry.declared));
+    let (mut all, mut orders) = (Vec::new(), Vec::new());
+    for (id, mut changes) in registries.new.entry_ids().zip(by_entry) {
         let entry = &registries.new[id];
-        let changes = match pairs.old_of[id.0] {
-            None => vec![Change::new(
-                Verdict::Safe,
-                "",
-                format!("{} is new", quoted(&entry.pattern.to_string())),
-                "it starts empty, and old code does not see it",
-            )],
-            Some(old) => {
-                let ids = Both { old, new: id };
-                let pair = Pair {
-                    registries,
-                    ids,
-                    rust_names: &rust_names,
-                    entries: registries.zip(ids).map(|(registry, id)| &registry[id]),
-                    users: Both::each(|side| &users[side][ids[side].0]),
-                };
-                pair.changes(&mut comparer, &mut diff.orders)
+        if let Some(old) = pairs.old_of[id.0] {
+            let pair = pair(Both { old, new: id });
+            changes.extend(pair.changes(pairs, &mut comparer));
+            changes.extend(scope.renames(pair.entries.map(|entry| &entry.declared)));
+            match pair.order(&changes) {
+                Ok(order) => orders.extend(order),
+                Err(conflict) => changes.push(*conflict),
             }
-        };
+        } else if !inherits[id.0] {
+            changes.push(addition(entry, is_complete));
+        }
         let locate = |change: Change| Change {
-            entry: Some(entry.name().into()),
-            span: change.span.or(Some(entry.declared.span.clone())),
+            span: change.span.or_else(|| Some(entry.declared.span.clone())),
             ..change
         };
-        diff.changes.extend(changes.into_iter().map(locate));
+        all.extend(
+            changes.into_iter().map(|change| locate(change).of(Subject::Entry, entry.name())),
+        );
     }
-    for id in registries.old.entry_ids().filter(|id| !pairs.is_kept[id.0]) {
-        diff.changes.push(Change {
-            entry: Some(registries.old[id].name().into()),
-            ..removal(registries, id)
-        });
-    }
+    all.extend(removals::compare(registries, pairs));
+    (all, orders)
 }
 
-fn removal(Both { old, new }: Both<&Registry>, id: EntryId) -> Change {
-    let entry = &old[id];
-    let what = format!("{} is removed", quoted(&entry.pattern.to_string()));
-    let key = example::key(old, id).map(|values| entry.pattern.fill(values));
-    let heir = key
-        .and_then(|key| new.keyspace(entry.is_channel()).owner(&key))
-        .map(|id| &new[id])
-        .filter(|heir| heir.role() != Role::External);
-    let (verdict, advice) = match heir {
-        Some(heir) => (
+fn addition(entry: &Entry, is_proved: bool) -> Change {
+    let (verdict, advice) = match entry.role() {
+        Role::External => (Verdict::Safe, "keyplan does not use another library's keys"),
+        _ if !is_proved => (
             Verdict::Breaking,
-            format!(
-                "{} would take what it holds for its own; keep the entry until that is gone",
-                quoted(heir.name())
-            ),
+            "the patterns are too entangled to tell whether it takes over old keys; remove entries and add others in separate releases",
         ),
-        None if entry.role() == Role::External => {
-            (Verdict::Safe, "nothing of ours is left behind".into())
-        }
-        None if entry.is_channel() => {
-            (Verdict::Safe, "old subscribers hear nothing from new code".into())
-        }
-        None if entry.can_live_forever() => (
-            Verdict::Breaking,
-            "its data never expires, and nothing would own it; migrate or delete the keys first"
-                .into(),
-        ),
-        None => {
-            let unseen =
-                if entry.role() == Role::Meter { "counts, so settle them first" } else { "keys" };
-            let ttl = entry.ttl_summary();
-            (
-                Verdict::Safe,
-                format!(
-                    "new code does not see its {unseen}; they expire by themselves (TTL {ttl})"
-                ),
-            )
-        }
+        Role::Pubsub => (Verdict::Safe, "old code does not use it"),
+        _ => (Verdict::Safe, "no old entry had any of its keys"),
     };
-    Change::new(verdict, "", what, advice)
+    Change::new(verdict, "", format!("{} is new", quoted(&entry.pattern.to_string())), advice)
 }
 
 /// One entry on both sides.
@@ -106,149 +92,150 @@ struct Pair<'a> {
     ids: Both<EntryId>,
     entries: Both<&'a Entry>,
     users: Both<&'a Users<'a>>,
-    /// Of all new entries.
-    rust_names: &'a HashSet<String>,
 }
 
 impl<'a> Pair<'a> {
-    fn changes(&self, comparer: &mut Comparer<'a>, orders: &mut Vec<Order>) -> Vec<Change> {
+    fn changes(&self, pairs: &Pairs, comparer: &mut Comparer<'a>) -> Vec<Change> {
         let mut changes = self.key_changes();
-        let roles = self.entries.map(|entry| role_name(entry.role()));
-        let structures =
-            self.entries.map(|entry| entry.structure().map_or("none", Structure::name));
-        if let Some((path, names)) = [("role", roles), ("structure", structures)]
-            .into_iter()
-            .find(|(_, names)| names.differs())
-        {
-            let what = format!("the {path} changes from `{}` to `{}`", names.old, names.new);
-            changes.push(match path == "structure" && self.entries.new.role() == Role::External {
-                true => Change::new(Verdict::Safe, path, what, "only `audit` looks at it"),
-                false => Change::new(
-                    Verdict::Breaking,
-                    path,
-                    what,
-                    format!("old and new code would treat one key in two ways; {NEW_KEY}"),
-                ),
-            });
+        if let Some(change) = self.kind_change() {
+            changes.push(change);
             return changes;
         }
-        changes.extend(settings::compare(self.entries, self.rust_names));
-        changes.extend(
-            comparer.compare(self.entries).into_iter().map(|difference| self.judge(difference)),
-        );
-        let has = |verdict| changes.iter().any(|change| change.verdict == verdict);
-        match (has(Verdict::ReadersFirst), has(Verdict::WritersFirst)) {
-            (true, true) => changes.push(Change::new(
-                Verdict::Breaking,
-                "",
-                "one change needs the readers first, and another the writers",
-                "no deploy order works; make them in two releases",
-            )),
-            (readers, writers) if (readers || writers) && !has(Verdict::Breaking) => {
-                orders.push(self.order(readers))
-            }
-            _ => {}
-        }
+        changes.extend(self.role_change());
+        changes.extend(self.setting_changes(pairs));
+        changes.extend(streams::compare(self.entries));
+        changes.extend(self.value_changes(comparer.compare(self.entries)));
         changes
     }
 
-    fn judge(&self, Difference { path, what, reads, example, span, effect }: Difference) -> Change {
-        let named = |services: BTreeSet<&str>, fallback: &str| {
-            if services.is_empty() { fallback.into() } else { list(services, "and") }
+    /// A change of role or structure after which nothing else can be compared.
+    fn kind_change(&self) -> Option<Change> {
+        let roles = self.entries.map(|entry| role_name(entry.role()));
+        let structures =
+            self.entries.map(|entry| entry.structure().map_or("none", Structure::name));
+        // A cache and a kv store their data in the same way.
+        let are_alike = self.entries.old.shape().and(self.entries.new.shape()).is_some();
+        let (path, names) = match () {
+            () if roles.differs() && !are_alike => ("role", roles),
+            () if structures.differs() => ("structure", structures),
+            () => return None,
         };
-        let (readers, writers) =
-            (named(self.readers(), "the readers"), named(self.writers(), "the writers"));
-        let harm = match self.entries.new.role() {
-            Role::Cache => "miss on",
-            Role::Pubsub => "drop",
-            Role::Stream => "dead-letter",
-            _ => "fail on",
-        };
-        let (verdict, advice) = match (reads.new_reads_old, reads.old_reads_new) {
-            (true, true) => match effect {
-                Effect::Harmless(advice) => (Verdict::Safe, advice.into()),
-                Effect::Misread(advice) => (Verdict::Breaking, advice.into()),
-            },
-            (true, false) => (
-                Verdict::ReadersFirst,
-                format!(
-                    "old readers would {harm} new values; deploy {readers} before any is written"
-                ),
-            ),
-            (false, true) if self.old_data_goes_away() => {
-                let wait = self.wait().map(|wait| format!(", wait {wait}")).unwrap_or_default();
-                (
-                    Verdict::WritersFirst,
-                    format!(
-                        "new readers would {harm} old values; have {writers} write the new form{wait}, then deploy {readers}"
-                    ),
-                )
-            }
-            (false, true) => (
+        let what = format!("the {path} changes from `{}` to `{}`", names.old, names.new);
+        let (verdict, advice) = match self.entries.old.role() {
+            _ if self.is_external() => (Verdict::Safe, "only `audit` looks at it".into()),
+            Role::External => (
                 Verdict::Breaking,
-                format!(
-                    "old values may never go away, and {readers} would {harm} them; keep accepting them, or migrate them first"
-                ),
+                "the old registry does not say what is stored there; let `audit` confirm it, then accept this".into(),
             ),
-            (false, false) => (
-                Verdict::Breaking,
-                format!(
-                    "each version of {readers} would {harm} what the other writes; use a new field or a new {}",
-                    self.entries.new.noun()
-                ),
-            ),
+            _ => (Verdict::Breaking, format!("old and new code would treat one key in two ways; {}", self.way_around())),
         };
-        Change { reads: Some(reads), example, span, ..Change::new(verdict, &path, what, advice) }
+        Some(Change::new(verdict, path, what, advice))
     }
 
-    fn old_data_goes_away(&self) -> bool {
-        let old = self.entries.old;
-        // A TTL that reads or other members' writes restart may never run out.
-        let is_whole = old.is_whole();
-        let runs_out =
-            old.expiry().from == TtlFrom::Create || is_whole && old.expiry().from == TtlFrom::Write;
-        old.is_channel()
-            || old.role() == Role::Cache
-            || runs_out && old.longest_ttl().is_some() && !old.can_live_forever()
+    /// The entry now yields keys that it had to `taker`.
+    fn yielded(&self, taker: EntryId, key: Option<String>) -> Change {
+        let taker = &self.registries.new[taker];
+        let what = format!("{} takes some of its {}s", quoted(taker.name()), taker.noun());
+        let advice = "old code would still use them as this entry; make sure that none is in use";
+        Change {
+            id: format!("yields_to.{}", taker.name()),
+            example: key.and_then(|key| self.lost_key(key)),
+            ..Change::new(Verdict::Breaking, "yields_to", what, advice)
+        }
     }
 
-    fn wait(&self) -> Option<String> {
-        self.entries.old.longest_ttl().map(duration)
+    /// The new entry has keys that were the old one's, which it is not the successor of.
+    fn inherited(&self, key: Option<String>, pairs: &Pairs, comparer: &mut Comparer<'a>) -> Change {
+        let Both { old, new } = self.entries;
+        let such_as =
+            key.as_deref().map(|key| format!(", such as {}", quoted(key))).unwrap_or_default();
+        let verb = if key.is_some() { "takes" } else { "may take" };
+        let what = format!("it {verb} over {}s of {}{such_as}", new.noun(), quoted(old.name()));
+        let is_alike = pairs.new_of[self.ids.old.0].is_none()
+            && old.role() == new.role()
+            && self.changes_of_data(comparer).all(|change| change.verdict == Verdict::Safe);
+        let (verdict, advice) = match is_alike {
+            true => (Verdict::Safe, "it starts with what they hold, which it can read"),
+            false => (
+                Verdict::Breaking,
+                "it would take what they hold for its own; choose another pattern, or delete them first",
+            ),
+        };
+        Change {
+            id: format!("{}.{}", new.noun(), old.name()),
+            ..Change::new(verdict, new.noun(), what, advice)
+        }
+    }
+
+    fn changes_of_data(&self, comparer: &mut Comparer<'a>) -> impl Iterator<Item = Change> {
+        let sharding = self.sharding_change();
+        self.kind_change()
+            .into_iter()
+            .chain(sharding)
+            .chain(self.value_changes(comparer.compare(self.entries)))
+    }
+
+    fn is_external(&self) -> bool {
+        [self.entries.old, self.entries.new].iter().all(|entry| entry.role() == Role::External)
+    }
+
+    fn is_cache(&self) -> bool {
+        [self.entries.old, self.entries.new].iter().all(|entry| entry.role() == Role::Cache)
+    }
+
+    /// What to do in place of a change that no deploy order makes safe.
+    fn way_around(&self) -> String {
+        match self.is_cache() {
+            true => MOVE_CACHE.into(),
+            false => format!(
+                "add a new entry under a new {}, move over, and remove this one later",
+                self.entries.new.noun()
+            ),
+        }
     }
 
     /// Whoever writes a key reads it too, unless it is a channel or a stream.
     fn readers(&self) -> BTreeSet<&'a str> {
         let is_message = matches!(self.entries.new.role(), Role::Pubsub | Role::Stream);
-        let readers = [self.users.old, self.users.new]
-            .into_iter()
-            .flat_map(|users| &users.readers)
-            .map(|service| service.name());
+        let users = [self.users.old, self.users.new].into_iter();
+        let readers = users.flat_map(|users| &users.readers).map(|service| service.name());
         readers.chain(self.writers().into_iter().filter(|_| !is_message)).collect()
     }
 
     fn writers(&self) -> BTreeSet<&'a str> {
-        [self.users.old, self.users.new]
-            .into_iter()
-            .flat_map(|users| &users.writers)
-            .map(|service| service.name())
-            .collect()
+        let users = [self.users.old, self.users.new].into_iter();
+        users.flat_map(|users| &users.writers).map(|service| service.name()).collect()
     }
 
-    fn order(&self, readers_first: bool) -> Order {
-        let (readers, writers) = (self.readers(), self.writers());
-        let both = &readers & &writers;
-        let names = |services: BTreeSet<&str>| services.into_iter().map(str::to_owned).collect();
-        let (verdict, first, then, wait) = match readers_first {
-            true => (Verdict::ReadersFirst, readers, writers, None),
-            false => (Verdict::WritersFirst, writers, readers, self.wait()),
+    /// The deploy order that `changes` need, or a further change if none suits them all.
+    fn order(&self, changes: &[Change]) -> Result<Option<Order>, Box<Change>> {
+        let firsts = || changes.iter().filter_map(|change| change.first);
+        let wait = firsts()
+            .filter_map(|first| if let First::Writers(wait) = first { Some(wait) } else { None })
+            .max();
+        let (verdict, first, then) = match (firsts().any(|first| first == First::Readers), wait) {
+            (false, None) => return Ok(None),
+            (true, None) => (Verdict::ReadersFirst, self.readers(), self.writers()),
+            (false, Some(_)) => (Verdict::WritersFirst, self.writers(), self.readers()),
+            (true, Some(_)) => {
+                let what = "one change needs the readers first, and another the writers";
+                let conflict = Change::new(
+                    Verdict::Breaking,
+                    "",
+                    what,
+                    "no deploy order works; make them in two releases",
+                );
+                return Err(Box::new(Change { id: "order".into(), ..conflict }));
+            }
         };
-        Order {
+        let names = |services: BTreeSet<&str>| services.into_iter().map(str::to_owned).collect();
+        Ok(Some(Order {
             entry: self.entries.new.name().into(),
-            first: names(first),
-            wait,
-            then: names(then),
-            both: names(both),
             verdict,
-        }
+            both: names(&first & &then),
+            first: names(first),
+            wait: wait.flatten().map(duration),
+            then: names(then),
+        }))
     }
 }

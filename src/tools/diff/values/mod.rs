@@ -1,41 +1,50 @@
 //! Walks the old and the new type of a value side by side, by structure.
 
+mod example;
+mod leaves;
 mod records;
 
 use foldhash::{HashMap, HashSet};
 use keyplan_runtime::codec::{Decode, Len};
 
-use super::example::{Fragment, Route, Step};
-use super::leaves::{self, Fit, Form};
-use super::{Both, Example, REASSIGNED, Reads, Side};
+use super::callers::{self, Scope};
+use super::{Both, Change, Example, Reads, Side, Verdict};
 use crate::diagnostic::Span;
 use crate::model::example::Examples;
 use crate::model::{Declaration, Definition, Entry, Registry, Structure, Type, TypeId};
-use crate::targets::Language;
-use crate::targets::rust::Rust;
-use crate::text::{quoted, size};
-
-const ACCEPTED: Effect = Effect::Harmless("both sides read what the other writes");
-const RENAMED: Effect = Effect::Harmless("callers change, and Redis does not");
-const OTHER_BYTES: Effect = Effect::Misread(
-    "members are compared by their bytes, so one side could not find or remove the other's; use a new key",
-);
+use crate::text::size;
+use example::{FieldPath, Fragment, Step};
+use leaves::{Fit, Form};
 
 pub(super) struct Difference {
+    pub id: String,
     pub path: String,
     pub what: String,
     pub reads: Reads,
     pub example: Option<Example>,
     pub span: Option<Span>,
-    /// It counts if each side accepts what the other writes.
     pub effect: Effect,
+    /// Whether it concerns a field of a hash or of a stream entry, and not one inside JSON.
+    pub is_redis_field: bool,
+    pub language: Option<&'static str>,
 }
 
-/// What to say of a difference that no reader notices.
+/// What there is to know of a difference besides who reads whom.
 pub(super) enum Effect {
-    Harmless(&'static str),
-    /// Values are accepted, and taken for something else.
-    Misread(&'static str),
+    None,
+    /// The verdict and the advice if both sides read each other, whatever the entry.
+    Known(Verdict, String),
+    /// What a side does not read, it takes for something else.
+    Misread,
+    /// It refuses what old code only accepted, and an earlier release may have written.
+    Stricter,
+    /// With whether the old type carries fields that it does not declare.
+    FieldAdded {
+        is_kept: bool,
+    },
+    FieldRemoved,
+    /// The new type drops the undeclared fields that the old one carried.
+    NoLongerKept,
 }
 
 /// A pair of declared types, in one form, and whether bytes decide the identity of its values.
@@ -107,7 +116,8 @@ impl<'a> Comparer<'a> {
                 None,
                 what,
                 Both::each(|writer| Fit::when(limits[writer] < limits[writer.other()])),
-            );
+            )
+            .id = "max_size".into();
         }
         let mut index = 0;
         while let Some(place) = walk.places.get(index).cloned() {
@@ -155,16 +165,14 @@ impl<'a> Walk<'a, '_> {
             if self.unchanged.contains(&named) || !self.seen.insert(named) {
                 return;
             }
-            let names = registries
-                .zip(named.0)
-                .map(|(registry, id)| quoted(&Rust.identifier(&registry[id].declared)));
-            if names.differs() {
-                self.report_accepted(
-                    parent,
-                    format!("the Rust type changes from {} to {}", names.old, names.new),
-                    RENAMED,
-                );
-            }
+            let declared = registries.zip(named.0).map(|(registry, id)| &registry[id].declared);
+            // The compiler tells types apart, so it does not matter what has the old name now.
+            let renames = Scope::new(registries.new, std::iter::empty()).renames(declared);
+            self.report_for_callers(
+                parent,
+                "the type",
+                renames.into_iter().chain(callers::retypings(declared)),
+            );
         }
         if !self.visited.insert((types.map(std::ptr::from_ref), form)) {
             return;
@@ -206,18 +214,18 @@ impl<'a> Walk<'a, '_> {
                 }
             }
             (_, (Some(Definition::Record(old)), Some(Definition::Record(new)))) => {
-                self.unknown_fields(parent, Both { old, new });
-                self.fields(index, form, None, Both { old, new }, 0);
+                self.unknown_fields(parent, form, Both { old, new });
+                self.fields(index, None, Both { old, new }, &|_| Some(false));
             }
             (_, (Some(Definition::Union(old)), Some(Definition::Union(new))))
                 if old.tag == new.tag =>
             {
-                self.variants(index, form, Both { old, new })
+                self.variants(index, Both { old, new })
             }
             _ if leaves::is_same(registries, resolved) => {}
             _ => {
                 let is_respelled =
-                    |writer: Side| self.is_member() && leaves::respells(resolved, writer);
+                    |writer: Side| self.is_member() && leaves::respells(resolved, writer, form);
                 let fit = |writer| match leaves::fit(registries, resolved, writer, form) {
                     Fit::Yes => Fit::when(!is_respelled(writer)),
                     unfit => unfit,
@@ -228,32 +236,51 @@ impl<'a> Walk<'a, '_> {
         if let (Some(Definition::Enum(old)), Some(Definition::Enum(new))) =
             (definitions.old, definitions.new)
         {
-            self.rust_names(
+            self.identifiers(
                 parent,
+                "the value",
                 Both { old, new }.map(|declared| declared.variants.iter().collect()),
             );
         }
     }
 
-    /// Compares what Rust calls the fields, the variants or the values of one type.
-    fn rust_names(&mut self, link: Link<'a>, parts: Both<Vec<&Declaration>>) {
-        let by_name: HashMap<_, _> =
-            parts.new.iter().map(|part| (&part.name, Rust.identifier(part))).collect();
-        let in_use: HashSet<_> = by_name.values().collect();
-        for old in parts.old {
-            if let Some(new) = by_name.get(&old.name).filter(|&new| *new != Rust.identifier(old)) {
-                let effect = if in_use.contains(&Rust.identifier(old)) {
-                    Effect::Misread(REASSIGNED)
-                } else {
-                    RENAMED
+    /// Compares what generated code calls the fields, the variants or the values of one type.
+    fn identifiers(&mut self, link: Link<'a>, noun: &str, parts: Both<Vec<&Declaration>>) {
+        let by_name: HashMap<_, _> = parts.new.iter().map(|&part| (&part.name, part)).collect();
+        let kept =
+            parts.old.iter().filter_map(|&old| Some(Both { old, new: *by_name.get(&old.name)? }));
+        // A part keeps its name in Redis, so only a hint can rename it.
+        let hinted: Vec<_> = kept
+            .filter(|parts| !parts.old.hints.is_empty() || !parts.new.hints.is_empty())
+            .collect();
+        if !hinted.is_empty() {
+            let scope = Scope::new(self.registries.new, parts.new.iter().copied());
+            for parts in hinted {
+                let named = |change: Change| Change {
+                    id: format!("{}.{}", parts.new.name, change.id),
+                    ..change
                 };
-                self.report_accepted(
-                    link,
-                    format!("{} is now `{new}` in Rust", quoted(&old.name)),
-                    effect,
-                );
+                self.report_for_callers(link, noun, scope.renames(parts).into_iter().map(named));
             }
         }
+    }
+
+    fn report_for_callers(
+        &mut self,
+        link: Link<'a>,
+        noun: &str,
+        changes: impl Iterator<Item = Change>,
+    ) {
+        for Change { id, verdict, language, what, advice, .. } in changes {
+            let difference = self.report_known(link, format!("{noun} {what}"), verdict, &advice);
+            difference.language = language;
+            difference.id += &format!(".{id}");
+        }
+    }
+
+    /// Whether values outlive the release that wrote them.
+    fn is_stored(&self) -> bool {
+        !self.entries.old.is_channel()
     }
 
     fn is_member(&self) -> bool {
@@ -292,19 +319,17 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn route(&self, mut link: Link<'a>) -> Route<'a> {
+    fn path(&self, mut link: Link<'a>) -> FieldPath<'a> {
         let mut steps = Vec::new();
         while let Some((index, step)) = link {
             steps.push(step);
             link = self.places[index].parent;
         }
-        Route(steps)
+        FieldPath(steps)
     }
 
     fn subject(&self, link: Link<'a>) -> String {
-        Some(self.route(link).path())
-            .filter(|path| !path.is_empty())
-            .map_or("the value".into(), |path| quoted(&path))
+        self.path(link).describe()
     }
 
     fn retyped(&mut self, link: Link<'a>, types: Both<&'a Type>, fits: Both<Fit>) {
@@ -312,36 +337,42 @@ impl<'a> Walk<'a, '_> {
         self.report(link, format!("{} {what}", self.subject(link)), fits);
     }
 
-    fn report_accepted(&mut self, link: Link<'a>, what: String, effect: Effect) {
-        self.report(link, what, Both::each(|_| Fit::Yes));
-        self.explain_last(effect);
-    }
-
-    fn explain_last(&mut self, effect: Effect) {
-        if let Some(last) = self.differences.last_mut() {
-            last.effect = effect;
-        }
+    /// Reports what both sides read.
+    fn report_known(
+        &mut self,
+        link: Link<'a>,
+        what: String,
+        verdict: Verdict,
+        advice: &str,
+    ) -> &mut Difference {
+        let difference = self.report(link, what, Both::each(|_| Fit::Yes));
+        difference.effect = Effect::Known(verdict, advice.into());
+        difference
     }
 
     /// `fits` says for each side whether the other accepts what it writes.
-    fn report(&mut self, link: Link<'a>, what: String, fits: Both<Fit>) {
-        let route = self.route(link);
+    fn report(&mut self, link: Link<'a>, what: String, fits: Both<Fit>) -> &mut Difference {
+        let path = self.path(link);
         let example = |writer: Side| {
             let Fit::No(fragments) = &fits[writer] else { return None };
             fragments.iter().find_map(|fragment: &Fragment| {
-                route.example(self.registries, self.entries, writer, fragment.clone())
+                path.example(self.registries, self.entries, writer, fragment.clone())
             })
         };
-        self.differences.push(Difference {
-            path: route.path(),
+        let difference = Difference {
+            id: path.id(),
+            path: path.path(),
             what,
             reads: Reads {
                 new_reads_old: matches!(fits.old, Fit::Yes),
                 old_reads_new: matches!(fits.new, Fit::Yes),
             },
             example: example(Side::Old).or_else(|| example(Side::New)),
-            span: route.span(),
-            effect: ACCEPTED,
-        });
+            span: path.span(),
+            effect: Effect::None,
+            is_redis_field: false,
+            language: None,
+        };
+        self.differences.push_mut(difference)
     }
 }

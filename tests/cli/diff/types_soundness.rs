@@ -4,7 +4,7 @@ use fastrand::Rng;
 use keyplan::Registry;
 use serde_json::{Map, Value, json};
 
-use crate::diff::compare;
+use super::compare;
 use crate::support::Project;
 
 /// A type, and values at its edges, in JSON.

@@ -4,10 +4,11 @@ use keyplan_runtime::codec::NoneAs;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Both, Example, Side};
 use crate::diagnostic::Span;
 use crate::model::example::{Examples, object};
 use crate::model::{Definition, Entry, Record, Registry, Type};
+use crate::text::quoted;
+use crate::tools::diff::{Both, Example, Side};
 
 /// A part of a value, as JSON. `None` is a field that is left out.
 pub(super) type Fragment = Option<String>;
@@ -17,17 +18,26 @@ pub(super) type Fragment = Option<String>;
 pub(super) enum Step<'a> {
     Field {
         name: &'a str,
-        tag: Option<(&'a str, &'a str)>,
+        variant: Option<Within<'a>>,
         records: Both<&'a Record>,
     },
     /// Into a list or a map of these types.
     Item(Both<&'a Type>),
 }
 
-/// The steps to a part, innermost first.
-pub(super) struct Route<'a>(pub Vec<Step<'a>>);
+/// The variant of a union that a field is looked at in.
+#[derive(Clone, Copy)]
+pub(super) struct Within<'a> {
+    pub tag: Option<&'a str>,
+    pub name: &'a str,
+    /// Whether it stands for all variants, since they share the field.
+    pub is_any: bool,
+}
 
-impl Route<'_> {
+/// The steps to a part, innermost first.
+pub(super) struct FieldPath<'a>(pub Vec<Step<'a>>);
+
+impl FieldPath<'_> {
     pub fn path(&self) -> String {
         let spell = |step: &Step<'_>| match step {
             Step::Field { name, .. } => format!(".{name}"),
@@ -35,6 +45,31 @@ impl Route<'_> {
         };
         let path: String = self.0.iter().rev().map(spell).collect();
         path.strip_prefix('.').unwrap_or(&path).to_owned()
+    }
+
+    /// The path with its variants, such as `value(paid).amount`.
+    pub fn id(&self) -> String {
+        let spell = |step: &Step<'_>| match step {
+            Step::Field { name, variant: Some(within), .. } if !within.is_any => {
+                format!("({}).{name}", within.name)
+            }
+            Step::Field { name, .. } => format!(".{name}"),
+            Step::Item(_) => "[*]".into(),
+        };
+        self.0.iter().rev().map(spell).fold("value".into(), |id, step| id + &step)
+    }
+
+    /// The part in words.
+    pub fn describe(&self) -> String {
+        let variant = self.0.iter().find_map(|step| match step {
+            Step::Field { variant: Some(within), .. } if !within.is_any => Some(within.name),
+            _ => None,
+        });
+        match variant {
+            _ if self.0.is_empty() => "the value".into(),
+            Some(name) => format!("{} of the variant {}", quoted(&self.path()), quoted(name)),
+            None => quoted(&self.path()),
+        }
     }
 
     /// The nearest field that the new registry declares.
@@ -95,14 +130,19 @@ impl Route<'_> {
 
 fn wrap(registry: &Registry, writer: Side, step: &Step<'_>, inner: Fragment) -> Option<String> {
     match *step {
-        Step::Field { name, tag, records } => {
+        Step::Field { name, variant, records } => {
+            let tag = variant.and_then(|within| Some((within.tag?, within.name)));
             let mut members = Examples::minimal(registry).members(tag, records[writer], 0)?;
             match (members.iter().position(|member| member.0 == name), inner) {
                 (Some(at), Some(json)) => members[at].1 = json,
                 (None, Some(json)) => members.push((name, json)),
                 (_, None) => members.retain(|member| member.0 != name),
             }
-            Some(object(members.iter().map(|(name, json)| (*name, json.as_str()))))
+            let json = object(members.iter().map(|(name, json)| (*name, json.as_str())));
+            Some(match variant {
+                Some(Within { tag: None, name, .. }) => object([(name, json.as_str())].into_iter()),
+                _ => json,
+            })
         }
         Step::Item(types) => {
             let (Type::List(_, len) | Type::Map(_, len)) = types[writer] else { return None };

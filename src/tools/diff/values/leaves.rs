@@ -5,11 +5,11 @@ use keyplan_runtime::key::Rule;
 use serde_json::Value;
 
 use super::example::Fragment;
-use super::{Both, Side};
 use crate::model::example::Examples;
 use crate::model::{Definition, Registry, Type, intern};
 use crate::proof::{self, Outcome};
 use crate::text::{list, quoted};
+use crate::tools::diff::{Both, Side};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Form {
@@ -35,9 +35,9 @@ pub(super) fn is_same(registries: Both<&Registry>, types: Both<&Type>) -> bool {
     match (registries.old.types.definition(types.old), registries.new.types.definition(types.new)) {
         (Some(Definition::Enum(old)), Some(Definition::Enum(new))) => {
             old.values == new.values
-                || Both { old, new }
+                || !Both { old, new }
                     .map(|declared| std::collections::BTreeSet::from_iter(declared.values))
-                    .is_same()
+                    .differs()
         }
         (
             Some(Definition::Extern { path, codec }),
@@ -47,24 +47,23 @@ pub(super) fn is_same(registries: Both<&Registry>, types: Both<&Type>) -> bool {
                 && codec.as_ref().map(|codec| &codec.text)
                     == new_codec.as_ref().map(|codec| &codec.text)
         }
-        (None, None) => types.is_same(),
+        (None, None) => !types.differs(),
         _ => false,
     }
 }
 
-impl<T: PartialEq> Both<T> {
-    fn is_same(&self) -> bool {
-        !self.differs()
-    }
+/// Whether the reader, having accepted a value, may write it in other bytes, as `1.0` for `1`.
+pub(super) fn respells(types: Both<&Type>, writer: Side, form: Form) -> bool {
+    form == Form::Json && types.map(is_quoted).differs()
+        || types.map(std::mem::discriminant).differs()
+            && matches!(
+                types[writer.other()],
+                Type::Float(_) | Type::Bool | Type::Uuid | Type::Timestamp
+            )
 }
 
-/// Whether the reader, having accepted a value, may write it in other bytes, as `1.0` for `1`.
-pub(super) fn respells(types: Both<&Type>, writer: Side) -> bool {
-    types.map(std::mem::discriminant).differs()
-        && matches!(
-            types[writer.other()],
-            Type::Float(_) | Type::Bool | Type::Uuid | Type::Timestamp
-        )
+fn is_quoted(ty: &Type) -> bool {
+    matches!(ty, Type::Int(int, _) if int.is_quoted)
 }
 
 pub(super) fn fit(
@@ -79,6 +78,10 @@ pub(super) fn fit(
         (_, Type::Json) => form == Form::Json,
         (Type::Bytes(own), Type::Bytes(theirs)) => theirs.min <= own.min && own.max <= theirs.max,
         (_, Type::Bytes(len)) => *len == Len::ANY,
+        // A reader of quoted integers takes bare ones too.
+        (Type::Int(own, _), _) if own.is_quoted && form == Form::Json && !is_quoted(theirs) => {
+            false
+        }
         (Type::Int(_, own), Type::Int(_, theirs)) => {
             theirs.accepts(own.min) && theirs.accepts(own.max)
         }
@@ -94,7 +97,8 @@ pub(super) fn fit(
         }),
         (Type::Float(_), Type::Text(text)) => form == Form::Plain && *text == codec::STRING,
         _ => match (
-            texts(registries[writer], own, form, true),
+            // What is stored may come from an earlier release, which spelled a `bool` in words.
+            texts(registries[writer], own, form, writer == Side::New || *own != Type::Bool),
             texts(registries[writer.other()], theirs, form, false),
         ) {
             (Some(written), Some(accepted)) => match proof::text_outside(written, accepted) {
@@ -178,11 +182,7 @@ pub(super) fn describe_change(registries: Both<&Registry>, types: Both<&Type>) -
             Some(Definition::Record(_)) => "a record".into(),
             _ => quoted(&registries[side].types.type_name(ty)),
         };
-        let limits: Vec<_> = ty
-            .bounds()
-            .into_iter()
-            .chain(ty.patterns().into_iter().map(|pattern| format!("matching {}", quoted(pattern))))
-            .collect();
+        let limits = ty.details(quoted);
         if limits.is_empty() { name } else { format!("{name} ({})", limits.join(", ")) }
     });
     format!("changes from {} to {}", words.old, words.new)

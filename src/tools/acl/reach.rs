@@ -1,0 +1,58 @@
+//! Finds what a service's rules admit beyond its own entries.
+
+use keyplan_runtime::key::{Piece, glob};
+
+use super::Acl;
+use crate::model::EntryId;
+use crate::proof::{self, ANYTHING, Outcome};
+use crate::text::{list, quoted};
+use crate::{Finding, Level, Report};
+
+impl Acl<'_> {
+    /// Warns of each rule that also admits an entry which the service may not use in that way.
+    pub fn warnings(&self) -> Report {
+        let (registry, service) = (self.registry, self.service);
+        let mut report = Report::default();
+        let granted: Vec<_> = service.reads.union(&service.writes).copied().collect();
+        let exact: Vec<_> = registry.entries.iter().map(|entry| self.pieces(entry)).collect();
+        let widen = |&piece| if matches!(piece, Piece::Param(..)) { ANYTHING } else { piece };
+        let wide: Vec<Vec<_>> =
+            granted.iter().map(|id| exact[id.0].iter().map(widen).collect()).collect();
+        let found = proof::meetings(&wide, Some(&exact), |rule, other| {
+            let (id, other) = (granted[rule], EntryId(other));
+            let is_granted = service.writes.contains(&other)
+                || !service.writes.contains(&id) && service.reads.contains(&other);
+            !is_granted && registry[id].is_channel() == registry[other].is_channel()
+        });
+        if !found.is_complete {
+            let message = "the rules may admit more entries than are named here: the patterns are too entangled to tell";
+            report.push(Finding::new(Level::Warning, "acl-too-wide", message));
+        }
+        for (rule, &id) in granted.iter().enumerate() {
+            let (entry, writes) = (&registry[id], service.writes.contains(&id));
+            let admits = |other: &EntryId| {
+                let refused = registry.refused_by(*other);
+                !matches!(proof::shared_key(&wide[rule], &exact[other.0], &refused), Outcome::Never)
+            };
+            let others =
+                found.pairs.range((rule, 0)..(rule + 1, 0)).map(|&(_, other)| EntryId(other));
+            let admitted: Vec<_> =
+                others.filter(admits).map(|other| registry[other].name()).collect();
+            if !admitted.is_empty() {
+                let verb = if writes { "write" } else { "read" };
+                let message = format!(
+                    "the rule {} also lets {} {verb} {}",
+                    quoted(&glob(&exact[id.0])),
+                    quoted(service.name()),
+                    list(admitted, "and")
+                );
+                report
+                    .push(Finding::new(Level::Warning, "acl-too-wide", message))
+                    .at(&entry.pattern_span, "")
+                    .entry(entry.name())
+                    .help("in an ACL, `*` also matches `:`; give the patterns distinct literal text if this matters");
+            }
+        }
+        report
+    }
+}

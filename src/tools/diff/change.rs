@@ -1,0 +1,178 @@
+//! One change, and its verdict.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::Side;
+use crate::diagnostic::Span;
+
+/// How a change can be deployed. Later ones are worse.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Verdict {
+    /// Nothing is lost, rejected or misread.
+    Safe,
+    /// Only of a whole diff: each change that is not safe is accepted.
+    Accepted,
+    ReadersFirst,
+    WritersFirst,
+    /// It discards data or events.
+    Lossy,
+    Breaking,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Safe => "safe",
+            Self::Accepted => "accepted",
+            Self::ReadersFirst => "readers-first",
+            Self::WritersFirst => "writers-first",
+            Self::Lossy => "lossy",
+            Self::Breaking => "breaking",
+        }
+    }
+}
+
+/// What changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum Subject {
+    #[default]
+    Entry,
+    Service,
+}
+
+impl Subject {
+    /// The field that has its name in JSON.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Entry => "entry",
+            Self::Service => "service",
+        }
+    }
+}
+
+/// One change. Its texts put what comes from the registry in backticks.
+#[derive(Debug)]
+pub(crate) struct Change {
+    /// What `accept` calls it, such as `session.ttl`. It lacks the subject until [`Change::of`].
+    pub id: String,
+    pub subject: Subject,
+    pub name: String,
+    /// The place in the value, or the setting. It is empty for the subject or the value as a whole.
+    pub path: String,
+    pub verdict: Verdict,
+    /// Set if only the callers in this language notice the change, and Redis does not.
+    pub language: Option<&'static str>,
+    /// The deploy order that it needs, which a lossy change can too.
+    pub first: Option<First>,
+    pub what: String,
+    /// What would go wrong, and what to do.
+    pub advice: String,
+    /// For a change of the value: whether the readers of each side accept what the other stores.
+    pub reads: Option<Reads>,
+    pub example: Option<Example>,
+    /// Where the new registry has it.
+    pub span: Option<Span>,
+    /// The reason under `accept`.
+    pub accepted: Option<String>,
+}
+
+/// Who is deployed first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum First {
+    Readers,
+    /// With how long old data then needs to go away.
+    Writers(Option<Duration>),
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(crate) struct Reads {
+    pub new_reads_old: bool,
+    pub old_reads_new: bool,
+}
+
+/// What one side stores and the other refuses, checked by the real validators.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Example {
+    /// A stored value or a key. The fields of a flat value are a JSON object of strings.
+    pub value: String,
+    pub rejected_by: Side,
+}
+
+/// The services to deploy for one entry, in order.
+#[derive(Debug, Serialize)]
+pub(crate) struct Order {
+    pub entry: String,
+    pub verdict: Verdict,
+    pub first: Vec<String>,
+    /// How long old data needs to go away in between.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<String>,
+    pub then: Vec<String>,
+    /// Services that read and write, and so need two releases.
+    pub both: Vec<String>,
+}
+
+impl Change {
+    pub(super) fn new(
+        verdict: Verdict,
+        path: &str,
+        what: impl Into<String>,
+        advice: impl Into<String>,
+    ) -> Self {
+        Self {
+            id: path.to_owned(),
+            subject: Subject::default(),
+            name: String::new(),
+            path: path.to_owned(),
+            verdict,
+            language: None,
+            first: None,
+            what: what.into(),
+            advice: advice.into(),
+            reads: None,
+            example: None,
+            span: None,
+            accepted: None,
+        }
+    }
+
+    pub(super) fn ordered(
+        first: First,
+        path: &str,
+        what: impl Into<String>,
+        advice: impl Into<String>,
+    ) -> Self {
+        let verdict =
+            if first == First::Readers { Verdict::ReadersFirst } else { Verdict::WritersFirst };
+        Self { first: Some(first), ..Self::new(verdict, path, what, advice) }
+    }
+
+    /// Says whose change it is, which completes its id.
+    pub(super) fn of(self, subject: Subject, name: &str) -> Self {
+        let section =
+            if subject == Subject::Entry { String::new() } else { format!("{}s.", subject.noun()) };
+        let dot = if self.id.is_empty() { "" } else { "." };
+        Self {
+            id: format!("{section}{name}{dot}{}", self.id),
+            subject,
+            name: name.to_owned(),
+            ..self
+        }
+    }
+
+    pub fn entry(&self) -> Option<&str> {
+        (self.subject == Subject::Entry).then_some(&self.name)
+    }
+
+    /// Whether it is neither safe nor accepted.
+    pub fn is_open(&self) -> bool {
+        self.verdict != Verdict::Safe && self.accepted.is_none()
+    }
+
+    pub fn message(&self) -> String {
+        format!("{}: {}", self.what, self.advice)
+    }
+}
