@@ -66,6 +66,9 @@ pub use {
     wire::{Command, Connection, Reply, Request},
 };
 
+#[cfg(feature = "testing")]
+pub use transport::testing;
+
 /// Locks a mutex. No lock here is held while its data is half changed, so poisoning means nothing.
 #[cfg(feature = "redis")]
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

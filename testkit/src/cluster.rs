@@ -66,7 +66,7 @@ impl Cluster {
 
     /// A client for it.
     pub fn client(&self) -> ClusterClient {
-        ClusterClient::new(self.nodes.iter().map(Redis::url)).unwrap()
+        ClusterClient::new(self.nodes.iter().map(|node| node.url())).unwrap()
     }
 
     /// A new blocking connection.

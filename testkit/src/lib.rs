@@ -10,9 +10,10 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use cluster::{Cluster, Migration};
+pub use keyplan_runtime::testing::free_port;
 pub use proxy::Proxy;
 pub use sentinel::Sentinel;
-pub use server::{Redis, free_port};
+pub use server::Redis;
 
 /// Long enough for a loaded machine. No test passes or fails by how much of it is used.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,5 +1,6 @@
 //! A primary and a replica behind one Sentinel.
 
+use keyplan_runtime::testing::Server;
 use redis::sentinel::{SentinelClient, SentinelServerType};
 
 use crate::{Redis, command, wait_until};
@@ -30,10 +31,10 @@ impl Sentinel {
         let primary = Redis::start();
         let replica = Redis::with(&format!("replicaof 127.0.0.1 {}", primary.port()));
         wait_until("the replica is linked", || is_linked(&replica));
-        let sentinel = Redis::launch(
+        let sentinel = Redis(Server::launch(
             &format!("sentinel monitor main 127.0.0.1 {} 1\n{config}", primary.port()),
             &["--sentinel"],
-        );
+        ));
         wait_until("Sentinel knows the replica", || {
             sentinel.call::<String>("INFO sentinel").contains("slaves=1")
         });

@@ -3,6 +3,7 @@
 mod audit;
 mod builds;
 mod commands;
+mod db;
 mod keys;
 mod messages;
 mod near;
@@ -27,6 +28,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("decode", payloads::decode),
     ("encode", payloads::encode),
     ("operations", operations::run),
+    ("db", db::run),
     ("messages", messages::run),
     ("near", near::run),
     ("gen", commands::generate),

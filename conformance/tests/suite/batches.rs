@@ -14,7 +14,7 @@ everywhere!(
     many_keys_are_one_call
 );
 
-async fn each_operation_has_its_own_result(redis: &impl Connection) {
+async fn each_operation_has_its_own_result(redis: &Anywhere) {
     let (balance, token, queue, usage) =
         (fresh!(Balance), fresh!(Token), fresh!(Queue), fresh!(Usage));
     redis.send(format!("SET {queue} x")).await;
@@ -36,7 +36,7 @@ async fn each_operation_has_its_own_result(redis: &impl Connection) {
     assert!(batch(Vec::<keyplan_runtime::Op<()>>::new()).run(redis).await.is_empty());
 }
 
-async fn reads_of_caches_keep_their_own_types(redis: &impl Connection) {
+async fn reads_of_caches_keep_their_own_types(redis: &Anywhere) {
     let (balance, note, brief) = (fresh!(Balance), fresh!(CachedNote), fresh!(Windowed));
     redis.send(format!("SET {balance} 300")).await;
     redis.send(format!("SET {brief} 300")).await;
@@ -49,7 +49,7 @@ async fn reads_of_caches_keep_their_own_types(redis: &impl Connection) {
     );
 }
 
-async fn missing_scripts_are_no_fault(redis: &impl Connection) {
+async fn missing_scripts_are_no_fault(redis: &Anywhere) {
     let queue = fresh!(Queue);
     let pushes = || (0..50).map(|n| queue.push_back(&n)).collect::<Vec<_>>();
     redis.send("SCRIPT FLUSH").await;
@@ -68,7 +68,7 @@ async fn missing_scripts_are_no_fault(redis: &impl Connection) {
     assert_eq!(queue.push_back(&0).run(redis).await.unwrap(), 101);
 }
 
-async fn transactions_keep_to_one_slot(redis: &impl Connection) {
+async fn transactions_keep_to_one_slot(redis: &Anywhere) {
     let id = unique();
     let [a, b] = ["a", "b"].map(|part| Cart::new(&id, part).unwrap());
     let elsewhere = Cart::new("other", &id).unwrap();
@@ -97,7 +97,7 @@ async fn one_server_can_mix_slots_on_request() {
     assert_eq!(added.unwrap().total, 1);
 }
 
-async fn many_keys_are_one_call(redis: &impl Connection) {
+async fn many_keys_are_one_call(redis: &Anywhere) {
     let balances: Vec<_> = (0..4).map(|_| fresh!(Balance)).collect();
     balances[0].set(&1).run(redis).await.unwrap();
     redis.send(format!("SET {} x", balances[1])).await;

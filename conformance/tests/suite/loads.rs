@@ -27,7 +27,7 @@ async fn ok<T>(value: T) -> Result<T, String> {
     Ok(value)
 }
 
-async fn a_miss_is_loaded_once_and_stored(redis: &impl Connection) {
+async fn a_miss_is_loaded_once_and_stored(redis: &Anywhere) {
     let key = fresh!(Balance);
     assert_eq!(key.get_or_load(redis, || ok(1)).await.unwrap(), 1);
     assert_eq!(key.get_or_load(redis, || ok(2)).await.unwrap(), 1);
@@ -35,13 +35,13 @@ async fn a_miss_is_loaded_once_and_stored(redis: &impl Connection) {
     assert_eq!(redis.millis_left(&Companion::Lease.key(key.as_str())).await, -2);
 }
 
-async fn an_overtaken_load_stores_nothing(redis: &impl Connection) {
-    let mut other = redis.clone();
+async fn an_overtaken_load_stores_nothing(redis: &Anywhere) {
+    let other = redis.clone();
     /// Runs `$overtake` while the load of `$stale` is in progress, and gives what is then stored.
     macro_rules! race {
         ($key:ident, $stale:expr, $($overtake:expr),+) => {{
             let load = async || {
-                $($overtake.run(&mut other).await.unwrap();)+
+                $($overtake.run(&other).await.unwrap();)+
                 ok($stale).await
             };
             assert_eq!($key.get_or_load(redis, load).await.unwrap(), $stale);
@@ -62,13 +62,13 @@ async fn an_overtaken_load_stores_nothing(redis: &impl Connection) {
     // The newer value has expired again by the time that the load ends.
     let (brief, flexible) = (fresh!(Brief), fresh!(Flexible));
     let load = async || {
-        brief.set(&2).run(&mut other).await.unwrap();
+        brief.set(&2).run(&other).await.unwrap();
         pause(720).await;
         ok(1).await
     };
     brief.get_or_load(redis, load).await.unwrap();
     let load = async || {
-        flexible.with_ttl(Duration::from_millis(1)).set(&2).run(&mut other).await.unwrap();
+        flexible.with_ttl(Duration::from_millis(1)).set(&2).run(&other).await.unwrap();
         pause(10).await;
         ok(1).await
     };
@@ -79,7 +79,7 @@ async fn an_overtaken_load_stores_nothing(redis: &impl Connection) {
     );
 }
 
-async fn an_invalid_value_is_replaced_unless_it_changes(redis: &impl Connection) {
+async fn an_invalid_value_is_replaced_unless_it_changes(redis: &Anywhere) {
     for plant in ["SET @ {\"a\":1}", "RPUSH @ 1"] {
         let key = fresh!(Balance);
         redis.send(plant.replace('@', key.as_str())).await;
@@ -96,7 +96,7 @@ async fn an_invalid_value_is_replaced_unless_it_changes(redis: &impl Connection)
     assert_eq!(redis.call::<String>(format!("GET {key}")).await, "newer-format");
 }
 
-async fn a_failed_load_stores_nothing(redis: &impl Connection) {
+async fn a_failed_load_stores_nothing(redis: &Anywhere) {
     let (key, record) = (fresh!(Balance), fresh!(CachedProfile));
     assert!(matches!(
         key.get_or_load(redis, || async { Err(404) }).await,
@@ -112,18 +112,18 @@ async fn a_failed_load_stores_nothing(redis: &impl Connection) {
     assert!(!record.exists().run(redis).await.unwrap());
 }
 
-async fn a_hundred_misses_share_one_load(redis: &impl Connection) {
+async fn a_hundred_misses_share_one_load(redis: &Anywhere) {
     // With one failure, the rest share a second load.
     for failures in [0, 1] {
         let (key, calls) = (fresh!(Balance), Arc::new(AtomicU32::new(0)));
         let tasks = (0..100).map(|_| {
-            let (key, calls, mut redis) = (key.clone(), Arc::clone(&calls), redis.clone());
+            let (key, calls, redis) = (key.clone(), Arc::clone(&calls), redis.clone());
             let load = async move {
                 let call = calls.fetch_add(1, SeqCst);
                 pause(20).await;
                 if call < failures { Err(()) } else { Ok(7) }
             };
-            tokio::spawn(async move { key.get_or_load(&mut redis, || load).await.ok() })
+            tokio::spawn(async move { key.get_or_load(&redis, || load).await.ok() })
         });
         let results = futures_util::future::try_join_all(tasks.collect::<Vec<_>>()).await.unwrap();
         assert_eq!(
@@ -137,20 +137,20 @@ async fn a_hundred_misses_share_one_load(redis: &impl Connection) {
 /// Starts a load that ends with what is sent to it.
 async fn stalled_load(
     key: &Balance,
-    redis: &impl Connection,
+    redis: &Anywhere,
 ) -> (tokio::task::JoinHandle<i64>, oneshot::Sender<i64>) {
     let ((started, has_started), (finish, finished)) = (oneshot::channel(), oneshot::channel());
-    let (key, mut redis) = (key.clone(), redis.clone());
+    let (key, redis) = (key.clone(), redis.clone());
     let load = async || {
         started.send(()).unwrap();
         finished.await
     };
-    let task = tokio::spawn(async move { key.get_or_load(&mut redis, load).await.unwrap() });
+    let task = tokio::spawn(async move { key.get_or_load(&redis, load).await.unwrap() });
     has_started.await.unwrap();
     (task, finish)
 }
 
-async fn a_cancelled_load_hands_over(redis: &impl Connection) {
+async fn a_cancelled_load_hands_over(redis: &Anywhere) {
     let key = fresh!(Balance);
     let (leader, _finish) = stalled_load(&key, redis).await;
     let (value, ()) = tokio::join!(soon(key.get_or_load(redis, || ok(2))), async {
@@ -160,7 +160,7 @@ async fn a_cancelled_load_hands_over(redis: &impl Connection) {
     assert_eq!((value.unwrap(), key.get().run(redis).await.unwrap()), (2, Some(2)));
 }
 
-async fn a_load_after_a_delete_does_not_wait_for_the_stale_one(redis: &impl Connection) {
+async fn a_load_after_a_delete_does_not_wait_for_the_stale_one(redis: &Anywhere) {
     let key = fresh!(Balance);
     let (stale, finish) = stalled_load(&key, redis).await;
     key.delete().run(redis).await.unwrap();

@@ -1,6 +1,7 @@
 //! Tests generated code together with the runtime, on real servers.
 
 mod agreement;
+mod anywhere;
 mod batches;
 mod cases;
 mod consumers;

@@ -20,7 +20,7 @@ everywhere!(
     receipts_expire
 );
 
-async fn counting(redis: &impl Connection) {
+async fn counting(redis: &Anywhere) {
     let meter = fresh!(Usage);
     assert_eq!(meter.get().run(redis).await.unwrap(), 0);
     assert_eq!(meter.subtract(1).run(redis).await.unwrap().taken, 0);
@@ -55,7 +55,7 @@ async fn counting(redis: &impl Connection) {
     );
 }
 
-async fn results_are_exact(redis: &impl Connection) {
+async fn results_are_exact(redis: &Anywhere) {
     let meter = fresh!(Rate);
     redis.send(format!("SET {meter} 9007199254740992")).await;
     assert_eq!(meter.add(1).run(redis).await.unwrap().total, 9_007_199_254_740_993);
@@ -90,7 +90,7 @@ async fn results_are_exact(redis: &impl Connection) {
     }
 }
 
-async fn an_invalid_count_changes_nothing(redis: &impl Connection) {
+async fn an_invalid_count_changes_nothing(redis: &Anywhere) {
     let meter = fresh!(Usage);
     for stored in ["-1", "1e3", "0x10", "nan", "01", "1.0", "9223372036854775808", ""] {
         redis.send(format!("SET {meter} {stored}")).await;
@@ -107,7 +107,7 @@ async fn an_invalid_count_changes_nothing(redis: &impl Connection) {
     assert_eq!(meter.add(1).run(redis).await.unwrap_err().kind(), ErrorKind::WrongStructure);
 }
 
-async fn a_repeat_counts_once(redis: &impl Connection) {
+async fn a_repeat_counts_once(redis: &Anywhere) {
     let meter = fresh!(Usage);
     let add = meter.add(900);
     assert_eq!(
@@ -137,7 +137,7 @@ async fn a_repeat_counts_once(redis: &impl Connection) {
     );
 }
 
-async fn receipts_expire(redis: &impl Connection) {
+async fn receipts_expire(redis: &Anywhere) {
     let meter = fresh!(Forgetful);
     let receipts = Companion::Receipts.key(meter.as_str());
     let first = meter.add(1);

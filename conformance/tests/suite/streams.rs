@@ -16,7 +16,7 @@ everywhere!(
     a_backlog_has_what_is_unread_and_what_is_pending
 );
 
-async fn ranges_give_a_result_for_each_entry(redis: &impl Connection) {
+async fn ranges_give_a_result_for_each_entry(redis: &Anywhere) {
     let jobs = fresh!(Jobs);
     let first = jobs.append(&job(1)).run(redis).await.unwrap();
     redis.send(format!("XADD {jobs} * n 2 n 2")).await;
@@ -46,16 +46,16 @@ async fn ranges_give_a_result_for_each_entry(redis: &impl Connection) {
     );
 }
 
-async fn trimming_spares_what_a_group_needs(redis: &impl Connection) {
-    let (stream, mut writer) = (fresh!(Capped), redis.clone());
+async fn trimming_spares_what_a_group_needs(redis: &Anywhere) {
+    let (stream, writer) = (fresh!(Capped), redis.clone());
     let mut appended = 0;
     // Appends, and gives the first event that is left.
     let mut append = async |count: u32| {
         let appends: Vec<_> =
             (appended..appended + count).map(|n| stream.append(&job(n))).collect();
         appended += count;
-        assert!(batch(appends).run(&mut writer).await.iter().all(Result::is_ok));
-        stream.range(.., 1).run(&mut writer).await.unwrap().remove(0).1.unwrap().n
+        assert!(batch(appends).run(&writer).await.iter().all(Result::is_ok));
+        stream.range(.., 1).run(&writer).await.unwrap().remove(0).1.unwrap().n
     };
     assert_eq!(append(500).await, 0, "the declared group does not exist yet");
     redis.send(format!("XGROUP CREATE {stream} work 0")).await;
@@ -79,14 +79,14 @@ async fn trimming_spares_what_a_group_needs(redis: &impl Connection) {
     assert_eq!(append(3).await, 501, "the last ten");
 }
 
-async fn a_lossy_stream_is_trimmed_regardless(redis: &impl Connection) {
+async fn a_lossy_stream_is_trimmed_regardless(redis: &Anywhere) {
     let stream = fresh!(Lossy);
     batch((0..50).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(redis).await;
     assert_eq!(stream.len().run(redis).await.unwrap(), 10);
     assert!(redis.millis_left(&stream).await > 0);
 }
 
-async fn old_entries_are_trimmed_by_age(redis: &impl Connection) {
+async fn old_entries_are_trimmed_by_age(redis: &Anywhere) {
     let stream = fresh!(Recent);
     for id in 1..=3 {
         redis.send(format!("XADD {stream} {id}-0 n 0")).await;
@@ -99,7 +99,7 @@ async fn old_entries_are_trimmed_by_age(redis: &impl Connection) {
     assert_eq!(stream.len().run(redis).await.unwrap(), 2);
 }
 
-async fn a_backlog_has_what_is_unread_and_what_is_pending(redis: &impl Connection) {
+async fn a_backlog_has_what_is_unread_and_what_is_pending(redis: &Anywhere) {
     let jobs = fresh!(Jobs);
     let after = async |line: String| {
         redis.send(line).await;

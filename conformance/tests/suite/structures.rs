@@ -25,7 +25,7 @@ pub fn profile(name: &str, age: Option<u8>) -> Profile {
     Profile { name: name.into(), age, visits: 1 }
 }
 
-async fn records(redis: &impl Connection) {
+async fn records(redis: &Anywhere) {
     let key = fresh!(StoredProfile);
     assert_eq!(key.get().run(redis).await.unwrap(), None);
     redis.send(format!("HSET {key} foreign kept")).await;
@@ -40,7 +40,7 @@ async fn records(redis: &impl Connection) {
     );
 }
 
-async fn fields_of_records(redis: &impl Connection) {
+async fn fields_of_records(redis: &Anywhere) {
     let key = fresh!(StoredProfile);
     assert!(!key.set_field(StoredProfile::AGE, &Some(1)).run(redis).await.unwrap());
     assert!(!key.exists().run(redis).await.unwrap());
@@ -57,7 +57,7 @@ async fn fields_of_records(redis: &impl Connection) {
     );
 }
 
-async fn a_record_that_lacks_a_new_field_is_invalid(redis: &impl Connection) {
+async fn a_record_that_lacks_a_new_field_is_invalid(redis: &Anywhere) {
     let (stored, cached) = (fresh!(StoredProfile), fresh!(CachedProfile));
     redis.send(format!("HSET {stored} age 1")).await;
     redis.send(format!("HSET {cached} age 1")).await;
@@ -72,7 +72,7 @@ async fn a_record_that_lacks_a_new_field_is_invalid(redis: &impl Connection) {
     assert_eq!(cached.get().run(redis).await.unwrap(), Some(profile("n", None)));
 }
 
-async fn maps(redis: &impl Connection) {
+async fn maps(redis: &Anywhere) {
     let key = fresh!(Scores);
     assert!(key.set("a", &1).run(redis).await.unwrap());
     assert_eq!(key.set_all([("a", &2), ("b", &3), ("c", &4)]).run(redis).await.unwrap(), 2);
@@ -92,7 +92,7 @@ async fn maps(redis: &impl Connection) {
     assert!(error.invalid().unwrap().path() == "[*]" && !error.to_string().contains("secret"));
 }
 
-async fn increments_stay_within_the_type(redis: &impl Connection) {
+async fn increments_stay_within_the_type(redis: &Anywhere) {
     let (small, large) = (fresh!(Scores), fresh!(Totals));
     for (by, sum) in [
         (100, Some(100)),
@@ -125,7 +125,7 @@ async fn increments_stay_within_the_type(redis: &impl Connection) {
     }
 }
 
-async fn sets(redis: &impl Connection) {
+async fn sets(redis: &Anywhere) {
     let key = fresh!(Members);
     assert!(key.add(&1).run(redis).await.unwrap() && !key.add(&1).run(redis).await.unwrap());
     assert_eq!(key.add_all(&[1, 2, 3]).run(redis).await.unwrap(), 2);
@@ -141,7 +141,7 @@ async fn sets(redis: &impl Connection) {
 }
 
 /// Without a TTL the commands are sent as they are, and with one they run in a script.
-async fn sorted_sets(redis: &impl Connection) {
+async fn sorted_sets(redis: &Anywhere) {
     macro_rules! check {
         ($key:expr) => {
             let key = $key;
@@ -193,7 +193,7 @@ async fn sorted_sets(redis: &impl Connection) {
     check!(fresh!(LastingRanking));
 }
 
-async fn lists(redis: &impl Connection) {
+async fn lists(redis: &Anywhere) {
     let key = fresh!(Queue);
     assert_eq!(key.pop_front().run(redis).await.unwrap(), None);
     assert_eq!(key.push_back(&2).run(redis).await.unwrap(), 1);
@@ -216,7 +216,7 @@ async fn lists(redis: &impl Connection) {
     assert_eq!(key.pop_back().run(redis).await.unwrap_err().removed_value(), Some(&b"x"[..]));
 }
 
-async fn large_writes_are_whole_and_are_read_in_pages(redis: &impl Connection) {
+async fn large_writes_are_whole_and_are_read_in_pages(redis: &Anywhere) {
     let numbers: Vec<u32> = (0..10_000).collect();
     let (queue, members, ranking, scores) =
         (fresh!(Queue), fresh!(Members), fresh!(Ranking), fresh!(Scores));
@@ -248,7 +248,7 @@ async fn large_writes_are_whole_and_are_read_in_pages(redis: &impl Connection) {
     assert!(fresh!(Ranking).add_all(one_is_bad).run(redis).await.is_err());
 }
 
-async fn every_write_repairs_a_missing_ttl(redis: &impl Connection) {
+async fn every_write_repairs_a_missing_ttl(redis: &Anywhere) {
     macro_rules! check {
         ($entry:ident, $plant:literal, $($write:ident($($argument:expr),*)),+) => {$(
             let key = fresh!($entry);
@@ -279,7 +279,7 @@ async fn every_write_repairs_a_missing_ttl(redis: &impl Connection) {
     check!(Usage, "SET @ 5", add(1), add_within(9, 9), subtract(1));
 }
 
-async fn a_cache_replaces_another_structure_and_a_kv_does_not(redis: &impl Connection) {
+async fn a_cache_replaces_another_structure_and_a_kv_does_not(redis: &Anywhere) {
     let (feed, queue) = (fresh!(Feed), fresh!(Queue));
     redis.send(format!("SET {feed} x")).await;
     redis.send(format!("SET {queue} x")).await;

@@ -9,6 +9,8 @@ use keyplan_testkit::{Cluster, PATIENCE, Redis, command};
 use redis::aio::{ConnectionLike, MultiplexedConnection};
 use redis::{AsyncConnectionConfig, Client, FromRedisValue};
 
+pub(crate) use crate::anywhere::{Anywhere, everywhere};
+
 /// For tests that only use keys of their own.
 pub static SERVER: LazyLock<Redis> = LazyLock::new(Redis::start);
 pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(Cluster::start);
@@ -39,32 +41,6 @@ pub async fn connect(client: &Client) -> MultiplexedConnection {
         .set_connection_timeout(Some(PATIENCE));
     client.get_multiplexed_async_connection_with_config(&config).await.unwrap()
 }
-
-/// Makes three tests of each function: on one server in both protocols, and on the cluster.
-macro_rules! everywhere {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            use crate::support::{CLUSTER, SERVER, connect};
-
-            #[tokio::test]
-            async fn resp2() {
-                super::$test(&connect(&SERVER.client()).await).await;
-            }
-
-            #[tokio::test]
-            async fn resp3() {
-                let client = redis::Client::open(SERVER.url() + "?protocol=resp3").unwrap();
-                super::$test(&connect(&client).await).await;
-            }
-
-            #[tokio::test]
-            async fn cluster() {
-                super::$test(&CLUSTER.client().get_async_connection().await.unwrap()).await;
-            }
-        }
-    )*};
-}
-pub(crate) use everywhere;
 
 /// A segment that no other test uses.
 pub fn unique() -> String {

@@ -24,7 +24,7 @@ everywhere!(
     a_listing_gives_only_the_selected_keys,
 );
 
-async fn a_value_is_stored_with_its_ttl(redis: &impl Connection) {
+async fn a_value_is_stored_with_its_ttl(redis: &Anywhere) {
     let key = fresh!(Balance);
     assert_eq!(key.get().run(redis).await.unwrap(), None);
     assert_eq!(key.time_left().run(redis).await.unwrap(), None);
@@ -47,7 +47,7 @@ async fn a_value_is_stored_with_its_ttl(redis: &impl Connection) {
     assert_eq!(setting.take().run(redis).await.unwrap(), None);
 }
 
-async fn ttls_are_kept_to_the_millisecond(redis: &impl Connection) {
+async fn ttls_are_kept_to_the_millisecond(redis: &Anywhere) {
     let (brief, token) = (fresh!(Brief), fresh!(Token));
     // A transaction reads the TTL at the moment of the write.
     let (_, left) =
@@ -58,7 +58,7 @@ async fn ttls_are_kept_to_the_millisecond(redis: &impl Connection) {
     assert!((1401..=1500).contains(&left.unwrap().unwrap().as_millis()));
 }
 
-async fn a_window_is_fixed_at_creation(redis: &impl Connection) {
+async fn a_window_is_fixed_at_creation(redis: &Anywhere) {
     let key = fresh!(Windowed);
     redis.send(format!("SET {key} 1 PX 100000")).await;
     key.set(&2).run(redis).await.unwrap();
@@ -69,7 +69,7 @@ async fn a_window_is_fixed_at_creation(redis: &impl Connection) {
     assert_eq!(key.get().run(redis).await.unwrap(), Some(3));
 }
 
-async fn access_restarts_the_ttl(redis: &impl Connection) {
+async fn access_restarts_the_ttl(redis: &Anywhere) {
     let (session, profile) = (fresh!(Session), fresh!(SlidingProfile));
     redis.send(format!("SET {session} 1 PX 100000")).await;
     assert_eq!(session.get().run(redis).await.unwrap(), Some(1));
@@ -82,7 +82,7 @@ async fn access_restarts_the_ttl(redis: &impl Connection) {
     assert!(redis.millis_left(&profile).await > HOUR / 2);
 }
 
-async fn the_caller_sets_a_bounded_ttl(redis: &impl Connection) {
+async fn the_caller_sets_a_bounded_ttl(redis: &Anywhere) {
     let (key, lock) = (fresh!(Flexible), fresh!(Lock));
     key.with_ttl(Duration::from_secs(100)).set(&1).run(redis).await.unwrap();
     assert!((1..=100_000).contains(&redis.millis_left(&key).await));
@@ -99,7 +99,7 @@ async fn the_caller_sets_a_bounded_ttl(redis: &impl Connection) {
     assert_eq!(redis.millis_left(&lock).await, -1);
 }
 
-async fn a_cache_misses_on_what_is_invalid(redis: &impl Connection) {
+async fn a_cache_misses_on_what_is_invalid(redis: &Anywhere) {
     let (log, key) = (Log::start(), fresh!(Balance));
     for plant in ["SET @ secret", "SET @ 1.5947634569e+16", "RPUSH @ secret"] {
         redis.send(format!("DEL {key}")).await;
@@ -112,7 +112,7 @@ async fn a_cache_misses_on_what_is_invalid(redis: &impl Connection) {
     assert_eq!(key.get().run(redis).await.unwrap(), Some(15_947_634_569_000_323));
 }
 
-async fn a_kv_errs_on_what_is_invalid(redis: &impl Connection) {
+async fn a_kv_errs_on_what_is_invalid(redis: &Anywhere) {
     let key = fresh!(Setting);
     redis.send(format!("SET {key} secret")).await;
     let error = key.get().run(redis).await.unwrap_err();
@@ -134,14 +134,14 @@ async fn a_kv_errs_on_what_is_invalid(redis: &impl Connection) {
     assert!(token.get().run(redis).await.unwrap_err().to_string().contains("max_size"));
 }
 
-async fn an_invalid_write_is_not_sent(redis: &impl Connection) {
+async fn an_invalid_write_is_not_sent(redis: &Anywhere) {
     let token = fresh!(Token);
     let error = token.set(&"x".repeat(101)).run(redis).await.unwrap_err();
     assert_eq!((error.kind(), error.entry()), (ErrorKind::InvalidInput, Some("token")));
     assert!(!token.exists().run(redis).await.unwrap());
 }
 
-async fn a_lock_belongs_to_its_holder(redis: &impl Connection) {
+async fn a_lock_belongs_to_its_holder(redis: &Anywhere) {
     let lock = fresh!(Lock);
     let (briefly, longer) =
         (lock.with_ttl(Duration::from_secs(20)), lock.with_ttl(Duration::from_secs(60)));
@@ -156,7 +156,7 @@ async fn a_lock_belongs_to_its_holder(redis: &impl Connection) {
     assert!(!lock.exists().run(redis).await.unwrap());
 }
 
-async fn a_listing_gives_only_the_selected_keys(redis: &impl Connection) {
+async fn a_listing_gives_only_the_selected_keys(redis: &Anywhere) {
     let tenants = ["[ab]", "a", "b", "*", "\\"].map({
         let start = unique();
         move |end| format!("{start}-{end}")
@@ -251,7 +251,7 @@ async fn managers_pools_and_sentinel_connections_work_too() {
             .unwrap(),
     )
     .await;
-    let urls: Vec<_> = CLUSTER.nodes.iter().map(Redis::url).collect();
+    let urls: Vec<_> = CLUSTER.nodes.iter().map(|node| node.url()).collect();
     check(
         &mut deadpool_redis::cluster::Config::from_urls(urls)
             .create_pool(runtime)

@@ -59,11 +59,16 @@ impl Db {
         server: impl Into<Server>,
         options: DbOptions,
     ) -> Result<Self, Error> {
-        let link = Link::new(server.into(), options.timeout);
-        match link.exchange(Request::pipeline(&[&Command::words("PING")])).await {
+        let db = Self::lazy(server.into(), &options);
+        match (&db).send_request(Request::pipeline(&[&Command::words("PING")])).await {
             Err(error) if !error.is_outage() => Err(error),
-            _ => Ok(Self(Inner::Own(link))),
+            _ => Ok(db),
         }
+    }
+
+    /// It connects when it is first used.
+    pub(super) fn lazy(server: Server, options: &DbOptions) -> Self {
+        Self(Inner::Own(Link::new(server, options.timeout)))
     }
 
     /// Uses a pool or another client, which does its own connecting.

@@ -20,7 +20,7 @@ pub trait Transport: Send + Sync + 'static {
     /// Sends the commands in order, and gives one reply for each.
     ///
     /// - An error of the server is a [`Reply::Error`], which [`Error::server`] makes from its text.
-    /// - For a transaction, the replies are those inside the reply of `EXEC`.
+    /// - For a transaction, send `MULTI` and `EXEC` too, and pass all replies to [`Request::results`].
     /// - It fails with [`Error::connection`] or [`Error::timeout`] when there is no reply.
     /// - After a lost reply, it may resend only what is [idempotent](Command::is_idempotent).
     /// - The future can be dropped at any moment.

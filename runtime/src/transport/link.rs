@@ -13,7 +13,7 @@ use super::address::Address;
 use super::locator::Locator;
 use super::node::Node;
 use super::server::Server;
-use super::socket::{extra_time, unpack, within};
+use super::socket::{extra_time, within};
 use crate::wire::{Command, Connection, Reply, Request, script};
 use crate::{Error, locked};
 
@@ -93,7 +93,7 @@ impl Link {
             {
                 replies = self.follow(request, address, replies, 0).await;
             }
-            unpack(request, replies)
+            request.results(replies)
         }))
     }
 

@@ -21,6 +21,8 @@ mod server;
 mod session;
 mod socket;
 mod task;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod topology;
 
 pub(crate) use blocking::{Blocking, BlockingConnection, block_on};

@@ -146,17 +146,8 @@ impl Socket {
 impl Connection for &Socket {
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         let limit = self.timeout.saturating_add(extra_time(request));
-        unpack(request, within(limit, Box::pin(self.exchange(request, false))).await?)
+        request.results(within(limit, Box::pin(self.exchange(request, false))).await?)
     }
-}
-
-/// One reply for each command, from those of [`Socket::exchange`].
-#[inline]
-pub(super) fn unpack(request: Request<'_>, mut replies: Vec<Reply>) -> Result<Vec<Reply>, Error> {
-    if !request.is_transaction {
-        return Ok(replies);
-    }
-    reply::list(reply::unless_error(replies.pop().unwrap_or_default())?)
 }
 
 /// What a request may take beyond the timeout: the time that it blocks, and a second for each megabyte.

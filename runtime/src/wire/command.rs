@@ -3,7 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::reply::{self, Reply};
 use super::script::Script;
+use crate::Error;
 
 const LENGTH: usize = size_of::<usize>();
 
@@ -170,6 +172,17 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub(crate) fn pipeline(commands: &'a [&'a Command]) -> Self {
         Self { commands, is_transaction: false, slot: None, blocks: None }
+    }
+
+    /// What a [`Transport`](crate::Transport) gives, from the replies to all that it sent. For a
+    /// transaction, those begin with the reply to `MULTI` and end with that to `EXEC`.
+    pub fn results(&self, mut replies: Vec<Reply>) -> Result<Vec<Reply>, Error> {
+        if !self.is_transaction {
+            return Ok(replies);
+        }
+        let exec = replies.pop().unwrap_or_default();
+        let refusal = replies.into_iter().find(|reply| matches!(reply, Reply::Error(_)));
+        reply::list(reply::unless_error(refusal.unwrap_or(exec))?)
     }
 }
 

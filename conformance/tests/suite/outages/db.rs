@@ -53,7 +53,7 @@ async fn a_service_starts_while_redis_is_down() {
 #[tokio::test(flavor = "multi_thread")]
 async fn it_also_starts_while_a_cluster_or_sentinel_is_down() {
     let (mut cluster, mut sentinel, key) = (Cluster::start(), Sentinel::start(), fresh!(Balance));
-    cluster.nodes.iter_mut().chain([&mut sentinel.sentinel]).for_each(Redis::kill);
+    cluster.nodes.iter_mut().chain([&mut sentinel.sentinel]).for_each(|server| server.kill());
     let mut dbs = Vec::new();
     for server in [Server::from(cluster.client()), sentinel.client().into()] {
         dbs.push(Db::connect(server).await.unwrap());
@@ -61,7 +61,7 @@ async fn it_also_starts_while_a_cluster_or_sentinel_is_down() {
     for db in &dbs {
         assert!(key.get().run(db).await.unwrap_err().is_outcome_unknown());
     }
-    cluster.nodes.iter_mut().chain([&mut sentinel.sentinel]).for_each(Redis::resume);
+    cluster.nodes.iter_mut().chain([&mut sentinel.sentinel]).for_each(|server| server.resume());
     for db in &dbs {
         recovers(db, &key).await;
     }

@@ -106,7 +106,7 @@ async fn all_resume_after_a_primary_of_a_cluster_freezes() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn all_resume_after_a_primary_of_a_cluster_dies() {
-    a_cluster_fails_over(Redis::kill).await;
+    a_cluster_fails_over(|server| server.kill()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
