@@ -13,6 +13,7 @@ mod near;
 mod outages;
 mod payloads;
 mod pubsub;
+mod soak;
 mod streams;
 mod structures;
 mod support;

@@ -65,6 +65,8 @@ pub struct Consumer<E: Spread> {
 
 impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
     /// Joins `group`, which is created at the start of the stream if it does not exist.
+    ///
+    /// Made from a [`Db`](crate::Db), it succeeds while Redis is down, and joins later.
     pub async fn consumer(
         &self,
         group: Group<E>,
@@ -84,13 +86,17 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
             let invalid = Invalid::new("a consumer name that does not begin with `keyplan:`");
             return Err(Error::refused(invalid).of(E::SPEC));
         }
-        let link = Link::new(server.into(), LONGEST_BLOCK + TIMEOUT);
+        let server = server.into();
+        let link = Link::new(server.clone(), LONGEST_BLOCK + TIMEOUT);
         let name = options.name.clone();
         let member = Arc::new(Member::new(E::SPEC, link, self.as_str(), group.rules, name));
-        member.join().await?;
+        let has_joined = match member.join().await {
+            Err(error) if !server.starts_despite(&error) => return Err(error),
+            joined => joined.is_ok(),
+        };
         Ok(Consumer {
             keeper: Task::spawn(Arc::clone(&member).keep_up()),
-            source: Source::new(Arc::clone(&member), &options),
+            source: Source::new(Arc::clone(&member), &options, has_joined),
             member,
             concurrency: options.concurrency.max(1),
             ready: Vec::new(),

@@ -167,6 +167,7 @@ impl Member {
         let command = command.arg(&self.name).arg(was_full).arg(retain).arg(amount);
         match self.send(command.args(self.spec.groups)).await.and_then(reply::flag) {
             Ok(is_full) => locked(&self.holdings).was_full = is_full,
+            Err(error) if error.is_outage() => {}
             Err(error) => log::warn(&error, "the consumer could not check the stream's retention"),
         }
     }

@@ -52,7 +52,7 @@ struct Fetched {
 }
 
 impl Source {
-    pub fn new(member: Arc<Member>, options: &ConsumerOptions) -> Self {
+    pub fn new(member: Arc<Member>, options: &ConsumerOptions, has_joined: bool) -> Self {
         let batch_size = options.batch_size.clamp(1, i32::MAX as usize / 8);
         Self {
             member,
@@ -66,7 +66,7 @@ impl Source {
             fetching: None,
             searches: [Origin::Stream, Origin::Dead].map(|origin| (origin, Instant::now())),
             claimed: 0,
-            has_joined: true,
+            has_joined,
             backoff: Backoff::default(),
         }
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use keyplan_conformance::roles::*;
 use keyplan_runtime::{Consumer, ConsumerOptions, Failure, Server, Spread, batch};
-use keyplan_testkit::{Cluster, Redis, command};
+use keyplan_testkit::{Cluster, Redis, Sentinel, command};
 use tokio::task::block_in_place;
 
 use crate::consumers::{Running, pending_count, succeed};
@@ -266,6 +266,18 @@ async fn many_retries_are_taken_in_batches() {
 }
 
 #[tokio::test]
+async fn a_consumer_of_a_db_starts_while_redis_is_down() {
+    let (mut server, jobs) = (Redis::start(), fresh!(Jobs));
+    server.kill();
+    assert!(jobs.consumer(Jobs::WORK, server.client()).await.is_err());
+    let db = keyplan_runtime::Db::connect(server.client()).await.unwrap();
+    let running = Running::start(jobs.consumer(Jobs::WORK, &db).await.unwrap(), succeed);
+    server.resume();
+    plant(&server, &jobs, 1..2);
+    assert_eq!(running.calls(1).await, [1]);
+}
+
+#[tokio::test]
 async fn a_consumer_waits_out_a_read_only_server() {
     let (server, jobs) = (Redis::start(), fresh!(Jobs));
     let running =
@@ -323,6 +335,27 @@ async fn a_consumer_follows_the_replica_of_a_killed_primary() {
         let (old, cluster) = (cluster.primary_of(slot), cluster);
         cluster.nodes[old].kill();
         &cluster.nodes[cluster.wait_for_promotion(slot)]
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_consumer_follows_the_replica_of_a_frozen_primary() {
+    let (cluster, jobs) = (Cluster::with_replicas(), fresh!(Jobs));
+    let slot = cluster.slot_of(&jobs);
+    resumes(cluster.client().into(), &jobs, || {
+        cluster.nodes[cluster.primary_of(slot)].freeze();
+        &cluster.nodes[cluster.wait_for_promotion(slot)]
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_consumer_leaves_the_primary_that_sentinel_has_replaced() {
+    let sentinel = Sentinel::start();
+    resumes(sentinel.client().into(), &fresh!(Jobs), || {
+        sentinel.fail_over();
+        &sentinel.servers[1]
     })
     .await;
 }

@@ -1,0 +1,103 @@
+//! Each published message arrives once, or a `Gap` comes after it was sent.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use keyplan_conformance::roles::*;
+use keyplan_runtime::{Event, Subscriber};
+
+use super::world::{RECOVERY, World};
+use crate::pubsub::job;
+use crate::support::pause;
+
+#[derive(Default)]
+struct Ledger {
+    /// The messages that have not arrived, by channel and number.
+    unheard: BTreeMap<(String, u32), Sent>,
+    last_gap: Option<Instant>,
+}
+
+struct Sent {
+    began: Instant,
+    is_acknowledged: bool,
+}
+
+pub struct Channels([Arc<Mutex<Ledger>>; 2]);
+
+/// Starts one subscriber of the entry, and a publisher for each of three channels.
+macro_rules! listen {
+    ($world:ident, $entry:ident) => {{
+        let ledger = Arc::<Mutex<Ledger>>::default();
+        let mut subscriber = Subscriber::<$entry>::connect($world.server.clone()).await.unwrap();
+        for id in ["a", "b", "c"] {
+            let (channel, ledger) = ($entry::new(id).unwrap(), Arc::clone(&ledger));
+            subscriber.subscribe(&channel).await.unwrap();
+            $world.must_recover(channel.to_string());
+            $world.aim_at(&channel);
+            $world.spawn(|world, mut random| async move {
+                for n in 0.. {
+                    pause(random.u64(..150)).await;
+                    let (key, publish) = ((channel.to_string(), n), channel.publish(&job(n)));
+                    let sent = Sent { began: Instant::now(), is_acknowledged: false };
+                    ledger.lock().unwrap().unheard.insert(key.clone(), sent);
+                    let result =
+                        world.call(random.u8(..), publish.run(world.db(&mut random))).await;
+                    if let Some(sent) = ledger.lock().unwrap().unheard.get_mut(&key) {
+                        sent.is_acknowledged = matches!(result, Some(Ok(_)));
+                    }
+                }
+            });
+        }
+        let heard = Arc::clone(&ledger);
+        $world.spawn(|world, mut random| async move {
+            loop {
+                tokio::select! {
+                    event = subscriber.recv() => heard.lock().unwrap().hear(&world, event),
+                    () = pause(random.u64(..100)) => {}
+                }
+            }
+        });
+        ledger
+    }};
+}
+
+pub async fn start(world: &Arc<World>) -> Channels {
+    Channels([listen!(world, Room), listen!(world, Shard)])
+}
+
+impl Ledger {
+    fn hear(&mut self, world: &World, event: Event<impl ToString, Job>) {
+        match event {
+            Event::Gap => {
+                world.count("gaps");
+                self.last_gap = Some(Instant::now());
+            }
+            Event::Message { channel, message } => {
+                world.count("messages");
+                let key = (channel.to_string(), message.n);
+                let sent =
+                    self.unheard.remove(&key).unwrap_or_else(|| panic!("{key:?} came twice"));
+                world.succeeded(&key.0, sent.began);
+            }
+        }
+    }
+}
+
+impl Channels {
+    /// This comes after each fault, so that the gap of the next one hides nothing.
+    pub fn expect_all_heard(&self, world: &World) {
+        let now = Instant::now();
+        for ledger in &self.0 {
+            world.expect(RECOVERY, "lost with no gap", || {
+                let Ledger { unheard, last_gap } = &*ledger.lock().unwrap();
+                let is_owed = |sent: &Sent| {
+                    sent.is_acknowledged && sent.began < now && Some(sent.began) > *last_gap
+                };
+                let owed = unheard.iter().filter(|(_, sent)| is_owed(sent));
+                owed.map(|(key, sent)| format!("{key:?} of {:.1?} ago", sent.began.elapsed()))
+                    .collect()
+            });
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Every role at once, under random faults.
+//!
+//! `KEYPLAN_SOAK_SECONDS` sets the length, and `KEYPLAN_SOAK_SEED` the faults and the work. The
+//! seed cannot fix how threads are scheduled. Pass `--nocapture` to see each fault and its recovery.
+
+mod caches;
+mod channels;
+mod faults;
+mod meters;
+mod streams;
+mod world;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use keyplan_testkit::{Cluster, Redis, Sentinel};
+
+use faults::Deployment;
+use world::World;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect(name))
+}
+
+fn soak(name: &'static str, mut deployment: Deployment) {
+    let length = Duration::from_secs(setting("KEYPLAN_SOAK_SECONDS", 10));
+    let mut random = fastrand::Rng::with_seed(setting("KEYPLAN_SOAK_SEED", 1));
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = runtime.unwrap();
+    let world = Arc::new(runtime.block_on(World::new(name, deployment.server(), random.fork())));
+    let (channels, streams) = runtime.block_on(async {
+        world.watch_for_stalls();
+        caches::start(&world).await;
+        meters::start(&world);
+        (channels::start(&world).await, streams::start(&world))
+    });
+    world.expect_recovery("the start");
+
+    let (started, mut deck) = (Instant::now(), Vec::new());
+    while started.elapsed() < length {
+        if deck.is_empty() {
+            deck = deployment.deck(&mut random);
+        }
+        let fault = deck.pop().unwrap();
+        world.note(format_args!("{fault:?}"));
+        world.disturb(|| {
+            deployment.suffer(fault, &world, &mut random);
+            world.expect_recovery("its end");
+        });
+        channels.expect_all_heard(&world);
+        streams.expect_old_events_finished(&world);
+        std::thread::sleep(Duration::from_millis(random.u64(..length.as_secs().min(150) * 30 + 1)));
+    }
+    streams.expect_all_finished(&world);
+    world.report();
+}
+
+#[test]
+fn on_one_server() {
+    // A killed process loses nothing that it has written to this file.
+    let config = "appendonly yes\nappendfsync no\nauto-aof-rewrite-min-size 4mb";
+    soak("server", Deployment::Server(Redis::with(config)));
+}
+
+#[test]
+fn behind_sentinel() {
+    soak("sentinel", Deployment::Sentinel(Sentinel::watchful()));
+}
+
+#[test]
+fn on_a_cluster() {
+    soak("cluster", Deployment::Cluster(Cluster::with_replicas()));
+}

@@ -1,0 +1,198 @@
+//! What the workloads and the faults share.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use keyplan_runtime::{Db, Server};
+use tokio::task::JoinSet;
+
+use crate::support::pause;
+
+/// All must work again this soon after a fault: three seconds, and time for a loaded machine.
+pub const RECOVERY: Duration = Duration::from_secs(8);
+/// No call may take longer, whatever the fault.
+const LONGEST_CALL: Duration = Duration::from_secs(12);
+
+pub struct World {
+    name: &'static str,
+    pub server: Server,
+    /// Two, as two processes would have.
+    dbs: [Db; 2],
+    started: Instant,
+    state: Mutex<State>,
+}
+
+struct State {
+    random: Rng,
+    tasks: JoinSet<()>,
+    /// For each thing that must recover, when its latest success began.
+    successes: BTreeMap<String, Option<Instant>>,
+    counts: BTreeMap<&'static str, u64>,
+    /// The keys and sharded channels whose slots the faults aim at.
+    keys: Vec<String>,
+    disturbances: usize,
+    calm_since: Instant,
+    /// Until then, two servers may each be taken for the primary.
+    split_until: Instant,
+    slowest_recovery: Duration,
+}
+
+impl World {
+    pub async fn new(name: &'static str, server: Server, random: Rng) -> Self {
+        let connect = async || Db::connect(server.clone()).await.unwrap();
+        let (dbs, now) = ([connect().await, connect().await], Instant::now());
+        let state = State {
+            random,
+            tasks: JoinSet::new(),
+            successes: BTreeMap::new(),
+            counts: BTreeMap::new(),
+            keys: Vec::new(),
+            disturbances: 0,
+            calm_since: now,
+            split_until: now,
+            slowest_recovery: Duration::ZERO,
+        };
+        Self { name, server, dbs, started: now, state: Mutex::new(state) }
+    }
+
+    fn with<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        change(&mut self.state.lock().unwrap())
+    }
+
+    pub fn db(&self, random: &mut Rng) -> &Db {
+        &self.dbs[random.usize(..2)]
+    }
+
+    /// Starts a workload. It never ends, except by failing a check.
+    pub fn spawn<F>(self: &Arc<Self>, work: impl FnOnce(Arc<Self>, Rng) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let work = work(Arc::clone(self), self.with(|state| state.random.fork()));
+        self.with(|state| state.tasks.spawn(work));
+    }
+
+    pub fn note(&self, text: impl Display) {
+        println!("{:8} {:7.2} s  {text}", self.name, self.started.elapsed().as_secs_f64());
+    }
+
+    pub fn count(&self, what: &'static str) {
+        self.with(|state| *state.counts.entry(what).or_default() += 1);
+    }
+
+    pub fn aim_at(&self, key: impl Display) {
+        self.with(|state| state.keys.push(key.to_string()));
+    }
+
+    pub fn some_key(&self, random: &mut Rng) -> String {
+        self.with(|state| random.choice(&state.keys).unwrap().clone())
+    }
+
+    /// Names something that must succeed again after each fault.
+    pub fn must_recover(&self, what: String) -> String {
+        self.with(|state| state.successes.insert(what.clone(), None));
+        what
+    }
+
+    pub fn succeeded(&self, what: &str, began: Instant) {
+        self.with(|state| {
+            let latest = state.successes.get_mut(what).unwrap();
+            *latest = Some(began).max(*latest);
+        });
+    }
+
+    /// Blocks until nothing is `missing`. Fails after `limit`, or if a workload has failed.
+    pub fn expect(&self, limit: Duration, what: &str, mut missing: impl FnMut() -> Vec<String>) {
+        let started = Instant::now();
+        loop {
+            if let Some(ended) = self.with(|state| state.tasks.try_join_next()) {
+                panic!("a workload has failed: {ended:?}");
+            }
+            let missing = missing();
+            if missing.is_empty() {
+                return;
+            }
+            assert!(started.elapsed() < limit, "{what}, after {limit:?}: {missing:?}");
+            std::thread::sleep(Duration::from_millis(25));
+        }
+    }
+
+    /// Blocks until everything has had a success that began after now.
+    pub fn expect_recovery(&self, after: &str) {
+        let (now, mut last) = (Instant::now(), Vec::new());
+        self.expect(RECOVERY, "not recovered", || {
+            let behind: Vec<_> = self.with(|state| {
+                let behind = state.successes.iter().filter(|(_, latest)| **latest < Some(now));
+                behind.map(|(what, _)| what.clone()).collect()
+            });
+            last = behind.first().cloned().into_iter().chain(last.pop()).take(1).collect();
+            behind
+        });
+        let took = now.elapsed();
+        self.note(format_args!("  recovered {took:.1?} after {after}, last of all {last:?}"));
+        self.with(|state| state.slowest_recovery = state.slowest_recovery.max(took));
+    }
+
+    /// Runs something after which an event may be delivered twice.
+    pub fn disturb(&self, disturbance: impl FnOnce()) {
+        self.with(|state| state.disturbances += 1);
+        disturbance();
+        self.with(|state| {
+            state.disturbances -= 1;
+            state.calm_since = Instant::now();
+        });
+    }
+
+    pub fn is_calm_since(&self, moment: Instant) -> bool {
+        self.with(|state| state.disturbances == 0 && state.calm_since < moment)
+    }
+
+    /// A machine that stops this process for a while is a disturbance too.
+    pub fn watch_for_stalls(self: &Arc<Self>) {
+        self.spawn(|world, _| async move {
+            loop {
+                let before = Instant::now();
+                pause(50).await;
+                if before.elapsed() > Duration::from_millis(300) {
+                    world.disturb(|| world.note(format_args!("stalled {:.1?}", before.elapsed())));
+                }
+            }
+        });
+    }
+
+    pub fn allow_split_for(&self, time: Duration) {
+        self.with(|state| state.split_until = Instant::now() + time);
+    }
+
+    pub fn may_be_split_at(&self, moment: Instant) -> bool {
+        self.with(|state| moment < state.split_until)
+    }
+
+    /// Runs a call of keyplan, which must end in time. A low `chance` cancels it at an early await.
+    pub async fn call<T>(&self, chance: u8, call: impl Future<Output = T>) -> Option<T> {
+        let (mut call, mut polls_left) = (pin!(call), if chance < 32 { chance % 4 + 1 } else { 0 });
+        let cancellable = std::future::poll_fn(|context| match call.as_mut().poll(context) {
+            Poll::Pending if polls_left == 1 => Poll::Ready(None),
+            poll => {
+                polls_left = polls_left.saturating_sub(1);
+                poll.map(Some)
+            }
+        });
+        let result = tokio::time::timeout(LONGEST_CALL, cancellable).await;
+        let result =
+            result.unwrap_or_else(|_| panic!("{} never ended", std::any::type_name::<T>()));
+        self.count(if result.is_some() { "calls" } else { "cancelled calls" });
+        result
+    }
+
+    pub fn report(&self) {
+        self.expect(Duration::ZERO, "", Vec::new);
+        let (counts, slowest) = self.with(|state| (state.counts.clone(), state.slowest_recovery));
+        self.note(format_args!("passed, the slowest recovery in {slowest:.1?}: {counts:?}"));
+    }
+}
