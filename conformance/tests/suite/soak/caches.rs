@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{LoadError, NearOptions, TrackingMode};
+use keyplan_runtime::{Holds, LoadError, NearCache, NearOptions, TrackingMode, get_or_load_many};
 
 use super::world::World;
 use crate::support::pause;
@@ -53,35 +53,62 @@ pub fn keys() -> impl Iterator<Item = String> {
     ROWS.into_iter().flat_map(|id| [format!("balance:{id}"), format!("cached-profile:{id}")])
 }
 
-pub async fn start(world: &Arc<World>) {
+pub async fn start(world: &Arc<World>, is_cluster: bool) {
     keys().for_each(|key| world.aim_at(key));
-    let near = async |mode| {
-        let options = NearOptions { mode: Some(mode), ..NearOptions::default() };
-        PushCache::connect_with(world.server.clone(), options).await.unwrap()
-    };
-    let caches = [near(TrackingMode::Broadcast).await, near(TrackingMode::Keys).await];
-    for (id, cache) in ROWS.into_iter().zip(caches.iter().cycle()) {
-        let (balance, profile) = (Balance::new(id).unwrap(), CachedProfile::new(id).unwrap());
-        let row = Arc::new(Row { balance, profile, version: 0.into(), replaced: Mutex::default() });
-        let [writes, hits, near_hits] = ["writes", "hits", "near hits"]
-            .map(|what| world.must_recover(format!("{what} of {id}")));
-        world.spawn(|world, random| write(world, random, Arc::clone(&row), writes));
-        for _ in 0..2 {
-            world.spawn(|world, random| read(world, random, Arc::clone(&row), hits.clone()));
-        }
-        world.spawn(|world, random| read_near(world, random, row, cache.clone(), near_hits));
-    }
+    let (server, [a, b, c, d]) = (&world.server, ROWS);
+    let per_key = NearOptions { mode: Some(TrackingMode::Keys), ..NearOptions::default() };
+    let broadcast = PushCache::connect(server).await.unwrap();
+    let rows = [
+        start_row(world, a, &broadcast),
+        start_row(world, b, &PushCache::connect_with(server, per_key).await.unwrap()),
+        start_row(world, c, &ThroughCache::connect(server).await.unwrap()),
+        match is_cluster {
+            true => start_row(world, d, &broadcast),
+            false => start_row(world, d, &RedirectCache::connect(server).await.unwrap()),
+        },
+    ];
+    world.spawn(|world, random| read_many(world, random, rows));
 }
 
-async fn write(world: Arc<World>, mut random: Rng, row: Arc<Row>, what: String) {
+fn start_row<S: Holds<Balance> + 'static>(
+    world: &Arc<World>,
+    id: &str,
+    near: &NearCache<S>,
+) -> Arc<Row> {
+    let (balance, profile) = (Balance::new(id).unwrap(), CachedProfile::new(id).unwrap());
+    let row = Arc::new(Row { balance, profile, version: 0.into(), replaced: Mutex::default() });
+    let [writes, hits, near_hits] =
+        ["writes", "hits", "near hits"].map(|what| world.must_recover(format!("{what} of {id}")));
+    world.spawn(|world, random| write(world, random, Arc::clone(&row), near.clone(), writes));
+    for _ in 0..2 {
+        world.spawn(|world, random| read(world, random, Arc::clone(&row), hits.clone()));
+    }
+    world
+        .spawn(|world, random| read_near(world, random, Arc::clone(&row), near.clone(), near_hits));
+    row
+}
+
+async fn write<S: Holds<Balance>>(
+    world: Arc<World>,
+    mut random: Rng,
+    row: Arc<Row>,
+    near: NearCache<S>,
+    what: String,
+) {
     loop {
-        pause(random.u64(..500)).await;
+        pause(random.u64(..900)).await;
         let (version, db) = (row.version.fetch_add(1, SeqCst) + 1, world.db(&mut random));
         let (mut began, mut is_done) = (Instant::now(), false);
         if random.bool() {
-            let sets = (row.balance.set(&version.into()), row.profile.set(&profile(version)));
-            let sets = world.call(random.u8(..), keyplan_runtime::batch(sets).run(db)).await;
-            is_done = matches!(sets, Some((Ok(()), Ok(()))));
+            let is_near = random.bool();
+            let sets = async {
+                row.profile.set(&profile(version)).run(db).await?;
+                match is_near {
+                    true => near.set(&row.balance, &version.into()).await,
+                    false => row.balance.set(&version.into()).run(db).await,
+                }
+            };
+            is_done = matches!(world.call(random.u8(..), sets).await, Some(Ok(())));
         }
         while !is_done {
             began = Instant::now();
@@ -97,7 +124,7 @@ async fn write(world: Arc<World>, mut random: Rng, row: Arc<Row>, what: String) 
 
 async fn read(world: Arc<World>, mut random: Rng, row: Arc<Row>, what: String) {
     loop {
-        pause(random.u64(..100)).await;
+        pause(random.u64(..300)).await;
         let (db, chance, began) = (world.db(&mut random), random.u8(..), Instant::now());
         let millis = if random.u8(..50) == 0 { random.u64(..2500) } else { random.u64(..80) };
         let (how, version) = match random.u8(..5) {
@@ -122,6 +149,26 @@ async fn read(world: Arc<World>, mut random: Rng, row: Arc<Row>, what: String) {
     }
 }
 
+async fn read_many(world: Arc<World>, mut random: Rng, rows: [Arc<Row>; 4]) {
+    let keys = rows.each_ref().map(|row| row.balance.clone());
+    loop {
+        pause(random.u64(..400)).await;
+        let (db, began, millis) = (world.db(&mut random), Instant::now(), random.u64(..80));
+        let rows = &rows;
+        let load = |missing: Vec<Balance>| async move {
+            let missing = rows.iter().filter(|row| missing.contains(&row.balance));
+            let read = |row: &Arc<Row>| (row.balance.clone(), row.version.load(SeqCst).into());
+            let versions = missing.map(read).collect();
+            pause(millis).await;
+            Ok(versions)
+        };
+        let versions = loaded(world.call(random.u8(..), get_or_load_many(&keys, db, load)).await);
+        for (row, version) in rows.iter().zip(versions.unwrap_or_default()) {
+            row.check(&world, "get_or_load_many", version.unwrap() as u32, began, Duration::ZERO);
+        }
+    }
+}
+
 /// Only the loader may make a load fail.
 fn loaded<T>(result: Option<Result<T, LoadError<&str>>>) -> Option<T> {
     match result? {
@@ -130,19 +177,18 @@ fn loaded<T>(result: Option<Result<T, LoadError<&str>>>) -> Option<T> {
     }
 }
 
-async fn read_near(
+async fn read_near<S: Holds<Balance>>(
     world: Arc<World>,
     mut random: Rng,
     row: Arc<Row>,
-    cache: PushCache,
+    cache: NearCache<S>,
     what: String,
 ) {
     let mut last = None::<Arc<i64>>;
     loop {
-        pause(random.u64(..80)).await;
+        pause(random.u64(..200)).await;
         let (began, millis) = (Instant::now(), random.u64(..80));
-        let is_synced =
-            random.u8(..3) == 0 && world.call(random.u8(..), cache.sync()).await.is_some();
+        let is_synced = random.bool() && world.call(random.u8(..), cache.sync()).await.is_some();
         let load = || async { row.load(millis).await.map(i64::from) };
         let read = match random.bool() {
             true => loaded(world.call(random.u8(..), cache.get_or_load(&row.balance, load)).await),

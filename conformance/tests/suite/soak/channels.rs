@@ -20,7 +20,8 @@ struct Ledger {
 
 struct Sent {
     began: Instant,
-    is_acknowledged: bool,
+    /// Whether the server has acknowledged it, to a channel that has been subscribed ever since.
+    is_owed: bool,
 }
 
 pub struct Channels([Arc<Mutex<Ledger>>; 2]);
@@ -33,18 +34,25 @@ macro_rules! listen {
         for id in ["a", "b", "c"] {
             let (channel, ledger) = ($entry::new(id).unwrap(), Arc::clone(&ledger));
             subscriber.subscribe(&channel).await.unwrap();
+            let subscriptions = subscriber.subscriptions();
             $world.must_recover(channel.to_string());
             $world.aim_at(&channel);
             $world.spawn(|world, mut random| async move {
                 for n in 0.. {
-                    pause(random.u64(..150)).await;
+                    pause(random.u64(..400)).await;
+                    if random.u8(..40) == 0 {
+                        // What is still on its way may be dropped. All that follows must arrive.
+                        ledger.lock().unwrap().excuse(channel.as_str());
+                        world.until_ok(&mut random, || subscriptions.unsubscribe(&channel)).await;
+                        world.until_ok(&mut random, || subscriptions.subscribe(&channel)).await;
+                    }
                     let (key, publish) = ((channel.to_string(), n), channel.publish(&job(n)));
-                    let sent = Sent { began: Instant::now(), is_acknowledged: false };
+                    let sent = Sent { began: Instant::now(), is_owed: false };
                     ledger.lock().unwrap().unheard.insert(key.clone(), sent);
                     let result =
                         world.call(random.u8(..), publish.run(world.db(&mut random))).await;
                     if let Some(sent) = ledger.lock().unwrap().unheard.get_mut(&key) {
-                        sent.is_acknowledged = matches!(result, Some(Ok(_)));
+                        sent.is_owed = matches!(result, Some(Ok(_)));
                     }
                 }
             });
@@ -54,7 +62,7 @@ macro_rules! listen {
             loop {
                 tokio::select! {
                     event = subscriber.recv() => heard.lock().unwrap().hear(&world, event),
-                    () = pause(random.u64(..100)) => {}
+                    () = pause(random.u64(..300)) => {}
                 }
             }
         });
@@ -67,6 +75,11 @@ pub async fn start(world: &Arc<World>) -> Channels {
 }
 
 impl Ledger {
+    fn excuse(&mut self, channel: &str) {
+        let own = self.unheard.iter_mut().filter(|((name, _), _)| name == channel);
+        own.for_each(|(_, sent)| sent.is_owed = false);
+    }
+
     fn hear(&mut self, world: &World, event: Event<impl ToString, Job>) {
         match event {
             Event::Gap => {
@@ -91,10 +104,9 @@ impl Channels {
         for ledger in &self.0 {
             world.expect(RECOVERY, "lost with no gap", || {
                 let Ledger { unheard, last_gap } = &*ledger.lock().unwrap();
-                let is_owed = |sent: &Sent| {
-                    sent.is_acknowledged && sent.began < now && Some(sent.began) > *last_gap
-                };
-                let owed = unheard.iter().filter(|(_, sent)| is_owed(sent));
+                let is_missed =
+                    |sent: &Sent| sent.is_owed && sent.began < now && Some(sent.began) > *last_gap;
+                let owed = unheard.iter().filter(|(_, sent)| is_missed(sent));
                 owed.map(|(key, sent)| format!("{key:?} of {:.1?} ago", sent.began.elapsed()))
                     .collect()
             });

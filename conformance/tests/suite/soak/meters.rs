@@ -27,7 +27,7 @@ pub fn start(world: &Arc<World>) {
 async fn count(world: Arc<World>, mut random: Rng, usage: Usage, what: String) {
     let (mut total, mut earlier) = (0, VecDeque::new());
     loop {
-        pause(random.u64(..150)).await;
+        pause(random.u64(..300)).await;
         let (amount, began, random) = (random.u64(1..400), Instant::now(), &mut random);
         match random.u8(..5) {
             0 => {
@@ -60,10 +60,6 @@ async fn count(world: Arc<World>, mut random: Rng, usage: Usage, what: String) {
 }
 
 async fn until_known<T>(world: &World, random: &mut Rng, operation: &MeterOp<Usage, T>) -> T {
-    loop {
-        if let Some(Ok(result)) = world.call(random.u8(..), operation.run(world.db(random))).await {
-            return result;
-        }
-        pause(random.u64(..100)).await;
-    }
+    let db = world.db(random);
+    world.until_ok(random, || operation.run(db)).await
 }

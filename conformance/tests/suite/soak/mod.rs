@@ -31,7 +31,7 @@ fn soak(name: &'static str, mut deployment: Deployment) {
     let world = Arc::new(runtime.block_on(World::new(name, deployment.server(), random.fork())));
     let (channels, streams) = runtime.block_on(async {
         world.watch_for_stalls();
-        caches::start(&world).await;
+        caches::start(&world, matches!(deployment, Deployment::Cluster(_))).await;
         meters::start(&world);
         (channels::start(&world).await, streams::start(&world))
     });

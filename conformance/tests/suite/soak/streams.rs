@@ -78,7 +78,7 @@ impl Events {
     async fn append(self, world: Arc<World>, mut random: Rng) {
         for n in 0.. {
             // Now and then a burst, so that consumers hold batches.
-            pause(if n % 200 < 30 { 0 } else { random.u64(..100) }).await;
+            pause(if n % 200 < 30 { 0 } else { random.u64(..200) }).await;
             let fate =
                 Fate { began: Instant::now(), id: None, calls: 0, is_handled: false, letter: None };
             self.0.lock().unwrap().insert(n, fate);

@@ -190,6 +190,19 @@ impl World {
         result
     }
 
+    /// Repeats a call that is safe to repeat, until it succeeds.
+    pub async fn until_ok<T, F>(&self, random: &mut Rng, call: impl Fn() -> F) -> T
+    where
+        F: Future<Output = Result<T, keyplan_runtime::Error>>,
+    {
+        loop {
+            if let Some(Ok(result)) = self.call(random.u8(..), call()).await {
+                return result;
+            }
+            pause(random.u64(..100)).await;
+        }
+    }
+
     pub fn report(&self) {
         self.expect(Duration::ZERO, "", Vec::new);
         let (counts, slowest) = self.with(|state| (state.counts.clone(), state.slowest_recovery));
