@@ -151,9 +151,7 @@ fn check_pair(registry: &Registry, a: EntryId, b: EntryId, report: &mut Report) 
 fn with_values(entry: &Entry, values: &[String]) -> String {
     let values: Vec<_> = entry
         .pattern
-        .params
-        .iter()
-        .zip(values)
+        .by_argument(values)
         .map(|(param, value)| format!("{} = {}", param.name, quoted(value)))
         .collect();
     if values.is_empty() { "as it stands".into() } else { format!("with {}", values.join(", ")) }
@@ -163,8 +161,7 @@ fn check_ambiguity(registry: &Registry, report: &mut Report) {
     let mut outcomes = HashMap::default();
     for id in registry.entry_ids() {
         let entry = &registry[id];
-        let params = &entry.pattern.params;
-        if entry.role() == Role::External || params.iter().rev().skip(1).all(ends_plainly) {
+        if entry.role() == Role::External || is_plainly_unambiguous(&entry.pattern.params) {
             continue;
         }
         // The text before the first parameter and after the last cannot decide the answer.
@@ -196,10 +193,23 @@ fn check_ambiguity(registry: &Registry, report: &mut Report) {
     }
 }
 
-/// Whether the text after a parameter leaves no doubt about where the parameter ends.
-fn ends_plainly(param: &Param) -> bool {
-    let next = param.then.as_bytes().first();
-    match param.rule {
+/// Whether a key can be read from left to right with only one parameter in doubt at a time. The
+/// length of the text that it stands in then decides it.
+fn is_plainly_unambiguous(params: &[Param]) -> bool {
+    let (mut settled, mut open) = (Vec::new(), None::<&Param>);
+    for param in params {
+        if !settled.contains(&&param.name) && open.get_or_insert(param).name != param.name {
+            return false;
+        }
+        let ended = open.take_if(|open| ends_before(open.rule, param.then.as_bytes().first()));
+        settled.extend(ended.map(|param| &param.name));
+    }
+    true
+}
+
+/// Whether the byte after a parameter leaves no doubt about where the parameter ends.
+fn ends_before(rule: Rule, next: Option<&u8>) -> bool {
+    match rule {
         Rule::Uuid | Rule::Date => true,
         Rule::Int(_) => next.is_some_and(|byte| !byte.is_ascii_digit()),
         Rule::Text(text) => next.is_some_and(|&byte| !Charset::allows(text.charset, &[byte])),

@@ -11,13 +11,13 @@ use super::Type;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Pattern {
     pub head: String,
+    /// One that repeats is listed at each of its places.
     pub params: Vec<Param>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Param {
     pub name: String,
-
     /// The type as declared.
     pub ty: Type,
     /// What the type may hold inside a key.
@@ -33,6 +33,21 @@ impl Pattern {
 
     pub fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name == name)
+    }
+
+    /// Each parameter once, as a caller passes them.
+    pub fn arguments(&self) -> impl Iterator<Item = &Param> {
+        self.by_argument(&self.params).map(|(param, _)| param)
+    }
+
+    /// The same, each with what `places` has for its first place.
+    pub fn by_argument<T>(
+        &self,
+        places: impl IntoIterator<Item = T>,
+    ) -> impl Iterator<Item = (&Param, T)> {
+        let is_first =
+            |param: &Param| self.param(&param.name).is_some_and(|p| std::ptr::eq(p, param));
+        self.params.iter().zip(places).filter(move |(param, _)| is_first(param))
     }
 
     pub fn pieces(&self) -> Vec<Piece<'_>> {
@@ -72,7 +87,7 @@ impl Pattern {
         }
     }
 
-    /// The key that holds `values`.
+    /// The key that holds `values`, one for each place.
     pub fn fill<S: AsRef<str>>(&self, values: impl IntoIterator<Item = S>) -> String {
         let filled = self.params.iter().zip(values);
         filled.fold(self.head.clone(), |key, (param, value)| key + value.as_ref() + &param.then)

@@ -47,6 +47,44 @@ impl<To: Copy> Edge<To> {
     }
 }
 
+impl Automaton {
+    /// Keeps only its texts that are among `texts`, or only those that are not.
+    pub fn restrict(&self, texts: &[String], is_among: bool) -> Result<Self, RegexError> {
+        let texts = || texts.iter().map(String::as_bytes);
+        // A state also has the bytes that were read, while they begin one of the texts.
+        explore((0, Some(&[][..])), |(state, read): (u32, Option<&[u8]>)| {
+            let mut longer: Vec<_> = texts()
+                .filter_map(|text| {
+                    text.get(..=read?.len()).filter(|_| text.starts_with(read.unwrap_or_default()))
+                })
+                .collect();
+            longer.sort_unstable();
+            longer.dedup();
+            let state = &self.states[state as usize];
+            let mut edges = Vec::new();
+            for &Edge { low, high, to } in &state.edges {
+                let mut from = low;
+                for &start in &longer {
+                    let byte = start[start.len() - 1];
+                    if (low..=high).contains(&byte) {
+                        edges.extend((from < byte).then(|| Edge {
+                            low: from,
+                            high: byte - 1,
+                            to: (to, None),
+                        }));
+                        edges.push(Edge { low: byte, high: byte, to: (to, Some(start)) });
+                        // UTF-8 has no byte 0xff.
+                        from = byte + 1;
+                    }
+                }
+                edges.extend((from <= high).then_some(Edge { low: from, high, to: (to, None) }));
+            }
+            edges.retain(|edge| !is_among || edge.to.1.is_some());
+            (edges, state.accepts && texts().any(|text| Some(text) == read) == is_among)
+        })
+    }
+}
+
 /// The automaton of a rule. Each is built once.
 pub(super) fn of(rule: &Rule) -> Result<Arc<Automaton>, RegexError> {
     type Built = HashMap<Rule, Result<Arc<Automaton>, RegexError>>;

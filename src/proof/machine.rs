@@ -39,6 +39,14 @@ impl Precision {
     }
 }
 
+/// That the parameter `name` holds one of some texts, or none of them.
+#[derive(Debug, Clone)]
+pub(super) struct Known<'a> {
+    pub name: &'a str,
+    pub texts: Vec<String>,
+    pub is_among: bool,
+}
+
 /// A place in the machine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum At {
@@ -83,6 +91,15 @@ impl Machine {
         patterns: impl IntoIterator<Item = P>,
         precision: Precision,
     ) -> Option<Self> {
+        Self::knowing(patterns, precision, &[])
+    }
+
+    /// The same, for one pattern of whose parameters more is known.
+    pub fn knowing<'a, P: AsRef<[Piece<'a>]>>(
+        patterns: impl IntoIterator<Item = P>,
+        precision: Precision,
+        known: &[Known<'_>],
+    ) -> Option<Self> {
         let mut nodes = vec![Node::default()];
         let mut param_edges = HashMap::default();
         for (index, pieces) in patterns.into_iter().enumerate() {
@@ -92,13 +109,13 @@ impl Machine {
                 match *piece {
                     Piece::Literal(text) => {
                         for byte in text.bytes() {
-                            let known = nodes[at]
+                            let edge = nodes[at]
                                 .literals
                                 .iter()
                                 .find(|edge| edge.0 == byte)
                                 .map(|edge| edge.1 as usize);
-                            let next = known.unwrap_or(nodes.len());
-                            if known.is_none() {
+                            let next = edge.unwrap_or(nodes.len());
+                            if edge.is_none() {
                                 nodes[at].literals.push((byte, next as u32));
                                 nodes.push(Node::default());
                             }
@@ -106,13 +123,18 @@ impl Machine {
                             nodes[at].patterns += 1;
                         }
                     }
-                    Piece::Param(_, rule) => {
+                    Piece::Param(name, rule) => {
                         let (rule, len) = precision.split(rule);
                         let next = *param_edges.entry((at, rule, len)).or_insert(nodes.len());
                         if next == nodes.len() {
                             nodes[at].params.push(next as u32);
+                            let mut automaton = automaton::of(&rule).ok()?;
+                            for fact in known.iter().filter(|fact| fact.name == name) {
+                                automaton =
+                                    automaton.restrict(&fact.texts, fact.is_among).ok()?.into();
+                            }
                             nodes.push(Node {
-                                entered_by: Some((automaton::of(&rule).ok()?, len)),
+                                entered_by: Some((automaton, len)),
                                 ..Node::default()
                             });
                         }

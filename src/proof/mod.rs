@@ -6,8 +6,8 @@
 
 mod automaton;
 mod machine;
-
 mod product;
+mod repeats;
 mod search;
 
 use keyplan_runtime::RegexError;
@@ -15,7 +15,8 @@ use keyplan_runtime::codec::{self, Len};
 use keyplan_runtime::key::{Piece, Rule};
 
 pub(crate) use product::meetings;
-pub(crate) use search::{Outcome, Witness, ambiguous_key, shared_key};
+pub(crate) use repeats::{ambiguous_key, shared_key};
+pub(crate) use search::{Outcome, Witness};
 
 /// Any text at all, as the rest of a key.
 pub(crate) const ANYTHING: Piece<'static> = Piece::Param("", Rule::Text(codec::STRING));

@@ -7,10 +7,10 @@ use keyplan_runtime::codec::Text;
 use keyplan_runtime::key::Piece;
 
 use super::automaton::Edge;
-use super::machine::{At, Machine, Precision};
+use super::machine::{At, Known, Machine, Precision};
 
 /// How many steps one search may take before it gives up.
-const MAX_STEPS: usize = 4_000_000;
+pub(super) const MAX_STEPS: usize = 4_000_000;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Outcome {
@@ -34,37 +34,49 @@ impl Outcome {
     }
 }
 
-/// A key that fits both `a` and `b`, and none of `excluded`.
-pub(crate) fn shared_key(a: &[Piece<'_>], b: &[Piece<'_>], excluded: &[Vec<Piece<'_>>]) -> Outcome {
-    refine([a, b], excluded, false)
-}
-
-/// A key that two different sets of values give, and that fits none of `excluded`.
-pub(crate) fn ambiguous_key(pattern: &[Piece<'_>], excluded: &[Vec<Piece<'_>>]) -> Outcome {
-    refine([pattern, pattern], excluded, true)
-}
-
 /// A text that fits. Each type is searched once.
 pub(super) fn any_text(text: &Text) -> Outcome {
     static FOUND: LazyLock<Mutex<HashMap<Text, Outcome>>> = LazyLock::new(Mutex::default);
     let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-    let search = || shared_key(&[Piece::Param("", text.rule())], &[super::ANYTHING], &[]);
+    let search = || {
+        let (pattern, known) = ([Piece::Param("", text.rule())], Default::default());
+        let patterns = [&pattern[..], &[super::ANYTHING]];
+        Question { patterns, known: &known, excluded: Vec::new(), must_differ: false }
+            .answer(&mut 0)
+    };
     found.entry(*text).or_insert_with(search).clone()
 }
 
-fn refine(patterns: [&[Piece<'_>]; 2], excluded: &[Vec<Piece<'_>>], must_differ: bool) -> Outcome {
-    // Leaving a key out needs certainty, so this machine is always exact.
-    let Some(excluded) = Machine::new(excluded, Precision::Exact) else { return Outcome::Unknown };
-    for precision in [Precision::Loose, Precision::Short, Precision::Exact] {
-        let [Some(a), Some(b)] = patterns.map(|pattern| Machine::new([pattern], precision)) else {
-            break;
+/// Which key to search for. A repeated parameter may hold another text in each place.
+pub(super) struct Question<'a> {
+    pub patterns: [&'a [Piece<'a>]; 2],
+    /// What is known of the parameters of each pattern.
+    pub known: &'a [Vec<Known<'a>>; 2],
+    pub excluded: Vec<&'a [Piece<'a>]>,
+    /// Whether the two patterns must divide the key differently.
+    pub must_differ: bool,
+}
+
+impl Question<'_> {
+    /// Adds the steps that it takes to `work`.
+    pub fn answer(&self, work: &mut usize) -> Outcome {
+        // Leaving a key out needs certainty, so this machine is always exact.
+        let Some(excluded) = Machine::new(&self.excluded, Precision::Exact) else {
+            return Outcome::Unknown;
         };
-        match (Search { machines: [&a, &b], excluded: &excluded, must_differ }).run() {
-            Outcome::Found(witness) if !is_real(&witness, patterns) => {}
-            outcome => return outcome,
+        for precision in [Precision::Loose, Precision::Short, Precision::Exact] {
+            let machine =
+                |side: usize| Machine::knowing([self.patterns[side]], precision, &self.known[side]);
+            let (Some(a), Some(b)) = (machine(0), machine(1)) else { break };
+            let search =
+                Search { machines: [&a, &b], excluded: &excluded, must_differ: self.must_differ };
+            match search.run(work) {
+                Outcome::Found(witness) if !is_real(&witness, self.patterns) => {}
+                outcome => return outcome,
+            }
         }
+        Outcome::Unknown
     }
-    Outcome::Unknown
 }
 
 /// Whether the runtime accepts each value of the witness.
@@ -100,12 +112,12 @@ struct Step {
 }
 
 impl Search<'_> {
-    fn run(&self) -> Outcome {
+    fn run(&self, work: &mut usize) -> Outcome {
         let start =
             State { at: (At::START, At::START), excluded: vec![At::START], differed: false };
         let mut seen: HashSet<_> = [start.clone()].into_iter().collect();
         let mut steps = vec![Step { state: start, byte: 0, previous: 0 }];
-        let (mut next, mut work) = (0, 0);
+        let (mut next, limit) = (0, *work + MAX_STEPS);
         while let Some(Step { state, .. }) = steps.get(next) {
             let (a, a_ends) = self.machines[0].expand(state.at.0);
             let (b, b_ends) = self.machines[1].expand(state.at.1);
@@ -130,8 +142,8 @@ impl Search<'_> {
                     moves.push((byte, State { at: edge.to, excluded, differed }));
                 }
             }
-            work += moves.len() * (1 + barred.len() / 16) + a.len() * b.len() / 16;
-            if work > MAX_STEPS {
+            *work += moves.len() * (1 + barred.len() / 16) + a.len() * b.len() / 16;
+            if *work > limit {
                 return Outcome::Unknown;
             }
             moves.sort_by_key(|&(byte, _)| ugliness(byte));

@@ -122,15 +122,6 @@ fn split<'a>(text: &'a str, span: &Span, report: &mut Report) -> Option<Split<'a
                 help,
             );
         }
-        if tail.iter().any(|&(earlier, _)| earlier == name) {
-            let message = format!("{} appears twice in this pattern", quoted(placeholder));
-            return fail(
-                "invalid-pattern",
-                placeholder,
-                message,
-                "give each parameter a name of its own",
-            );
-        }
         if tail.len() == MAX_PARAMS {
             let message = format!("this pattern has more than {MAX_PARAMS} parameters");
             return fail("limit", placeholder, message, "join some of them into one");

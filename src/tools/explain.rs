@@ -48,12 +48,7 @@ impl<'a> Explanation<'a> {
 
     /// The name and the value of each parameter, those of the prefix first.
     pub fn params(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.entry
-            .pattern
-            .params
-            .iter()
-            .map(|param| param.name.as_str())
-            .zip(self.values.iter().copied())
+        self.entry.pattern.by_argument(&self.values).map(|(param, text)| (&*param.name, *text))
     }
 
     /// Checks a string key's value, a member of a set, zset or list, or a message, as generated

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use keyplan::{Error, Finding, Registry};
+use keyplan::{Error, Finding, Registry, Report};
 
 use crate::support::Project;
 
@@ -20,7 +20,7 @@ fn random_type(random: &mut Rng) -> (String, Vec<String>) {
         1 => ("Word".into(), ["", "a", "a-", "1:"].map(str::to_owned).into()),
         _ => {
             let alphabet = ["a", "a1", "a-", "1-", "a:", "é1"][random.usize(..6)];
-            let (min, max) = (random.usize(1..=2), random.usize(2..=3));
+            let (min, max) = (random.usize(0..=2), random.usize(2..=3));
             let mut values = vec![String::new()];
             for at in (0..).take_while(|&at| at < 15) {
                 let longer: Vec<_> = values
@@ -33,7 +33,7 @@ fn random_type(random: &mut Rng) -> (String, Vec<String>) {
             values.retain(|value| (min..=max).contains(&value.chars().count()));
             (
                 format!(
-                    "{{ type: string, pattern: '[{alphabet}]+', min_len: {min}, max_len: {max} }}"
+                    "{{ type: string, pattern: '[{alphabet}]*', min_len: {min}, max_len: {max} }}"
                 ),
                 values,
             )
@@ -45,29 +45,40 @@ fn random_type(random: &mut Rng) -> (String, Vec<String>) {
 fn random_entry(random: &mut Rng) -> (String, BTreeMap<String, usize>) {
     let mut literal = || ["", "", "a", "-", ":", "1"][random.usize(..6)];
     let literals = [literal(), literal(), literal()];
-    let (mut pattern, mut params, mut keys) =
-        (format!("k{}", literals[0]), String::new(), vec![format!("k{}", literals[0])]);
-    for (index, then) in
-        literals[1..].iter().enumerate().take(random.usize(..=2).max(random.usize(..=1)))
-    {
-        let (ty, values) = random_type(random);
-        pattern += &format!("{{p{index}}}{then}");
-        params += &format!("p{index}: {ty}, ");
-        keys = keys
-            .iter()
-            .flat_map(|key| values.iter().map(move |value| format!("{key}{value}{then}")))
-            .collect();
+    let places =
+        [&[][..], &[0], &[0], &[0, 1], &[0, 1], &[0, 0], &[0, 1, 0], &[0, 0, 1], &[0, 1, 1]];
+    let places = places[random.usize(..places.len())];
+    let types: Vec<_> =
+        (0..2).filter(|n| places.contains(n)).map(|_| random_type(random)).collect();
+    let spell = |text: &dyn Fn(usize) -> String| {
+        let tail = places.iter().zip(literals).map(|(&n, then)| text(n) + then);
+        format!("k{}", tail.collect::<String>())
+    };
+    let pattern = spell(&|n| format!("{{p{n}}}"));
+    let params: String = (0..).zip(&types).map(|(n, (ty, _))| format!("p{n}: {ty}, ")).collect();
+    let mut choices = vec![Vec::new()];
+    for (_, values) in &types {
+        let longer = |chosen: &Vec<_>| {
+            values.iter().map(|v| [&chosen[..], &[v]].concat()).collect::<Vec<_>>()
+        };
+        choices = choices.iter().flat_map(longer).collect();
     }
     let mut counts = BTreeMap::new();
-    keys.into_iter().for_each(|key| *counts.entry(key).or_default() += 1);
+    for chosen in choices {
+        *counts.entry(spell(&|n| chosen[n].clone())).or_default() += 1;
+    }
     (format!("role: kv, key: '{pattern}', params: {{ {params} }}, value: u8, ttl: 1h"), counts)
 }
 
-fn findings(project: &Project, entries: &str) -> Vec<Finding> {
+fn load(project: &Project, entries: &str) -> Result<(Registry, Report), Error> {
     let yaml = format!(
         "version: 1\nname: t\ntypes:\n  Word: {{ enum: {{ '': {{}}, a: {{}}, a-: {{ rust_name: B }}, '1:': {{}} }} }}\nentries:\n{entries}"
     );
-    match Registry::load(project.write("registry.yaml", yaml).path("registry.yaml")) {
+    Registry::load(project.write("registry.yaml", yaml).path("registry.yaml"))
+}
+
+fn findings(project: &Project, entries: &str) -> Vec<Finding> {
+    match load(project, entries) {
         Ok(_) => Vec::new(),
         Err(Error::Findings(report)) => report.findings().to_vec(),
         Err(error) => panic!("{error}"),
@@ -116,7 +127,9 @@ fn overlap_and_ambiguity_agree_with_brute_force() {
                 "{rule} {expected:?} {found:?} in\n{entries}"
             );
             assert!(
-                finding.is_none_or(|finding| expected.contains(finding.witness().unwrap())),
+                finding.is_none_or(|finding| finding
+                    .witness()
+                    .is_some_and(|key| expected.contains(key))),
                 "{finding:?} in\n{entries}"
             );
             *seen.entry((rule, finding.is_some())).or_default() += 1;
@@ -150,5 +163,47 @@ fn real_types_are_told_apart() {
             Vec::from_iter(witness.map(Some)),
             "{first} and {second}"
         );
+    }
+}
+
+#[test]
+fn a_repeated_parameter_holds_one_text() {
+    let project = Project::empty();
+    for (first, second, witness) in [
+        ("p:{{{id}}}:{id}", "p:{{{x}}}:configuration", Some("p:{configuration}:configuration")),
+        ("p:{id}:{id}", "p:{x}:{y}", Some("p:a:a")),
+        ("p:{id}:{id}", "p:a:b", None),
+        ("p:{id}:{id}", "p:{n}:meta", None),
+        ("p:{id}-{id}:{x}", "q:{text}:{text}", None),
+        ("p:{id}:{text}:{id}", "q:{text}{text}", None),
+    ] {
+        let entries = [("a", first), ("b", second)].map(|(name, key)| {
+            format!("  {name}: {{ role: kv, key: '{key}', value: u8, ttl: 1h }}\n")
+        });
+        let found = findings(&project, &(entries.concat() + "params: { n: u64, text: string }"));
+        assert_eq!(
+            found.iter().map(Finding::witness).collect::<Vec<_>>(),
+            Vec::from_iter(witness.map(Some)),
+            "{first} and {second}"
+        );
+    }
+}
+
+#[test]
+fn the_matcher_agrees_with_brute_force() {
+    let (project, mut random) = (Project::empty(), Rng::with_seed(2));
+    for _ in 0..200 {
+        let [(entry, keys), (_, others)] = [(); 2].map(|()| random_entry(&mut random));
+        let entry = entry.replace("role: kv", "role: external").replace(", value: u8, ttl: 1h", "");
+        let registry = load(&project, &format!("  a: {{ {entry} }}")).unwrap().0;
+        let longer: Vec<_> =
+            keys.keys().flat_map(|key| ["a", "1"].map(|c| key.clone() + c)).collect();
+        for key in keys.keys().chain(others.keys()).chain(&longer) {
+            assert_eq!(
+                registry.explain_key(key).is_some(),
+                keys.contains_key(key),
+                "{key} in {entry}"
+            );
+        }
     }
 }

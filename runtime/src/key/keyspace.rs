@@ -77,21 +77,20 @@ impl Keyspace {
         let (prefix, parts) = captures.split_at(usize::from(spec.template.prefix.is_some()));
         let mut text = prefix.concat() + other.template.head;
         for param in other.template.params {
-            let place = spec.template.params.iter().position(|own| own.name == param.name)?;
-            text.extend([*parts.get(place)?, param.then]);
+            text.extend([*parts.get(spec.template.argument(param.name)?)?, param.then]);
         }
         self.check(other, &text).is_ok().then_some(text)
     }
 
-    /// The text of each part of `key`, with the whole prefix as one.
+    /// The text of each part of `key`, with the whole prefix as one, and no repeats.
     pub(super) fn captures<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
-        let mut spans =
-            self.matcher().captures(key, |index| self.specs[index].name == spec.name)?;
-        if let Some(prefix) = spec.template.prefix {
-            let end = spans.get(prefix.params.len() - 1)?.end + prefix.params.last()?.then.len();
-            spans.splice(..prefix.params.len(), std::iter::once(0..end));
-        }
-        spans.into_iter().map(|span| key.get(span)).collect()
+        let spans = self.matcher().captures(key, |index| self.specs[index].name == spec.name)?;
+        let shared = spec.template.prefix.map_or(&[][..], |prefix| prefix.params);
+        let (shared_spans, own) = spans.split_at_checked(shared.len())?;
+        let prefix = shared_spans.last().zip(shared.last());
+        let prefix = prefix.map(|(span, param)| 0..span.end + param.then.len());
+        let own = spec.template.arguments().map(|(place, _)| own[place].clone());
+        prefix.into_iter().chain(own).map(|span| key.get(span)).collect()
     }
 }
 

@@ -1,32 +1,10 @@
 //! Matches a key against many patterns at once, with a trie.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
-use std::ops::Range;
 
-use super::{RESERVED, Rule};
-
-/// A piece of a pattern.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Piece<'a> {
-    /// Literal text.
-    Literal(&'a str),
-    /// A parameter, with its name.
-    Param(&'a str, Rule),
-}
-
-/// Shows the piece as a registry spells it.
-impl fmt::Display for Piece<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Literal(text) => f.write_str(&text.replace('{', "{{").replace('}', "}}")),
-            Self::Param(name, _) => write!(f, "{{{name}}}"),
-        }
-    }
-}
-
-/// Where each parameter lies in a key, in pattern order.
-pub type Captures = Vec<Range<usize>>;
+use super::companion::RESERVED;
+use super::repeats::{Captures, Repeating};
+use super::rule::{Piece, Rule};
 
 /// A set of patterns. Each is known by the order in which it was added.
 #[derive(Debug)]
@@ -34,6 +12,8 @@ pub struct Matcher {
     nodes: Vec<Node>,
     /// For each pattern, the patterns that it yields to, sorted.
     yields_to: Vec<Vec<usize>>,
+    /// For each pattern with a repeated parameter, what the trie cannot check.
+    repeating: Vec<Option<Repeating>>,
 }
 
 #[derive(Debug, Default)]
@@ -51,10 +31,12 @@ impl Matcher {
     pub fn new<'a, P: IntoIterator<Item = Piece<'a>>>(
         patterns: impl IntoIterator<Item = (P, Vec<usize>)>,
     ) -> Self {
-        let mut matcher = Self { nodes: vec![Node::default()], yields_to: Vec::new() };
+        let mut matcher =
+            Self { nodes: vec![Node::default()], yields_to: Vec::new(), repeating: Vec::new() };
         let mut param_edges = HashMap::new();
         for (index, (pieces, mut yields_to)) in patterns.into_iter().enumerate() {
-            let mut at = 0;
+            let (pieces, mut at) = (Vec::from_iter(pieces), 0);
+            matcher.repeating.push(Repeating::new(&pieces));
             for piece in pieces {
                 at = match piece {
                     Piece::Literal(text) => matcher.add_literal(at, text.as_bytes()),
@@ -136,11 +118,13 @@ impl Matcher {
 
     /// The parameters of `key` under the first pattern that it fits and that is `wanted`.
     pub fn captures(&self, key: &str, mut wanted: impl FnMut(usize) -> bool) -> Option<Captures> {
-        let mut captures = Vec::new();
-        self.search(key, Some(&mut captures), &mut wanted).then(|| {
-            captures.reverse();
-            captures
-        })
+        let (mut captures, mut found) = (Vec::new(), None);
+        self.search(key, Some(&mut captures), &mut |pattern| {
+            found = wanted(pattern).then_some(pattern);
+            found.is_some()
+        });
+        captures.reverse();
+        self.repeating[found?].as_ref().map_or(Some(captures), |pattern| pattern.captures(key))
     }
 
     /// Offers each pattern that `key` fits to `stop`, until that gives `true`.
@@ -151,6 +135,10 @@ impl Matcher {
         captures: Option<&mut Captures>,
         stop: &mut impl FnMut(usize) -> bool,
     ) -> bool {
+        let stop = &mut |pattern: usize| {
+            self.repeating[pattern].as_ref().is_none_or(|own| own.captures(key).is_some())
+                && stop(pattern)
+        };
         Search { nodes: &self.nodes, key, captures, stop, failures: 0, failed: None }.from(0, 0)
     }
 }
@@ -208,7 +196,7 @@ impl<F: FnMut(usize) -> bool> Search<'_, F> {
     #[inline(always)]
     fn param(&mut self, rule: &Rule, next: usize, start: usize) -> bool {
         let bytes = self.key.as_bytes();
-        for end in possible_ends(rule, bytes, start).rev() {
+        for end in rule.possible_ends(bytes, start).rev() {
             if !self.nodes[next].may_go_on(bytes.get(end))
                 || self.failed.as_ref().is_some_and(|failed| failed.contains(&(next, end)))
             {
@@ -246,26 +234,5 @@ fn starts_with(text: &[u8], label: &[u8]) -> bool {
                 & (start.last_chunk::<4>() == label.last_chunk())
         }
         _ => start.iter().zip(label).all(|(a, b)| a == b),
-    }
-}
-
-/// Where a parameter that starts at `start` could end.
-#[inline(always)]
-fn possible_ends(rule: &Rule, key: &[u8], start: usize) -> Range<usize> {
-    let within = |min: usize, max: usize| {
-        start.saturating_add(min)..start.saturating_add(max).min(key.len()) + 1
-    };
-    match rule {
-        Rule::Text(text) => {
-            let run = text.charset.run_end(key, start) - start;
-            within(text.len.min, run.min(text.len.max.saturating_mul(4)))
-        }
-        Rule::Int(_) => {
-            let run = key[start..].iter().take(40).take_while(|b| matches!(b, b'0'..=b'9' | b'-'));
-            within(1, run.count())
-        }
-        Rule::Uuid => within(36, 36),
-        Rule::Date => within(10, 10),
-        Rule::OneOf(values) => within(0, values.iter().map(|v| v.len()).max().unwrap_or(0)),
     }
 }

@@ -1,5 +1,8 @@
 //! The Rust values that a key is built from, and parsed back into.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use jiff::civil::Date;
 use uuid::Uuid;
 
@@ -53,6 +56,23 @@ impl Part for str {
 impl<'a> FromPart<'a> for &'a str {
     fn from_part(text: &'a str) -> Option<Self> {
         Some(text)
+    }
+}
+
+impl Part for String {
+    fn write(&self, text: &mut Text) {
+        text.push(self);
+    }
+
+    fn fits(&self, rule: &Rule) -> bool {
+        rule.accepts(self)
+    }
+}
+
+/// An application's own type may refuse text that the pattern allows.
+impl<T: FromStr> FromPart<'_> for Result<T, Invalid> {
+    fn from_part(text: &str) -> Option<Self> {
+        Some(codec::parse_own(text))
     }
 }
 
@@ -145,8 +165,38 @@ impl<'a, P: FromPart<'a>> FromParts<'a> for P {
 /// A tuple of parts, taken apart into its first and the rest.
 #[doc(hidden)]
 pub trait Shift {
-    type First: Part;
+    type First;
     type Rest;
+
+    fn part(first: Self::First) -> Result<impl Part, Invalid>;
+}
+
+/// What a caller passes for one part.
+#[doc(hidden)]
+pub trait Argument {
+    type Given;
+
+    fn part(given: Self::Given) -> Result<impl Part, Invalid>;
+}
+
+impl<P: Part> Argument for P {
+    type Given = P;
+
+    fn part(part: P) -> Result<impl Part, Invalid> {
+        Ok(part)
+    }
+}
+
+/// A part that has a `rust_type`. The caller passes a `&T`.
+#[derive(Debug)]
+pub struct Displayed<'a, T>(std::marker::PhantomData<&'a T>);
+
+impl<'a, T: Display> Argument for Displayed<'a, T> {
+    type Given = &'a T;
+
+    fn part(value: &'a T) -> Result<impl Part, Invalid> {
+        codec::display(value)
+    }
 }
 
 #[cold]
@@ -214,9 +264,13 @@ macro_rules! tuples {
             }
         }
 
-        impl<$first: Part, $($rest),*> Shift for ($first, $($rest),*) {
-            type First = $first;
+        impl<$first: Argument, $($rest),*> Shift for ($first, $($rest),*) {
+            type First = $first::Given;
             type Rest = ($($rest,)*);
+
+            fn part(first: Self::First) -> Result<impl Part, Invalid> {
+                $first::part(first)
+            }
         }
 
         tuples!($($rest)*);

@@ -1,8 +1,8 @@
 //! Patterns, and what their parameters may hold.
 
 use std::fmt;
+use std::ops::Range;
 
-use super::Piece;
 use crate::codec::{self, Decode, Int, UUID, Wide};
 
 /// The texts that a parameter of a key may hold.
@@ -61,6 +61,28 @@ impl Rule {
             Self::OneOf(values) => values.contains(&text),
         }
     }
+
+    /// Where a parameter that starts at `start` could end.
+    #[inline(always)]
+    pub(super) fn possible_ends(&self, key: &[u8], start: usize) -> Range<usize> {
+        let within = |min: usize, max: usize| {
+            start.saturating_add(min)..start.saturating_add(max).min(key.len()) + 1
+        };
+        match self {
+            Self::Text(text) => {
+                let run = text.charset.run_end(key, start) - start;
+                within(text.len.min, run.min(text.len.max.saturating_mul(4)))
+            }
+            Self::Int(_) => {
+                let run =
+                    key[start..].iter().take(40).take_while(|b| matches!(b, b'0'..=b'9' | b'-'));
+                within(1, run.count())
+            }
+            Self::Uuid => within(36, 36),
+            Self::Date => within(10, 10),
+            Self::OneOf(values) => within(0, values.iter().map(|v| v.len()).max().unwrap_or(0)),
+        }
+    }
 }
 
 impl fmt::Display for Rule {
@@ -75,6 +97,25 @@ impl fmt::Display for Rule {
     }
 }
 
+/// A piece of a pattern.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Piece<'a> {
+    /// Literal text.
+    Literal(&'a str),
+    /// A parameter, with its name. Two of one name hold the same text, unless the name is empty.
+    Param(&'a str, Rule),
+}
+
+/// Shows the piece as a registry spells it.
+impl fmt::Display for Piece<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Literal(text) => f.write_str(&text.replace('{', "{{").replace('}', "}}")),
+            Self::Param(name, _) => write!(f, "{{{name}}}"),
+        }
+    }
+}
+
 /// A generated pattern: literal text, then each parameter with the literal text after it.
 #[derive(Debug, Clone, Copy)]
 pub struct Template {
@@ -82,7 +123,7 @@ pub struct Template {
     pub prefix: Option<&'static Template>,
     /// The text before the first parameter.
     pub head: &'static str,
-    /// The parameters, in order.
+    /// The parameters, in order. One that repeats is listed at each of its places.
     pub params: &'static [Param],
 }
 
@@ -103,6 +144,19 @@ pub const fn param(name: &'static str, rule: Rule, then: &'static str) -> Param 
 }
 
 impl Template {
+    /// Each parameter once, with the index of its first place.
+    pub fn arguments(&self) -> impl Iterator<Item = (usize, &Param)> + Clone {
+        let is_first = |&(place, param): &(usize, &Param)| {
+            self.params[..place].iter().all(|earlier| earlier.name != param.name)
+        };
+        self.params.iter().enumerate().filter(is_first)
+    }
+
+    /// Which of the arguments the parameter `name` is.
+    pub(super) fn argument(&self, name: &str) -> Option<usize> {
+        self.arguments().position(|(_, param)| param.name == name)
+    }
+
     /// The literal texts and the parameters in order, the prefix's included.
     pub fn pieces(&self) -> Vec<Piece<'static>> {
         let mut pieces = self.prefix.map(Self::pieces).unwrap_or_default();

@@ -28,10 +28,12 @@ impl<E: Entry, Open> Selection<E, Open> {
     {
         let template = &E::SPEC.template;
         let fixed = self.fixed.and_then(|mut fixed| {
+            let part = Open::part(part)?;
             let param = fixed
                 .len()
                 .checked_sub(usize::from(template.prefix.is_some()))
-                .and_then(|index| template.params.get(index));
+                .and_then(|index| template.arguments().nth(index))
+                .map(|(_, param)| param);
             if let Some(param) = param.filter(|param| !part.fits(&param.rule)) {
                 return Err(unfit(param.name, &param.rule));
             }
@@ -53,8 +55,9 @@ impl<E: Entry, Open> Selection<E, Open> {
         });
         pieces.push(Piece::Literal(template.head));
         for param in template.params {
+            let text = template.argument(param.name).and_then(|index| fixed.clone().nth(index));
             pieces.extend([
-                fixed.next().unwrap_or(Piece::Param(param.name, param.rule)),
+                text.unwrap_or(Piece::Param(param.name, param.rule)),
                 Piece::Literal(param.then),
             ]);
         }

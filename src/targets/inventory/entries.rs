@@ -30,7 +30,7 @@ pub(super) fn section(
         "Example",
         example.as_deref().filter(|_| !entry.pattern.params.is_empty()).map(cell_code),
     );
-    for param in &entry.pattern.params {
+    for param in entry.pattern.arguments() {
         let description = param
             .description
             .as_deref()

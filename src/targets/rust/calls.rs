@@ -4,19 +4,22 @@ use keyplan_runtime::{Role, Ttl};
 
 use super::fallible::is_fallible;
 use super::names::Named;
+use super::printer::has_rust_type;
 use crate::model::{Cache, Entry, Kind, Kv, Param, Registry, Shape, Type};
 
 /// The Rust that builds one of the entry's keys, such as `UserFlux::new(&user_id)`.
 pub(crate) fn constructor_call(registry: &Registry, entry: &Entry) -> String {
     let argument = |param: &Param| match &param.ty {
-        ty @ (Type::Named(_) | Type::Narrowed(..)) if registry.types.resolve(ty) != ty => {
+        ty @ (Type::Named(_) | Type::Narrowed(..))
+            if registry.types.resolve(ty) != ty || has_rust_type(registry, ty) =>
+        {
             format!("&{}", param.rust())
         }
         _ => param.rust().to_string(),
     };
     let prefix = entry.takes_prefix().then(|| "&prefix".to_owned());
     let arguments: Vec<_> =
-        prefix.into_iter().chain(entry.own_pattern.params.iter().map(argument)).collect();
+        prefix.into_iter().chain(entry.own_pattern.arguments().map(argument)).collect();
     let fallible = if is_fallible(registry, entry) { "?" } else { "" };
     format!("{}::new({}){fallible}", entry.declared.rust(), arguments.join(", "))
 }

@@ -108,11 +108,12 @@ fn check_names(registry: &Registry, report: &mut Report) {
             check_distinct(kept.into_iter().chain(fields), report);
         }
     }
-    let prefix = registry.prefix_span.iter().map(|span| (&registry.prefix.params[..], span));
-    for (params, span) in
-        registry.entries.iter().map(|e| (&e.own_pattern.params[..], &e.pattern_span)).chain(prefix)
+    let prefix = registry.prefix_span.iter().map(|span| (&registry.prefix, span));
+    for (pattern, span) in
+        registry.entries.iter().map(|e| (&e.own_pattern, &e.pattern_span)).chain(prefix)
     {
-        let names: Vec<_> = params.iter().map(Named::rust).collect();
+        let params: Vec<_> = pattern.arguments().collect();
+        let names: Vec<_> = params.iter().map(|param| param.rust()).collect();
         for (index, name) in names.iter().enumerate() {
             if let Some(earlier) = names[..index].iter().position(|earlier| earlier == name) {
                 let message = format!(
