@@ -21,6 +21,7 @@ use crate::{Error, Level, Registry, Report};
 pub struct Build {
     registry: PathBuf,
     file_name: PathBuf,
+    service: Option<String>,
     warnings: Warnings,
     scan: Scan,
 }
@@ -50,6 +51,7 @@ impl Build {
         Self {
             registry: registry.into(),
             file_name: "keyplan.rs".into(),
+            service: None,
             warnings: Warnings::Shown,
             scan: Scan::default(),
         }
@@ -58,6 +60,13 @@ impl Build {
     /// Writes another file in `$OUT_DIR`, for a crate that has several registries.
     pub fn file_name(mut self, name: impl Into<PathBuf>) -> Self {
         self.file_name = name.into();
+        self
+    }
+
+    /// Generates only what one service uses, so that the crate needs no other service's own types.
+    /// The whole registry is still checked.
+    pub fn service(mut self, name: impl Into<String>) -> Self {
+        self.service = Some(name.into());
         self
     }
 
@@ -106,7 +115,11 @@ impl Build {
             _ => {}
         }
         // Cargo runs a failed build script again, so a half-written file is never compiled.
-        let (path, rust) = (Path::new(&out_dir).join(&self.file_name), registry.to_rust());
+        let path = Path::new(&out_dir).join(&self.file_name);
+        let rust = match &self.service {
+            Some(service) => registry.to_rust_for(service)?,
+            None => registry.to_rust(),
+        };
         if !fs::read(&path).is_ok_and(|old| old == rust.as_bytes()) {
             fs::write(&path, rust).map_err(|error| Error::io("write", &path, &error))?;
         }

@@ -49,7 +49,12 @@ impl Registry {
 
     /// The generated Rust, as one file that can be a module or be included in one.
     pub fn to_rust(&self) -> String {
-        targets::rust::module(self)
+        targets::rust::module(self, &self.everything())
+    }
+
+    /// The same, with only what one service uses.
+    pub fn to_rust_for(&self, service: &str) -> Result<String, Error> {
+        Ok(targets::rust::module(self, &self.used_by(self.service(service)?)))
     }
 
     /// The inventory.

@@ -27,7 +27,7 @@ types:
       "a\"b\\c\n": string?
       "$": u8?
       turn: Box?
-  Result: { enum: { "=": {}, ">": { description: *nasty }, "": {}, self: {}, "3": {}, Err: {}, NO: {}, "010": { rust_name: Octal } } }
+  Result: { enum: { "=": {}, ">": { description: *nasty }, "": {}, self: {}, "3": {}, Err: {}, NO: {}, "010": { rust_name: Octal }, rule: { rust_name: RULE }, values: { rust_name: VALUES } } }
   String: { type: string, max_len: 8 }
   Vec: list<Option>
   Box: { fields: { some: Some?, default: Default? } }

@@ -156,6 +156,8 @@ entries:
   tagged: { <<: *key, key: "q:{{{name}}}:{rest}", params: { name: string, rest: string } }
   spaced: { <<: *key, key: "s:{space}:{name}", params: { space: Namespace, name: { type: segment, min_len: 0 } } }
   long: { <<: *key, key: "l:{name}", params: { name: { type: segment, max_len: 600 } } }
+  twice: { <<: *key, key: "p:{{{id}}}:{n}:{id}", params: { n: u8 } }
+  doubled: { <<: *key, key: "dd:{id}-{id}" }
   job: { <<: *key, key: "bull:{queue}:{job_id}", yields_to: [meta] }
   meta: { <<: *key, key: "bull:{queue}:meta" }
   owned: { <<: *key, key: "keyplan:{rest}", params: { rest: string } }

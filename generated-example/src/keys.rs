@@ -709,7 +709,7 @@ mod generated {
     /// - Value: `BillingEvent`
     /// - Source of truth: Postgres, table flux_ledger
     /// - Owner: billing
-    /// - Operations: `append`, `range`, `rev_range`, `len`, `consumer`, `dead_letters`, `retry_dead_letter`, `discard_dead_letter`
+    /// - Operations: `append`, `range`, `rev_range`, `len`, `backlog`, `consumer`, `dead_letters`, `retry_dead_letter`, `discard_dead_letter`
     #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct BillingEvents {
         key: rt::Key<Self, kind::Stream<kind::Groups>, ttl::Never>,

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 use crate::Spec;
 use crate::codec::{Codec, Flat};
-use crate::key::{Any, FromText};
+use crate::keyspace::Any;
+use crate::member::FromStored;
+use crate::pattern::FromText;
 
 /// An entry of a registry. Its values are the keys (or channels) that fit the entry's pattern.
 pub trait Entry: FromText + Send + Sync + 'static {
@@ -28,6 +30,13 @@ pub trait Stored: Entry {
 
     /// Reads, writes and validates the value.
     fn codec() -> impl Codec<Value = Self::Value, Input = Self::Input>;
+}
+
+/// A set or a sorted set.
+pub trait Members: Stored {
+    /// What a read gives for a member that stays in Redis. It is a [`Member`](crate::Member) if
+    /// the value has more than one spelling.
+    type Member: FromStored<Self::Value>;
 }
 
 /// An entry whose value is spread over the fields of a hash or of a stream entry.

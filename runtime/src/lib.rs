@@ -10,18 +10,22 @@ pub mod codec;
 mod entry;
 mod invalid;
 pub mod key;
+mod keyspace;
 pub mod kind;
 mod macros;
+mod member;
+mod pattern;
 mod regex;
 mod simd;
 mod spec;
 pub mod ttl;
 
-pub use codec::{BytesCodec, Json};
-pub use entry::{Counts, Deduplicated, Entry, Holds, Spread, Stored, Unsharded};
+pub use codec::{BytesCodec, Json, UnknownFields};
+pub use entry::{Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded};
 pub use invalid::Invalid;
 pub use jiff::{self, Timestamp, civil::Date};
 pub use key::{Key, Selection};
+pub use member::{AsMember, Member};
 pub use regex::{Regex, RegexError};
 pub use serde;
 pub use spec::{Retain, Role, Spec, Ttl, TtlFrom};
@@ -82,7 +86,7 @@ fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 #[doc(hidden)]
 pub mod v2 {
     pub use crate::codec::*;
-    pub use crate::key::{Rule, build, param, try_build};
+    pub use crate::key::{Displayed, Rule, build, param, try_build};
     pub use crate::*;
     pub use std::collections::BTreeMap;
     pub use std::time::Duration;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Entry;
-use crate::key::{Param, Template};
+use crate::pattern::{Param, Template};
 
 /// What an entry is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -134,8 +133,8 @@ impl Spec {
     }
 
     #[doc(hidden)]
-    pub const fn after<Prefix: Entry>(mut self) -> Self {
-        self.template.prefix = Some(&Prefix::SPEC.template);
+    pub const fn after(mut self, prefix: &'static Self) -> Self {
+        self.template.prefix = Some(&prefix.template);
         self
     }
 

@@ -132,6 +132,10 @@ pub(super) struct Gen {
     #[arg(long, value_name = "FILE")]
     pub rust: Option<PathBuf>,
 
+    /// Generate only the code that this service uses
+    #[arg(long, value_name = "NAME")]
+    pub service: Option<String>,
+
     /// Where the inventory goes
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,

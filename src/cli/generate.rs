@@ -45,7 +45,10 @@ pub(super) fn run(
     let (rust, markdown) = thread::scope(|scope| {
         let markdown =
             scope.spawn(|| markdown.map(|path| Output::new(path, registry.to_markdown())));
-        let rust = rust.map(|path| Output::new(path, registry.to_rust()));
+        let rust = rust.map(|path| match &options.service {
+            Some(service) => Output::new(path, registry.to_rust_for(service)?),
+            None => Output::new(path, registry.to_rust()),
+        });
         (rust, markdown.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let outputs = rust.into_iter().chain(markdown).collect::<Result<Vec<_>, _>>()?;

@@ -169,6 +169,11 @@ impl Entry {
         matches!(self.shape(), Some(Shape::String | Shape::Record))
     }
 
+    /// Whether it is a set or a sorted set, whose members Redis compares as bytes.
+    pub fn has_members(&self) -> bool {
+        matches!(self.shape(), Some(Shape::Set | Shape::SortedSet))
+    }
+
     /// Whether a key of this entry can be without a TTL.
     pub fn can_live_forever(&self) -> bool {
         !self.is_channel()

@@ -10,6 +10,7 @@ mod kind;
 mod pattern;
 mod script;
 mod service;
+mod subset;
 mod types;
 mod validate;
 
@@ -29,6 +30,7 @@ pub(crate) use kind::{
 pub(crate) use pattern::{Param, Pattern};
 pub(crate) use script::{Argument, Script, ScriptId, ScriptKey};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
+pub(crate) use subset::Subset;
 pub(crate) use types::{
     Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Unknown,
     Variant,

@@ -6,7 +6,9 @@ use std::time::Duration;
 use keyplan_runtime::key::Piece;
 
 use super::{Declaration, Entry, EntryId, Pattern, Registry, ScriptId};
+use crate::Error;
 use crate::diagnostic::Span;
+use crate::text::{list, quoted};
 
 #[derive(Debug)]
 pub(crate) struct Service {
@@ -96,6 +98,20 @@ pub(crate) struct Users<'a> {
 }
 
 impl Registry {
+    /// The service that a user has named.
+    pub(crate) fn service(&self, name: &str) -> Result<&Service, Error> {
+        self.services.iter().find(|service| service.name() == name).ok_or_else(|| {
+            let help = match self.services.is_empty() {
+                true => "declare it under `services`".into(),
+                false => format!(
+                    "the services are {}",
+                    list(self.services.iter().map(Service::name), "and")
+                ),
+            };
+            Error::failed(format!("there is no service {}", quoted(name)), help)
+        })
+    }
+
     /// The users of each entry, by its index, with those that use it through a script.
     pub(crate) fn users(&self) -> Vec<Users<'_>> {
         let mut users = vec![Users::default(); self.entries.len()];

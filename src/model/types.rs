@@ -269,6 +269,15 @@ impl Types {
             || matches!(self.definition(ty), Some(Definition::Extern { codec: Some(_), .. }))
     }
 
+    /// Whether a member that reads as some value can only have the bytes that a write gives it.
+    pub fn has_one_spelling(&self, ty: &Type, as_json: bool) -> bool {
+        !as_json
+            && (matches!(
+                self.resolve(ty),
+                Type::Text(_) | Type::Bytes(_) | Type::Int(..) | Type::Date
+            ) || matches!(self.definition(ty), Some(Definition::Enum(_))))
+    }
+
     /// Whether `ty` is text, not JSON, when it is a whole Redis string.
     pub fn has_plain_form(&self, ty: &Type) -> bool {
         match self.resolve(ty) {

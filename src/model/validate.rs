@@ -198,6 +198,11 @@ impl Types {
                     (true, Some(json)) => codec::or_default(validator, json).decode_json(bytes),
                     (false, Some(json)) => codec::or_default(validator, json).read_plain(bytes),
                     (true, None) => validator.decode_json(bytes),
+                    (false, None)
+                        if entry.has_members() && matches!(validator.ty, Type::Int(..)) =>
+                    {
+                        codec::digits_only(validator).read_plain(bytes)
+                    }
                     (false, None) => validator.read_plain(bytes),
                 }
             }

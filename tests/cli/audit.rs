@@ -240,3 +240,67 @@ fn a_cache_s_ttl_is_held_to_its_max_and_not_to_its_default() {
         assert!(inventory.contains(words), "{inventory}");
     }
 }
+
+#[test]
+fn members_in_another_spelling_are_reported() {
+    let server = Redis::start();
+    let types = "types:
+  Job: { fields: { id: u64, at: timestamp?, tags: { type: map<f64>, default: {} } } }
+  Open: { unknown_fields: keep, fields: { id: { type: u8, as: string } } }
+  Event: { tag: kind, variants: { job: Job, ping: {} } }
+  State: { tagging: external, variants: { Done: Open, Lost: {} } }";
+    let cases: &[(&str, &[&str], &[&str])] = &[
+        ("string", &["A é"], &[]),
+        ("bool", &["1"], &["true"]),
+        (
+            "uuid",
+            &["0b8f6c1e-5d2a-4c7b-9e3f-1a2b3c4d5e6f"],
+            &["0B8F6C1E-5D2A-4C7B-9E3F-1A2B3C4D5E6F"],
+        ),
+        ("list<string?>", &[r#"["é",null]"#], &[r#"["\u00e9"]"#, "{}", "[ ]"]),
+        (
+            "Job",
+            &[r#"{"id":1,"tags":{}}"#, r#"{"id":1,"at":"2026-03-04T05:06:00Z","tags":{"a":1.0}}"#],
+            &[
+                r#"{"id": 1, "tags": {}}"#,
+                r#"{"tags":{},"id":1}"#,
+                r#"{"id":1}"#,
+                r#"{"id":1.0,"tags":{}}"#,
+                r#"{"id":1,"tags":{},"z":0}"#,
+                r#"{"id":1,"at":null,"tags":{}}"#,
+                r#"{"id":1,"at":"2026-03-04T05:06:00.000Z","tags":{}}"#,
+                r#"{"id":1,"tags":{"b":1.0,"a":1.0}}"#,
+            ],
+        ),
+        (
+            "Open",
+            &[r#"{"id":"1"}"#, r#"{"id":"1","z":[1, 2]}"#],
+            &[r#"{"id":1}"#, r#"{"z":1,"id":"1"}"#],
+        ),
+        ("Event", &[r#"{"kind":"ping"}"#], &[r#"{"id":1,"tags":{},"kind":"job"}"#]),
+        (
+            "State",
+            &[r#""Lost""#, r#"{"Done":{"id":"1"}}"#],
+            &[r#"{"Lost":{}}"#, r#"{"Done": {"id":"1"}}"#],
+        ),
+    ];
+    let mut entries = String::new();
+    for (n, (ty, own, foreign)) in cases.iter().enumerate() {
+        for (name, members) in [("own", own), ("foreign", foreign)] {
+            entries += &format!(
+                "  {name}{n}: {{ role: kv, structure: set, key: '{name}{n}:{{id}}', value: '{ty}', ttl: none, source: a }}\n"
+            );
+            for (id, member) in members.iter().enumerate() {
+                command(&format!("SADD {name}{n}:{id}"))
+                    .arg(member)
+                    .exec(&mut server.connection())
+                    .unwrap();
+            }
+        }
+    }
+    let project = Project::with(&format!("version: 1\nname: t\n{types}\nentries:\n{entries}"));
+    let run = audit(&project, &server.url()).exits(0);
+    let foreign: usize = cases.iter().map(|(.., foreign)| foreign.len()).sum();
+    assert_eq!(counts(&run), json!({ "foreign-spelling": foreign }));
+    assert!(!run.stdout.contains("of `own"), "{}", run.stdout);
+}

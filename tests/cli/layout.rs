@@ -118,6 +118,14 @@ fn no_modules_of_the_generator_import_each_other() {
 }
 
 #[test]
+fn no_modules_of_the_runtime_import_each_other() {
+    let pairs = Crate::read("runtime/src").dependencies();
+    let uses = |from: &str, to: &str| pairs.contains(&(from.into(), to.into()));
+    assert!(uses("key", "entry") && uses("pattern", "codec"));
+    assert_eq!(circles(pairs), BTreeSet::new());
+}
+
+#[test]
 fn only_the_rust_target_knows_how_rust_is_written() {
     let root = Path::new(ROOT).join("src");
     let target = root.join("targets/rust");

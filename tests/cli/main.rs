@@ -16,4 +16,5 @@ mod limits;
 mod manual;
 mod proof;
 mod scan;
+mod services;
 mod support;

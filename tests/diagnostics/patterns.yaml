@@ -5,7 +5,6 @@ entries:
   a: { role: external, key: "a:{id" }
   b: { role: external, key: "b}" }
   c: { role: external, key: "c:{}" }
-  d: { role: external, key: "d:{id}:{id}" }
   e: { role: external, key: "e:{env}" }
   f: { role: external, key: "" }
   g: { role: external, key: "keyplan:{{x}}", prefix: false }

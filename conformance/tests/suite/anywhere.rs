@@ -126,6 +126,16 @@ impl Anywhere {
         self.call::<()>(line).await;
     }
 
+    /// Runs one command whose words may hold spaces.
+    pub async fn send_words(&self, words: &[&str]) {
+        let mut command = redis::cmd(words[0]);
+        command.arg(&words[1..]);
+        match self.plain.clone() {
+            Plain::Node(mut node) => command.exec_async(&mut node).await.unwrap(),
+            Plain::Cluster(mut cluster) => command.exec_async(&mut cluster).await.unwrap(),
+        }
+    }
+
     pub async fn millis_left(&self, key: &impl std::fmt::Display) -> i64 {
         self.call(format!("PTTL {key}")).await
     }

@@ -115,6 +115,8 @@ fn build(entry: &str, parts: &[&str]) -> Result<String, Invalid> {
         ("tagged", [name, rest]) => Tagged::new(name, rest)?.to_string(),
         ("spaced", [space, name]) => Spaced::new(&part(space), name)?.to_string(),
         ("long", [name]) => Long::new(name)?.to_string(),
+        ("twice", [id, n]) => Twice::new(id, part(n))?.to_string(),
+        ("doubled", [id]) => Doubled::new(id)?.to_string(),
         ("job", [queue, id]) => Job::new(queue, id)?.to_string(),
         ("owned", [rest]) => Owned::new(rest)?.to_string(),
         _ => panic!("`{entry}` is not listed"),

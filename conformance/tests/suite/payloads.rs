@@ -233,7 +233,7 @@ fn awkward_names_are_unchanged_on_the_wire() {
     let json = r#"{"\"type\"":"None","tag":1,"f":2,"clone":3,"len":4,"_index":5}"#;
     assert_eq!(awkward::Self_::from_json(json).unwrap().to_json().unwrap(), json.as_bytes());
     assert_eq!(
-        awkward::Result::ALL[6..].iter().map(|value| value.as_str()).collect::<Vec<_>>(),
+        awkward::Result::ALL[6..8].iter().map(|value| value.as_str()).collect::<Vec<_>>(),
         ["NO", "010"]
     );
 }

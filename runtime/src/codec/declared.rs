@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::{Codec, Decode, Form, Reader, STRING, Writer};
+use super::{Codec, Decode, Form, Reader, STRING, Writer, one_of};
 use crate::Invalid;
 
 /// A generated newtype, enum, record or union.
@@ -131,23 +131,6 @@ pub trait Enum: Copy + 'static {
 
     /// The value on the wire.
     fn value(self) -> &'static str;
-}
-
-/// The index of `text` among the `values` of an enum or of a union's tag.
-#[inline(always)]
-pub(crate) fn one_of<S: AsRef<str>>(text: Option<&[u8]>, values: &[S]) -> Result<usize, Invalid> {
-    let index = values.iter().position(|value| Some(value.as_ref().as_bytes()) == text);
-    index.ok_or_else(|| Invalid::new(describe_choice(values)))
-}
-
-#[cold]
-pub(crate) fn describe_choice<S: AsRef<str>>(values: &[S]) -> String {
-    const SHOWN: usize = 12;
-    let shown: Vec<_> = values.iter().take(SHOWN).map(|v| format!("`{}`", v.as_ref())).collect();
-    match values.len().saturating_sub(SHOWN) {
-        0 => format!("one of {}", shown.join(", ")),
-        more => format!("one of {} and {more} more", shown.join(", ")),
-    }
 }
 
 /// Reads one of a list of values, as its index.

@@ -5,7 +5,8 @@ use std::borrow::Borrow;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::record::{Name, Record, Sink, Source, Turn, Walk};
+use super::record::{Record, Turn, Walk};
+use super::source::{Name, Sink, Source};
 use super::{Codec, Declared, Decode, Map, Newtype, Of, Reader, Wrap, Writer, one_of, utf8};
 use crate::Invalid;
 

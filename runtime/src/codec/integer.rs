@@ -6,66 +6,8 @@ use serde::Serializer;
 
 use super::field::write_through;
 use super::number::Number;
-use super::{Codec, Decode, Reader, Writer};
+use super::{Codec, Decode, Reader, Wide, Writer};
 use crate::Invalid;
-
-/// An integer of any of the registry's types, from `i128::MIN` to `u128::MAX`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Wide {
-    /// Below zero.
-    Negative(i128),
-    /// Zero or above.
-    Natural(u128),
-}
-
-impl Wide {
-    /// Widens a signed integer.
-    pub const fn signed(value: i128) -> Self {
-        if value < 0 { Self::Negative(value) } else { Self::Natural(value.unsigned_abs()) }
-    }
-
-    /// Reads all of `text` as plain digits: no `+`, no leading zero, no `-0`.
-    #[inline]
-    pub fn parse(text: &[u8]) -> Option<Self> {
-        Self::parse_start(text).filter(|&(_, len)| len == text.len()).map(|(value, _)| value)
-    }
-
-    /// Reads the integer that `text` starts with, and gives its length too.
-    #[inline(always)]
-    fn parse_start(text: &[u8]) -> Option<(Self, usize)> {
-        let negative = text.first() == Some(&b'-');
-        let digits = &text[usize::from(negative)..];
-        let (mut small, mut count) = (0_u64, 0);
-        while let Some(digit @ 0..=9) = digits.get(count).map(|byte| byte.wrapping_sub(b'0')) {
-            small = small.wrapping_mul(10).wrapping_add(u64::from(digit));
-            count += 1;
-        }
-        if count == 0 || (digits[0] == b'0' && (count > 1 || negative)) {
-            return None;
-        }
-        // Nineteen digits cannot have overflowed.
-        let magnitude = if count < 20 { u128::from(small) } else { large(&digits[..count])? };
-        let value = match negative {
-            true => Self::Negative(0_i128.checked_sub_unsigned(magnitude)?),
-            false => Self::Natural(magnitude),
-        };
-        Some((value, count + usize::from(negative)))
-    }
-}
-
-#[cold]
-fn large(digits: &[u8]) -> Option<u128> {
-    str::from_utf8(digits).ok()?.parse().ok()
-}
-
-impl fmt::Display for Wide {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Negative(value) => value.fmt(f),
-            Self::Natural(value) => value.fmt(f),
-        }
-    }
-}
 
 /// A Rust integer type, or [`Wide`].
 pub trait Integer: Copy + Ord + fmt::Display {

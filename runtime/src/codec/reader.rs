@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::escapes::unescape;
-use super::record::{Name, Source};
+use super::source::{Name, Source};
 use super::{Decode, one_of, utf8};
 use crate::Invalid;
 use crate::simd::{self, Escaped};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::ser::SerializeMap;
 
 use super::serde_form::Entries;
-use super::{Codec, Decode, Form, Reader, UnknownFields, Writer};
+use super::{Codec, Decode, Form, Name, Reader, Sink, Source, UnknownFields, Writer};
 use crate::Invalid;
 
 /// A generated record or union.
@@ -18,94 +18,6 @@ pub trait Record: Sized {
 
     /// Writes the fields in declared order, the tag first.
     fn write<S: Sink>(&self, sink: &mut S) -> Result<(), S::Error>;
-}
-
-/// A field's name on the wire.
-#[derive(Debug, Clone, Copy)]
-pub struct Name<'a> {
-    text: &'a str,
-    literal: Option<&'a [u8]>,
-}
-
-impl<'a> Name<'a> {
-    /// A name that is only known at run time.
-    pub const fn new(text: &'a str) -> Self {
-        Self { text, literal: None }
-    }
-
-    /// A name together with `,"name":`, which is how compact JSON introduces it unless it needs
-    /// an escape.
-    pub const fn with_literal(text: &'a str, literal: &'a str) -> Self {
-        let mut rest = text.as_bytes();
-        while let [byte, tail @ ..] = rest {
-            if matches!(byte, b'"' | b'\\' | ..b' ') {
-                return Self::new(text);
-            }
-            rest = tail;
-        }
-        Self { text, literal: Some(literal.as_bytes()) }
-    }
-
-    #[inline(always)]
-    pub(super) fn as_str(self) -> &'a str {
-        self.text
-    }
-
-    #[inline(always)]
-    pub(super) fn json_literal(self) -> Option<&'a [u8]> {
-        self.literal
-    }
-}
-
-/// Where fields come from: a JSON object, a hash or a stream entry.
-pub trait Source {
-    /// The shortcut: moves to the value of `name` if that field is plainly next.
-    fn take_if_next(&mut self, name: Name<'_>) -> bool;
-
-    /// The shortcut: takes the end of the fields if it is plainly next.
-    fn take_if_end(&mut self) -> bool;
-
-    /// Moves to the next field's value, and gives what `find` makes of its name.
-    fn next_field<T>(&mut self, find: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Invalid>;
-
-    /// Reads the current field's value.
-    fn value<C: Decode>(&mut self, codec: &C) -> Result<C::Value, Invalid>;
-
-    /// Passes over the current field's value.
-    fn skip_value(&mut self) -> Result<(), Invalid>;
-
-    /// Gives the index of the variant that the field `tag` names, and whether that field was
-    /// consumed to find out.
-    fn find_tag<S: AsRef<str>>(
-        &mut self,
-        tag: Name<'_>,
-        variants: &[S],
-    ) -> Result<(usize, bool), Invalid>;
-}
-
-/// Where fields go: a JSON object, a hash, a stream entry or serde.
-pub trait Sink {
-    /// Why a write fails.
-    type Error;
-
-    /// Writes one field, unless its codec leaves it out.
-    fn field<C: Codec>(
-        &mut self,
-        name: Name<'_>,
-        codec: &C,
-        value: &C::Input,
-    ) -> Result<(), Self::Error>;
-
-    /// Writes one field from its owned form.
-    #[inline(always)]
-    fn put<C: Codec>(
-        &mut self,
-        name: Name<'_>,
-        codec: &C,
-        value: &C::Value,
-    ) -> Result<(), Self::Error> {
-        self.field(name, codec, std::borrow::Borrow::borrow(value))
-    }
 }
 
 /// Which declared field a pass over a record's fields may read.
@@ -153,7 +65,7 @@ impl<'a> Walk<'a> {
         reject_unknown: bool,
     ) -> Result<(Self, usize), Invalid> {
         let (variant, tag_seen) = source.find_tag(tag, variants)?;
-        Ok((Self { reject_unknown, tag: Some(tag.text), tag_seen, kept: None }, variant))
+        Ok((Self { reject_unknown, tag: Some(tag.as_str()), tag_seen, kept: None }, variant))
     }
 
     /// Puts the fields that are not declared into `kept`.

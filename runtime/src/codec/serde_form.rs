@@ -6,7 +6,7 @@ use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor}
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::Codec;
-use super::record::{Name, Sink};
+use super::source::{Name, Sink};
 use crate::Invalid;
 
 /// This name makes serde_json hand over the text as written, with large integers intact.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Codec;
 use super::reader::check_depth;
-use super::record::{Name, Sink};
+use super::source::{Name, Sink};
 use crate::Invalid;
 use crate::simd::{self, Escaped};
 

@@ -1,32 +1,23 @@
 //! Builds, parses and classifies keys and channels.
 
-mod companion;
-mod keyspace;
-mod matcher;
-mod parts;
 mod prefilter;
-mod repeats;
-mod rule;
 mod selection;
-mod slot;
-mod text;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-pub use companion::{Companion, RESERVED, heartbeat_channel};
-pub use keyspace::{Any, Keyspace, unfit_param};
-pub use matcher::Matcher;
-pub use parts::{Displayed, FromPart, FromParts, Part, Parts, Shift};
-pub use repeats::Captures;
-pub use rule::{Param, Piece, Rule, Template, param};
-pub use selection::{Selection, glob};
-pub use slot::{SLOTS, hash_tag, slot};
-pub use text::{FromText, Text};
+pub use selection::Selection;
+
+pub use crate::keyspace::{Any, Keyspace, unfit_param};
+pub use crate::pattern::{
+    Captures, Companion, Displayed, FromPart, FromParts, FromText, Matcher, Param, Part, Parts,
+    Piece, RESERVED, Rule, SLOTS, Shift, Template, Text, glob, hash_tag, heartbeat_channel, param,
+    slot,
+};
 
 use self::prefilter::Prefilter;
-use crate::{Entry, Invalid, ttl};
+use crate::{Entry, Invalid, pattern, ttl};
 
 /// A key or channel of the entry `E`. Each generated entry type dereferences to one.
 ///
@@ -138,7 +129,7 @@ pub fn try_build<E: Entry>(parts: impl Parts) -> Result<E, Invalid> {
     parts.check(&spec.template).map_err(|error| error.of(spec.name))?;
     let mut text = Text::new();
     parts.write(&spec.template, &mut text);
-    let may_be_reserved = const { companion::may_be_reserved(&E::SPEC.template) };
+    let may_be_reserved = const { pattern::may_be_reserved(&E::SPEC.template) };
     let key = text.as_str();
     if const { &Prefilter::of(E::YIELDS_TO) }.may_hold(key)
         || may_be_reserved && key.starts_with(RESERVED)

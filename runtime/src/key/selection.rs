@@ -3,8 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::parts::{Shift, unfit};
-use super::{Any, Part, Piece, Text};
+use crate::keyspace::Any;
+use crate::pattern::{Part, Piece, Shift, Text, glob, unfit};
 use crate::{Entry, Invalid};
 
 /// The keys or channels of the entry `E`. `Open` is the tuple of the parts that are not fixed yet.
@@ -88,28 +88,6 @@ impl<E: Entry, Open> Selection<E, Open> {
     pub(crate) fn close(self) -> Selection<E, ()> {
         Selection { fixed: self.fixed, entry: PhantomData }
     }
-}
-
-/// A glob that matches every key of a pattern, in `SCAN`, in `PSUBSCRIBE` and in an ACL rule.
-pub fn glob(pieces: &[Piece<'_>]) -> String {
-    let mut glob = String::new();
-    let mut is_open = false;
-    for piece in pieces {
-        let Piece::Literal(text) = piece else {
-            glob.extend((!std::mem::replace(&mut is_open, true)).then_some('*'));
-            continue;
-        };
-        for c in text.chars() {
-            is_open = false;
-            match c {
-                // An ACL rule cannot hold these.
-                ' ' | '\0' | '\t'..='\r' => glob.push('?'),
-                '*' | '?' | '[' | ']' | '\\' => glob.extend(['\\', c]),
-                c => glob.push(c),
-            }
-        }
-    }
-    glob
 }
 
 impl<E: Entry, Open> fmt::Debug for Selection<E, Open> {

@@ -1,7 +1,9 @@
 -- Does 'delete', or 'extend', which restarts the TTL, if the string is as expected.
+-- Otherwise gives the string, which may be another spelling of the same value, or 0 if there is none.
 local action, expected = ARGV[4], ARGV[5]
 
-if redis.call('GET', key) ~= expected then return 0 end
+local stored = redis.call('GET', key)
+if stored ~= expected then return stored or 0 end
 if action == 'delete' then
   redis.call('UNLINK', key)
 else

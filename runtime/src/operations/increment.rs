@@ -1,6 +1,7 @@
 //! Adding to an integer, within the bounds of its type.
 
 use super::values;
+use crate::codec::{Decode, digits_only};
 use crate::wire::{Command, Reply, reply};
 use crate::{Counts, Error, ErrorKind, Stored};
 
@@ -18,7 +19,10 @@ pub(super) fn sum<E: Stored>(reply: Reply) -> Result<Option<E::Value>, Error> {
     match reply::bytes(&status)? {
         b"done" | b"missing" => values::optional::<E>(integer),
         // The type may take an integer that is too large for Redis.
-        b"invalid" => values::optional::<E>(integer).and_then(|_| Err(overflow())),
+        b"invalid" => match digits_only(E::codec()).read_plain(reply::bytes(&integer)?) {
+            Ok(_) => Err(overflow()),
+            Err(invalid) => Err(Error::stored(invalid)),
+        },
         _ => Err(overflow()),
     }
 }

@@ -10,7 +10,7 @@ use super::op::Op;
 use super::plan::{self, Plan};
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
-use crate::codec::{Decode, U64};
+use crate::codec::{Decode, U64, digits_only};
 use crate::key::Companion;
 use crate::transport::BlockingConnection;
 use crate::ttl::{HasTtl, TtlState};
@@ -110,7 +110,9 @@ impl<E: Entry, T: TtlState> Key<E, kind::Meter, T> {
     pub fn get(&self) -> Op<u64> {
         self.op(METER_GET, Ok, |reply| match reply {
             Reply::Nil => Ok(0),
-            reply => U64.max(MAX).read_plain(reply::bytes(&reply)?).map_err(Error::stored),
+            reply => {
+                digits_only(U64.max(MAX)).read_plain(reply::bytes(&reply)?).map_err(Error::stored)
+            }
         })
     }
 

@@ -11,7 +11,7 @@ use crate::catalogue::Operation;
 use crate::kind::Kind;
 use crate::transport::{Blocking, BlockingConnection, block_on};
 use crate::ttl::TtlState;
-use crate::wire::exchange::Outcome;
+use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply};
 use crate::{Entry, Error, ErrorKind, Invalid, Key, Role, Spec, log};
 
@@ -26,7 +26,11 @@ pub struct Op<T> {
     decode: Decode<T>,
     /// What a cache gives in place of an invalid value.
     on_miss: Option<fn() -> T>,
+    again: Option<Again>,
 }
+
+/// Gives the command to send next, if the reply to the first calls for one.
+type Again = fn(&Command, &Reply) -> Option<Command>;
 
 enum Decode<T> {
     Function(fn(Reply) -> Result<T, Error>),
@@ -36,14 +40,14 @@ enum Decode<T> {
 impl<T> Op<T> {
     #[inline]
     pub(crate) fn new(plan: Plan, decode: fn(Reply) -> Result<T, Error>) -> Self {
-        Self { plan, decode: Decode::Function(decode), on_miss: None }
+        Self { plan, decode: Decode::Function(decode), on_miss: None, again: None }
     }
 
     pub(crate) fn with(
         plan: Plan,
         decode: impl Fn(Reply) -> Result<T, Error> + Send + Sync + 'static,
     ) -> Self {
-        Self { plan, decode: Decode::Closure(Arc::new(decode)), on_miss: None }
+        Self { plan, decode: Decode::Closure(Arc::new(decode)), on_miss: None, again: None }
     }
 
     /// For a cache, what is invalid is logged and reads as nothing.
@@ -53,6 +57,11 @@ impl<T> Op<T> {
         T: Default,
     {
         Self { on_miss: Some(T::default), ..self }
+    }
+
+    /// A batch or a transaction has no room for the second command, so there `decode` gets the first reply.
+    pub(crate) fn or_again(self, again: Again) -> Self {
+        Self { again: Some(again), ..self }
     }
 
     /// Runs the operation on `&db`, or on `&mut` any async connection of the `redis` crate.
@@ -67,7 +76,12 @@ impl<T> Op<T> {
 
     pub(crate) async fn run_on(&self, redis: &mut impl Connection) -> Result<T, Error> {
         let span = span::open(self.plan.operation.name, Some(self.plan.spec.name));
-        let outcome = self.plan.send(redis).instrument(span.clone()).await;
+        let mut outcome = self.plan.send(redis).instrument(span.clone()).await;
+        if let (Some(again), Ok(first), Ok(reply)) = (self.again, &self.plan.command, &outcome)
+            && let Some(second) = again(first, reply)
+        {
+            outcome = Box::pin(exchange::command(redis, &second).instrument(span.clone())).await;
+        }
         self.finish(outcome, &span)
     }
 
@@ -162,7 +176,7 @@ impl<T> Clone for Op<T> {
             Decode::Function(decode) => Decode::Function(*decode),
             Decode::Closure(decode) => Decode::Closure(Arc::clone(decode)),
         };
-        Self { plan: self.plan.clone(), decode, on_miss: self.on_miss }
+        Self { plan: self.plan.clone(), decode, on_miss: self.on_miss, again: self.again }
     }
 }
 

@@ -1,6 +1,4 @@
-//! Sets. Members are compared by their encoded bytes.
-
-use std::borrow::Borrow;
+//! Sets. Redis compares members as bytes.
 
 use super::op::Op;
 use super::pages::{Pages, Paging};
@@ -8,19 +6,19 @@ use super::values;
 use crate::catalogue::table::*;
 use crate::ttl::{HasTtl, TtlState};
 use crate::wire::reply;
-use crate::{Error, Key, Stored, kind};
+use crate::{AsMember, Error, Key, Members, kind};
 
-impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
+impl<E: Members, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
     /// Validates and adds a member, and gives whether it is new.
-    pub fn add(&self, member: &E::Input) -> Op<bool>
+    pub fn add<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool>
     where
         T: HasTtl,
     {
-        self.op(SET_ADD, |command| command.value::<E>(member), reply::flag)
+        self.op(SET_ADD, |command| command.member::<E, W>(member), reply::flag)
     }
 
     /// Adds all the members or none, and gives how many are new.
-    pub fn add_all<'a, V: Borrow<E::Input> + ?Sized + 'a>(
+    pub fn add_all<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = &'a V>,
     ) -> Op<u64>
@@ -30,25 +28,25 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
         self.op_on_each(
             SET_ADD_ALL,
             members,
-            |command, member| command.value::<E>(member.borrow()),
+            |command, member| command.member::<E, W>(member),
             reply::count,
         )
     }
 
     /// Removes a member, and gives whether it was there.
-    pub fn remove(&self, member: &E::Input) -> Op<bool> {
-        self.op(SET_REMOVE, |command| command.value::<E>(member), reply::flag)
+    pub fn remove<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool> {
+        self.op(SET_REMOVE, |command| command.member::<E, W>(member), reply::flag)
     }
 
     /// Removes the members, and gives how many were there.
-    pub fn remove_all<'a, V: Borrow<E::Input> + ?Sized + 'a>(
+    pub fn remove_all<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = &'a V>,
     ) -> Op<u64> {
         self.op_on_each(
             SET_REMOVE_ALL,
             members,
-            |command, member| command.value::<E>(member.borrow()),
+            |command, member| command.member::<E, W>(member),
             reply::count,
         )
     }
@@ -65,19 +63,19 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
     }
 
     /// Whether `member` is in the set.
-    pub fn contains(&self, member: &E::Input) -> Op<bool> {
-        self.op(SET_CONTAINS, |command| command.value::<E>(member), reply::flag).or_miss()
+    pub fn contains<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool> {
+        self.op(SET_CONTAINS, |command| command.member::<E, W>(member), reply::flag).or_miss()
     }
 
     /// For each of `members`, whether it is in the set.
-    pub fn contains_each<'a, V: Borrow<E::Input> + ?Sized + 'a>(
+    pub fn contains_each<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = &'a V>,
     ) -> Op<Vec<bool>> {
         self.op_on_each(
             SET_CONTAINS_EACH,
             members,
-            |command, member| command.value::<E>(member.borrow()),
+            |command, member| command.member::<E, W>(member),
             |flags| reply::list(flags)?.into_iter().map(reply::flag).collect(),
         )
     }
@@ -88,7 +86,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
     }
 
     /// All members, in no order.
-    pub fn members(&self) -> Pages<E::Value> {
-        self.pages(SET_MEMBERS, Paging::Scan, (1, |member| values::value::<E>(&member[0])))
+    pub fn members(&self) -> Pages<E::Member> {
+        self.pages(SET_MEMBERS, Paging::Scan, (1, |member| values::member::<E>(&member[0])))
     }
 }

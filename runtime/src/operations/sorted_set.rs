@@ -1,6 +1,5 @@
-//! Sorted sets. Members are compared by their encoded bytes.
+//! Sorted sets. Redis compares members as bytes.
 
-use std::borrow::Borrow;
 use std::ops::{Bound, RangeBounds};
 
 use super::list::rank_range;
@@ -11,22 +10,22 @@ use crate::catalogue::Operation;
 use crate::catalogue::table::*;
 use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply};
-use crate::{Error, Invalid, Key, Stored, kind};
+use crate::{AsMember, Error, Invalid, Key, Members, Stored, kind};
 
 /// Members that a pop has removed, with their scores.
 type Popped<V> = Vec<Result<(V, f64), Error>>;
 
-impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
+impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
     /// Validates and adds a member, or changes its score. Gives whether it is new.
-    pub fn add(&self, member: &E::Input, score: f64) -> Op<bool>
+    pub fn add<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized), score: f64) -> Op<bool>
     where
         T: HasTtl,
     {
-        self.op(ZSET_ADD, |command| scored::<E>(command, member, score), reply::flag)
+        self.op(ZSET_ADD, |command| scored::<E, W>(command, member, score), reply::flag)
     }
 
     /// Adds all the members or none, and gives how many are new.
-    pub fn add_all<'a, V: Borrow<E::Input> + ?Sized + 'a>(
+    pub fn add_all<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = (&'a V, f64)>,
     ) -> Op<u64>
@@ -36,54 +35,55 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         self.op_on_each(
             ZSET_ADD_ALL,
             members,
-            |command, (member, score)| scored::<E>(command, member.borrow(), score),
+            |command, (member, score)| scored::<E, W>(command, member, score),
             reply::count,
         )
     }
 
     /// Adds to a member's score, which counts as 0 if it is missing, and gives the sum.
-    pub fn increment(&self, member: &E::Input, by: f64) -> Op<f64>
+    pub fn increment<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized), by: f64) -> Op<f64>
     where
         T: HasTtl,
     {
         self.op(
             ZSET_INCREMENT,
-            |command| scored::<E>(command, member, by),
+            |command| scored::<E, W>(command, member, by),
             |sum| reply::number(&sum),
         )
     }
 
     /// Removes a member, and gives whether it was there.
-    pub fn remove(&self, member: &E::Input) -> Op<bool> {
-        self.op(ZSET_REMOVE, |command| command.value::<E>(member), reply::flag)
+    pub fn remove<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool> {
+        self.op(ZSET_REMOVE, |command| command.member::<E, W>(member), reply::flag)
     }
 
     /// A member's score.
-    pub fn score(&self, member: &E::Input) -> Op<Option<f64>> {
-        self.op(SCORE, |command| command.value::<E>(member), reply::optional_number).or_miss()
+    pub fn score<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<Option<f64>> {
+        self.op(SCORE, |command| command.member::<E, W>(member), reply::optional_number).or_miss()
     }
 
     /// The score of each of `members`, or `None` for one that is not there.
-    pub fn scores<'a, V: Borrow<E::Input> + ?Sized + 'a>(
+    pub fn scores<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = &'a V>,
     ) -> Op<Vec<Option<f64>>> {
         self.op_on_each(
             SCORES,
             members,
-            |command, member| command.value::<E>(member.borrow()),
+            |command, member| command.member::<E, W>(member),
             |scores| reply::list(scores)?.into_iter().map(reply::optional_number).collect(),
         )
     }
 
     /// A member's rank. Rank 0 has the lowest score.
-    pub fn rank(&self, member: &E::Input) -> Op<Option<u64>> {
-        self.op(RANK, |command| command.value::<E>(member), reply::optional_number).or_miss()
+    pub fn rank<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<Option<u64>> {
+        self.op(RANK, |command| command.member::<E, W>(member), reply::optional_number).or_miss()
     }
 
     /// The same, with rank 0 at the highest score.
-    pub fn rev_rank(&self, member: &E::Input) -> Op<Option<u64>> {
-        self.op(REV_RANK, |command| command.value::<E>(member), reply::optional_number).or_miss()
+    pub fn rev_rank<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<Option<u64>> {
+        self.op(REV_RANK, |command| command.member::<E, W>(member), reply::optional_number)
+            .or_miss()
     }
 
     /// How many members there are.
@@ -98,12 +98,12 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
     }
 
     /// The members at the given ranks, with their scores. Rank 0 has the lowest score.
-    pub fn range_by_rank(&self, ranks: impl RangeBounds<u64>) -> Op<Vec<(E::Value, f64)>> {
+    pub fn range_by_rank(&self, ranks: impl RangeBounds<u64>) -> Op<Vec<(E::Member, f64)>> {
         self.range(RANGE_BY_RANK, |command| Ok(command.args(rank_range(ranks))))
     }
 
     /// The same, with rank 0 at the highest score.
-    pub fn rev_range_by_rank(&self, ranks: impl RangeBounds<u64>) -> Op<Vec<(E::Value, f64)>> {
+    pub fn rev_range_by_rank(&self, ranks: impl RangeBounds<u64>) -> Op<Vec<(E::Member, f64)>> {
         self.range(REV_RANGE_BY_RANK, |command| Ok(command.args(rank_range(ranks)).arg("REV")))
     }
 
@@ -112,7 +112,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         &self,
         scores: impl RangeBounds<f64>,
         limit: u32,
-    ) -> Op<Vec<(E::Value, f64)>> {
+    ) -> Op<Vec<(E::Member, f64)>> {
         self.range(RANGE_BY_SCORE, |command| {
             Ok(command.args(score_range(scores)?).args(["BYSCORE", "LIMIT", "0"]).arg(limit))
         })
@@ -122,14 +122,14 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         &self,
         operation: &'static Operation,
         bounds: impl FnOnce(Command) -> Result<Command, Invalid>,
-    ) -> Op<Vec<(E::Value, f64)>> {
+    ) -> Op<Vec<(E::Member, f64)>> {
         let decode =
             |reply| reply::alternating(reply)?.chunks_exact(2).map(member_and_score::<E>).collect();
         self.op(operation, |command| Ok(bounds(command)?.arg("WITHSCORES")), decode).or_miss()
     }
 
     /// All members with their scores, lowest first.
-    pub fn members(&self) -> Pages<(E::Value, f64)> {
+    pub fn members(&self) -> Pages<(E::Member, f64)> {
         self.pages(ZSET_MEMBERS, Paging::RankWithScores, (2, member_and_score::<E>))
     }
 
@@ -174,11 +174,15 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
     }
 }
 
-fn scored<E: Stored>(command: Command, member: &E::Input, score: f64) -> Result<Command, Invalid> {
+fn scored<E: Stored, W>(
+    command: Command,
+    member: &(impl AsMember<E::Input, W> + ?Sized),
+    score: f64,
+) -> Result<Command, Invalid> {
     if !score.is_finite() {
         return Err(Invalid::new("a finite score"));
     }
-    command.arg(score).value::<E>(member)
+    command.arg(score).member::<E, W>(member)
 }
 
 fn score_range(scores: impl RangeBounds<f64>) -> Result<[String; 2], Invalid> {
@@ -193,8 +197,8 @@ fn score_range(scores: impl RangeBounds<f64>) -> Result<[String; 2], Invalid> {
     Ok([spell(scores.start_bound(), "-inf")?, spell(scores.end_bound(), "+inf")?])
 }
 
-fn member_and_score<E: Stored>(pair: &[Reply]) -> Result<(E::Value, f64), Error> {
-    Ok((values::value::<E>(&pair[0])?, reply::number(&pair[1])?))
+fn member_and_score<E: Members>(pair: &[Reply]) -> Result<(E::Member, f64), Error> {
+    Ok((values::member::<E>(&pair[0])?, reply::number(&pair[1])?))
 }
 
 fn popped<E: Stored>(reply: Reply) -> Result<Popped<E::Value>, Error> {

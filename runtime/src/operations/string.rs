@@ -11,7 +11,7 @@ use crate::catalogue::table::*;
 use crate::codec::{Codec, Decode};
 use crate::kind::{self, Cache, Integer, Kv, OrDefault, OrNone};
 use crate::ttl::{HasTtl, TtlState};
-use crate::wire::{Command, reply, script};
+use crate::wire::{Command, Reply, reply, script};
 use crate::{Counts, Error, Invalid, Key, Stored, TtlFrom};
 
 impl<E: Stored, V: 'static, T: TtlState> Key<E, kind::String<Cache, V>, T> {
@@ -103,13 +103,13 @@ impl<E: Stored, D: 'static, V: 'static, T: TtlState> Key<E, kind::String<Kv<D>, 
         self.op(TAKE, Ok, values::removed_one::<E>)
     }
 
-    /// Deletes the key if it holds the same bytes as `value`, and gives whether it did. This
+    /// Deletes the key if it holds `value` in any spelling, and gives whether it did. This
     /// releases a lock.
     pub fn delete_if_equal(&self, value: &E::Input) -> Op<bool> {
         self.if_equal(DELETE_IF_EQUAL, Ok(Expiry::Untouched), "delete", value)
     }
 
-    /// Restarts the TTL if the key holds the same bytes as `value`, and gives whether it did. This
+    /// Restarts the TTL if the key holds `value` in any spelling, and gives whether it did. This
     /// keeps a lock.
     pub fn extend_if_equal(&self, value: &E::Input) -> Op<bool>
     where
@@ -128,7 +128,23 @@ impl<E: Stored, D: 'static, V: 'static, T: TtlState> Key<E, kind::String<Kv<D>, 
         let call = expiry
             .map(|expiry| plan::call(&script::IF_EQUAL, &[self.as_str()], Self::FACTS, expiry));
         let command = call.and_then(|call| call.arg(action).value::<E>(value));
-        Op::new(self.plan(operation, command), reply::flag)
+        let expected = command.as_ref().ok().and_then(|call| call.arguments().last());
+        let expected = expected.unwrap_or_default().to_vec();
+        let op = Op::with(self.plan(operation, command), move |reply| match reply {
+            Reply::Bytes(stored) if values::spells::<E>(&stored, &expected) => {
+                Err(Error::stored(Invalid::new(
+                    "keyplan's own spelling of the value; to match another, run this operation by itself",
+                )))
+            }
+            Reply::Bytes(_) => Ok(false),
+            done => reply::flag(done),
+        });
+        op.or_again(|call, reply| match reply {
+            Reply::Bytes(stored) if values::spells::<E>(stored, call.arguments().last()?) => {
+                Some(call.clone().with_last(stored))
+            }
+            _ => None,
+        })
     }
 }
 

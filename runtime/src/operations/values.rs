@@ -1,8 +1,12 @@
 //! Turns replies into an entry's values, and values into arguments.
 
+use std::any::TypeId;
+use std::borrow::Borrow;
+
 use crate::codec::{Codec, Decode, Fields, Flat, FlatDecode, Writer, check_size};
+use crate::member::{FromStored, Origin};
 use crate::wire::{Command, Reply, reply};
-use crate::{Error, Invalid, Spread, Stored};
+use crate::{AsMember, Error, Invalid, Members, Spread, Stored};
 
 #[inline]
 pub(crate) fn decode<E: Stored>(bytes: &[u8]) -> Result<E::Value, Invalid> {
@@ -18,6 +22,11 @@ pub(crate) fn value<E: Stored>(reply: &Reply) -> Result<E::Value, Error> {
 #[inline]
 pub(crate) fn optional<E: Stored>(reply: Reply) -> Result<Option<E::Value>, Error> {
     (!reply.is_nil()).then(|| value::<E>(&reply)).transpose()
+}
+
+#[inline]
+pub(crate) fn member<E: Members>(reply: &Reply) -> Result<E::Member, Error> {
+    Ok(FromStored::from_stored(value::<E>(reply)?, reply::bytes(reply)?, TypeId::of::<E>()))
 }
 
 /// A value that the command has removed from Redis. If it is invalid, the error keeps it.
@@ -67,6 +76,12 @@ pub(crate) fn encode<E: Stored, T>(
     Ok(then(out.as_bytes()))
 }
 
+/// Whether `stored` is any spelling of the value that the entry writes as `written`.
+pub(crate) fn spells<E: Stored>(stored: &[u8], written: &[u8]) -> bool {
+    let rewritten = |value: E::Value| encode::<E, _>(value.borrow(), |bytes| bytes == written);
+    stored == written || decode::<E>(stored).and_then(rewritten) == Ok(true)
+}
+
 pub(crate) fn encode_flat<E: Spread>(value: &E::Input) -> Result<Fields, Invalid> {
     let fields = E::codec().encode_flat(value)?;
     check_size(fields.size(), E::SPEC.max_size)?;
@@ -78,6 +93,21 @@ impl Command {
     #[inline]
     pub(crate) fn value<E: Stored>(self, value: &E::Input) -> Result<Self, Invalid> {
         encode::<E, _>(value, |bytes| self.arg(bytes))
+    }
+
+    /// Adds a member of the entry, in the bytes that it was read from if there are any.
+    #[inline]
+    pub(crate) fn member<E: Stored, W>(
+        self,
+        member: &(impl AsMember<E::Input, W> + ?Sized),
+    ) -> Result<Self, Invalid> {
+        let (value, Some(Origin { stored, entry })) = member.as_member() else {
+            return self.value::<E>(member.as_member().0);
+        };
+        // Another entry may have other bounds, or another encoding.
+        let is_same = *entry == TypeId::of::<E>()
+            || spells::<E>(stored, &encode::<E, _>(value, <[u8]>::to_vec)?);
+        if is_same { Ok(self.arg(&**stored)) } else { self.value::<E>(value) }
     }
 
     pub(crate) fn fields(self, fields: &Fields) -> Self {

@@ -9,14 +9,14 @@ use serde::Serialize;
 use super::abilities::{self, Abilities};
 use super::fallible::{is_fallible, is_prefix_fallible};
 use super::names::Named;
-use super::printer::{Printer, Std, duration, number, or_default, string, strings};
+use super::printer::{Printer, Std, duration, has_rust_type, number, or_default, string, strings};
 use super::{docs, types};
 use crate::markdown::{cell, code};
-use crate::model::{
-    Definition, Entry, EntryId, Param, Pattern, Registry, Type, Value, Wire, role_name,
-};
+use crate::model::{Definition, Entry, EntryId, Param, Pattern, Type, Value, Wire, role_name};
 use crate::targets::render;
 use crate::text::visible;
+
+const NO_OPERATIONS: &str = "rt::Key<Self, kind::External, ttl::Never>";
 
 #[derive(Serialize)]
 struct View<'a> {
@@ -45,6 +45,8 @@ struct View<'a> {
 #[derive(Serialize)]
 struct Parts {
     parts: Vec<Part>,
+    /// What is passed for each place of the pattern.
+    places: Vec<String>,
     part_names: String,
     outputs: String,
     borrows: bool,
@@ -72,9 +74,11 @@ struct ValueView {
     ty: String,
     input: String,
     codec: String,
+    /// What a read of a set or a sorted set gives.
+    member: Option<&'static str>,
 }
 
-pub(super) fn keyspace(registry: &Registry, channels: bool) -> String {
+pub(super) fn keyspace(printer: &Printer<'_>, channels: bool) -> String {
     #[derive(Serialize)]
     struct View {
         name: &'static str,
@@ -82,10 +86,10 @@ pub(super) fn keyspace(registry: &Registry, channels: bool) -> String {
         entries: Vec<String>,
     }
     let (name, noun) = if channels { ("AnyChannel", "channel") } else { ("AnyKey", "key") };
-    let entries = registry
-        .ids_in(channels)
-        .into_iter()
-        .map(|id| registry[id].declared.rust().to_string())
+    let entries = (printer.subset.patterns.iter())
+        .map(|&id| &printer.registry[id])
+        .filter(|entry| entry.is_channel() == channels)
+        .map(|entry| entry.declared.rust().to_string())
         .collect();
     render("rust/keyspace", &View { name, noun, entries })
 }
@@ -99,7 +103,7 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
         docs: vec![docs(None, [about])],
         deprecated: None,
         noun: "prefix",
-        key: "rt::Key<Self, kind::External, ttl::Never>".into(),
+        key: NO_OPERATIONS.into(),
         any: "Self",
         yields_to: Vec::new(),
         invalidates: Vec::new(),
@@ -108,22 +112,22 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
         has_helpers: true,
         has_default: false,
         is_fallible: is_prefix_fallible(printer.registry),
-        parts: parts(printer, false, &prefix.params),
+        parts: parts(printer, false, prefix),
         value: None,
         abilities: Abilities::default(),
     };
     render("rust/entry", &view)
 }
 
-pub(super) fn entry(printer: &Printer<'_>, entry: &Entry) -> String {
+pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
     let registry = printer.registry;
-    let params = &entry.own_pattern.params;
-    let parts = parts(printer, entry.takes_prefix(), params);
-    let has_helpers = entry.role() != Role::External;
+    let (entry, is_used) = (&registry[id], printer.subset.entries.contains(&id));
+    let parts = parts(printer, entry.takes_prefix(), &entry.own_pattern);
+    let has_helpers = is_used && entry.role() != Role::External;
     let is_fallible = is_fallible(registry, entry);
     let names =
         |ids: &[EntryId]| ids.iter().map(|&id| registry[id].declared.rust().to_string()).collect();
-    let view = View {
+    let mut view = View {
         std: &printer.std,
         name: entry.declared.rust().to_string(),
         docs: docs(entry.declared.description.as_deref(), [facts(printer, entry)])
@@ -142,9 +146,21 @@ pub(super) fn entry(printer: &Printer<'_>, entry: &Entry) -> String {
         has_default: has_helpers && parts.parts.is_empty() && !is_fallible,
         is_fallible,
         parts,
-        value: entry.value().map(|own| value(printer, own, entry.default())),
+        value: entry.value().map(|own| value(printer, entry, own)),
         abilities: abilities::of(printer, entry),
     };
+    if !is_used {
+        let about =
+            format!("{}, which this service does not use.", code(&entry.pattern.to_string()));
+        view = View {
+            docs: vec![docs(None, [about])],
+            key: NO_OPERATIONS.into(),
+            invalidates: Vec::new(),
+            value: None,
+            abilities: Abilities::default(),
+            ..view
+        };
+    }
     render("rust/entry", &view)
 }
 
@@ -197,10 +213,18 @@ fn key_type(entry: &Facts, has_default: bool) -> String {
     format!("rt::Key<Self, kind::{:?}{arguments}, ttl::{ttl}>", entry.kind)
 }
 
-fn parts(printer: &Printer<'_>, takes_prefix: bool, params: &[Param]) -> Parts {
+fn parts(printer: &Printer<'_>, takes_prefix: bool, pattern: &Pattern) -> Parts {
     let part = |param: &Param| {
         let ty = printer.ty(&param.ty);
         let (input, output) = match &param.ty {
+            own if has_rust_type(printer.registry, own) => {
+                return Part {
+                    name: param.rust().to_string(),
+                    input: format!("&{ty}"),
+                    borrowed: format!("rt::Displayed<'a, {ty}>"),
+                    output: format!("{}<{ty}, rt::Invalid>", printer.std.result),
+                };
+            }
             Type::Text(_) => ("&str".to_owned(), "&str".to_owned()),
             Type::Named(id) | Type::Narrowed(id, _)
                 if matches!(printer.registry[*id].definition, Definition::Newtype(_)) =>
@@ -211,16 +235,23 @@ fn parts(printer: &Printer<'_>, takes_prefix: bool, params: &[Param]) -> Parts {
         };
         Part::new(param.rust().to_string(), input, output)
     };
-    let mut parts: Vec<_> = params.iter().map(part).collect();
+    let place = |param: &Param| match has_rust_type(printer.registry, &param.ty) {
+        true => format!("rt::display({})?", param.rust()),
+        false => param.rust().to_string(),
+    };
+    let mut parts: Vec<_> = pattern.arguments().map(part).collect();
+    let mut places: Vec<_> = pattern.params.iter().map(place).collect();
     if takes_prefix {
         let mut name = "prefix".to_owned();
         while parts.iter().any(|part| part.name == name) {
             name.push('_');
         }
+        places.insert(0, name.clone());
         parts.insert(0, Part::new(name, "&Prefix".into(), "Prefix".into()));
     }
     let outputs = parts.iter().map(|part| part.output.as_str()).collect::<Vec<_>>().join(", ");
     Parts {
+        places,
         part_names: parts.iter().map(|part| code(&part.name)).collect::<Vec<_>>().join(", "),
         borrows: parts.iter().any(|part| part.input.starts_with('&')),
         outputs: if parts.len() == 1 { outputs } else { format!("({outputs})") },
@@ -248,7 +279,7 @@ fn spec(printer: &Printer<'_>, entry: &Entry) -> String {
     let some = |value: String| format!("{}({value})", printer.std.some);
     let mut spec = format!("rt::Spec::new({}, rt::Role::{:?})", string(entry.name()), entry.role());
     if entry.takes_prefix() {
-        spec += ".after::<Prefix>()";
+        spec += ".after(<Prefix as rt::Entry>::SPEC)";
     }
     spec += &pattern(printer, &entry.own_pattern);
     let ttl = match entry.expiry().ttl {
@@ -292,12 +323,17 @@ fn spec(printer: &Printer<'_>, entry: &Entry) -> String {
     spec
 }
 
-fn value(printer: &Printer<'_>, value: &Value, default: Option<&str>) -> ValueView {
+fn value(printer: &Printer<'_>, entry: &Entry, value: &Value) -> ValueView {
     let ty = if let Wire::Items(item) = &value.wire { item } else { &value.ty };
     let (plain, resolved) =
         (printer.plain_codec(ty, value.as_json), printer.registry.types.resolve(ty));
     let (shape, codec_trait, codec) = match value.wire {
-        Wire::String | Wire::Items(_) => ("Stored", "Codec", or_default(plain, default)),
+        Wire::String
+            if entry.has_members() && !value.as_json && matches!(resolved, Type::Int(..)) =>
+        {
+            ("Stored", "Codec", format!("rt::digits_only({plain})"))
+        }
+        Wire::String | Wire::Items(_) => ("Stored", "Codec", or_default(plain, entry.default())),
         Wire::Single => ("Spread", "Flat", format!("rt::single({plain})")),
         // A newtype's own codec is opaque, so the flat one is put together from what it wraps.
         Wire::Fields if matches!(ty, Type::Named(_)) && resolved != ty => (
@@ -307,5 +343,12 @@ fn value(printer: &Printer<'_>, value: &Value, default: Option<&str>) -> ValueVi
         ),
         Wire::Fields => ("Spread", "Flat", plain),
     };
-    ValueView { shape, codec_trait, ty: printer.ty(ty), input: printer.input(ty), codec }
+    let is_plain = printer.registry.types.has_one_spelling(ty, value.as_json)
+        && !has_rust_type(printer.registry, ty);
+    let member = entry.has_members().then_some(if is_plain {
+        "Self::Value"
+    } else {
+        "rt::Member<Self::Value>"
+    });
+    ValueView { member, shape, codec_trait, ty: printer.ty(ty), input: printer.input(ty), codec }
 }

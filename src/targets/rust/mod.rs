@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use super::{Language, header, render};
 use crate::diagnostic::Report;
-use crate::model::{Declaration, EntryId, Item, NearCache, Registry, Service, TypeId};
+use crate::model::{Declaration, EntryId, Item, NearCache, Registry, Service, Subset, TypeId};
 use crate::{markdown, parallel};
 pub(crate) use calls::{constructor_call, usage};
 pub(crate) use names::near_cache_type;
@@ -52,30 +52,27 @@ enum Unit<'a> {
     NearCache(&'a Service, &'a NearCache),
 }
 
-pub(crate) fn module(registry: &Registry) -> String {
+pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     #[derive(Serialize)]
     struct File {
         header: String,
     }
-    let units: Vec<_> = (0..registry.types.len())
-        .map(|id| Unit::Type(TypeId(id)))
-        .chain((!registry.prefix.params.is_empty()).then_some(Unit::Prefix))
-        .chain(registry.entry_ids().map(Unit::Entry))
-        .chain([false, true].map(|channels| Unit::Keyspace { channels }))
-        .chain(
-            registry
-                .services
-                .iter()
-                .filter_map(|service| Some(Unit::NearCache(service, service.near_cache.as_ref()?))),
-        )
-        .collect();
-    let printer = Printer::new(registry);
+    let units: Vec<_> =
+        (subset.types.iter().copied().map(Unit::Type))
+            .chain((!registry.prefix.params.is_empty()).then_some(Unit::Prefix))
+            .chain(subset.patterns.iter().copied().map(Unit::Entry))
+            .chain([false, true].map(|channels| Unit::Keyspace { channels }))
+            .chain(subset.services.iter().filter_map(|&service| {
+                Some(Unit::NearCache(service, service.near_cache.as_ref()?))
+            }))
+            .collect();
+    let printer = Printer::new(registry, subset);
     let items = parallel::map(&units, 50, |unit| {
         layout::items(&match *unit {
             Unit::Type(id) => types::declaration(&printer, id),
             Unit::Prefix => entries::prefix(&printer),
-            Unit::Entry(id) => entries::entry(&printer, &registry[id]),
-            Unit::Keyspace { channels } => entries::keyspace(registry, channels),
+            Unit::Entry(id) => entries::entry(&printer, id),
+            Unit::Keyspace { channels } => entries::keyspace(&printer, channels),
             Unit::NearCache(service, cache) => near_cache::declaration(registry, service, cache),
         })
     });

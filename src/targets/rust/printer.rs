@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::names::Named;
 use crate::graph;
-use crate::model::{Definition, Field, IntType, Param, Registry, Type, TypeId};
+use crate::model::{Definition, Field, IntType, Param, Registry, Subset, Type, TypeId};
 use crate::text::is_hidden;
 
 /// The standard names that generated code uses. Each is a full path if the registry declares a
@@ -21,20 +21,21 @@ pub(super) struct Std {
     option: &'static str,
     boxed: &'static str,
     pub some: &'static str,
-    result: &'static str,
+    pub result: &'static str,
     from: &'static str,
     default: &'static str,
 }
 
 pub(super) struct Printer<'a> {
     pub registry: &'a Registry,
+    pub subset: &'a Subset<'a>,
     pub std: Std,
     /// Types with the same number hold each other without a `Vec` or a map between them.
     cycle_of: Vec<usize>,
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(registry: &'a Registry) -> Self {
+    pub fn new(registry: &'a Registry, subset: &'a Subset<'a>) -> Self {
         let declared = registry
             .types
             .iter()
@@ -61,7 +62,7 @@ impl<'a> Printer<'a> {
         };
         let successors: Vec<_> =
             registry.types.iter().map(|named| held(&named.definition)).collect();
-        Self { registry, std, cycle_of: graph::components(&successors) }
+        Self { registry, subset, std, cycle_of: graph::components(&successors) }
     }
 
     pub fn ty(&self, ty: &Type) -> String {
@@ -175,19 +176,19 @@ impl<'a> Printer<'a> {
     /// The runtime's `Rule` for a parameter.
     pub fn rule(&self, param: &Param) -> String {
         let base = self.registry.types.resolve(&param.ty);
+        let is_generated = |ty: &Type| {
+            named(ty).is_some_and(|id| self.subset.types.contains(&id))
+                && !has_rust_type(self.registry, ty)
+        };
         match (&param.rule, base) {
-            (Rule::Text(text), Type::Text(own))
-                if text == own
-                    && matches!(param.ty, Type::Named(_))
-                    && !has_rust_type(self.registry, &param.ty) =>
-            {
+            (Rule::Text(text), Type::Text(own)) if text == own && is_generated(&param.ty) => {
                 format!("{}::RULE", self.ty(&param.ty))
             }
             (Rule::Text(text), _) => text_codec(text) + ".rule()",
             (Rule::Int(range), Type::Int(int, _)) => int_codec(int, range) + ".rule()",
             (Rule::Uuid, _) => "rt::Rule::Uuid".into(),
             (Rule::Date, _) => "rt::Rule::Date".into(),
-            (Rule::OneOf(values), _) if has_rust_type(self.registry, base) => {
+            (Rule::OneOf(values), _) if !is_generated(base) => {
                 format!("rt::Rule::OneOf(&[{}])", strings(values.iter().copied()))
             }
             _ => format!("rt::Rule::of::<{}>()", self.ty(base)),

@@ -1,6 +1,7 @@
 //! Holds the keys of a live server against the registry.
 
 mod server_checks;
+mod spelling;
 mod stream_checks;
 mod undeclared;
 
@@ -222,6 +223,16 @@ impl Auditor<'_> {
         if let Err(invalid) = self.check_contents(entry, seen) {
             self.fault(id, "invalid-value", invalid.to_string(), &seen.key, 1);
         }
+        if let (Contents::Members(members), Some(value)) = (&seen.contents, entry.value()) {
+            let types = &self.registry.types;
+            let is_foreign = |member: &Vec<u8>| {
+                !spelling::is_own(types, value, member) && types.check_plain(entry, member).is_ok()
+            };
+            if entry.has_members() && members.iter().any(is_foreign) {
+                let what = "members that are not in keyplan's spelling".into();
+                self.fault(id, "foreign-spelling", what, &seen.key, 1);
+            }
+        }
         stream_checks::run(self, id, seen);
     }
 
@@ -299,6 +310,9 @@ impl Auditor<'_> {
                 &entry.pattern_span,
                 format!("{} of {}", count(number as usize, noun), quoted(entry.name())),
             );
+            if rule == "foreign-spelling" {
+                finding.level = Level::Warning;
+            }
             finding.entry(entry.name()).help(advice(rule)).count = Some(number);
             finding.message += &if what.is_empty() { what } else { format!(": {what}") };
             finding.notes.extend(
@@ -349,6 +363,9 @@ fn advice(rule: &str) -> &'static str {
         "dead-letters" => "look at them with `dead_letters`, then retry or discard each",
         "undeclared-group" => "declare the group, or remove it with `XGROUP DESTROY`",
         "retention-blocked" => "start that group's consumer, or remove the group",
+        "foreign-spelling" => {
+            "only a `Member` that a read gave finds these; a value that you build does not, and `add` makes a twin"
+        }
         "missing-ttl" | "ttl-too-long" | "unexpected-ttl" => {
             "find what writes without the helpers, or change `ttl`"
         }

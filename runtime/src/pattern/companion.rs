@@ -89,7 +89,7 @@ pub fn heartbeat_channel(id: &str) -> String {
 }
 
 /// Whether the literal start of a pattern lets a key begin with [`RESERVED`].
-pub(super) const fn may_be_reserved(template: &Template) -> bool {
+pub(crate) const fn may_be_reserved(template: &Template) -> bool {
     let head = if let Some(prefix) = template.prefix { prefix.head } else { template.head };
     let (mut head, mut reserved) = (head.as_bytes(), RESERVED.as_bytes());
     while let ([a, head_rest @ ..], [b, reserved_rest @ ..]) = (head, reserved) {

@@ -153,7 +153,7 @@ impl Template {
     }
 
     /// Which of the arguments the parameter `name` is.
-    pub(super) fn argument(&self, name: &str) -> Option<usize> {
+    pub(crate) fn argument(&self, name: &str) -> Option<usize> {
         self.arguments().position(|(_, param)| param.name == name)
     }
 

@@ -200,7 +200,7 @@ impl<'a, T: Display> Argument for Displayed<'a, T> {
 }
 
 #[cold]
-pub(super) fn unfit(name: &str, rule: &Rule) -> Invalid {
+pub(crate) fn unfit(name: &str, rule: &Rule) -> Invalid {
     Invalid::new(rule.to_string()).in_field(name)
 }
 

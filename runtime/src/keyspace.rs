@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::{Matcher, Piece, RESERVED, parts};
+use crate::pattern::{Matcher, Piece, RESERVED, unfit};
 use crate::{Invalid, Spec};
 
 /// A generated `AnyKey` or `AnyChannel`.
@@ -47,7 +47,7 @@ impl Keyspace {
     }
 
     /// Refuses `key` unless it is one of the entry's own.
-    pub(super) fn check(&self, spec: &Spec, key: &str) -> Result<(), Invalid> {
+    pub(crate) fn check(&self, spec: &Spec, key: &str) -> Result<(), Invalid> {
         let is_spec = |index: usize| self.specs[index].name == spec.name;
         if self.matcher().owner(key).is_some_and(is_spec) {
             return Ok(());
@@ -83,7 +83,7 @@ impl Keyspace {
     }
 
     /// The text of each part of `key`, with the whole prefix as one, and no repeats.
-    pub(super) fn captures<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
+    pub(crate) fn captures<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
         let spans = self.matcher().captures(key, |index| self.specs[index].name == spec.name)?;
         let shared = spec.template.prefix.map_or(&[][..], |prefix| prefix.params);
         let (shared_spans, own) = spans.split_at_checked(shared.len())?;
@@ -109,7 +109,7 @@ pub fn unfit_param(pieces: &[Piece<'_>], key: &str) -> Option<Invalid> {
                     None => Some(text.len()),
                 };
                 if end.is_some_and(|end| !rule.accepts(&text[..end])) {
-                    return Some(parts::unfit(name, &rule));
+                    return Some(unfit(name, &rule));
                 }
                 end.map(|end| &text[end..])
             }
