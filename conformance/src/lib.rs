@@ -28,6 +28,7 @@ mod manual {
         operations: "docs/operations.md",
         cache: "docs/cache.md",
         kv: "docs/kv.md",
+        values: "docs/values.md",
         meter: "docs/meter.md",
         pubsub: "docs/pubsub.md",
         stream: "docs/stream.md",
