@@ -116,10 +116,7 @@ impl Build {
         }
         // Cargo runs a failed build script again, so a half-written file is never compiled.
         let path = Path::new(&out_dir).join(&self.file_name);
-        let rust = match &self.service {
-            Some(service) => registry.to_rust_for(service)?,
-            None => registry.to_rust(),
-        };
+        let rust = crate::targets::to_rust(&registry, self.service.as_deref())?;
         if !fs::read(&path).is_ok_and(|old| old == rust.as_bytes()) {
             fs::write(&path, rust).map_err(|error| Error::io("write", &path, &error))?;
         }

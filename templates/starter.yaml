@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=registry.schema.json
 #
 # Every Redis key, channel and stream of this project. `keyplan check` validates this file, and
-# `keyplan gen` turns it into ../src/keys.rs and INVENTORY.md.
+# `keyplan gen` turns it into code and an inventory.
 version: 1
 name: my-service
 
@@ -14,7 +14,7 @@ types:
   Profile:
     fields:
       name: { type: string, min_len: 1 }
-      avatarUrl: string? # optional; Rust gets avatar_url
+      avatarUrl: string? # optional
   Signup:
     fields:
       user_id: UserId

@@ -89,6 +89,15 @@ types:
     fields:
       retries: { type: u8, default: 3 }
       tags: { type: list<string>, default: [new] }
+  Patterned:
+    fields:
+      slug: { type: string?, pattern: "([a-z0-9]+-?)+" }
+      folded: { type: string?, pattern: "(?i)ks|é+" }
+      line: { type: string?, pattern: ".{2,3}" }
+      classes: { type: string?, pattern: '\w\s?\D[[:digit:]]*' }
+      script: { type: string?, pattern: '[\p{Han}\p{Ll}&&[^b-y]]+' }
+      anchored: { type: string?, pattern: '(^a|b)*(c$|\z|x)z?' }
+      spaced: { type: string?, pattern: '(?x) (a? | b{2,}){2} \x{1F600}? # a comment' }
 
 entries:
   # Whole values, as plain text.
@@ -118,7 +127,7 @@ entries:
   json_real: { <<: *string, key: json-real, value: f64, encoding: json }
   json_time: { <<: *string, key: json-time, value: timestamp, encoding: json }
   json_rank: { <<: *string, key: json-rank, value: Level, encoding: json }
-  any: { <<: *string, key: any, value: json }
+  any: { <<: *string, key: any, value: json, typescript_name: anything }
   maybe: { <<: *string, key: maybe, value: string? }
   items: { <<: *string, key: items, value: { type: list<u8?>, max_len: 3 } }
   filled: { <<: *string, key: filled, value: { type: list<u8>, min_len: 1 } }
@@ -135,6 +144,7 @@ entries:
   open_shape_at: { <<: *string, key: open-shape, value: OpenShape }
   payment_at: { <<: *string, key: payment, value: Payment }
   open_payment_at: { <<: *string, key: open-payment, value: OpenPayment }
+  patterned_at: { <<: *string, key: patterned, value: Patterned }
   invoice_at: { <<: *string, key: invoice, value: Invoice }
 
   # Values that are spread over Redis fields.

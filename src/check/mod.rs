@@ -7,7 +7,7 @@ mod types;
 use crate::diagnostic::Report;
 use crate::model::Registry;
 use crate::syntax::Draft;
-use crate::targets::LANGUAGES;
+use crate::targets::languages_of;
 
 /// Reports all that it can, and gives the registry only if `report` then has no errors.
 pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
@@ -26,7 +26,7 @@ pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
         acceptances: draft.acceptances,
         keyspaces: Default::default(),
     };
-    LANGUAGES.iter().for_each(|language| language.check(&registry, report));
+    languages_of(&registry).for_each(|language| language.check(&registry, report));
     types::check(&registry, report);
     overlap::check(&registry, contested, report);
     lint::run(&registry, &draft.unused_types, report);

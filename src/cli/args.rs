@@ -11,7 +11,7 @@ Exit status:
   1  findings, such as an invalid registry
   2  the command could not run";
 
-/// Turns one YAML registry of Redis keys, channels and streams into typed Rust and an inventory.
+/// Turns one YAML registry of Redis keys, channels and streams into typed code and an inventory.
 #[derive(Parser)]
 #[command(version, max_term_width = 100, after_help = EXIT_STATUS)]
 pub(super) struct Arguments {
@@ -61,9 +61,9 @@ pub(super) enum Command {
     )]
     Check,
 
-    /// Write the Rust and the inventory
+    /// Write the Rust, the TypeScript and the inventory
     #[command(
-        after_help = "Examples:\n  keyplan gen\n  keyplan gen --check\n  keyplan gen --rust src/keys.rs --markdown docs/redis.md"
+        after_help = "Examples:\n  keyplan gen\n  keyplan gen --check\n  keyplan gen --rust src/keys.rs --markdown docs/redis.md\n  keyplan gen --typescript web/src/keys.ts"
     )]
     Gen(Gen),
 
@@ -128,9 +128,13 @@ pub(super) struct Gen {
     #[arg(long)]
     pub check: bool,
 
-    /// Where the Rust goes. With this or --markdown, the registry's `output` is not used
+    /// Where the Rust goes. If any output is given here, the registry's `output` is not used
     #[arg(long, value_name = "FILE")]
     pub rust: Option<PathBuf>,
+
+    /// Where the TypeScript goes
+    #[arg(long, value_name = "FILE")]
+    pub typescript: Option<PathBuf>,
 
     /// Generate only the code that this service uses
     #[arg(long, value_name = "NAME")]

@@ -14,7 +14,7 @@ use super::args::Explain;
 use super::output::Outcome;
 use crate::model::role_name;
 use crate::syntax::{Disk, Files};
-use crate::targets::LANGUAGES;
+use crate::targets::languages_of;
 use crate::text::{quoted, visible};
 use crate::{Error, Explanation, Finding, Level, Registry, Report};
 
@@ -52,8 +52,7 @@ pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Err
         ("owner", entry.owner.clone()),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let identifiers = LANGUAGES
-        .iter()
+    let identifiers = languages_of(registry)
         .map(|language| (language.name().to_lowercase(), language.identifier(&entry.declared)));
     let line = |name: &str, value: &str| format!("{name:<12} {}\n", visible(value));
     let mut outcome = Outcome::default();

@@ -1,9 +1,10 @@
 //! `keyplan gen`.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, thread};
 
 use atomic_write_file::AtomicWriteFile;
 
@@ -11,11 +12,13 @@ use super::args::Gen;
 use super::output::Outcome;
 use crate::diagnostic::Source;
 use crate::syntax::normalize;
-use crate::targets::MARKER;
+use crate::targets::{self, MARKER};
 use crate::text::count;
-use crate::{Error, Registry, Report};
+use crate::{Error, Registry, Report, parallel};
 
 const MAX_DIFF_LINES: usize = 60;
+
+type Generate<'a> = &'a (dyn Fn() -> Result<String, Error> + Sync);
 
 struct Output<'a> {
     path: &'a Path,
@@ -28,30 +31,32 @@ pub(super) fn run(
     mut report: Report,
     options: &Gen,
 ) -> Result<Outcome, Error> {
-    let (rust, markdown) = match (&options.rust, &options.markdown) {
-        (None, None) => (registry.outputs.get("rust"), registry.outputs.get("markdown")),
-        (rust, markdown) => (rust.as_ref(), markdown.as_ref()),
-    };
+    let service = options.service.as_deref();
+    let targets: [(_, _, Generate<'_>); 3] = [
+        ("rust", &options.rust, &|| targets::to_rust(registry, service)),
+        ("typescript", &options.typescript, &|| registry.to_typescript(service)),
+        ("markdown", &options.markdown, &|| Ok(registry.to_markdown())),
+    ];
+    let is_overridden = targets.iter().any(|(_, given, _)| given.is_some());
+    let wanted = targets.map(|(field, given, generate)| {
+        Some((if is_overridden { given.as_ref()? } else { registry.outputs.get(field)? }, generate))
+    });
+    let wanted: Vec<_> = wanted.into_iter().flatten().collect();
     let place = |path: &PathBuf| std::path::absolute(path).ok().map(|path| normalize(&path));
-    if rust.map(place) == markdown.map(place) {
-        let help = "give each its own file, under `output` or with `--rust` and `--markdown`";
-        let problem = if rust.is_some() {
-            "the Rust and the inventory would go to one file"
-        } else {
+    let places: BTreeSet<_> = wanted.iter().map(|(path, _)| place(path)).collect();
+    if wanted.is_empty() || places.len() < wanted.len() {
+        let help = "give each its own file, under `output` or with `--rust`, `--typescript` and `--markdown`";
+        let problem = if wanted.is_empty() {
             "`output` names no file"
+        } else {
+            "two outputs would go to one file"
         };
         return Err(Error::failed(problem, help));
     }
-    let (rust, markdown) = thread::scope(|scope| {
-        let markdown =
-            scope.spawn(|| markdown.map(|path| Output::new(path, registry.to_markdown())));
-        let rust = rust.map(|path| match &options.service {
-            Some(service) => Output::new(path, registry.to_rust_for(service)?),
-            None => Output::new(path, registry.to_rust()),
-        });
-        (rust, markdown.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    let outputs = parallel::map(&wanted, 1, |(path, generate)| {
+        generate().and_then(|text| Output::new(path, text))
     });
-    let outputs = rust.into_iter().chain(markdown).collect::<Result<Vec<_>, _>>()?;
+    let outputs = outputs.into_iter().collect::<Result<Vec<_>, _>>()?;
     let (fresh, stale): (Vec<_>, Vec<_>) =
         outputs.iter().partition(|output| output.old.as_ref() == Some(&output.new));
     if options.check {

@@ -1,6 +1,6 @@
 //! `keyplan init`.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use super::args::Init;
 use super::generate::write_all;
@@ -25,7 +25,8 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
         .as_ref()
         .map(|url| draft::run(&mut Deployment::connect(url)?, pace))
         .transpose()?;
-    let mut files = vec![(path, draft.as_ref().map_or(STARTER, |draft| &draft.yaml))];
+    let yaml = with_outputs(draft.as_ref().map_or(STARTER, |draft| &draft.yaml), path);
+    let mut files = vec![(path, yaml.as_str())];
     files.extend(schema.symlink_metadata().is_err().then_some((schema.as_path(), SCHEMA)));
     write_all(files.iter().copied())?;
     let written: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
@@ -43,4 +44,22 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
         None => outcome.status("next: edit the registry, then run `keyplan gen`"),
     };
     Ok(outcome.field("written", written))
+}
+
+/// Gives the registry of a Node project its outputs. A Rust project is served by the defaults.
+fn with_outputs(yaml: &str, path: &Path) -> String {
+    if !Path::new("package.json").exists() {
+        return yaml.to_owned();
+    }
+    let folders = path.parent().into_iter().flat_map(Path::components);
+    let up: Option<String> = (folders.filter(|folder| *folder != Component::CurDir))
+        .map(|folder| matches!(folder, Component::Normal(_)).then_some("../"))
+        .collect();
+    let src = up.map(|up| up + "src/").unwrap_or_default();
+    let rust = Path::new("Cargo.toml").exists().then(|| format!("  rust: {src}keys.rs\n"));
+    let rust = rust.unwrap_or_default();
+    let output = format!("output:\n{rust}  typescript: {src}keys.ts\n  markdown: INVENTORY.md\n");
+    let after_name = yaml.find("\nname:").and_then(|at| Some(at + yaml[at + 1..].find('\n')? + 2));
+    let (head, rest) = yaml.split_at(after_name.unwrap_or(yaml.len()));
+    format!("{head}\n{output}{rest}")
 }

@@ -26,6 +26,7 @@ pub(super) const FIELDS: &[&str] = &[
     "prefix",
     "deprecated",
     "rust_name",
+    "typescript_name",
     "allow",
     "value",
     "ttl",

@@ -51,9 +51,9 @@ const TOP_FIELDS: &[&str] = &[
 const SECTIONS: &[&str] = &["params", "types", "entries", "scripts", "services", "accept"];
 /// The fields of `output`, each with the file that it names if there is no `output` at all.
 const OUTPUTS: &[(&str, Option<&str>)] =
-    &[("rust", Some("../src/keys.rs")), ("markdown", Some("INVENTORY.md"))];
+    &[("rust", Some("../src/keys.rs")), ("typescript", None), ("markdown", Some("INVENTORY.md"))];
 /// The fields of a declaration that only a target understands.
-const HINTS: &[&str] = &["rust_name", "rust_type"];
+const HINTS: &[&str] = &["rust_name", "rust_type", "typescript_name"];
 const MAX_DECLARATIONS: usize = 20_000;
 
 /// Reads the registry at `path`. Fails only if its own file cannot be read.

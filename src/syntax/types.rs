@@ -153,7 +153,11 @@ fn raw<'a>(pair: &'a Pair, report: &mut Report) -> Raw<'a> {
             .help("give this type another name");
         sort = None;
     } else if let Some((owner, own)) = sort.map(Sort::fields) {
-        fields.allow_only(&[own, &["description", "rust_name", "allow"]].concat(), owner, report);
+        fields.allow_only(
+            &[own, &["description", "rust_name", "typescript_name", "allow"]].concat(),
+            owner,
+            report,
+        );
     } else {
         report
             .error("missing-field", &pair.span, format!("{} does not say what kind of type it is", quoted(&pair.name)))

@@ -18,3 +18,4 @@ mod proof;
 mod scan;
 mod services;
 mod support;
+mod typescript;

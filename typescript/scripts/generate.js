@@ -16,12 +16,13 @@ const inFolder = (folder) =>
     .map((file) => [basename(file, ".yaml"), join(folder, file)]);
 
 rmSync(output, { recursive: true, force: true });
-for (const [name, registry] of [
+for (const [name, registry, ...more] of [
+  ["one_service", "schema/registry.yaml", "--service", "catalog"],
   ["example", "schema/registry.yaml"],
   ["speed", "benches/registries/shapes.yaml"],
   ...inFolder("conformance/registries"),
   ...inFolder("tests/registries"),
 ]) {
   const args = ["gen", "--registry", registry, "--typescript", join(output, `${name}.ts`)];
-  execFileSync(keyplan, args, { cwd: root, stdio: "pipe" });
+  execFileSync(keyplan, [...args, ...more], { cwd: root, encoding: "utf8", stdio: "pipe" });
 }

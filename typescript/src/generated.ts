@@ -34,6 +34,7 @@ export const extern = new Extern();
 export const string = (rule: TextRule = {}) => new Text(rule);
 export const segment = (rule: TextRule = {}) =>
   new Text({ charset: "segment", minLen: 1, maxLen: 512, ...rule });
+export const choice = (values: readonly string[]) => new Choice(values);
 export const regex = (source: string, syntax: Syntax) => new Regex(source, syntax);
 export const int = (min: number, max: number, form: IntegerForm = {}) =>
   new Integer(min, max, form);

@@ -12,9 +12,12 @@ use serde_json::Value;
 static REGISTRY: LazyLock<Registry> =
     LazyLock::new(|| Registry::load("registries/cases.yaml").unwrap().0);
 
-/// Runs each case of a file, and reports all that fail.
+/// Runs each case of a file, and reports all that fail. The differential test of TypeScript
+/// gives its own folder of cases.
 fn run(file: &str, passes: impl Fn(&str, &Value) -> Result<(), String>) {
-    let groups: Vec<Value> = serde_json::from_str(file).unwrap();
+    let folder = std::env::var("KEYPLAN_CASES").unwrap_or("cases".into());
+    let text = std::fs::read_to_string(format!("{folder}/{file}")).unwrap();
+    let groups: Vec<Value> = serde_json::from_str(&text).unwrap();
     let mut failures = Vec::new();
     for group in &groups {
         for case in group["cases"].as_array().unwrap() {
@@ -76,14 +79,14 @@ fn verdicts(entry: &str, stored: &Strings) -> Verdicts {
     entries!(whole: JsonText JsonShort JsonSegment JsonFlag JsonSmall JsonCount JsonHuge JsonBig);
     entries!(whole: JsonReal JsonTime JsonRank Any Maybe Items Filled Preset Counts ForestAt);
     entries!(whole: PointAt OptionsAt SparseAt StrictAt OpenAt NestedAt ShapeAt OpenShapeAt);
-    entries!(whole: PaymentAt OpenPaymentAt InvoiceAt);
+    entries!(whole: PaymentAt OpenPaymentAt InvoiceAt PatternedAt);
     entries!(flat: FlatRow FlatDefaults FlatStrict FlatOpen FlatShape FlatMap FlatScalar FlatPayment);
     panic!("`{entry}` is not listed");
 }
 
 #[test]
 fn values_are_read_and_written_as_the_cases_say() {
-    run(include_str!("../../cases/values.json"), |entry, case| {
+    run("values.json", |entry, case| {
         let (generated, explained) = verdicts(entry, &strings(&case["stored"]));
         if generated.as_ref().err() != explained.as_ref().err() {
             return Err(format!("`explain` says {explained:?}"));
@@ -125,7 +128,7 @@ fn build(entry: &str, parts: &[&str]) -> Result<String, Invalid> {
 
 #[test]
 fn keys_are_built_and_parsed_as_the_cases_say() {
-    run(include_str!("../../cases/keys.json"), |entry, case| {
+    run("keys.json", |entry, case| {
         let owner = |key| AnyKey::parse(key).ok().map(|key| key.spec().name);
         let Some(parts) = case["parts"].as_array() else {
             let found = owner(case["key"].as_str().unwrap());

@@ -10,12 +10,10 @@ pub(super) fn items(source: &str) -> String {
         if !laid_out.is_empty() {
             laid_out.push('\n');
         }
-        if item.starts_with("rt::") {
-            indent(item, &mut laid_out);
-        } else {
-            let syntax =
-                syn::parse_file(item).expect("templates give valid Rust for a checked registry");
-            indent(&prettyplease::unparse(&syntax), &mut laid_out);
+        // Only a registry that was not checked for Rust gives what does not parse. rustc says why.
+        match (!item.starts_with("rt::")).then(|| syn::parse_file(item)) {
+            Some(Ok(syntax)) => indent(&prettyplease::unparse(&syntax), &mut laid_out),
+            _ => indent(item, &mut laid_out),
         }
     }
     laid_out

@@ -30,6 +30,11 @@ impl Language for Rust {
         "Rust"
     }
 
+    /// A build script needs no `output`, so only a registry for TypeScript alone is not for Rust.
+    fn is_generated(&self, registry: &Registry) -> bool {
+        registry.outputs.contains_key("rust") || !registry.outputs.contains_key("typescript")
+    }
+
     fn check(&self, registry: &Registry, report: &mut Report) {
         check::run(registry, report);
     }

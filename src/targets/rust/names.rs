@@ -6,6 +6,7 @@ use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use crate::model::{Declaration, Item, Param, Service};
+use crate::targets::spelling;
 
 /// The keywords of every edition, the reserved ones included.
 const KEYWORDS: &[&str] = &[
@@ -17,33 +18,6 @@ const KEYWORDS: &[&str] = &[
 ];
 /// The keywords that `r#` cannot turn into names.
 const PATH_KEYWORDS: &[&str] = &["self", "Self", "super", "crate", "_"];
-
-const SYMBOLS: [(char, &str); 24] = [
-    ('=', "equals"),
-    ('<', "less"),
-    ('>', "greater"),
-    ('!', "bang"),
-    ('+', "plus"),
-    ('-', "minus"),
-    ('*', "star"),
-    ('/', "slash"),
-    ('%', "percent"),
-    ('&', "and"),
-    ('|', "pipe"),
-    ('^', "caret"),
-    ('~', "tilde"),
-    ('?', "question"),
-    ('@', "at"),
-    ('#', "hash"),
-    ('$', "dollar"),
-    ('.', "dot"),
-    (',', "comma"),
-    (':', "colon"),
-    (';', "semicolon"),
-    ('_', "underscore"),
-    (' ', "space"),
-    ('\\', "backslash"),
-];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Case {
@@ -85,26 +59,7 @@ pub(super) struct RustName(String);
 impl RustName {
     /// The name that stands for any `text`. Text without letters or digits is spelled out.
     pub fn derive(text: &str, case: Case) -> Self {
-        let convert = |text: &str| {
-            case.convert(text).chars().filter(|&c| is_xid_continue(c)).collect::<String>()
-        };
-        let mut name = convert(text);
-        if name.trim_matches('_').is_empty() {
-            let word = |c| {
-                SYMBOLS.iter().find(|symbol| symbol.0 == c).map_or_else(
-                    || format!("u{:x} ", u32::from(c)),
-                    |symbol| format!("{} ", symbol.1),
-                )
-            };
-            name = convert(&if text.is_empty() {
-                "empty".into()
-            } else {
-                text.chars().map(word).collect::<String>()
-            });
-        }
-        if !name.starts_with(is_xid_start) {
-            name.insert(0, '_');
-        }
+        let mut name = spelling::identifier(text, |text| case.convert(text));
         if PATH_KEYWORDS.contains(&name.as_str()) {
             name.push('_');
         }

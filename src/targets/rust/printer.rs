@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::names::Named;
 use crate::graph;
 use crate::model::{Definition, Field, IntType, Param, Registry, Subset, Type, TypeId};
+pub(super) use crate::targets::spelling::number;
 use crate::text::is_hidden;
 
 /// The standard names that generated code uses. Each is a full path if the registry declares a
@@ -241,17 +242,6 @@ fn int_codec(int: &IntType, range: &Int<Wide>) -> String {
         .filter(|(_, own, any)| own != any)
         .map(|(name, own, _)| format!(".{name}({})", number(own)));
     format!("rt::{}{}", int.name.to_uppercase(), set.collect::<String>())
-}
-
-/// An integer literal, with `_` between the thousands of a long one.
-pub(super) fn number(number: impl ToString) -> String {
-    let mut text = number.to_string();
-    let digits = text.trim_start_matches('-').len();
-    let end = text.len();
-    for from_end in (3..digits).step_by(3).filter(|_| digits > 4) {
-        text.insert(end - from_end, '_');
-    }
-    text
 }
 
 /// A string literal. It is raw if that spares escapes.

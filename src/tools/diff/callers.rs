@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{Both, Change, Verdict};
 use crate::model::{Declaration, Registry};
-use crate::targets::{LANGUAGES, Language};
+use crate::targets::{LANGUAGES, Language, languages_of};
 use crate::text::quoted;
 
 /// The identifiers of one scope in the new registry, in each language.
@@ -12,13 +12,13 @@ pub(super) struct Scope(Vec<(&'static dyn Language, HashSet<String>)>);
 
 impl Scope {
     pub fn new<'a>(
-        _registry: &Registry,
+        registry: &Registry,
         declared: impl Iterator<Item = &'a Declaration> + Clone,
     ) -> Self {
-        let identifiers = |&language: &&'static dyn Language| {
+        let identifiers = |language: &'static dyn Language| {
             (language, declared.clone().map(|declared| language.identifier(declared)).collect())
         };
-        Self(LANGUAGES.iter().map(identifiers).collect())
+        Self(languages_of(registry).map(identifiers).collect())
     }
 
     /// How each language renames one declaration. Their ids are the field that gives such a name.

@@ -11,6 +11,7 @@ import { hasFields } from "./json.js";
 import { descend, OPEN_BRACE, type Reader } from "./reader.js";
 import { type Fields, Struct, type Unknown } from "./record.js";
 import { Choice, quote } from "./text.js";
+import { UNKNOWN_FIELDS } from "./unknown.js";
 
 /** Each variant's name and fields. */
 export type Variants = readonly (readonly [name: string, fields: Fields])[];
@@ -113,7 +114,9 @@ export class ExternalUnion<T> extends Codec<T> {
   #readVariant(name: string, json?: Reader): T {
     return this.#inVariant(name, (variant) => {
       const fields = json ? variant.read(json) : variant.decodeJson("{}");
-      return (variant.names.length === 0 ? name : { [name]: fields }) as T;
+      return (
+        variant.names.length > 0 || UNKNOWN_FIELDS in fields ? { [name]: fields } : name
+      ) as T;
     });
   }
 
@@ -129,7 +132,7 @@ export class ExternalUnion<T> extends Codec<T> {
     const [given, fields] = entries.length === 1 ? (entries[0] as unknown[]) : refuse(ONE_FIELD);
     const name = this.#choice.check(given);
     return this.#inVariant(name, (variant) => {
-      if (variant.names.length === 0) return quote(name);
+      if (variant.names.length === 0 && variant.write(fields, 0) === "{}") return quote(name);
       return `{${quote(name)}:${variant.write(fields, descend(depth))}}`;
     });
   }

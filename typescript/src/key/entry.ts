@@ -57,11 +57,13 @@ export function buildKey(spec: Spec, given: Params | undefined): { key: string; 
 }
 
 /** Declares an entry that keyplan only recognises. `K` is its generated type. */
-export function parser<K, C>(Class: KeyClass<C>, spec: Spec<C>): Parser<K> {
+export function parser<K>(Class: KeyClass, spec: Spec): Parser<K> {
   const fit = (text: string) => (typeof text === "string" ? spec.pattern.match(text) : undefined);
   const match = (text: string) => {
     const params = fit(text);
-    return params && !objection(spec, text) ? (new Class(spec, text, params) as K) : undefined;
+    return params && !objection(spec, text)
+      ? (new Class(spec as never, text, params) as K)
+      : undefined;
   };
   const parse = (text: string) => {
     const key = match(text);
@@ -73,14 +75,14 @@ export function parser<K, C>(Class: KeyClass<C>, spec: Spec<C>): Parser<K> {
 }
 
 /** Declares an entry. `K` is its generated type, which shows a part of `Class`. */
-export function entry<K extends Key<string, object>, C>(
-  Class: KeyClass<C>,
-  spec: Spec<C>,
+export function entry<K extends Key<string, object>>(
+  Class: KeyClass,
+  spec: Spec,
 ): Entry<K> & FixedEntry<K> {
-  const parsing = parser<K, C>(Class, spec);
+  const parsing = parser<K>(Class, spec);
   const build = (given?: object) => {
     const { key, params } = buildKey(spec, given as Params | undefined);
-    return new Class(spec, key, params) as Key as K;
+    return new Class(spec as never, key, params) as K;
   };
   const all = (given: Params = {}): Selection<K> => {
     try {

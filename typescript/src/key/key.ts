@@ -31,8 +31,8 @@ export interface TakesOptionalTtl<Ready> extends TakesTtl<Ready> {
   withoutTtl(): Ready;
 }
 
-/** One of the classes of keys, whose entries have the codec `C`. */
-export type KeyClass<C> = new (spec: Spec<C>, key: string, params: Params) => BaseKey<C>;
+/** One of the classes of keys. The generator gives it a `spec` with the codec that it needs. */
+export type KeyClass = new (spec: never, key: string, params: Params) => Key;
 
 /** The base of each class of keys. A generated type shows only the operations of its own entry. */
 export class BaseKey<C = unknown> implements Key {
@@ -72,7 +72,7 @@ export class BaseKey<C = unknown> implements Key {
   }
 
   #with(ttl: number | null): this {
-    const copy = new (this.constructor as KeyClass<C>)(this.#spec, this.key, this.params);
+    const copy = new (this.constructor as typeof BaseKey<C>)(this.#spec, this.key, this.params);
     copy.#givenTtl = ttl;
     return copy as this;
   }

@@ -1,4 +1,4 @@
-import { within } from "../invalid.js";
+import { Invalid, within } from "../invalid.js";
 
 /** The value of each parameter, by its name in TypeScript. */
 export type Params = Readonly<Record<string, unknown>>;
@@ -73,6 +73,9 @@ export class Pattern {
 
   /** The text of each parameter that `given` names. It throws `Invalid`. */
   fix(given: Params): Map<string, string> {
+    // A misspelled name would select more than was meant.
+    const isParam = (name: string) => this.#params.some(([own]) => own === name);
+    if (!Object.keys(given).every(isParam)) throw new Invalid(`only the parts of \`${this}\``);
     const named = this.#params.filter(([name]) => Object.hasOwn(given, name));
     return new Map(named.map(([name, part]) => [name, spell(name, part, given[name])]));
   }

@@ -44,6 +44,8 @@ export interface Spec<C = unknown> {
   readonly hasDefault?: true;
   /** The range, within `i64`, of an integer that `increment` can change. */
   readonly bounds?: readonly [min: bigint, max: bigint];
+  /** Whether members with different bytes can read as one value. */
+  readonly hasSpellings?: true;
   /** The caches whose key with the same parameters goes when this one changes. */
   readonly invalidates?: () => readonly { readonly spec: Spec }[];
   /** The entries whose keys this one refuses. */

@@ -1,0 +1,8 @@
+// `npm run bench`, or `npm run bench -- payloads` for some sections.
+
+import { payloads } from "./payloads.js";
+
+const wanted = process.argv.slice(2);
+for (const [name, run] of Object.entries({ payloads })) {
+  if (wanted.length === 0 || wanted.includes(name)) await run();
+}

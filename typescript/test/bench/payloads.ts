@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import type { Schema } from "keyplan-runtime";
+import { Event, Order, Session } from "../generated/speed.js";
+import * as peers from "./peers.js";
+import { events, orders, sessions } from "./samples.js";
+import { compare, cycling, heading } from "./timing.js";
+
+interface Shape {
+  name: string;
+  schema: Schema<unknown>;
+  values: unknown[];
+  checks: peers.Peers;
+}
+
+const SHAPES: Shape[] = [
+  { name: "Record, 120 B", schema: Session, values: sessions, checks: peers.session },
+  { name: "List of records, 1.6 KB", schema: Order, values: orders, checks: peers.order },
+  { name: "Union, 130 B", schema: Event, values: events, checks: peers.event },
+];
+
+/** As Python writes with `sort_keys`. */
+function sorted(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(sorted).join(", ")}]`;
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  const fields = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return `{${fields.map(([name, field]) => `"${name}": ${sorted(field)}`).join(", ")}}`;
+}
+
+/** Both sides begin with the bytes of a reply. */
+async function decode(section: string, target: number, spell: (json: string) => string) {
+  heading(section);
+  for (const { name, schema, values, checks } of SHAPES) {
+    const replies = values.map((value) => Buffer.from(spell(schema.toJson(value))));
+    assert.deepEqual(replies.map(schema.fromJson), values);
+    const others = Object.entries(checks).map(([peer, check]) => [
+      peer,
+      cycling(replies, (reply) => check(JSON.parse(reply.toString()))),
+    ]);
+    await compare(name, target, cycling(replies, schema.fromJson), Object.fromEntries(others));
+  }
+}
+
+/** Both sides end by measuring the text, as a client does, which joins its pieces. */
+async function encode() {
+  heading("Encode");
+  for (const { name, schema, values, checks } of SHAPES) {
+    const plain = values.map((value) => JSON.parse(schema.toJson(value)));
+    await compare(
+      name,
+      1,
+      cycling(values, (value) => Buffer.byteLength(schema.toJson(value))),
+      { zod: cycling(plain, (value) => Buffer.byteLength(JSON.stringify(checks.zod(value)))) },
+    );
+  }
+}
+
+export async function payloads(): Promise<void> {
+  await decode("Decode in declared order", 2, (json) => json);
+  await encode();
+  await decode("Decode in another order and spacing", 1, (json) => sorted(JSON.parse(json)));
+}
