@@ -68,6 +68,26 @@ types:
       created: { type: timestamp, as: seconds }
       seen: { type: timestamp?, as: millis }
       state: { type: Payment, default: Refunded }
+  Sample:
+    fields:
+      text: string
+      code: Code
+      flag: bool
+      count: u64
+      big: BigId
+      real: f64
+      id: uuid
+      at: timestamp
+      never: timestamp
+      epoch: { type: timestamp, as: seconds }
+      day: date
+      level: Level
+      any: json
+      tags: list<string>
+      counts: map<u8>
+      note: string?
+      shape: Shape
+      state: Payment
   Row:
     fields:
       name: { type: string, min_len: 1 }
@@ -146,6 +166,7 @@ entries:
   open_payment_at: { <<: *string, key: open-payment, value: OpenPayment }
   patterned_at: { <<: *string, key: patterned, value: Patterned }
   invoice_at: { <<: *string, key: invoice, value: Invoice }
+  sample_at: { <<: *string, key: sample, value: Sample }
 
   # Values that are spread over Redis fields.
   flat_row: { <<: *hash, key: flat-row, value: Row }

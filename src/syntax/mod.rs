@@ -227,6 +227,31 @@ fn waivers(node: &Node, report: &mut Report) -> Vec<Waiver> {
 mod tests {
     use serde_json::Value;
 
+    /// JSON Schema has no flag for letter case, so each list of words needs a pattern beside it.
+    #[test]
+    fn the_editor_schema_takes_words_in_any_letter_case() {
+        fn lists(schema: &Value, found: &mut Vec<Value>) {
+            found.extend(schema["anyOf"][0]["enum"].is_array().then(|| schema["anyOf"].clone()));
+            schema.as_object().into_iter().flatten().for_each(|(_, inner)| lists(inner, found));
+        }
+        let (text, mut found) = (include_str!("../../schema/registry.schema.json"), Vec::new());
+        lists(&serde_json::from_str(text).unwrap(), &mut found);
+        // The other one is that of `version`.
+        assert_eq!(found.len() + 1, text.matches(r#""enum": ["#).count());
+        for list in found {
+            let pattern = list[1]["pattern"].as_str().unwrap();
+            let pattern = &crate::model::intern::patterns([pattern].into_iter())[0];
+            for word in list[0]["enum"].as_array().unwrap() {
+                let word = word.to_string().replace('"', "");
+                assert!(
+                    pattern.is_match(&word) && pattern.is_match(&word.to_uppercase()),
+                    "{word}"
+                );
+                assert!(!pattern.is_match(&(word + "s")));
+            }
+        }
+    }
+
     #[test]
     fn the_editor_schema_knows_the_same_fields() {
         let schema: Value =

@@ -79,7 +79,7 @@ fn verdicts(entry: &str, stored: &Strings) -> Verdicts {
     entries!(whole: JsonText JsonShort JsonSegment JsonFlag JsonSmall JsonCount JsonHuge JsonBig);
     entries!(whole: JsonReal JsonTime JsonRank Any Maybe Items Filled Preset Counts ForestAt);
     entries!(whole: PointAt OptionsAt SparseAt StrictAt OpenAt NestedAt ShapeAt OpenShapeAt);
-    entries!(whole: PaymentAt OpenPaymentAt InvoiceAt PatternedAt);
+    entries!(whole: PaymentAt OpenPaymentAt InvoiceAt SampleAt PatternedAt);
     entries!(flat: FlatRow FlatDefaults FlatStrict FlatOpen FlatShape FlatMap FlatScalar FlatPayment);
     panic!("`{entry}` is not listed");
 }
