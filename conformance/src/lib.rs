@@ -10,7 +10,7 @@ macro_rules! generated {
         }
     )*};
 }
-generated!(awkward cases members shapes prefixed roles asynq celery labrinth mastodon revolt sidekiq svix);
+generated!(awkward cases members shapes prefixed roles scripts asynq celery labrinth mastodon revolt sidekiq svix);
 
 /// The Rust in the manual, compiled and run as doctests.
 #[cfg(doctest)]

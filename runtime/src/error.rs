@@ -21,6 +21,8 @@ struct Details {
 #[derive(Clone)]
 enum Cause {
     Invalid(Invalid),
+    /// A script's result.
+    Returned(Invalid),
     /// The server's error line, without the data that it repeats.
     Server(String),
     Client(Arc<dyn std::error::Error + Send + Sync>),
@@ -35,7 +37,7 @@ enum Cause {
 pub enum ErrorKind {
     /// A key part, a value or a TTL does not fit its declaration. Nothing was sent.
     InvalidInput,
-    /// What Redis holds does not fit its declaration.
+    /// What Redis holds, or what a script returned, does not fit its declaration.
     InvalidValue,
     /// The key holds another Redis structure.
     WrongStructure,
@@ -43,7 +45,7 @@ pub enum ErrorKind {
     OutOfRange,
     /// A meter's operation id was already used with other arguments. Nothing changed.
     IdReused,
-    /// A transaction spans cluster slots. Nothing was sent.
+    /// A transaction or a script spans cluster slots. Nothing was sent.
     CrossSlot,
     /// No reply came in time. The command may or may not have run.
     Timeout,
@@ -110,6 +112,10 @@ impl Error {
         Self::new(ErrorKind::InvalidValue, Cause::Invalid(invalid))
     }
 
+    pub(crate) fn returned(invalid: Invalid) -> Self {
+        Self::new(ErrorKind::InvalidValue, Cause::Returned(invalid))
+    }
+
     pub(crate) fn unexpected() -> Self {
         Self::stated(ErrorKind::Server, "the server's reply has an unexpected form")
     }
@@ -134,7 +140,7 @@ impl Error {
         self.0.kind
     }
 
-    /// The entry that the operation was on.
+    /// The entry that the operation was on, or the script that it called.
     pub fn entry(&self) -> Option<&'static str> {
         self.0.entry
     }
@@ -146,7 +152,11 @@ impl Error {
 
     /// The path and the expectation, if an input or a stored value was invalid.
     pub fn invalid(&self) -> Option<&Invalid> {
-        if let Cause::Invalid(invalid) = &self.0.cause { Some(invalid) } else { None }
+        if let Cause::Invalid(invalid) | Cause::Returned(invalid) = &self.0.cause {
+            Some(invalid)
+        } else {
+            None
+        }
     }
 
     /// The server's error code, such as `OOM` or `READONLY`.
@@ -227,6 +237,7 @@ impl fmt::Display for Error {
             (Cause::Invalid(invalid), ErrorKind::InvalidInput) => {
                 write!(f, "refused before sending: {invalid}")
             }
+            (Cause::Returned(invalid), _) => write!(f, "the script's result is invalid: {invalid}"),
             (Cause::Invalid(invalid), _) => write!(f, "Redis holds an invalid value: {invalid}"),
             (_, ErrorKind::WrongStructure) => f.write_str("the key holds another Redis structure"),
             (Cause::Client(cause), _) => {
@@ -249,7 +260,7 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match &self.0.cause {
-            Cause::Invalid(invalid) => Some(invalid),
+            Cause::Invalid(invalid) | Cause::Returned(invalid) => Some(invalid),
             Cause::Client(cause) => Some(&**cause),
             _ => None,
         }

@@ -55,8 +55,8 @@ pub use {
     near::{NearCache, NearOptions, NearSpec, NearStats, TrackingMode},
     operations::{
         Added, Batch, Field, LoadError, Loadable, Many, MeterOp, Op, Operations, Pages, Readable,
-        Reset, Settled, Subtracted, Transaction, Writable, batch, get_many, get_or_load_many,
-        get_or_load_many_blocking, transaction,
+        Reset, ScriptOp, Settled, Subtracted, Transaction, WithTtl, Writable, batch, get_many,
+        get_or_load_many, get_or_load_many_blocking, transaction,
     },
     pubsub::{
         Channels, Event, Messages, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions,
@@ -87,6 +87,8 @@ fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 pub mod v2 {
     pub use crate::codec::*;
     pub use crate::key::{Displayed, Rule, build, param, try_build};
+    #[cfg(feature = "redis")]
+    pub use crate::operations::script::{DeclaredScript, returned};
     pub use crate::*;
     pub use std::collections::BTreeMap;
     pub use std::time::Duration;

@@ -84,7 +84,7 @@ macro_rules! templates {
 
 static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
     let templates = templates!(
-        "rust/file" "rust/newtype" "rust/enum" "rust/record" "rust/union" "rust/extern" "rust/entry" "rust/keyspace" "rust/near_cache"
+        "rust/file" "rust/newtype" "rust/enum" "rust/record" "rust/union" "rust/extern" "rust/entry" "rust/keyspace" "rust/script" "rust/near_cache"
         "typescript/file" "typescript/alias" "typescript/enum" "typescript/record" "typescript/union" "typescript/entry" "typescript/keyspace"
         "inventory/page" "inventory/section"
     );

@@ -15,6 +15,7 @@ mod outages;
 mod own_types;
 mod payloads;
 mod pubsub;
+mod scripts;
 mod soak;
 mod streams;
 mod structures;

@@ -133,6 +133,9 @@ table! {
     SUBSCRIBE_ALL = row("subscribe_all", Consume, &[Channel], "PSUBSCRIBE PUNSUBSCRIBE").only(|e| !e.is_sharded && e.has_params);
 }
 
+/// A call of a script that the registry declares. No entry has it, and its text says what it sends.
+pub const SCRIPT: &Operation = &row("script", Write, &[], "");
+
 fn is_cache(entry: &Facts) -> bool {
     entry.role == Role::Cache
 }

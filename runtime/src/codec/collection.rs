@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
+use super::returned::{Returned, Shape, read_text};
 use super::serde_form::With;
 use super::text::len_setters;
 use super::{Codec, Decode, Form, Len, Reader, Source, Writer, allocation};
@@ -31,6 +32,12 @@ impl<C> List<C> {
     fn check_len(&self, len: usize) -> Result<(), Invalid> {
         self.len.check(len, "a list", "item")
     }
+
+    /// The codec of each item, if a list may have `len` of them.
+    #[cfg(feature = "redis")]
+    pub(crate) fn item_codec(&self, len: usize) -> Result<&C, Invalid> {
+        self.check_len(len).map(|()| &self.item)
+    }
 }
 
 impl<C: Decode> Decode for List<C> {
@@ -56,6 +63,16 @@ impl<C: Decode> Decode for List<C> {
         })?;
         self.check_len(items.len())?;
         Ok(items)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        let Shape::Array(items) = returned.shape() else {
+            return read_text(self, returned, "an array or JSON");
+        };
+        self.check_len(items.len())?;
+        let read =
+            |(index, item)| self.item.read_returned(item).map_err(|error| error.at_index(index));
+        items.iter().enumerate().map(read).collect()
     }
 }
 
@@ -139,6 +156,19 @@ impl<C: Decode> Decode for Map<C> {
             items.push((name.into_owned(), object.value(&self.item).map_err(Invalid::in_map)?));
         }
         self.build(items)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        let Shape::Array(items) = returned.shape() else {
+            return read_text(self, returned, "an array or JSON");
+        };
+        let (pairs, []) = items.as_chunks() else {
+            return Err(Invalid::new("an array of names and values in turn"));
+        };
+        let read = |[name, value]: &[_; 2]| {
+            Ok((super::STRING.read_returned(name)?, self.item.read_returned(value)?))
+        };
+        self.build(pairs.iter().map(read).collect::<Result<_, _>>().map_err(Invalid::in_map)?)
     }
 }
 

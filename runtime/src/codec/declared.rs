@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use serde::Serializer;
 
 use super::field::write_through;
+use super::returned::Returned;
 use super::{Codec, Decode, Form, Reader, STRING, Writer, one_of};
 use crate::Invalid;
 
@@ -39,6 +40,10 @@ impl<T: Declared> Decode for Of<T> {
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
         T::codec().read_plain(bytes)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        T::codec().read_returned(returned)
     }
 }
 
@@ -110,6 +115,10 @@ impl<T: Newtype, C: Decode<Value = T::Inner>> Decode for Wrap<T, C> {
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
         self.inner.read_plain(bytes).map(T::from_checked)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        self.inner.read_returned(returned).map(T::from_checked)
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use serde::Serializer;
 
+use super::returned::{Returned, Shape};
 use super::serde_form::With;
 use super::{Codec, Decode, Form, Reader, Writer};
 use crate::Invalid;
@@ -63,6 +64,15 @@ impl<C: Decode> Decode for Optional<C> {
     #[inline]
     fn absent(&self) -> Result<Self::Value, Invalid> {
         Ok(None)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        match returned.shape() {
+            Shape::Nil => Ok(None),
+            Shape::Text(b"") if self.none_as == NoneAs::Empty => Ok(None),
+            Shape::Text(text) if self.inner.form() != Form::Plain => self.read_plain(text),
+            _ => self.inner.read_returned(returned).map(Some),
+        }
     }
 }
 
@@ -139,6 +149,13 @@ impl<C: Decode> Decode for OrDefault<'_, C> {
 
     fn absent(&self) -> Result<C::Value, Invalid> {
         self.inner.decode_json(self.json.as_bytes())
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        match returned.shape() {
+            Shape::Nil => self.absent(),
+            _ => self.inner.read_returned(returned),
+        }
     }
 }
 
@@ -242,6 +259,10 @@ impl<C: Decode> Decode for Boxed<C> {
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
         self.0.read_json(json).map(Box::new)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        self.0.read_returned(returned).map(Box::new)
     }
 }
 

@@ -24,6 +24,7 @@ mod one_of;
 mod own;
 mod reader;
 mod record;
+mod returned;
 mod scalar;
 mod serde_form;
 mod serde_reader;
@@ -49,6 +50,7 @@ pub use number::Wide;
 pub use own::{Decimal, Own, Scalar, display, own, parse_own};
 pub use reader::{MAX_DEPTH, Object, Reader};
 pub use record::{Record, RecordCodec, Turn, Walk};
+pub use returned::{Returned, Shape};
 pub use scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
 pub use serde_form::deserialize;
 pub use source::{Name, Sink, Source};
@@ -92,6 +94,12 @@ pub trait Decode {
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<Self::Value, Invalid> {
         self.decode_json(bytes)
+    }
+
+    /// Reads what a script returned.
+    #[inline]
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        returned::read_single(self, returned)
     }
 
     /// The value of a field that is not there.

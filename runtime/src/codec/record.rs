@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use serde::ser::SerializeMap;
 
+use super::returned::{Returned, Shape, by_position, read_text};
 use super::serde_form::Entries;
 use super::{Codec, Decode, Form, Name, Reader, Sink, Source, UnknownFields, Writer};
 use crate::Invalid;
@@ -173,6 +174,13 @@ impl<T: Record> Decode for RecordCodec<T> {
     #[inline]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
         T::read(&mut json.object()?)
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        match returned.shape() {
+            Shape::Array(items) => T::read(&mut by_position(T::NAMES, items)?),
+            _ => read_text(self, returned, "an array or JSON"),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use uuid::Uuid;
 
+use super::returned::{Returned, Shape, read_single, read_text};
 use super::text::len_setters;
 use super::{Codec, Decode, Len, Reader, U8, Writer, list};
 use crate::Invalid;
@@ -31,6 +32,14 @@ impl Decode for Bool {
             _ if bytes.eq_ignore_ascii_case(b"true") => Ok(true),
             _ if bytes.eq_ignore_ascii_case(b"false") => Ok(false),
             _ => Err(Invalid::new("`1`, `0`, `true` or `false`")),
+        }
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        match returned.shape() {
+            Shape::Nil => Ok(false),
+            Shape::Text(b"OK") => Ok(true),
+            _ => read_single(self, returned),
         }
     }
 }
@@ -226,6 +235,10 @@ impl Decode for Bytes {
     #[inline]
     fn read_plain(&self, bytes: &[u8]) -> Result<Vec<u8>, Invalid> {
         self.check(bytes).map(|()| bytes.to_vec())
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        read_text(self, returned, "a string")
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use super::returned::{Returned, read_text};
 use super::{Codec, Decode, Reader, Writer, utf8};
 use crate::simd::{self, Braces, NotSegment};
 use crate::{Invalid, Regex};
@@ -209,6 +210,10 @@ impl Decode for Text {
         let text = utf8(bytes)?;
         self.check(text)?;
         Ok(text.to_owned())
+    }
+
+    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
+        read_text(self, returned, "a string")
     }
 }
 

@@ -110,7 +110,7 @@ impl<O: Operations> Batch<O> {
 async fn send_all(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> {
     let mut commands = Vec::with_capacity(plans.len());
     for plan in plans {
-        commands.extend(plan.commands().into_iter().flatten());
+        commands.extend(plan.commands(true).into_iter().flatten());
     }
     let is_get = |command: &&Command| command.name() == "GET";
     if commands.len() > 1
@@ -125,10 +125,7 @@ async fn send_all(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> 
         }
     }
     let mut outcomes = exchange::pipeline(redis, &commands).await.into_iter();
-    let outcome = |plan: &&Plan| match &plan.command {
-        Ok(_) => plan.outcome(&mut outcomes),
-        Err(invalid) => Err(Error::refused(invalid.clone())),
-    };
+    let outcome = |plan: &&Plan| plan.checked(true).and_then(|_| plan.outcome(&mut outcomes));
     plans.iter().map(outcome).collect()
 }
 
@@ -176,10 +173,10 @@ async fn send_atomically(
 ) -> Result<Vec<Outcome>, Error> {
     let mut commands = Vec::with_capacity(plans.len());
     for plan in plans {
-        commands.extend(plan.commands().map_err(|error| error.of(plan.spec))?);
+        commands.extend(plan.commands(one_slot).map_err(|error| error.of(plan.spec))?);
     }
-    let slot_of = |command: &Command| command.key().map(slot);
-    if one_slot && commands.windows(2).any(|pair| slot_of(pair[0]) != slot_of(pair[1])) {
+    let mut slots = commands.iter().filter_map(|command| command.key().map(slot));
+    if one_slot && slots.next().is_some_and(|first| slots.any(|other| other != first)) {
         return Err(Error::stated(
             ErrorKind::CrossSlot,
             "a transaction's keys must share a cluster slot; give them one hash tag",

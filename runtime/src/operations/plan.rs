@@ -9,7 +9,7 @@ use crate::ttl::TtlState;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::script::{self, Script};
 use crate::wire::{Command, Connection, Reply};
-use crate::{Entry, Error, Invalid, Key, Role, Spec, TtlFrom};
+use crate::{Entry, Error, ErrorKind, Invalid, Key, Role, Spec, TtlFrom};
 
 /// All that an operation sends.
 #[derive(Debug, Clone)]
@@ -21,12 +21,26 @@ pub struct Plan {
     pub(crate) deletions: Vec<Command>,
     /// The one whose reply is the result.
     pub(crate) command: Result<Command, Invalid>,
+    /// Whether it is a script on keys in different slots, which the caller has not allowed.
+    pub(crate) spans_slots: bool,
 }
 
 impl Plan {
+    /// The command that gives the result, unless the operation is refused.
+    #[inline]
+    pub(crate) fn checked(&self, one_slot: bool) -> Result<&Command, Error> {
+        if one_slot && self.spans_slots {
+            return Err(Error::stated(
+                ErrorKind::CrossSlot,
+                "a script's keys must share a cluster slot; give them one hash tag, or call `on_one_server`",
+            ));
+        }
+        self.command.as_ref().map_err(|invalid| Error::refused(invalid.clone()))
+    }
+
     /// Gives the commands, which are about to be sent.
-    pub(crate) fn commands(&self) -> Result<impl Iterator<Item = &Command>, Error> {
-        let command = self.command.as_ref().map_err(|invalid| Error::refused(invalid.clone()))?;
+    pub(crate) fn commands(&self, one_slot: bool) -> Result<impl Iterator<Item = &Command>, Error> {
+        let command = self.checked(one_slot)?;
         self.deletions.iter().filter_map(Command::key).for_each(flights::revoke);
         Ok(self.deletions.iter().chain([command]))
     }
@@ -37,10 +51,10 @@ impl Plan {
     }
 
     pub(crate) async fn send(&self, redis: &mut impl Connection) -> Outcome {
-        if let (Ok(command), []) = (&self.command, &self.deletions[..]) {
-            return exchange::command(redis, command).await;
+        if self.deletions.is_empty() {
+            return exchange::command(redis, self.checked(true)?).await;
         }
-        let commands: Vec<_> = self.commands()?.collect();
+        let commands: Vec<_> = self.commands(true)?.collect();
         // A cluster client sends a whole pipeline many times while its slot migrates.
         let outcomes = match commands.iter().all(|command| command.is_idempotent()) {
             true => exchange::pipeline(redis, &commands).await,
@@ -95,7 +109,7 @@ impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
         let command = command.map(|command| command.idempotent(is_idempotent));
         let deletions =
             if operation.invalidates(Self::FACTS) { self.deletions() } else { Vec::new() };
-        Plan { spec: E::SPEC, operation, deletions, command }
+        Plan { spec: E::SPEC, operation, deletions, command, spans_slots: false }
     }
 
     /// What must go when this cache changes.

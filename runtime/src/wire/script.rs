@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 #[derive(Debug)]
 pub struct Script {
     pub(super) source: &'static str,
-    pub(super) is_read_only: bool,
+    pub(crate) is_read_only: bool,
     digest: OnceLock<String>,
 }
 

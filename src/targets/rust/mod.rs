@@ -9,6 +9,7 @@ mod layout;
 mod names;
 mod near_cache;
 mod printer;
+mod scripts;
 pub(crate) mod source;
 mod types;
 
@@ -16,7 +17,9 @@ use serde::Serialize;
 
 use super::{Language, header, render};
 use crate::diagnostic::Report;
-use crate::model::{Declaration, EntryId, Item, NearCache, Registry, Service, Subset, TypeId};
+use crate::model::{
+    Declaration, EntryId, Item, NearCache, Registry, Script, Service, Subset, TypeId,
+};
 use crate::{markdown, parallel};
 pub(crate) use calls::{constructor_call, usage};
 pub(crate) use names::near_cache_type;
@@ -54,6 +57,7 @@ enum Unit<'a> {
     Prefix,
     Entry(EntryId),
     Keyspace { channels: bool },
+    Script(&'a Script),
     NearCache(&'a Service, &'a NearCache),
 }
 
@@ -67,6 +71,7 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
             .chain((!registry.prefix.params.is_empty()).then_some(Unit::Prefix))
             .chain(subset.patterns.iter().copied().map(Unit::Entry))
             .chain([false, true].map(|channels| Unit::Keyspace { channels }))
+            .chain(subset.scripts.iter().map(|&id| Unit::Script(&registry[id])))
             .chain(subset.services.iter().filter_map(|&service| {
                 Some(Unit::NearCache(service, service.near_cache.as_ref()?))
             }))
@@ -78,6 +83,7 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
             Unit::Prefix => entries::prefix(&printer),
             Unit::Entry(id) => entries::entry(&printer, id),
             Unit::Keyspace { channels } => entries::keyspace(&printer, channels),
+            Unit::Script(script) => scripts::declaration(&printer, script),
             Unit::NearCache(service, cache) => near_cache::declaration(registry, service, cache),
         })
     });

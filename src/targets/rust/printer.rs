@@ -19,7 +19,7 @@ use crate::text::is_hidden;
 pub(super) struct Std {
     string: &'static str,
     vec: &'static str,
-    option: &'static str,
+    pub option: &'static str,
     boxed: &'static str,
     pub some: &'static str,
     pub result: &'static str,
