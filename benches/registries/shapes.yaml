@@ -65,9 +65,19 @@ entries:
   events: { role: stream, key: events, value: Event, retain: all, source: none, groups: { readers: {} } }
   placements: { role: stream, key: placements, value: Placed, retain: all, source: none, groups: { readers: {} } }
   capped: { role: stream, key: capped, value: Event, retain: { len: 1000, lossy: true }, source: none }
+  quota: { role: kv, key: "quota:{{{org}}}:{team}", params: { org: u64, team: u64 }, value: u64, ttl: 1h }
+
+scripts:
+  take_quota:
+    file: take_quota.lua
+    keys: { org: quota, team: quota }
+    writes: [org, team]
+    args: { amount: u64, limit: u64 }
+    returns: bool
 
 services:
   shop:
+    runs: [take_quota]
     writes: [seen_by_id, session_by_id, order_by_id, session_hash, article_by_slug, readings_of, counters_of, usage, usage_undeduped,
       recent, session_changed, order_changed, events, placements, capped]
     near_cache: { entries: [session_by_id, order_by_id] }

@@ -30,6 +30,7 @@ mod manual {
         kv: "docs/kv.md",
         values: "docs/values.md",
         meter: "docs/meter.md",
+        scripts: "docs/scripts.md",
         pubsub: "docs/pubsub.md",
         stream: "docs/stream.md",
         near_cache: "docs/near-cache.md",

@@ -14,6 +14,8 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     entry: Option<&'static str>,
+    /// Whether `entry` names a declared script, whose errors say which line of it failed.
+    is_of_script: bool,
     cause: Cause,
     removed: Option<Arc<[u8]>>,
 }
@@ -58,7 +60,7 @@ pub enum ErrorKind {
 impl Error {
     #[cold]
     fn new(kind: ErrorKind, cause: Cause) -> Self {
-        Self(Box::new(Details { kind, entry: None, cause, removed: None }))
+        Self(Box::new(Details { kind, entry: None, is_of_script: false, cause, removed: None }))
     }
 
     /// For a [`Transport`](crate::Transport) that has no connection, or has lost it.
@@ -127,6 +129,8 @@ impl Error {
     #[cold]
     pub(crate) fn of(mut self, spec: &Spec) -> Self {
         self.0.entry = Some(spec.name);
+        // An external entry has no operations, so only a script's stand-in has this role.
+        self.0.is_of_script = spec.role == crate::Role::External;
         self
     }
 
@@ -239,6 +243,9 @@ impl fmt::Display for Error {
             }
             (Cause::Returned(invalid), _) => write!(f, "the script's result is invalid: {invalid}"),
             (Cause::Invalid(invalid), _) => write!(f, "Redis holds an invalid value: {invalid}"),
+            (Cause::Server(line), ErrorKind::WrongStructure) if self.0.is_of_script => {
+                write!(f, "Redis refused: {line}")
+            }
             (_, ErrorKind::WrongStructure) => f.write_str("the key holds another Redis structure"),
             (Cause::Client(cause), _) => {
                 write!(f, "the connection failed, so the outcome is unknown: {cause}")

@@ -2,7 +2,8 @@
 --
 -- `rules` has a rule, or false, for each declared key; the last stands for all keys of a list.
 -- ARGV ends with a TTL for each key that has a rule: milliseconds, or 'none'.
-local timed, changed = {}, {}
+-- `restarts` has a key only if its TTL may restart, and is true once the script has changed it.
+local ttls, restarts = {}, {}
 for index = #KEYS, 1, -1 do
   local key, rule = KEYS[index], rules[index] or index > #rules and rules[#rules]
   if rule then
@@ -12,16 +13,16 @@ for index = #KEYS, 1, -1 do
       return redis.error_reply('NOPERM this user may not set a TTL on the key')
     end
     local left = rule == 'window' and ttl ~= 'none' and redis.call('PTTL', key) or 0
-    timed[#timed + 1] = { key, left > 0 and left or ttl, rule == 'restart' }
-    changed[key] = has_unseen_calls
+    ttls[key] = left > 0 and left or ttl
+    if rule == 'restart' then restarts[key] = has_unseen_calls end
   end
 end
 
 -- It sees the words of each command that changes a key. Some have a second key.
 keyplan_note = function(...)
   local _, first, second = ...
-  if changed[first] == false then changed[first] = true end
-  if changed[second] == false then changed[second] = true end
+  if restarts[first] == false then restarts[first] = true end
+  if restarts[second] == false then restarts[second] = true end
   return ...
 end
 
@@ -34,12 +35,10 @@ local is_ok, result = xpcall(keyplan_script, function(fault)
   return fault
 end)
 
-for index = 1, #timed do
-  local key, ttl, restarts = unpack(timed[index])
-  restarts = restarts and changed[key]
+for key, ttl in next, ttls do
   if ttl == 'none' then
-    if restarts then redis.call('PERSIST', key) end
-  elseif restarts then
+    if restarts[key] then redis.call('PERSIST', key) end
+  elseif restarts[key] then
     redis.call('PEXPIRE', key, ttl)
   else
     redis.call('PEXPIRE', key, ttl, 'NX')

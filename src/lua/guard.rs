@@ -20,7 +20,10 @@ pub(crate) enum TtlRule {
 impl TtlRule {
     /// The rule for these `keys`, given the commands that are `declared` beside those in `calls`.
     pub fn of(keys: Range<usize>, is_window: bool, calls: &Calls, declared: &[String]) -> Self {
-        let own = calls.known.iter().filter(|call| call.key.is_none_or(|key| keys.contains(&key)));
+        // A TTL is set on a command's first key alone, but some commands change a second.
+        let own = calls.known.iter().filter(|call| {
+            call.effect != Some(Effect::Expires) || call.key.is_none_or(|key| keys.contains(&key))
+        });
         let effects = own.map(|call| call.effect).chain(declared.iter().map(|name| effect(name)));
         let has = |wanted| effects.clone().any(|effect| effect == Some(wanted));
         match () {

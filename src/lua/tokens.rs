@@ -95,6 +95,14 @@ impl<'a> Tokens<'a> {
         Some(&text[quotes..text.len() - quotes]).filter(|inner| !inner.contains('\\'))
     }
 
+    /// All that the server acts on.
+    pub fn code(&self) -> Vec<&'a str> {
+        shebang(self.source)
+            .into_iter()
+            .chain((0..self.len()).map(|index| self.text(index)))
+            .collect()
+    }
+
     /// The token that closes the bracket at `index`.
     pub fn closer(&self, index: usize) -> usize {
         self.closers[index]

@@ -112,15 +112,21 @@ impl Registry {
         })
     }
 
+    /// What a service reads and what it writes, by itself or through its scripts.
+    pub(crate) fn uses(&self, service: &Service) -> (BTreeSet<EntryId>, BTreeSet<EntryId>) {
+        let (mut reads, mut writes) = (service.reads.clone(), service.writes.clone());
+        for script in service.runs.iter().map(|&id| &self[id]) {
+            reads.extend(script.reads());
+            writes.extend(script.writes());
+        }
+        (reads, writes)
+    }
+
     /// The users of each entry, by its index, with those that use it through a script.
     pub(crate) fn users(&self) -> Vec<Users<'_>> {
         let mut users = vec![Users::default(); self.entries.len()];
         for service in &self.services {
-            let (mut reads, mut writes) = (service.reads.clone(), service.writes.clone());
-            for script in service.runs.iter().map(|&id| &self[id]) {
-                reads.extend(script.reads());
-                writes.extend(script.writes());
-            }
+            let (reads, writes) = self.uses(service);
             reads.iter().for_each(|id| users[id.0].readers.push(service));
             writes.iter().for_each(|id| users[id.0].writers.push(service));
         }

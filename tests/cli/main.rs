@@ -16,6 +16,7 @@ mod limits;
 mod manual;
 mod proof;
 mod scan;
+mod scripts;
 mod services;
 mod support;
 mod typescript;

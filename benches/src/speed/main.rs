@@ -12,6 +12,7 @@ mod payloads;
 mod peers;
 mod reviews;
 mod samples;
+mod scripts;
 mod timing;
 
 macro_rules! generated {
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("encode", payloads::encode),
     ("operations", operations::run),
     ("db", db::run),
+    ("scripts", scripts::run),
     ("messages", messages::run),
     ("near", near::run),
     ("gen", commands::generate),

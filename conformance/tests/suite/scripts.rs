@@ -41,7 +41,7 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T, Error>, kind: ErrorKind, w
     assert!(!format!("{text} {error:?}").contains("secret"), "{error:?}");
 }
 
-async fn two_quotas_are_charged_together_or_not_at_all(redis: &impl Connection) {
+async fn two_quotas_are_charged_together_or_not_at_all(redis: &Anywhere) {
     let (org, team) = quotas();
     let other = TeamQuota::new(org.params(), "b").unwrap();
     assert!(TakeQuota::call(&org, &team, 6, 10).run(redis).await.unwrap());
@@ -55,7 +55,7 @@ async fn two_quotas_are_charged_together_or_not_at_all(redis: &impl Connection) 
     assert_fails(refused, ErrorKind::InvalidInput, &["take_quota", "`amount`"]);
 }
 
-async fn a_hyperloglog_a_bitmap_and_a_geo_set_work(redis: &impl Connection) {
+async fn a_hyperloglog_a_bitmap_and_a_geo_set_work(redis: &Anywhere) {
     let site = unique();
     let days = [1, 2].map(|day| Visitors::new(&site, day).unwrap());
     assert!(Visit::call(&days[0], &[name("ann"), name("bo")]).run(redis).await.unwrap());
@@ -79,7 +79,7 @@ async fn a_hyperloglog_a_bitmap_and_a_geo_set_work(redis: &impl Connection) {
     assert_eq!(redis.millis_left(&shops).await, -1);
 }
 
-async fn a_ttl_restarts_only_when_its_key_changes(redis: &impl Connection) {
+async fn a_ttl_restarts_only_when_its_key_changes(redis: &Anywhere) {
     let (org, team) = quotas();
     redis.send(format!("SET {org} 1 PX 40000")).await;
     redis.send(format!("SET {team} 1 PX 40000")).await;
@@ -104,7 +104,7 @@ async fn a_ttl_restarts_only_when_its_key_changes(redis: &impl Connection) {
     assert!(redis.millis_left(&to).await > 40_000);
 }
 
-async fn a_script_that_sets_ttls_keeps_charge_of_them(redis: &impl Connection) {
+async fn a_script_that_sets_ttls_keeps_charge_of_them(redis: &Anywhere) {
     let (_, team) = quotas();
     for count in 1..=2 {
         assert_eq!(CountInWindow::call(&team).run(redis).await.unwrap(), count);
@@ -115,7 +115,7 @@ async fn a_script_that_sets_ttls_keeps_charge_of_them(redis: &impl Connection) {
     assert!(redis.millis_left(&team).await > 0);
 }
 
-async fn a_key_has_its_ttl_after_a_failure(redis: &impl Connection) {
+async fn a_key_has_its_ttl_after_a_failure(redis: &Anywhere) {
     for (how, code, words) in [
         ("reply", "LIMIT", "LIMIT too many"),
         ("raise", "ERR", "user_script:4: boom"),
@@ -136,7 +136,7 @@ async fn a_key_has_its_ttl_after_a_failure(redis: &impl Connection) {
     assert_eq!(redis.millis_left(&team).await, -2);
 }
 
-async fn a_written_cache_stops_its_load_and_invalidates(redis: &impl Connection) {
+async fn a_written_cache_stops_its_load_and_invalidates(redis: &Anywhere) {
     let stock = fresh!(Stock);
     let (page, channel) = (StockPage::new(stock.params()).unwrap(), fresh!(Restocked));
     page.set("old").run(redis).await.unwrap();
@@ -152,14 +152,14 @@ async fn a_written_cache_stops_its_load_and_invalidates(redis: &impl Connection)
     assert_eq!(page.get().run(redis).await.unwrap(), None);
 }
 
-async fn with_no_writes_it_cannot_write(redis: &impl Connection) {
+async fn with_no_writes_it_cannot_write(redis: &Anywhere) {
     let (_, team) = quotas();
     Sneak::call(&team, &[], "GET").run(redis).await.unwrap();
     let result = Sneak::call(&team, &[], "INCR").run(redis).await;
     assert_fails(result, ErrorKind::Server, &["sneak", "read-only"]);
 }
 
-async fn arguments_arrive_in_their_plain_form(redis: &impl Connection) {
+async fn arguments_arrive_in_their_plain_form(redis: &Anywhere) {
     let point = Point { lon: 1.5, lat: 2.0 };
     let echo = Echo::call(
         true,
@@ -191,7 +191,7 @@ async fn arguments_arrive_in_their_plain_form(redis: &impl Connection) {
     assert_eq!(echo.run(redis).await.unwrap(), expected);
 }
 
-async fn a_result_is_read_by_its_type(redis: &impl Connection) {
+async fn a_result_is_read_by_its_type(redis: &Anywhere) {
     let plain = Verdict { allowed: false, left: 3, reasons: None, mode: Mode::Fast, next: None };
     for json in ["[false, 3]", r#"[0, "3", false, false]"#, r#""{\"allowed\":false,\"left\":3}""#] {
         assert_eq!(AsVerdict::call(json).run(redis).await.unwrap(), plain, "{json}");
@@ -207,7 +207,7 @@ async fn a_result_is_read_by_its_type(redis: &impl Connection) {
     AsEvent::call(r#""{\"kind\":\"ping\"}""#).run(redis).await.unwrap();
 }
 
-async fn a_result_of_another_shape_is_an_error(redis: &impl Connection) {
+async fn a_result_of_another_shape_is_an_error(redis: &Anywhere) {
     macro_rules! refused {
         ($($script:ident, $json:literal, $words:expr;)*) => {$(
             assert_fails($script::call($json).run(redis).await, ErrorKind::InvalidValue, &$words);
@@ -230,7 +230,7 @@ async fn a_result_of_another_shape_is_an_error(redis: &impl Connection) {
     }
 }
 
-async fn scripts_go_into_batches_and_transactions(redis: &impl Connection) {
+async fn scripts_go_into_batches_and_transactions(redis: &Anywhere) {
     let (org, team) = quotas();
     let take = TakeQuota::call(&org, &team, 4, 10);
     let operations = (take.clone(), AsNumber::call("7"), team.get(), take.clone());
@@ -244,7 +244,7 @@ async fn scripts_go_into_batches_and_transactions(redis: &impl Connection) {
     assert_eq!(failed.unwrap_err().code(), Some("LIMIT"));
 }
 
-async fn keys_in_different_slots_are_refused(redis: &impl Connection) {
+async fn keys_in_different_slots_are_refused(redis: &Anywhere) {
     let ((org, _), (_, team)) = (quotas(), quotas());
     let take = || TakeQuota::call(&org, &team, 1, 10);
     assert_fails(take().run(redis).await, ErrorKind::CrossSlot, &["take_quota", "hash tag"]);

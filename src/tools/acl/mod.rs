@@ -1,6 +1,7 @@
 //! The ACL rules of a service: every generated operation on its entries, and nothing else.
 
 mod reach;
+mod scripts;
 
 use std::collections::BTreeSet;
 
@@ -18,12 +19,12 @@ const EARLIER_WRITES: &str = "DEL TYPE PERSIST";
 
 /// Commands, and the keys and channels on which they are allowed.
 #[derive(Default)]
-struct Grant {
+struct Grant<'a> {
     patterns: BTreeSet<String>,
-    commands: BTreeSet<&'static str>,
+    commands: BTreeSet<&'a str>,
 }
 
-impl Grant {
+impl Grant<'_> {
     fn on(&mut self, sigil: &str, globs: &[String]) -> &mut Self {
         self.patterns.extend(globs.iter().map(|glob| format!("{sigil}{glob}")));
         self
@@ -79,7 +80,7 @@ impl Scope {
     }
 }
 
-type Grants = [Grant; Scope::COUNT];
+type Grants = [Grant<'static>; Scope::COUNT];
 
 pub(crate) struct Acl<'a> {
     pub registry: &'a Registry,
@@ -131,6 +132,9 @@ impl<'a> Acl<'a> {
                 }
             }
         }
+        let scripts = service.runs.iter().map(|&id| &self.registry[id]);
+        let scripts: Vec<_> =
+            scripts.flat_map(|script| self.grant_script(script, &mut grants)).collect();
         let [root, selectors @ ..] = grants;
         let start = [
             "ACL",
@@ -141,8 +145,11 @@ impl<'a> Acl<'a> {
             "clearselectors",
             "-@all",
         ];
-        let selectors =
-            selectors.iter().filter(|grant| !grant.patterns.is_empty()).flat_map(Grant::selector);
+        let selectors = selectors
+            .iter()
+            .filter(|grant| !grant.patterns.is_empty())
+            .chain(&scripts)
+            .flat_map(Grant::selector);
         let words = start.into_iter().map(str::to_owned).chain(root.words()).chain(selectors);
         words.map(|word| redis_word(&word)).collect::<Vec<_>>().join(" ")
     }
@@ -170,6 +177,10 @@ impl<'a> Acl<'a> {
         if facts.kind != Kind::Stream {
             root.allow(EARLIER_WRITES);
         }
+        self.grant_invalidations(entry, grants);
+    }
+
+    fn grant_invalidations(&self, entry: &Entry, grants: &mut Grants) {
         for other in entry.invalidates().iter().map(|&other| self.pieces(&self.registry[other])) {
             grants[Scope::Invalidate as usize]
                 .on("~", &[glob(&other)])

@@ -13,15 +13,16 @@ impl Acl<'_> {
     pub fn warnings(&self) -> Report {
         let (registry, service) = (self.registry, self.service);
         let mut report = Report::default();
-        let granted: Vec<_> = service.reads.union(&service.writes).copied().collect();
+        let (reads, writes) = registry.uses(service);
+        let granted: Vec<_> = reads.union(&writes).copied().collect();
         let exact: Vec<_> = registry.entries.iter().map(|entry| self.pieces(entry)).collect();
         let widen = |&piece| if matches!(piece, Piece::Param(..)) { ANYTHING } else { piece };
         let wide: Vec<Vec<_>> =
             granted.iter().map(|id| exact[id.0].iter().map(widen).collect()).collect();
         let found = proof::meetings(&wide, Some(&exact), |rule, other| {
             let (id, other) = (granted[rule], EntryId(other));
-            let is_granted = service.writes.contains(&other)
-                || !service.writes.contains(&id) && service.reads.contains(&other);
+            let is_granted =
+                writes.contains(&other) || !writes.contains(&id) && reads.contains(&other);
             !is_granted && registry[id].is_channel() == registry[other].is_channel()
         });
         if !found.is_complete {
@@ -29,7 +30,7 @@ impl Acl<'_> {
             report.push(Finding::new(Level::Warning, "acl-too-wide", message));
         }
         for (rule, &id) in granted.iter().enumerate() {
-            let (entry, writes) = (&registry[id], service.writes.contains(&id));
+            let (entry, writes) = (&registry[id], writes.contains(&id));
             let admits = |other: &EntryId| {
                 let refused = registry.refused_by(*other);
                 !matches!(proof::shared_key(&wide[rule], &exact[other.0], &refused), Outcome::Never)

@@ -40,6 +40,7 @@ impl Verdict {
 pub(crate) enum Subject {
     #[default]
     Entry,
+    Script,
     Service,
 }
 
@@ -48,6 +49,7 @@ impl Subject {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Entry => "entry",
+            Self::Script => "script",
             Self::Service => "service",
         }
     }

@@ -8,6 +8,7 @@ mod entries;
 pub(crate) mod git;
 mod overlaps;
 mod pairing;
+mod scripts;
 mod services;
 mod values;
 
@@ -33,6 +34,7 @@ impl Diff {
         let registries = Both { old, new };
         let pairs = pairing::pair(registries);
         let (mut changes, mut orders) = entries::compare(registries, &pairs);
+        changes.extend(scripts::compare(registries, &pairs));
         changes.extend(services::compare(registries, &pairs));
         changes.sort_by_key(|change| std::cmp::Reverse(change.verdict));
         let (unmatched, spent) = accept::apply(registries, &mut changes);

@@ -14,6 +14,18 @@ pub(super) struct Pairs {
     pub new_of: Vec<Option<EntryId>>,
 }
 
+impl Pairs {
+    /// The name of each entry. It goes by its new one on both sides, so that a rename changes nothing that refers to it.
+    pub fn names<'a>(&self, registries: Both<&'a Registry>) -> Both<Vec<&'a str>> {
+        let mut names = registries
+            .map(|registry| registry.entries.iter().map(|entry| entry.name()).collect::<Vec<_>>());
+        for (entry, old) in registries.new.entries.iter().zip(&self.old_of) {
+            old.iter().for_each(|id| names.old[id.0] = entry.name());
+        }
+        names
+    }
+}
+
 /// Pairs by pattern, whatever its parameters are called, and then by name. Entries can have the same
 /// literal text, so names and parameter types break ties.
 pub(super) fn pair(registries: Both<&Registry>) -> Pairs {

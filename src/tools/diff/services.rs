@@ -9,18 +9,10 @@ use super::{Both, Change, Subject, Verdict};
 use crate::model::{EntryId, NearCache, Registry, Service};
 use crate::text::{duration, list, quoted, size};
 
-const ACL: &str = "if it has an ACL user, apply `keyplan acl` again: before the deploy for what it gains, and after it for what it loses";
+pub(super) const ACL: &str = "if it has an ACL user, apply `keyplan acl` again: before the deploy for what it gains, and after it for what it loses";
 
 pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change> {
-    // An entry goes by its new name on both sides, so that a rename changes no service.
-    let mut renamed: Vec<_> = registries.old.entries.iter().map(|entry| entry.name()).collect();
-    for (entry, old) in registries.new.entries.iter().zip(&pairs.old_of) {
-        old.iter().for_each(|id| renamed[id.0] = entry.name());
-    }
-    let names = Both {
-        old: renamed,
-        new: registries.new.entries.iter().map(|entry| entry.name()).collect(),
-    };
+    let names = pairs.names(registries);
     let by_name = registries.map(|registry| {
         registry.services.iter().map(|service| (service.name(), service)).collect::<HashMap<_, _>>()
     });
@@ -70,10 +62,14 @@ fn changes<'a>(
             .map(|prefix| prefix.spell(&registry.prefix))
             .collect()
     });
-    let sets: [(_, _, Both<BTreeSet<String>>, _); 5] = [
+    let scripts = registries.zip(services).map(|(registry, service)| {
+        service.runs.iter().map(|&id| registry[id].name().to_owned()).collect()
+    });
+    let sets: [(_, _, Both<BTreeSet<String>>, _); 6] = [
         ("reads", "reads", entries(&|service| Some(&service.reads)), ACL),
         ("writes", "writes", entries(&|service| Some(&service.writes)), ACL),
         ("lists", "lists", entries(&|service| Some(&service.lists)), ACL),
+        ("runs", "runs", scripts, ACL),
         (
             "near_cache.entries",
             "holds",

@@ -1,0 +1,46 @@
+//! The rules for the scripts that a service runs. Each script has selectors of its own, so its
+//! commands are allowed on no other key.
+
+use keyplan_runtime::Ttl;
+use keyplan_runtime::key::{Companion, glob};
+
+use super::{Acl, Grant, Grants, Scope};
+use crate::lua::TtlRule;
+use crate::model::{EntryId, Script};
+
+impl<'a> Acl<'a> {
+    /// Gives the script's selectors, and adds to `grants` what is deleted before it runs.
+    pub(super) fn grant_script(&self, script: &'a Script, grants: &mut Grants) -> Vec<Grant<'a>> {
+        let own = |id: EntryId| [glob(&self.pieces(&self.registry[id]))];
+        let (mut inside, mut call) = (Grant::default(), Grant::default());
+        inside.commands.extend(script.commands.iter().map(String::as_str));
+        for &channel in &script.publishes {
+            inside.on("&", &own(channel));
+        }
+        for key in &script.keys {
+            let entry = &self.registry[key.entry];
+            inside.on(if key.is_written { "~" } else { "%R~" }, &own(key.entry));
+            call.on("~", &own(key.entry));
+            if let Some(rule) = key.ttl {
+                let may_last = matches!(entry.expiry().ttl, Ttl::Caller { optional: true, .. });
+                inside.allow(match rule {
+                    TtlRule::Window => "PEXPIRE PTTL",
+                    TtlRule::Restart if may_last => "PEXPIRE PERSIST",
+                    TtlRule::Restart | TtlRule::Fill => "PEXPIRE",
+                });
+            }
+            if key.is_written {
+                self.grant_invalidations(entry, grants);
+            }
+            if key.is_written && entry.companion() == Some(Companion::Lease) {
+                let leases = Companion::Lease.globs(&self.pieces(entry));
+                grants[Scope::Invalidate as usize].on("~", &leases).allow("UNLINK");
+            }
+        }
+        // `EVAL` itself needs the right to write all of its keys, which its commands must not have.
+        let is_apart = !script.is_read_only && script.keys.iter().any(|key| !key.is_written);
+        let caller = if is_apart { &mut call } else { &mut inside };
+        caller.allow(if script.is_read_only { "EVAL_RO EVALSHA_RO" } else { "EVAL EVALSHA" });
+        [inside, call].into_iter().filter(|grant| !grant.commands.is_empty()).collect()
+    }
+}

@@ -1,0 +1,146 @@
+//! Declared scripts in each command.
+
+use std::process::Command;
+use std::time::Duration;
+
+use keyplan_conformance::scripts::*;
+use keyplan_runtime::Error;
+use keyplan_testkit::{Redis, command};
+use redis::Client;
+use serde_json::json;
+
+use crate::support::{Project, Run, denials, grant};
+
+const REGISTRY: &str = include_str!("../../conformance/registries/scripts.yaml");
+const TAKE_QUOTA: &str = include_str!("../../conformance/registries/lua/take_quota.lua");
+const FILE: &str = "schema/lua/take_quota.lua";
+
+fn project() -> Project {
+    let project = Project::with(REGISTRY);
+    project.write(FILE, TAKE_QUOTA);
+    project
+}
+
+#[test]
+fn scripts_run_under_the_acl_and_pass_an_audit() -> Result<(), Error> {
+    let (server, project) = (Redis::start(), project());
+    let connect = |service| {
+        Client::open(grant(&server, &project, service)).unwrap().get_connection().unwrap()
+    };
+    let [limiter, analytics, dashboard, warehouse] =
+        &mut ["limiter", "analytics", "dashboard", "warehouse"].map(connect);
+    let (org, team, ann) = (OrgQuota::new("o")?, TeamQuota::new("o", "t")?, "ann".parse::<Name>()?);
+    assert!(TakeQuota::call(&org, &team, 5, 10).run_blocking(limiter)?);
+
+    let (day, shops) = (Visitors::new("shop", 1)?, Shops::new("berlin")?);
+    AddShop::call(&shops, 13.4, 52.5, &ann).run_blocking(analytics)?;
+    assert!(Visit::call(&day, &[ann]).run_blocking(analytics)?);
+    assert_eq!(Attend::call(&Attendance::new("ann")?, 3).run_blocking(analytics)?, 1);
+    assert_eq!(CountVisitors::call(&[day]).run_blocking(dashboard)?, 1);
+    assert_eq!(ShopsNear::call(&shops, 13.4, 52.5).run_blocking(dashboard)?.len(), 1);
+
+    Restock::call(&Stock::new("a")?, Restocked::new("a")?.as_str(), 3).run_blocking(warehouse)?;
+    Overwrite::call(&org).run_blocking(warehouse)?;
+    let tallies =
+        [Tally::new("a")?.without_ttl(), Tally::new("b")?.with_ttl(Duration::from_secs(90))];
+    Bump::call(&Ticket::new("a")?, &tallies, 1).on_one_server().run_blocking(warehouse)?;
+    let (from, to) = (Queue::new("a", "from")?, Queue::new("a", "to")?);
+    PushOrPop::call(&from, &["RPUSH".into(), "job".into()]).run_blocking(warehouse)?;
+    assert_eq!(HandOver::call(&from, &to).run_blocking(warehouse)?.as_deref(), Some("job"));
+    assert_eq!(denials(&server), 0);
+
+    let report =
+        project.run(&format!("audit --format json --url {}", server.url())).exits(0).json();
+    assert_eq!((&report["scanned"], &report["findings"]), (&json!(10), &json!([])));
+
+    assert!(command("DEL quota:{o}").exec(limiter).is_err());
+    assert!(command("INCRBY tally:a 1").exec(limiter).is_err());
+    assert!(command("SETBIT visitors:{shop}:1 1 1").exec(analytics).is_err());
+    let write = "EVAL redis.call('PFADD',KEYS[1],'x') 1 visitors:{shop}:1";
+    command(write).exec(analytics).unwrap();
+    assert!(command(write).exec(dashboard).is_err());
+    assert!(command("PUBLISH elsewhere 1").exec(warehouse).is_err());
+    Ok(())
+}
+
+#[test]
+fn the_inventory_shows_each_script_and_who_runs_it() {
+    let project = project();
+    project.run("gen").exits(0);
+    let inventory = project.read("schema/INVENTORY.md");
+    for text in [
+        "<a id=\"script-takequota\"></a>take_quota\n\nCharges both quotas, or neither.",
+        "| Key | `team`: [team_quota](#entry-teamquota), which it may write |",
+        "| Commands | `GET`, `INCRBY` |\n| Run by | [limiter](#service-limiter) |",
+        "| Runs | [count_visitors](#script-countvisitors), [shops_near](#script-shopsnear) |",
+        "| Writers | [analytics](#service-analytics) |",
+        "```lua\nreturn redis.call('PFCOUNT', unpack(KEYS))\n```",
+    ] {
+        assert!(inventory.contains(text), "no {text:?} in:\n{inventory}");
+    }
+}
+
+#[test]
+fn a_file_is_relative_to_the_yaml_that_names_it_however_it_was_saved() {
+    let generate = |lua: &str| {
+        let project = Project::with("version: 1\nname: t\ninclude: teams/*.yaml\n");
+        project.write("schema/teams/a.yaml", "scripts: { now: { file: now.lua } }\n");
+        project.write("schema/teams/now.lua", lua).run("gen").exits(0);
+        project.read("src/keys.rs")
+    };
+    let lua = "#!lua\n-- It's \"now\" \u{202e} {{ x }}\n\nreturn redis.call('TIME')\n";
+    assert!(generate(lua).contains(r##""#!lua flags=no-writes\n","##));
+    assert_eq!(generate(&format!("\u{feff}{}", lua.replace('\n', "\r\n"))), generate(lua));
+}
+
+/// The id and the verdict of each change since the last commit.
+fn changes_after(edit: impl FnOnce(&Project)) -> Vec<String> {
+    let project = project();
+    for line in ["init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm t"] {
+        Run::of(Command::new("git").current_dir(project.path("")).args(line.split(' '))).exits(0);
+    }
+    edit(&project);
+    let report = project.run("diff --against HEAD --format json").json();
+    let changes = report["changes"].as_array().unwrap().iter();
+    let spell = |change: &serde_json::Value| format!("{} {}", change["id"], change["verdict"]);
+    changes.map(|change| spell(change).replace('"', "")).collect()
+}
+
+#[test]
+fn diff_reads_the_lua_of_the_old_revision() {
+    let lua = |from: &str, to: &str| {
+        changes_after(|project| _ = project.write(FILE, TAKE_QUOTA.replace(from, to)))
+    };
+    assert_eq!(lua("-- Charges", "\n-- Bills"), [""; 0]);
+    assert_eq!(lua("> limit", ">= limit"), ["scripts.take_quota.lua safe"]);
+    assert_eq!(
+        lua("'INCRBY'", "'DECRBY'"),
+        ["scripts.take_quota.lua safe", "scripts.take_quota.commands safe"]
+    );
+}
+
+#[test]
+fn diff_judges_a_script_s_declaration() {
+    for (from, to, expected) in [
+        ("returns: u16", "returns: u32", &["scripts.attend.returns safe"][..]),
+        ("  as_map:", "  as_table:", &["scripts.as_table safe", "scripts.as_map safe"]),
+        ("runs: [take_quota]", "runs: [take_quota, lock]", &["services.limiter.runs safe"]),
+        (
+            "{ lon: f64, lat: f64, name",
+            "{ lat: f64, lon: f64, name",
+            &["scripts.add_shop.args breaking"],
+        ),
+        (
+            "{ from: queue, to: queue }",
+            "{ from: queue, to: queue, log: queue }",
+            &["scripts.hand_over.keys safe"],
+        ),
+        ("'PFADD'", "'SETBIT'", &["scripts.visit.lua breaking", "scripts.visit.commands safe"]),
+    ] {
+        let registry = REGISTRY.replace(from, to);
+        assert_eq!(
+            changes_after(|project| _ = project.write("schema/registry.yaml", registry)),
+            expected
+        );
+    }
+}
