@@ -1,6 +1,7 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { Invalid, MISSING } from "../invalid.js";
-import { Reader } from "./reader.js";
+import { asBuffer, Reader } from "./reader.js";
+import type { Shortcut } from "./shortcuts.js";
 
 /** One Redis string, on its way out. Text is sent as UTF-8. */
 export type Encoded = string | Uint8Array;
@@ -10,14 +11,6 @@ export type Encoded = string | Uint8Array;
  * a JSON array or map, or other JSON.
  */
 export type Form = "plain" | "collection" | "json";
-
-/** The usual spelling of a scalar in JSON, by which a record reads many fields at once. */
-export interface Token<T> {
-  /** A regular expression with one group. It must match in linear time. */
-  readonly token: string;
-  /** The value of the group, or `undefined` to leave the decision to `read`. */
-  fromToken(text: string, json: Reader): T | undefined;
-}
 
 /**
  * Reads, writes and validates one type. Every method throws `Invalid`.
@@ -29,8 +22,8 @@ export abstract class Codec<T> {
     return "json";
   }
 
-  /** The token of the value, if it is a scalar. */
-  get shortcut(): Token<unknown> | undefined {
+  /** How a record reads the value in its usual spelling, if there is a faster way than `read`. */
+  get shortcut(): Shortcut | undefined {
     return undefined;
   }
 
@@ -42,20 +35,25 @@ export abstract class Codec<T> {
 
   /** Reads a whole Redis string: text for a scalar or an enum, else JSON. */
   decode(bytes: Uint8Array): T {
-    return this.decodeText(utf8(bytes));
+    return this.decodeJson(bytes);
   }
 
   /** The same, from well-formed text. */
   decodeText(text: string): T {
-    return this.decodeJson(text);
+    return this.decode(Buffer.from(text));
   }
 
-  /** Reads a whole JSON document. */
-  decodeJson(text: string): T {
-    const json = new Reader(text);
-    const value = this.read(json);
-    json.finish();
-    return value;
+  /** Reads a whole JSON document. Text must be well formed. */
+  decodeJson(document: Encoded): T {
+    const bytes = typeof document === "string" ? Buffer.from(document) : document;
+    const json = new Reader(bytes);
+    try {
+      const value = this.read(json);
+      json.finish();
+      return value;
+    } catch (error) {
+      throw isUtf8(bytes) ? error : new Invalid("UTF-8 text");
+    }
   }
 
   /** Writes a whole Redis string. */
@@ -80,9 +78,7 @@ export abstract class Codec<T> {
 }
 
 /** The codec of a type that is text, and not JSON, as a whole Redis string. */
-export abstract class Scalar<T> extends Codec<T> implements Token<T> {
-  abstract readonly token: string;
-  abstract fromToken(text: string, json: Reader): T | undefined;
+export abstract class Scalar<T> extends Codec<T> {
   abstract override decodeText(text: string): T;
   abstract override check(value: unknown): T;
 
@@ -90,8 +86,8 @@ export abstract class Scalar<T> extends Codec<T> implements Token<T> {
     return "plain";
   }
 
-  override get shortcut(): Token<T> {
-    return this;
+  override decode(bytes: Uint8Array): T {
+    return this.decodeText(utf8(bytes));
   }
 
   override encode(value: unknown): string {
@@ -129,7 +125,7 @@ export interface RecordCodec<T> extends FlatCodec<T> {
 
 /** Bytes as text, with U+FFFD for those that are not UTF-8. */
 export function lossyUtf8(bytes: Uint8Array): string {
-  return (bytes instanceof Buffer ? bytes : Buffer.from(bytes)).toString();
+  return asBuffer(bytes).toString();
 }
 
 /** Bytes as text. */

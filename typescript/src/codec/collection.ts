@@ -72,7 +72,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
     const map = new Map<string, T>();
     let count = 0;
     for (let more = json.enterObject(); more && count <= this.#length.max; count++) {
-      const name = json.detach(json.name());
+      const name = json.name();
       try {
         map.set(name, this.#item.read(json));
       } catch (error) {

@@ -1,10 +1,14 @@
 // What a field can add to its type: `?`, `none_as`, `default` and `encoding`.
 
-import { Codec, type Encoded, type Form, lossyUtf8, type Token } from "./codec.js";
-import type { Reader } from "./reader.js";
+import { Buffer } from "node:buffer";
+import { Codec, type Encoded, type Form, lossyUtf8 } from "./codec.js";
+import { NULL, type Reader } from "./reader.js";
+import type { Shortcut } from "./shortcuts.js";
 
 /** How the absence of a value is written. */
 export type NoneAs = "absent" | "null" | "empty";
+
+const EMPTY = Buffer.from('""');
 
 function isNull(bytes: Uint8Array): boolean {
   const mayBe = bytes.length < 64 || bytes.every((byte) => byte <= 0x20 || byte >= 0x6c);
@@ -26,12 +30,12 @@ export class Optional<T> extends Codec<T | null> {
     return "plain";
   }
 
-  override get shortcut(): Token<unknown> | undefined {
+  override get shortcut(): Shortcut | undefined {
     return this.#noneAs === "empty" ? undefined : this.#inner.shortcut;
   }
 
   read(json: Reader): T | null {
-    const isNone = json.take("null") || (this.#noneAs === "empty" && json.take('""'));
+    const isNone = json.take(NULL) || (this.#noneAs === "empty" && json.take(EMPTY));
     return isNone ? null : this.#inner.read(json);
   }
 
@@ -73,12 +77,12 @@ export class OrDefault<T> extends Codec<T> {
     this.#json = json;
   }
 
-  override get shortcut(): Token<unknown> | undefined {
+  override get shortcut(): Shortcut | undefined {
     return this.#inner.shortcut;
   }
 
   read(json: Reader): T {
-    const isEmpty = this.#inner.form === "collection" && json.take("null");
+    const isEmpty = this.#inner.form === "collection" && json.take(NULL);
     return isEmpty ? this.absent() : this.#inner.read(json);
   }
 
@@ -114,7 +118,7 @@ export class AsJson<T> extends Codec<T> {
     this.#inner = inner;
   }
 
-  override get shortcut(): Token<unknown> | undefined {
+  override get shortcut(): Shortcut | undefined {
     return this.#inner.shortcut;
   }
 

@@ -2,12 +2,10 @@ import type { Part } from "../key/pattern.js";
 import { refuse, Scalar } from "./codec.js";
 import { wholeNumber } from "./number.js";
 import { isNumber, type Reader } from "./reader.js";
+import * as shortcuts from "./shortcuts.js";
 
 /** Plain digits: no `+`, no leading zero, no `-0`. No integer type has more. */
-const DIGITS = String.raw`-?[1-9]\d{0,38}|0`;
-const ONLY_DIGITS = new RegExp(`^(?:${DIGITS})$`);
-/** A `number` holds any integer of this many digits. */
-const SAFE_DIGITS = 15;
+const ONLY_DIGITS = /^(?:-?[1-9]\d{0,38}|0)$/;
 
 export interface IntegerForm {
   /** `as: string`: it is written in quotes in JSON, and read with or without them. */
@@ -18,7 +16,6 @@ export interface IntegerForm {
 
 /** The codec of an integer: a `number` or a `bigint`, as its bounds are. */
 export class Integer<T extends number | bigint> extends Scalar<T> implements Part {
-  readonly token: string;
   readonly longest = 40;
   readonly #min: T;
   readonly #max: T;
@@ -38,7 +35,6 @@ export class Integer<T extends number | bigint> extends Scalar<T> implements Par
     this.#isBig = typeof min === "bigint";
     this.#isQuoted = form.quoted ?? false;
     this.#isDigitsOnly = form.digitsOnly ?? false;
-    this.token = form.quoted ? `"(${DIGITS})"` : `(${DIGITS})`;
   }
 
   #refuse(cause = ""): never {
@@ -55,23 +51,21 @@ export class Integer<T extends number | bigint> extends Scalar<T> implements Par
     return (this.#isBig ? value : Number(value)) as T;
   }
 
-  fromToken(digits: string): T | undefined {
-    if (digits.length > SAFE_DIGITS) return this.#fromBig(BigInt(digits));
-    // This is several times as fast as `Number(digits)`.
-    const isNegative = digits.charCodeAt(0) === 0x2d;
-    let size = 0;
-    for (let at = isNegative ? 1 : 0; at < digits.length; at++) {
-      size = size * 10 + (digits.charCodeAt(at) - 0x30);
-    }
-    return this.#fromNumber(isNegative ? -size : size);
+  #fromDigits(digits: string): T | undefined {
+    const value = Number(digits);
+    return Number.isSafeInteger(value) ? this.#fromNumber(value) : this.#fromBig(BigInt(digits));
   }
 
   #fromJsonNumber(number: string): T {
-    if (ONLY_DIGITS.test(number)) return this.fromToken(number) ?? this.#refuse();
+    if (ONLY_DIGITS.test(number)) return this.#fromDigits(number) ?? this.#refuse();
     const value = wholeNumber(number);
     return typeof value === "string"
       ? this.#refuse(value)
       : (this.#fromBig(value) ?? this.#refuse());
+  }
+
+  override get shortcut(): shortcuts.Shortcut {
+    return shortcuts.integer(this.#low, this.#high, this.#isBig);
   }
 
   read(json: Reader): T {
@@ -113,6 +107,6 @@ export class Integer<T extends number | bigint> extends Scalar<T> implements Par
   }
 
   fromPart(text: string): T | undefined {
-    return ONLY_DIGITS.test(text) ? this.fromToken(text) : undefined;
+    return ONLY_DIGITS.test(text) ? this.#fromDigits(text) : undefined;
   }
 }

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { types } from "node:util";
 import { Codec, refuse } from "./codec.js";
 import { descend, OPEN_BRACE, OPEN_BRACKET, Reader } from "./reader.js";
@@ -28,7 +29,9 @@ export class Json {
 
   /** The value that it stands for. An integer that a `number` would round is a `bigint`. */
   value(): unknown {
-    return /\d{16}/.test(this.text) ? readExactly(new Reader(this.text)) : JSON.parse(this.text);
+    return /\d{16}/.test(this.text)
+      ? readExactly(new Reader(Buffer.from(this.text)))
+      : JSON.parse(this.text);
   }
 
   toJSON(): unknown {

@@ -1,28 +1,56 @@
+import { Buffer, isUtf8 } from "node:buffer";
 import { Invalid } from "../invalid.js";
 
 /** How deep arrays and objects may nest. */
 const MAX_DEPTH = 128;
-/** The largest document that a part of it may keep alive. */
-const MAX_RETAINED = 256;
+/**
+ * Strings are cut from pieces of this many bytes, since each call into Node is slow. V8 holds a
+ * substring as a view of its source, so this is also the most that a decoded value keeps alive.
+ */
+const WINDOW = 256;
 
-/** The characters that stand for themselves in a JSON string, as a class of a regular expression. */
-export const UNESCAPED = String.raw`[^"\\\0-\x1f]`;
-/** A JSON number, as a regular expression. */
-export const NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
-
-const UNESCAPED_RUN = new RegExp(`${UNESCAPED}*`, "y");
-const NEXT_NUMBER = new RegExp(NUMBER, "y");
+const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const NAME_EXPECTED = "a quoted name and `:` in a JSON object";
 
 const QUOTE = 0x22;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
+const LOWER_E = 0x65;
 export const OPEN_BRACE = 0x7b;
-export const CLOSE_BRACE = 0x7d;
+const CLOSE_BRACE = 0x7d;
 export const OPEN_BRACKET = 0x5b;
 const CLOSE_BRACKET = 0x5d;
 const BACKSLASH = 0x5c;
 const COMMA = 0x2c;
 const COLON = 0x3a;
 const END = -1;
+
+export const NULL = Buffer.from("null");
+export const TRUE = Buffer.from("true");
+export const FALSE = Buffer.from("false");
+const NOT_FINITE = ["NaN", "Infinity", "-Infinity"].map((word) => Buffer.from(word));
+
+/** A set of bytes: those of the ASCII characters that `isIn` accepts, if JSON does not escape them. */
+export function byteSet(isIn: (character: string) => boolean): Uint8Array {
+  const isPlain = (byte: number) =>
+    byte >= 32 && byte < 128 && byte !== QUOTE && byte !== BACKSLASH;
+  return Uint8Array.from({ length: 256 }, (_, byte) =>
+    Number(isPlain(byte) && isIn(String.fromCharCode(byte))),
+  );
+}
+
+const PLAIN = byteSet(() => true);
+
+/** Where the ASCII that needs no escape ends. */
+function afterPlain(bytes: Uint8Array, start: number): number {
+  let at = start;
+  while (at < bytes.length && PLAIN[bytes[at] as number] === 1) at++;
+  return at;
+}
+
+const isDigit = (byte: number) => byte >= ZERO && byte <= ZERO + 9;
+const isE = (byte: number) => (byte | 32) === LOWER_E;
 
 /** Gives the depth inside one more array or object. */
 export function descend(depth: number): number {
@@ -32,8 +60,14 @@ export function descend(depth: number): number {
 
 /** Whether all of `text` is a JSON number. */
 export function isNumber(text: string): boolean {
-  NEXT_NUMBER.lastIndex = 0;
-  return NEXT_NUMBER.test(text) && NEXT_NUMBER.lastIndex === text.length;
+  return NUMBER.test(text);
+}
+
+/** The same bytes, with the methods of a `Buffer`. */
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return bytes instanceof Buffer
+    ? bytes
+    : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 /**
@@ -41,36 +75,52 @@ export function isNumber(text: string): boolean {
  * After an error its position means nothing.
  */
 export class Reader {
-  readonly text: string;
+  readonly bytes: Buffer;
   at: number;
   depth = 0;
   /** The greatest depth that `skip` has met. */
   deepest = 0;
+  #window = "";
+  #windowStart = 0;
 
-  constructor(text: string) {
-    this.text = text;
+  constructor(bytes: Uint8Array) {
+    this.bytes = asBuffer(bytes);
     // .NET may begin with a byte order mark.
-    this.at = text.charCodeAt(0) === 0xfeff ? 1 : 0;
+    this.at = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
   }
 
   finish(): void {
     if (this.peek() !== END) throw new Invalid("nothing after the JSON value");
   }
 
-  /** The next character that is not white space. */
-  peek(): number {
-    const text = this.text;
-    for (; this.at < text.length; this.at++) {
-      const code = text.charCodeAt(this.at);
-      if (code > 32 || (code !== 32 && code !== 10 && code !== 13 && code !== 9)) return code;
-    }
-    return END;
+  #byte(at: number): number {
+    return at < this.bytes.length ? (this.bytes[at] as number) : END;
   }
 
-  /** Takes `word` if it is next. */
-  take(word: string): boolean {
-    if (this.peek() !== word.charCodeAt(0) || !this.text.startsWith(word, this.at)) return false;
-    this.at += word.length;
+  /** The next byte that is not white space. */
+  peek(): number {
+    const byte = this.#byte(this.at);
+    return byte > 32 ? byte : this.#afterSpace();
+  }
+
+  #afterSpace(): number {
+    for (; ; this.at++) {
+      const byte = this.#byte(this.at);
+      if (byte !== 32 && byte !== 10 && byte !== 13 && byte !== 9) return byte;
+    }
+  }
+
+  /** Takes these bytes if they are next. */
+  take(expected: Uint8Array): boolean {
+    if (this.peek() !== expected[0]) return false;
+    const bytes = this.bytes;
+    const { at } = this;
+    const { length } = expected;
+    if (at + length > bytes.length) return false;
+    for (let index = 1; index < length; index++) {
+      if (bytes[at + index] !== expected[index]) return false;
+    }
+    this.at = at + length;
     return true;
   }
 
@@ -80,45 +130,71 @@ export class Reader {
     return true;
   }
 
+  /** The text of bytes that are ASCII. */
+  ascii(start: number, end: number): string {
+    if (start < this.#windowStart || end > this.#windowStart + this.#window.length) {
+      this.#windowStart = start;
+      this.#window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW));
+    }
+    return this.#window.slice(start - this.#windowStart, end - this.#windowStart);
+  }
+
   /** Takes a number, and gives its text. */
   number(): string | undefined {
     this.peek();
     const start = this.at;
-    NEXT_NUMBER.lastIndex = start;
-    if (!NEXT_NUMBER.test(this.text)) return undefined;
-    this.at = NEXT_NUMBER.lastIndex;
-    return this.text.slice(start, this.at);
+    return this.#skipNumber() ? this.ascii(start, this.at) : undefined;
+  }
+
+  #skipNumber(): boolean {
+    const whole = this.#byte(this.at) === MINUS ? this.at + 1 : this.at;
+    let end = this.#byte(whole) === ZERO ? whole + 1 : this.#afterDigits(whole);
+    if (end === whole || isDigit(this.#byte(end))) return false;
+    if (this.#byte(end) === POINT && isDigit(this.#byte(end + 1))) end = this.#afterDigits(end + 1);
+    if (isE(this.#byte(end))) {
+      const sign = this.#byte(end + 1);
+      const exponent = sign === MINUS || sign === 0x2b ? end + 2 : end + 1;
+      if (isDigit(this.#byte(exponent))) end = this.#afterDigits(exponent);
+    }
+    this.at = end;
+    return true;
+  }
+
+  #afterDigits(start: number): number {
+    let at = start;
+    while (isDigit(this.#byte(at))) at++;
+    return at;
   }
 
   /** Takes a string. An escape can leave half of a surrogate pair in it. */
   string(): string | undefined {
     if (this.peek() !== QUOTE) return undefined;
-    const { text, at } = this;
-    UNESCAPED_RUN.lastIndex = at + 1;
-    UNESCAPED_RUN.test(text);
-    let end = UNESCAPED_RUN.lastIndex;
-    if (text.charCodeAt(end) === QUOTE) {
-      this.at = end + 1;
-      return text.slice(at + 1, end);
+    const start = this.at + 1;
+    const end = afterPlain(this.bytes, start);
+    if (this.#byte(end) !== QUOTE) return this.#otherString(end);
+    this.at = end + 1;
+    return this.ascii(start, end);
+  }
+
+  /** Takes a string that, from `plainEnd` on, has more than ASCII or has escapes. */
+  #otherString(plainEnd: number): string | undefined {
+    let end = plainEnd;
+    let hasEscapes = false;
+    for (let byte = this.#byte(end); byte !== QUOTE; byte = this.#byte(++end)) {
+      if (byte < 32) return undefined;
+      if (byte !== BACKSLASH) continue;
+      hasEscapes = true;
+      end++;
     }
-    while (end < text.length && text.charCodeAt(end) !== QUOTE) {
-      end += text.charCodeAt(end) === BACKSLASH ? 2 : 1;
-    }
+    const text = this.bytes.toString("utf8", this.at + 1, end);
+    if (text.includes("\ufffd") && !isUtf8(this.bytes.subarray(this.at, end))) return undefined;
     try {
-      const unescaped: string = JSON.parse(text.slice(at, end + 1));
+      const unescaped: string = hasEscapes ? JSON.parse(`"${text}"`) : text;
       this.at = end + 1;
       return unescaped;
     } catch {
       return undefined;
     }
-  }
-
-  /**
-   * Makes a part of the document fit to keep. V8 holds a substring of 13 characters or more as a
-   * view of its source, so one id in a long-lived map would keep a whole reply alive.
-   */
-  detach(part: string): string {
-    return part.length < 13 || this.text.length <= MAX_RETAINED ? part : ` ${part}`.slice(1);
   }
 
   /** Enters an array, and says whether it has an item. Redis's cjson writes an empty one as `{}`. */
@@ -151,7 +227,7 @@ export class Reader {
   /** Each closing bracket is two code points after its opening one. */
   #enter(open: number, emptyOpen: number, expected: string): boolean {
     const first = this.peek();
-    if (first !== open && this.take("null")) throw new Invalid(`${expected}, but it is \`null\``);
+    if (first !== open && this.take(NULL)) throw new Invalid(`${expected}, but it is \`null\``);
     this.at++;
     const isEmpty = this.#takeCode(first + 2);
     if (first !== open && !(first === emptyOpen && isEmpty)) throw new Invalid(expected);
@@ -175,7 +251,7 @@ export class Reader {
     const start = this.at;
     this.deepest = this.depth;
     this.skip(allowsNaN);
-    return this.detach(this.text.slice(start, this.at));
+    return this.bytes.toString("utf8", start, this.at);
   }
 
   /** Passes over any value. Python writes `NaN` and `Infinity`, which are not JSON. */
@@ -184,7 +260,7 @@ export class Reader {
     if (first === OPEN_BRACKET || first === OPEN_BRACE) {
       this.#skipNested(first, allowsNaN);
     } else if (!this.#skipScalar()) {
-      if (!["NaN", "Infinity", "-Infinity"].some((word) => this.take(word))) {
+      if (!NOT_FINITE.some((word) => this.take(word))) {
         throw new Invalid("a JSON value");
       }
       if (!allowsNaN) throw new Invalid("a JSON value, which cannot be `NaN` or `Infinity`");
@@ -192,8 +268,15 @@ export class Reader {
   }
 
   #skipScalar(): boolean {
-    if ((this.string() ?? this.number()) !== undefined) return true;
-    return this.take("true") || this.take("false") || this.take("null");
+    if (this.peek() === QUOTE) return this.#skipString();
+    return this.#skipNumber() || this.take(TRUE) || this.take(FALSE) || this.take(NULL);
+  }
+
+  #skipString(): boolean {
+    const end = afterPlain(this.bytes, this.at + 1);
+    if (this.#byte(end) !== QUOTE) return this.#otherString(end) !== undefined;
+    this.at = end + 1;
+    return true;
   }
 
   #skipNested(open: number, allowsNaN: boolean): void {

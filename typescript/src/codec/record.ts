@@ -9,9 +9,9 @@ import {
   refuse,
   utf8,
 } from "./codec.js";
+import { type Compiled, compile } from "./compile.js";
 import { Field } from "./field.js";
 import { hasFields, readUndeclared } from "./json.js";
-import { compileLayout, type Layout } from "./layout.js";
 import { descend, type Reader } from "./reader.js";
 import {
   encodeUnknown,
@@ -28,9 +28,6 @@ export type Fields = readonly (readonly [name: string, codec: Codec<unknown>])[]
 export type Unknown = "ignore" | "reject" | "keep";
 
 const ONLY_DECLARED = "only the declared fields";
-/** How many more misses than hits make a record learn another layout, at first and at most. */
-const FIRST_PATIENCE = 64;
-const MAX_PATIENCE = 16_384;
 
 /** The codec of a record, or of one variant of a union. */
 export class Struct<T = Record<string, unknown>> extends Codec<T> implements RecordCodec<T> {
@@ -38,11 +35,7 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   readonly #fields: readonly Field[];
   readonly #indexes: ReadonlyMap<string, number>;
   readonly #unknown: Unknown;
-  /** A producer repeats one order of fields, so the order last learned predicts the next. */
-  #order: readonly Field[];
-  #layout: Layout | undefined;
-  #misses = 0;
-  #patience = FIRST_PATIENCE;
+  #compiled: Compiled | undefined;
 
   constructor(fields: Fields, unknown: Unknown) {
     super();
@@ -50,57 +43,36 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
     this.names = fields.map(([name]) => name);
     this.#indexes = new Map(this.names.map((name, index) => [name, index]));
     this.#unknown = unknown;
-    this.#order = this.#fields;
+  }
+
+  get #fast(): Compiled {
+    this.#compiled ??= compile(this.#fields, this.#resume.bind(this));
+    return this.#compiled;
   }
 
   read(json: Reader): T {
-    if (!json.enterObject()) return this.#build([], []) as T;
-    this.#layout ??= compileLayout(this.#fields, this.#order, this.#resume.bind(this));
-    if (this.#misses > 0) this.#misses--;
-    return this.#layout(json) as T;
+    return (json.enterObject() ? this.#fast.read(json) : this.#build([], [])) as T;
   }
 
   /** The exact reader, for fields in any order and spelling. */
   #resume(json: Reader, slots: unknown[], hasMore: boolean): object {
     const kept: UnknownField[] = [];
-    const late: Field[] = [];
     for (let more = hasMore; more; more = json.nextField()) {
       const name = json.name();
       const index = this.#claim(name, slots);
       if (index !== undefined) {
-        const field = this.#fields[index] as Field;
-        late.push(field);
         try {
-          slots[index] = field.codec.read(json);
+          slots[index] = this.#fields[index]?.codec.read(json);
         } catch (error) {
           throw within(error, name);
         }
       } else if (this.#unknown === "keep") {
-        kept.push([json.detach(name), readUndeclared(json)]);
+        kept.push([name, readUndeclared(json)]);
       } else {
         json.skip(true);
       }
     }
-    // One of the two makes up for the hit that `read` counted.
-    if (late.length > 0) this.#misses += 2;
-    if (this.#misses > this.#patience) this.#learn(late, slots);
     return this.#build(slots, kept);
-  }
-
-  /** Adopts the order in which a record had its fields, given those that missed the layout. */
-  #learn(late: readonly Field[], slots: readonly unknown[]): void {
-    const isPresent = ({ name }: Field) => slots[this.#indexes.get(name) as number] !== undefined;
-    const missed = new Set(late);
-    const early = this.#order.filter((field) => isPresent(field) && !missed.has(field));
-    const order = [...new Set([...early, ...late, ...this.#order])];
-    const present = (fields: readonly Field[]) => fields.filter(isPresent);
-    const known = present(this.#order);
-    if (present(order).some((field, index) => field !== known[index])) {
-      this.#order = order;
-      this.#layout = undefined;
-    }
-    this.#misses = 0;
-    this.#patience = Math.min(2 * this.#patience, MAX_PATIENCE);
   }
 
   /** The index of the field `name`, whose slot must be empty, if that is declared. */
@@ -112,14 +84,18 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   }
 
   #build(slots: readonly unknown[], kept: readonly UnknownField[]): object {
-    const record: Record<string | symbol, unknown> = {};
+    const record = this.#fast.build(slots) ?? this.#buildSlowly(slots);
+    return kept.length > 0 ? Object.assign(record, { [UNKNOWN_FIELDS]: kept }) : record;
+  }
+
+  #buildSlowly(slots: readonly unknown[]): object {
+    const record: Record<string, unknown> = {};
     this.#eachField((field, index) => {
       const value = slots[index] === undefined ? field.codec.absent() : slots[index];
       if (value === null && field.isOptional) return;
       if (field.isInherited) Object.defineProperty(record, field.name, { ...PROPERTY, value });
       else record[field.name] = value;
     });
-    if (kept.length > 0) record[UNKNOWN_FIELDS] = kept;
     return record;
   }
 
@@ -155,26 +131,32 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
 
   #writable(value: unknown): Record<string, unknown> {
     if (!hasFields(value)) refuse("an object");
+    if (this.#unknown !== "reject") return value;
     const isUndeclared = (name: string) => !this.#indexes.has(name) && value[name] !== undefined;
-    if (this.#unknown === "reject" && Object.keys(value).some(isUndeclared)) refuse(ONLY_DECLARED);
+    if (Object.keys(value).some(isUndeclared)) refuse(ONLY_DECLARED);
     return value;
   }
 
   write(value: unknown, depth: number): string {
     const record = this.#writable(value);
     const inside = descend(depth);
-    let text = "";
-    this.#eachField((field) => {
-      const item = field.valueIn(record);
-      if (field.codec.omits(item, false)) return;
-      text += (text === "" ? "{" : ",") + field.label + field.codec.write(item, inside);
-    });
+    let text = this.#fast.write(record, inside) ?? this.#writeSlowly(record, inside);
     if (this.#unknown === "keep") {
       for (const field of unknownFields(record, this.#indexes)) {
         text += (text === "" ? "{" : ",") + writeUnknown(field, inside);
       }
     }
     return text === "" ? "{}" : `${text}}`;
+  }
+
+  #writeSlowly(record: Record<string, unknown>, depth: number): string {
+    let text = "";
+    this.#eachField((field) => {
+      const item = field.valueIn(record);
+      if (field.codec.omits(item, false)) return;
+      text += (text === "" ? "{" : ",") + field.label + field.codec.write(item, depth);
+    });
+    return text;
   }
 
   encodeFlat(value: unknown): Encoded[] {

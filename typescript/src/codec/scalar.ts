@@ -4,18 +4,17 @@ import { List } from "./collection.js";
 import { Integer } from "./integer.js";
 import { Length, type Lengths } from "./length.js";
 import { formatFloat } from "./number.js";
-import { NUMBER, type Reader } from "./reader.js";
+import { FALSE, type Reader, TRUE } from "./reader.js";
+import * as shortcuts from "./shortcuts.js";
 
 /** The codec of `bool`: `true` or `false` in JSON, and `1` or `0` as plain text. */
 export class Bool extends Scalar<boolean> {
-  readonly token = "(t(?=rue)|f(?=alse))(?:rue|alse)";
-
-  fromToken(initial: string): boolean {
-    return initial === "t";
+  override get shortcut(): shortcuts.Shortcut | undefined {
+    return shortcuts.oneOf([true, false].map((value) => [String(value), value]));
   }
 
   read(json: Reader): boolean {
-    return json.take("true") || (json.take("false") ? false : this.check(undefined));
+    return json.take(TRUE) || (json.take(FALSE) ? false : this.check(undefined));
   }
 
   override decodeText(text: string): boolean {
@@ -40,7 +39,6 @@ const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 
 /** The codec of `f64`. Its bounds are finite, so it refuses NaN and the infinities. */
 export class Float extends Scalar<number> {
-  readonly token = `(${NUMBER})`;
   readonly #min: number;
   readonly #max: number;
 
@@ -48,11 +46,6 @@ export class Float extends Scalar<number> {
     super();
     this.#min = min;
     this.#max = max;
-  }
-
-  fromToken(number: string): number | undefined {
-    const value = Number(number);
-    return value >= this.#min && value <= this.#max ? value : undefined;
   }
 
   read(json: Reader): number {
@@ -84,7 +77,7 @@ export class Float extends Scalar<number> {
 /** The codec of a type that is ASCII text, and so a string in JSON. */
 export abstract class Ascii<T> extends Scalar<T> {
   read(json: Reader): T {
-    return this.decodeText(json.detach(json.string() ?? ""));
+    return this.decodeText(json.string() ?? "");
   }
 
   override check(value: unknown): T {
@@ -102,11 +95,10 @@ const ANY_CASE_UUID = new RegExp(`^${UUID}$`, "i");
 
 /** The codec of `uuid`. It is taken in any letter case, and given in lower case. */
 export class Uuid extends Ascii<string> implements Part {
-  readonly token = `"(${UUID})"`;
   readonly longest = 36;
 
-  fromToken(text: string, json: Reader): string {
-    return json.detach(text);
+  override get shortcut(): shortcuts.Shortcut {
+    return shortcuts.uuid;
   }
 
   override decodeText(text: string): string {

@@ -1,5 +1,5 @@
 import { about, Invalid, MAP_VALUE } from "../invalid.js";
-import { Codec, type Encoded, type Form, utf8 } from "./codec.js";
+import { Codec, type Encoded, type Form } from "./codec.js";
 import { wellFormed } from "./json.js";
 import type { Reader } from "./reader.js";
 
@@ -102,7 +102,7 @@ export function schema<T>(name: string, make: () => Codec<unknown>): Schema<T> {
     parse: named((value) => deferred.codec.check(value)),
     safeParse,
     fromJson: named((json) =>
-      deferred.codec.decodeJson(json instanceof Uint8Array ? utf8(json) : wellFormed(json)),
+      deferred.codec.decodeJson(json instanceof Uint8Array ? json : wellFormed(json)),
     ),
     toJson: named((value) => deferred.codec.write(value, 0)),
     "~standard": { version: 1, vendor: "keyplan", validate: safeParse },

@@ -1,19 +1,25 @@
 import type { Part } from "../key/pattern.js";
 import { refuse, Scalar } from "./codec.js";
 import { Length, type Lengths } from "./length.js";
-import { type Reader, UNESCAPED } from "./reader.js";
+import { byteSet, type Reader } from "./reader.js";
 import type { Regex } from "./regex.js";
+import * as shortcuts from "./shortcuts.js";
 
 const WHOLE = "whole characters, but it has half of a surrogate pair";
 
-/** The characters that a text may not hold, as the inside of a class, and in words. */
-const CHARSETS = {
-  any: ["", ""],
-  noBraces: ["{}", ", without `{` or `}`"],
-  segment: [String.raw`\0- :{}\x7f`, ", without `:`, `{`, `}`, spaces or control characters"],
-} as const;
+/** The characters that a text may not hold, with the bytes that it may, and the rule in words. */
+function charset(forbidden: RegExp | undefined, words: string) {
+  return { forbidden, bytes: byteSet((character) => !forbidden?.test(character)), words };
+}
 
-const NEEDS_CARE = new RegExp(String.raw`${UNESCAPED.replace("^", "").slice(0, -1)}\ud800-\udfff]`);
+const CHARSETS = {
+  any: charset(undefined, ""),
+  noBraces: charset(/[{}]/, ", without `{` or `}`"),
+  segment: charset(/[\0- :{}\x7f]/, ", without `:`, `{`, `}`, spaces or control characters"),
+};
+
+/** Anything but the characters that stand for themselves in JSON and are whole. */
+const NEEDS_CARE = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
 
 /** Text as a JSON string, with U+FFFD for half of a surrogate pair. */
 export function quote(text: string): string {
@@ -27,29 +33,25 @@ export interface TextRule extends Lengths {
 
 /** The codec of `string` and `segment`. Lengths count code points. */
 export class Text extends Scalar<string> implements Part {
-  readonly token: string;
   readonly longest: number;
   readonly #charset: keyof typeof CHARSETS;
   readonly #forbidden: RegExp | undefined;
+  readonly #bytes: Uint8Array;
   readonly #length: Length;
   readonly #patterns: readonly Regex[];
 
   constructor(rule: TextRule) {
     super();
     this.#charset = rule.charset ?? "any";
-    const [forbidden] = CHARSETS[this.#charset];
-    this.#forbidden = forbidden === "" ? undefined : new RegExp(`[${forbidden}]`);
+    this.#forbidden = CHARSETS[this.#charset].forbidden;
+    this.#bytes = CHARSETS[this.#charset].bytes;
     this.#length = new Length(rule);
     this.#patterns = rule.patterns ?? [];
-    this.token = `"(${UNESCAPED.slice(0, -1)}${forbidden}]*)"`;
     this.longest = 2 * this.#length.max;
   }
 
   #accepts(text: string): boolean {
-    return !this.#forbidden?.test(text) && this.#acceptsAllowed(text);
-  }
-
-  #acceptsAllowed(text: string): boolean {
+    if (this.#forbidden?.test(text)) return false;
     // A character takes one or two units, which mostly settles the length without counting.
     const plainlyFits = text.length <= this.#length.max && text.length + 1 >= 2 * this.#length.min;
     if (!plainlyFits && !this.#length.contains(countCharacters(text))) return false;
@@ -61,15 +63,15 @@ export class Text extends Scalar<string> implements Part {
       ({ source }, index) => ` ${index === 0 ? "that matches" : "and"} \`${source}\``,
     );
     const text = this.#length.describe("text", "character");
-    return refuse(text + patterns.join("") + CHARSETS[this.#charset][1]);
+    return refuse(text + patterns.join("") + CHARSETS[this.#charset].words);
   }
 
-  fromToken(text: string, json: Reader): string | undefined {
-    return this.#acceptsAllowed(text) ? json.detach(text) : undefined;
+  override get shortcut(): shortcuts.Shortcut {
+    return shortcuts.text(this.#bytes, this.#length, this.#patterns);
   }
 
   read(json: Reader): string {
-    return json.detach(this.check(json.string() ?? refuse("a JSON string")));
+    return this.check(json.string() ?? refuse("a JSON string"));
   }
 
   override decodeText(text: string): string {
@@ -108,7 +110,6 @@ function countCharacters(text: string): number {
 
 /** The codec of an enum. */
 export class Choice extends Scalar<string> implements Part {
-  readonly token = `"(${UNESCAPED}*)"`;
   readonly longest: number;
   readonly values: readonly string[];
   readonly #byText: ReadonlyMap<unknown, string>;
@@ -120,12 +121,12 @@ export class Choice extends Scalar<string> implements Part {
     this.longest = values.reduce((most, value) => Math.max(most, value.length), 0);
   }
 
-  fromToken(text: unknown): string | undefined {
-    // Comparing with a few values is faster than hashing a new string.
-    const { values } = this;
-    if (values.length > 4) return this.#byText.get(text);
-    for (const value of values) if (value === text) return value;
-    return undefined;
+  fromPart(text: unknown): string | undefined {
+    return this.#byText.get(text);
+  }
+
+  override get shortcut(): shortcuts.Shortcut | undefined {
+    return shortcuts.oneOf(this.values.map((value) => [quote(value), value]));
   }
 
   read(json: Reader): string {
@@ -137,7 +138,7 @@ export class Choice extends Scalar<string> implements Part {
   }
 
   override check(value: unknown): string {
-    return this.fromToken(value) ?? refuse(describeChoice(this.values));
+    return this.fromPart(value) ?? refuse(describeChoice(this.values));
   }
 
   write(value: unknown): string {
@@ -146,10 +147,6 @@ export class Choice extends Scalar<string> implements Part {
 
   toPart(value: unknown): string {
     return this.check(value);
-  }
-
-  fromPart(text: string): string | undefined {
-    return this.fromToken(text);
   }
 }
 

@@ -2,8 +2,9 @@ import { types } from "node:util";
 import type { Part } from "../key/pattern.js";
 import { refuse, Scalar } from "./codec.js";
 import { scaled } from "./number.js";
-import { isNumber, NUMBER, type Reader } from "./reader.js";
+import { isNumber, type Reader } from "./reader.js";
 import { Ascii } from "./scalar.js";
+import * as shortcuts from "./shortcuts.js";
 
 /** The start of the year 0, in milliseconds. An earlier time could not be written. */
 const EARLIEST = -62_167_219_200_000;
@@ -50,7 +51,10 @@ function digits(text: string, at: number, count: number): number {
 
 /** The days from 1970 to the `YYYY-MM-DD` that `text` begins with, or NaN if there is no such day. */
 function dayOf(text: string): number {
-  const [year, month, day] = [digits(text, 0, 4), digits(text, 5, 2), digits(text, 8, 2)];
+  return epochDay(digits(text, 0, 4), digits(text, 5, 2), digits(text, 8, 2));
+}
+
+function epochDay(year: number, month: number, day: number): number {
   const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
   const length = month === 2 ? 28 + Number(isLeap) : 30 + ((month + (month >> 3)) & 1);
   if (month < 1 || month > 12 || day < 1 || day > length) return Number.NaN;
@@ -65,12 +69,7 @@ const ONLY_DATE = new RegExp(`^${DATE}$`);
 
 /** The codec of `date`, which stays text: a `Date` would need a zone. */
 export class CivilDate extends Ascii<string> implements Part {
-  readonly token = `"(${DATE})"`;
   readonly longest = 10;
-
-  fromToken(text: string): string | undefined {
-    return Number.isNaN(dayOf(text)) ? undefined : text;
-  }
 
   override decodeText(text: string): string {
     return this.fromPart(text) ?? refuse("a date as YYYY-MM-DD");
@@ -81,7 +80,7 @@ export class CivilDate extends Ascii<string> implements Part {
   }
 
   fromPart(text: string): string | undefined {
-    return ONLY_DATE.test(text) ? this.fromToken(text) : undefined;
+    return ONLY_DATE.test(text) && !Number.isNaN(dayOf(text)) ? text : undefined;
   }
 }
 
@@ -95,13 +94,9 @@ const TIMESTAMP = new RegExp(
     String.raw`(?:\[${ZONE_NAME}\]| ${ZONE_NAME})?$`,
 );
 
-function minutesOf(text: string): number {
-  return digits(text, 11, 2) * 60 + digits(text, 14, 2);
-}
-
-function withFraction(text: string, seconds: number, nanos: number): Date | undefined {
-  const millis = dayOf(text) * DAY + (minutesOf(text) * 60 + seconds) * 1000;
-  return instant(millis + Math.floor(nanos / NANOS_PER_MILLI), nanos % NANOS_PER_MILLI);
+function timestampAt(day: number, seconds: number, nanos: number): Date | undefined {
+  const millis = Math.floor(nanos / NANOS_PER_MILLI);
+  return instant(day * DAY + seconds * 1000 + millis, nanos - millis * NANOS_PER_MILLI);
 }
 
 function parseTimestamp(text: string): Date | undefined {
@@ -113,9 +108,10 @@ function parseTimestamp(text: string): Date | undefined {
   const [, second = 0, fraction = "", sign, hours = 0, short, long, seconds = 0] = parts;
   const offset = (Number(hours) * 60 + Number(short ?? long ?? 0)) * 60 + Number(seconds);
   // A leap second reads as the second before it.
-  const local = Math.min(Number(second), 59);
+  const local =
+    (digits(text, 11, 2) * 60 + digits(text, 14, 2)) * 60 + Math.min(Number(second), 59);
   const nanos = digits(fraction.padEnd(9, "0"), 0, 9);
-  return withFraction(text, sign === "-" ? local + offset : local - offset, nanos);
+  return timestampAt(dayOf(text), sign === "-" ? local + offset : local - offset, nanos);
 }
 
 function expectedTimestamp(text: string): string {
@@ -133,12 +129,8 @@ function checkDate(value: Date): Date {
 
 /** The codec of `timestamp`. It is read with any offset, and written in UTC as RFC 3339. */
 export class Timestamp extends Ascii<Date> {
-  readonly token = String.raw`"(${DATE}T${HOUR}:${SIXTY}:${SIXTY}(?:\.\d{1,9})?)Z"`;
-
-  fromToken(text: string): Date | undefined {
-    const places = text.length - 20;
-    const nanos = places > 0 ? digits(text, 20, places) * 10 ** (9 - places) : 0;
-    return withFraction(text, digits(text, 17, 2), nanos);
+  override get shortcut(): shortcuts.Shortcut {
+    return shortcuts.timestamp(epochDay, timestampAt);
   }
 
   override read(json: Reader): Date {
@@ -154,17 +146,27 @@ export class Timestamp extends Ascii<Date> {
   }
 
   override encode(value: unknown): string {
-    const date = this.check(value);
-    const text = date.toISOString().slice(0, -1) + String(nanosOf(date)).padStart(6, "0");
-    let end = text.length;
-    while (text.charCodeAt(end - 1) === 0x30) end--;
-    return `${text.slice(0, end === 20 ? 19 : end)}Z`;
+    return formatTimestamp(this.check(value));
   }
+}
+
+const TWO_DIGITS = Array.from({ length: 100 }, (_, value) => String(value).padStart(2, "0"));
+
+/** `toISOString` takes several times as long, and has no nanoseconds. */
+function formatTimestamp(date: Date): string {
+  const two = (value: number) => TWO_DIGITS[Math.floor(value) % 100];
+  const year = date.getUTCFullYear();
+  const day = `${two(year / 100)}${two(year)}-${two(date.getUTCMonth() + 1)}-${two(date.getUTCDate())}`;
+  const millis = date.getTime() - Math.floor(date.getTime() / DAY) * DAY;
+  const time = `${two(millis / 3_600_000)}:${two((millis / 60_000) % 60)}:${two((millis / 1000) % 60)}`;
+  // The leading 1 keeps the zeros after it.
+  let fraction = 1e9 + (millis % 1000) * NANOS_PER_MILLI + nanosOf(date);
+  while (fraction % 10 === 0) fraction /= 10;
+  return `${day}T${time}${fraction === 1 ? "" : `.${String(fraction).slice(1)}`}Z`;
 }
 
 /** The codec of a `timestamp` that is stored as Unix time. A write rounds down to the unit. */
 export class UnixTime extends Scalar<Date> {
-  readonly token = `(${NUMBER})`;
   readonly #unit: "seconds" | "milliseconds";
 
   constructor(unit: "seconds" | "milliseconds") {
@@ -172,7 +174,7 @@ export class UnixTime extends Scalar<Date> {
     this.#unit = unit;
   }
 
-  fromToken(number: string): Date | undefined {
+  #fromNumber(number: string): Date | undefined {
     const [count] = scaled(number, this.#unit === "seconds" ? 9 : 6);
     const perMilli = BigInt(NANOS_PER_MILLI);
     const nanos = ((count % perMilli) + perMilli) % perMilli;
@@ -186,7 +188,7 @@ export class UnixTime extends Scalar<Date> {
   }
 
   override decodeText(text: string): Date {
-    const date = isNumber(text) ? this.fromToken(text) : undefined;
+    const date = isNumber(text) ? this.#fromNumber(text) : undefined;
     return date ?? refuse(`Unix time as a number of ${this.#unit}, within the years 0 to 9999`);
   }
 

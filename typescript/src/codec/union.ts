@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { Invalid, MISSING, within } from "../invalid.js";
 import {
   Codec,
@@ -8,7 +9,7 @@ import {
   refuse,
 } from "./codec.js";
 import { hasFields } from "./json.js";
-import { descend, OPEN_BRACE, type Reader } from "./reader.js";
+import { descend, NULL, OPEN_BRACE, type Reader } from "./reader.js";
 import { type Fields, Struct, type Unknown } from "./record.js";
 import { Choice, quote } from "./text.js";
 import { UNKNOWN_FIELDS } from "./unknown.js";
@@ -22,8 +23,7 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   readonly #tag: string;
   readonly #choice: Choice;
   readonly #variants: ReadonlyMap<string, Struct<T>>;
-  /** Matches the start of an object whose first field is the tag. */
-  readonly #opening: RegExp;
+  readonly #label: Uint8Array;
 
   constructor(tag: string, variants: Variants, unknown: Unknown) {
     super();
@@ -33,8 +33,7 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
     this.#choice = new Choice(variants.map(([name]) => name));
     this.#variants = new Map(variants.map(([name, fields]) => [name, record(name, fields)]));
     this.names = [...new Set([...this.#variants.values()].flatMap((variant) => variant.names))];
-    const label = quote(tag).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-    this.#opening = new RegExp(String.raw`\{${label}: ?${this.#choice.token}`, "y");
+    this.#label = Buffer.from(`${quote(tag)}:`);
   }
 
   #variant(name: unknown): Struct<T> {
@@ -47,15 +46,14 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   }
 
   read(json: Reader): T {
-    this.#opening.lastIndex = json.at;
-    return this.#variant(this.#opening.exec(json.text)?.[1] ?? this.#findTag(json)).read(json);
+    return this.#variant(this.#findTag(json)).read(json);
   }
 
   /** Looks ahead, which spares buffering the fields before the tag. */
   #findTag(json: Reader): unknown {
     const { at, depth } = json;
     for (let more = json.enterObject(); more; more = json.nextField()) {
-      if (json.name() === this.#tag) {
+      if (json.take(this.#label) || json.name() === this.#tag) {
         const name = json.string() ?? null;
         json.at = at;
         json.depth = depth;
@@ -123,7 +121,7 @@ export class ExternalUnion<T> extends Codec<T> {
   read(json: Reader): T {
     if (json.peek() !== OPEN_BRACE) return this.#readVariant(this.#choice.read(json));
     const name = this.#choice.check(json.enterObject() && json.name());
-    const value = this.#readVariant(name, json.take("null") ? undefined : json);
+    const value = this.#readVariant(name, json.take(NULL) ? undefined : json);
     return json.nextField() ? refuse(ONE_FIELD) : value;
   }
 
