@@ -34,5 +34,6 @@ mod manual {
         pubsub: "docs/pubsub.md",
         stream: "docs/stream.md",
         near_cache: "docs/near-cache.md",
+        connections: "docs/connections.md",
     }
 }

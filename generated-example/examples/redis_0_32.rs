@@ -6,6 +6,7 @@ use keyplan_runtime::{Db, Error, Reply, Request, Transport};
 use redis_0_32::Value;
 use redis_0_32::aio::{ConnectionLike, ConnectionManager};
 
+/// A `ConnectionManager` reconnects by itself, and never resends.
 pub struct OldRedis(pub ConnectionManager);
 
 impl Transport for OldRedis {

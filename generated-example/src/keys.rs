@@ -807,6 +807,18 @@ mod generated {
         ChatBroadcast,
     }
 
+    /// A message on any channel, as `Subscriber<AnyChannel>` gives it.
+    #[derive(Debug, Clone, PartialEq)]
+    pub enum AnyChannelMessage {
+        /// A message on a [`ChatBroadcast`].
+        ChatBroadcast(<ChatBroadcast as rt::Stored>::Value),
+    }
+
+    rt::messages! {
+        AnyChannel, AnyChannelMessage:
+        ChatBroadcast,
+    }
+
     rt::near_cache! {
         /// The near cache of the service `api`. It holds [`CharsPerFlux`], [`Config`] in memory.
         pub struct ApiCache {

@@ -247,3 +247,49 @@ async fn redis_cli_is_understood_and_understands() {
     let printed = cli(&["XRANGE", jobs.as_str(), "2", "+"]).wait_with_output().unwrap().stdout;
     assert_eq!(String::from_utf8(printed).unwrap(), format!("{id}\nn\n4\n"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_subscriber_hears_several_entries() {
+    let (server, cluster) = (Redis::start(), Cluster::start());
+    for target in [keyplan_runtime::Server::from(server.client()), cluster.client().into()] {
+        let db = keyplan_runtime::Db::connect(target).await.unwrap();
+        let (room, typing, shard) = (fresh!(Room), fresh!(RoomTyping), fresh!(Shard));
+        let mut subscriber = Subscriber::<AnyChannel>::connect(&db).await.unwrap();
+        subscriber.subscribe(&shard.clone().into()).await.unwrap();
+        // The glob of the first also matches the channels of the second.
+        subscriber.subscribe_all_of(Room::channels()).await.unwrap();
+        subscriber.subscribe_all_of(RoomTyping::channels()).await.unwrap();
+        for (publish, channel, message) in [
+            (typing.publish(&true), typing.into(), AnyChannelMessage::RoomTyping(true)),
+            (room.publish(&job(1)), room.into(), AnyChannelMessage::Room(job(1))),
+            (shard.publish(&job(2)), shard.into(), AnyChannelMessage::Shard(job(2))),
+        ] {
+            publish.run(&db).await.unwrap();
+            assert_eq!(soon(subscriber.recv()).await, Event::Message { channel, message });
+        }
+        assert!(server.call::<String>("CLIENT LIST TYPE pubsub").lines().count() <= 1);
+    }
+}
+
+#[tokio::test]
+async fn a_narrow_selection_works_under_an_acl_for_the_whole_entry() {
+    let server = Redis::start();
+    server.run("ACL SETUSER default resetchannels &room:*");
+    let [a, b] = ["a", "b"].map(|id| Room::new(id).unwrap());
+    let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
+    for (id, room) in [("a", &a), ("b", &b)] {
+        subscriber.subscribe_all(Room::channels().with(id)).await.unwrap();
+        for reconnects in [true, false] {
+            for room in [&a, &b] {
+                room.publish(&job(1)).run_blocking(&mut server.connection()).unwrap();
+            }
+            assert_eq!(soon(subscriber.recv()).await, message(room, 1));
+            // Its confirmation comes behind those messages.
+            subscriber.subscribe(&fresh!(Room)).await.unwrap();
+            if reconnects {
+                server.run("CLIENT KILL TYPE pubsub");
+                assert_eq!(soon(subscriber.recv()).await, Event::Gap);
+            }
+        }
+    }
+}

@@ -80,3 +80,44 @@ macro_rules! near_cache {
         }
     };
 }
+
+/// Lets one subscriber listen to all the named entries of `AnyChannel`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! messages {
+    ($any:ident, $message:ident: $($entry:ident),* $(,)?) => {
+        $(impl ::std::convert::From<$entry> for $any {
+            fn from(channel: $entry) -> Self {
+                Self::$entry(channel)
+            }
+        })*
+
+        $crate::if_redis! {
+            impl $crate::Channels for $any {}
+
+            impl $crate::Messages for $any {
+                type Message = $message;
+
+                const SPECS: &'static [&'static $crate::Spec] = &[$(<$entry as $crate::Entry>::SPEC),*];
+
+                fn from_name(name: &str) -> ::std::option::Option<Self> {
+                    Self::parse(name).ok()
+                }
+
+                fn entry_spec(&self) -> &'static $crate::Spec {
+                    self.spec()
+                }
+
+                #[allow(unreachable_patterns)]
+                fn decode_message(&self, payload: &[u8]) -> ::std::result::Result<$message, $crate::Invalid> {
+                    match self {
+                        $(Self::$entry(channel) => {
+                            $crate::Messages::decode_message(channel, payload).map($message::$entry)
+                        })*
+                        _ => ::std::result::Result::Err(<Self as $crate::Messages>::not_declared()),
+                    }
+                }
+            }
+        }
+    };
+}

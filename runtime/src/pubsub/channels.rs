@@ -27,6 +27,11 @@ pub trait Messages: Sized + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn decode_message(&self, payload: &[u8]) -> Result<Self::Message, Invalid>;
+
+    #[doc(hidden)]
+    fn not_declared() -> Invalid {
+        Invalid::new("a `pubsub` entry, since an external one declares no message")
+    }
 }
 
 impl<E: Stored> Messages for E {

@@ -9,7 +9,7 @@ use super::channels::Messages;
 use super::keeper::{Change, Order};
 use super::receiver::Pattern;
 use crate::key::Selection;
-use crate::{Error, Unsharded};
+use crate::{Error, Role, Unsharded};
 
 /// Changes what a [`Subscriber`](crate::Subscriber) listens to. Clones can be used from other tasks.
 ///
@@ -26,7 +26,11 @@ impl<C: Messages> Subscriptions<C> {
     where
         C: AsRef<str>,
     {
-        self.order(Change::Subscribe(channel.as_ref().into(), channel.entry_spec())).await
+        let spec = channel.entry_spec();
+        if spec.role != Role::Pubsub {
+            return Err(Error::refused(C::not_declared()).of(spec));
+        }
+        self.order(Change::Subscribe(channel.as_ref().into(), spec)).await
     }
 
     /// Stops listening to `channel`. Messages that are already queued still arrive.

@@ -107,6 +107,7 @@ impl Guarded {
 
     /// Pings until there is a reply, or the `Db` is gone.
     async fn test(self: Arc<Self>) {
+        let _ends = EndOnDrop(&self);
         let (mut backoff, mut failures, ping) = (Backoff::default(), 0, Command::words("PING"));
         while Arc::strong_count(&self) > 1
             && let Err(error) = self.send(Request::pipeline(&[&ping])).await
@@ -121,8 +122,16 @@ impl Guarded {
             }
             backoff.wait().await;
         }
-        *locked(&self.down) = None;
-        self.is_testing.store(false, Ordering::Release);
+    }
+}
+
+/// A test also ends when its runtime shuts down, which the `Db` may outlive.
+struct EndOnDrop<'a>(&'a Guarded);
+
+impl Drop for EndOnDrop<'_> {
+    fn drop(&mut self) {
+        *locked(&self.0.down) = None;
+        self.0.is_testing.store(false, Ordering::Release);
     }
 }
 

@@ -90,8 +90,9 @@ fn check_names(registry: &Registry, report: &mut Report) {
     let items = items.chain(registry.scripts.iter().map(|script| claim(&script.declared)));
     let items: Vec<_> =
         items.chain(caches.map(|s| (near_cache_type(s), s.name(), &s.declared.span))).collect();
-    for (rust, name, span) in
-        items.iter().filter(|item| ["Prefix", "AnyKey", "AnyChannel"].contains(&&*item.0))
+    for (rust, name, span) in items
+        .iter()
+        .filter(|item| ["Prefix", "AnyKey", "AnyChannel", "AnyChannelMessage"].contains(&&*item.0))
     {
         let message =
             format!("{} becomes `{rust}` in Rust, which keyplan generates itself", quoted(name));

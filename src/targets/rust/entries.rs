@@ -84,14 +84,25 @@ pub(super) fn keyspace(printer: &Printer<'_>, channels: bool) -> String {
         name: &'static str,
         noun: &'static str,
         entries: Vec<String>,
+        /// The channels whose messages are declared.
+        messages: Vec<String>,
+        /// An `extern` type need not have the usual traits.
+        has_extern: bool,
     }
+    let mut declared =
+        registry.entries.iter().filter(|entry| channels && entry.role() == Role::Pubsub);
+    let messages = declared.clone().map(|entry| entry.declared.rust().to_string()).collect();
+    let has_extern = declared.any(|entry| {
+        let leaf = entry.value().and_then(|value| registry.types.definition(value.ty.leaf()));
+        matches!(leaf, Some(Definition::Extern { .. }))
+    });
     let (name, noun) = if channels { ("AnyChannel", "channel") } else { ("AnyKey", "key") };
     let entries = (printer.subset.patterns.iter())
         .map(|&id| &printer.registry[id])
         .filter(|entry| entry.is_channel() == channels)
         .map(|entry| entry.declared.rust().to_string())
         .collect();
-    render("rust/keyspace", &View { name, noun, entries })
+    render("rust/keyspace", &View { name, noun, entries, messages, has_extern })
 }
 
 pub(super) fn prefix(printer: &Printer<'_>) -> String {

@@ -27,7 +27,7 @@ pub(super) fn all(families: Vec<Family>) -> Vec<Sketch> {
     };
     let mut sketches: Vec<_> = families.into_iter().map(sketch).collect();
     drop_repeats(&mut sketches);
-    let mut taken: HashSet<_> = ["Prefix", "AnyKey", "AnyChannel", "All"]
+    let mut taken: HashSet<_> = ["Prefix", "AnyKey", "AnyChannel", "AnyChannelMessage", "All"]
         .map(|name| Rust.derive(name, Item::Entry))
         .into_iter()
         .collect();

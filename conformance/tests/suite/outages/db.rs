@@ -222,6 +222,12 @@ async fn it_follows_a_name_to_the_new_primary() {
     recovers(&db, &key).await;
 }
 
+#[test]
+fn a_test_server_that_cannot_start_says_why() {
+    let panic = std::panic::catch_unwind(|| Redis::with("no-such-setting yes")).unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("no-such-setting"));
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn dropping_it_closes_its_connections() {
     let sentinel = Sentinel::start();

@@ -171,3 +171,38 @@ async fn the_resolver_of_a_cluster_client_is_kept() {
     proxies[2].cut_all();
     assert_eq!(promptly(subscriber.recv()).await, Event::Gap);
 }
+
+#[cfg(feature = "credentials")]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_credentials_provider_is_kept() {
+    use futures_util::stream::{self, BoxStream, StreamExt};
+    use redis::auth::{BasicAuth, StreamingCredentialsProvider};
+
+    struct Token;
+    impl StreamingCredentialsProvider for Token {
+        fn subscribe(&self) -> BoxStream<'static, redis::RedisResult<BasicAuth>> {
+            let token = BasicAuth::new("service".into(), "token".into());
+            stream::iter([Ok(token)]).chain(stream::pending()).boxed()
+        }
+    }
+    let (cluster, single) = (Cluster::start(), Redis::start());
+    for node in cluster.nodes.iter().chain([&single]) {
+        node.run("ACL SETUSER service on >token allkeys allchannels allcommands");
+        node.run("ACL SETUSER default off");
+    }
+    let client = ClusterClient::builder([cluster.nodes[0].url()]).set_credentials_provider(Token);
+    let config = redis::AsyncConnectionConfig::new().set_credentials_provider(Token);
+    for server in
+        [client.build().unwrap().into(), Server::from(single.client()).with_config(config)]
+    {
+        let (key, shard) = (fresh!(Balance), fresh!(Shard));
+        let db = keyplan_runtime::Db::connect(&server).await.unwrap();
+        let cache = PushCache::open(&server, NearOptions::default()).await;
+        let mut subscriber = Subscriber::<Shard>::connect(&server).await.unwrap();
+        subscriber.subscribe(&shard).await.unwrap();
+        shard.publish(&job(1)).run(&db).await.unwrap();
+        assert_eq!(soon(subscriber.recv()).await, message(&shard, 1));
+        cache.set(&key, &1).await.unwrap();
+        assert_eq!(hold(&cache, &key).await, Some(1));
+    }
+}

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{NearOptions, TrackingMode};
+use keyplan_runtime::{NearOptions, Subscriber, TrackingMode};
 use keyplan_testkit::{Cluster, Proxy, Redis};
 use tokio::task::block_in_place;
 
 use crate::near::{Service, hold, quick, read};
+use crate::pubsub::{job, message};
 use crate::support::*;
 
 const MODES: [Option<TrackingMode>; 2] = [None, Some(TrackingMode::Keys)];
@@ -126,4 +127,30 @@ async fn many_keys_come_from_memory_then_redis_then_one_load() {
     let load = async |missing: Vec<Balance>| Ok::<_, ()>(missing.into_iter().zip(5..).collect());
     let values = promptly(cache.get_or_load_many(&[fresh!(Balance)], load)).await.unwrap();
     assert_eq!(values[0].as_deref(), Some(&5));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_full_or_read_only_server_is_still_read_and_heard() {
+    for (fault, code, tracks) in [
+        ("CONFIG SET maxmemory 1".to_owned(), "OOM", true),
+        (format!("REPLICAOF 127.0.0.1 {}", keyplan_testkit::free_port()), "READONLY", false),
+    ] {
+        let (server, key, room) = (Redis::start(), fresh!(Balance), fresh!(Room));
+        server.run(&format!("SET {key} 1"));
+        let cache = PushCache::open(server.client(), NearOptions::default()).await;
+        server.run(&fault);
+        eventually("it has noticed", async || cache.stats().is_tracking == tracks).await;
+        assert_eq!(cache.set(&key, &2).await.unwrap_err().code(), Some(code));
+        assert_eq!(
+            if tracks { hold(&cache, &key).await } else { read(&cache, &key).await },
+            Some(1)
+        );
+        let loaded = cache.get_or_load(&fresh!(Balance), || async { Ok::<_, ()>(7) }).await;
+        assert_eq!(*loaded.unwrap(), 7);
+
+        let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
+        subscriber.subscribe(&room).await.unwrap();
+        room.publish(&job(1)).run_blocking(&mut server.connection()).unwrap();
+        assert_eq!(soon(subscriber.recv()).await, message(&room, 1));
+    }
 }
