@@ -1,6 +1,30 @@
 export { Json } from "./codec/json.js";
 export type { Brand, Checked, EnumSchema, Schema } from "./codec/schema.js";
 export { PreciseDate } from "./codec/time.js";
+export type { Db, DbOptions } from "./db.js";
+export { type ErrorKind, KeyplanError } from "./error.js";
 export { Invalid } from "./invalid.js";
 export type { Entry, FixedEntry, Keyspace, Parser, Selection } from "./key/entry.js";
 export type { Key } from "./key/key.js";
+export type { Logger } from "./log.js";
+export type { Loaded } from "./operations/load.js";
+export type { Runner } from "./operations/op.js";
+export type { Pages } from "./operations/pages.js";
+export type { Range } from "./operations/range.js";
+export type { TransactionOptions } from "./operations/transaction.js";
+export type { WaitOptions } from "./operations/waiting.js";
+export type {
+  Channel,
+  Gap,
+  Message,
+  Subscriber,
+  SubscriberOptions,
+  SubscriberStats,
+} from "./pubsub/subscriber.js";
+export type { Member } from "./roles/member.js";
+export type { Added, MeterOptions, Reset, Settled, Subtracted } from "./roles/meter.js";
+export type { Scored } from "./roles/sorted-set.js";
+export type { Backlog } from "./roles/stream.js";
+export { type ConsumerOptions, type Delivery, type Handler, Rejection } from "./stream/consumer.js";
+export type { DeadLetter, StreamEntry } from "./stream/entries.js";
+export type { ConsumerStats } from "./stream/member.js";

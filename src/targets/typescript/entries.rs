@@ -183,8 +183,6 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
         Retain::Len(len) => object([("len", Some(number(len) + "n"))]),
         Retain::Age(age) => object([("age", Some(millis(age)))]),
     });
-    let has_spellings = entry.has_members()
-        && entry.value().is_some_and(|own| !registry.types.has_one_spelling(&own.ty, own.as_json));
     let groups = entry.groups();
     vec![
         ("name", Some(string(entry.name()))),
@@ -202,7 +200,7 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
             "bounds",
             registry.integer_range(entry).map(|own| array([own.min, own.max].map(within_i64))),
         ),
-        flag("hasSpellings", has_spellings),
+        flag("hasSpellings", operations::has_spellings(printer, entry)),
         ("invalidates", others(entry.invalidates()).filter(|_| has_operations)),
         ("yieldsTo", others(&entry.yields_to)),
         ("dedupe", entry.dedupe().map(millis)),

@@ -28,6 +28,13 @@ pub(super) fn class(facts: &Facts) -> String {
     format!("$.{:?}Key", facts.kind)
 }
 
+/// Whether members with different bytes can read as one value, so that a read gives a `Member`.
+pub(super) fn has_spellings(printer: Printer<'_>, entry: &Entry) -> bool {
+    let types = &printer.registry.types;
+    entry.has_members()
+        && entry.value().is_some_and(|own| !types.has_one_spelling(&own.ty, own.as_json))
+}
+
 fn type_arguments(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> String {
     let Some(value) = entry.value() else {
         return if facts.has_receipts { "" } else { "<never>" }.into();
@@ -41,6 +48,7 @@ fn type_arguments(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> String 
         (Kind::Record, Some(Definition::Union(union))) => {
             literals(union.shared_fields().iter().map(Field::name))
         }
+        _ if has_spellings(printer, entry) => format!("$.Member<{ty}>"),
         (Kind::Stream, _) => literals(entry.groups().iter().map(|group| &group.declared.name)),
         _ => return format!("<{ty}>"),
     };

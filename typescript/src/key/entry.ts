@@ -33,6 +33,8 @@ export interface Selection<K> {
   readonly spec: Spec;
   /** For `SCAN` or `PSUBSCRIBE`. It can match more than the selection. */
   readonly glob: string;
+  /** The text of each fixed part, in the order of the pattern. */
+  readonly fixed: ReadonlyMap<string, string>;
   /** The key that `text` is, if it is selected. */
   match(text: string): K | undefined;
 }
@@ -93,7 +95,7 @@ export function entry<K extends Key<string, object>>(
         const key = parsing.match(text);
         return key && isSelected(key) ? key : undefined;
       };
-      return { spec, glob: spec.pattern.glob(fixed), match };
+      return { spec, glob: spec.pattern.glob(fixed), fixed, match };
     } catch (error) {
       throw about(error, spec.name);
     }

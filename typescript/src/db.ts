@@ -1,0 +1,136 @@
+import type { Selection } from "./key/entry.js";
+import type { Key } from "./key/key.js";
+import type { Logger } from "./log.js";
+import { listKeys } from "./operations/listing.js";
+import { getOrLoadMany } from "./operations/load.js";
+import { CONTEXT, type Context, type Op, RUN, type Runner, run } from "./operations/op.js";
+import type { Pages } from "./operations/pages.js";
+import { type TransactionOptions, transaction } from "./operations/transaction.js";
+import { getMany } from "./operations/whole.js";
+import {
+  type Channel,
+  type Channels,
+  Subscriber,
+  type SubscriberOptions,
+} from "./pubsub/subscriber.js";
+import type { Client } from "./transport/client.js";
+import { routerFor } from "./transport/cluster.js";
+import type { Router } from "./transport/router.js";
+
+/** Settings of a `Db`. */
+export interface DbOptions {
+  /**
+   * For how many milliseconds Redis may be silent before it counts as down. A large request gets a
+   * second more for each megabyte. The default is 2000.
+   */
+  readonly timeout?: number;
+  /** The default is `console`. */
+  readonly logger?: Logger;
+}
+
+type Readable = { get(db: Db): Promise<unknown> } | { all(db: Db): Pages<[string, unknown]> };
+
+/** What a read of the whole key `K` gives. */
+type Found<K> = K extends { all(db: Db): Pages<[string, infer V]> }
+  ? Map<string, V> | undefined
+  : K extends { get(db: Db): Promise<infer V> }
+    ? V
+    : never;
+
+type Loadable = Key<string, object> & { getOrLoad(db: Db, load: never): Promise<unknown> };
+type ValueOf<K extends Loadable> = Awaited<ReturnType<K["getOrLoad"]>>;
+type Pairs<K extends Loadable> = Iterable<readonly [K, ValueOf<K> | undefined]>;
+
+type Connections = Pick<Context, "router" | "spares">;
+
+/** For each client and timeout, so that calling `connect` again opens nothing new. */
+const shared = new WeakMap<object, Map<number, Connections>>();
+
+function connectionsOf(client: Client, timeout: number): Connections {
+  const router = routerFor(client, timeout);
+  const spares: Router[] = [];
+  client.onReset(() => {
+    for (const each of [router, ...spares]) each.reset();
+  });
+  return { router, spares };
+}
+
+/**
+ * A service's way to Redis. Pass it to any operation.
+ *
+ * It connects when it is first used, mends its connections and follows a failover. While Redis is
+ * down, operations fail at once. It never resends a command after a lost reply.
+ */
+export class Db {
+  readonly [CONTEXT]: Context;
+
+  private constructor(context: Context) {
+    this[CONTEXT] = context;
+  }
+
+  /** @internal */
+  static of(owner: object, adapt: () => Client, options: DbOptions): Db {
+    const { timeout = 2000, logger = console } = options;
+    if (!(timeout > 0 && timeout < 2 ** 31)) throw new RangeError("`timeout` must be above 0");
+    const known = shared.get(owner) ?? new Map<number, Connections>();
+    const connections = known.get(timeout) ?? connectionsOf(adapt(), timeout);
+    shared.set(owner, known.set(timeout, connections));
+    return new Db({ ...connections, logger });
+  }
+
+  [RUN]<T>(plan: () => Op<T>): Promise<T> {
+    return run(this[CONTEXT], plan);
+  }
+
+  /** Reads many strings or hashes, in any cluster slots. The results are in the order of the keys. */
+  getMany<K extends Readable>(keys: Iterable<K>): Promise<Found<K>[]> {
+    return getMany(this[CONTEXT], keys) as Promise<Found<K>[]>;
+  }
+
+  /**
+   * Reads many keys of a cache, and calls `load` once with those that are missing.
+   *
+   * The results are in the order of `keys`. A key that `load` leaves out is `undefined`, and
+   * nothing is stored for it. All that `getOrLoad` promises holds for each key.
+   */
+  getOrLoadMany<K extends Loadable>(
+    keys: Iterable<K>,
+    load: (missing: K[]) => Pairs<NoInfer<K>> | PromiseLike<Pairs<NoInfer<K>>>,
+  ): Promise<(ValueOf<K> | undefined)[]> {
+    return getOrLoadMany(this[CONTEXT], keys, load) as Promise<(ValueOf<K> | undefined)[]>;
+  }
+
+  /**
+   * Gives each selected key that exists, once and in order. It scans the whole keyspace of every
+   * primary, so it is for jobs and not for requests.
+   */
+  keys<K extends { exists: unknown } | { len: unknown }>(selection: Selection<K>): Promise<K[]> {
+    return listKeys(this[CONTEXT], selection);
+  }
+
+  /**
+   * Runs the operations that `build` starts on `tx` with nothing in between, and gives their results.
+   *
+   * Nothing is sent if one has invalid input, or if their keys are in different cluster slots. Redis
+   * does not roll back, so one that fails on the server does not undo the others.
+   */
+  transaction<const T extends readonly unknown[]>(
+    build: (tx: Runner) => T,
+    options: TransactionOptions = {},
+  ): Promise<{ -readonly [P in keyof T]: Awaited<T[P]> }> {
+    return transaction(this[CONTEXT], build, options) as never;
+  }
+
+  /**
+   * Listens to channels, or to all that an entry's `all` selects, on a connection of its own.
+   *
+   * It ends once the subscriptions stand. While Redis is down it succeeds too, and a gap tells
+   * when they stand.
+   */
+  subscribe<K extends Channel>(
+    channels: Channels<K>,
+    options: SubscriberOptions = {},
+  ): Promise<Subscriber<K>> {
+    return Subscriber.start(this[CONTEXT], channels, options);
+  }
+}

@@ -1,0 +1,114 @@
+import { Invalid } from "./invalid.js";
+
+/** What kind of failure a `KeyplanError` is. */
+export type ErrorKind =
+  /** What Redis holds does not fit its declaration. */
+  | "InvalidValue"
+  /** The key holds another Redis structure. */
+  | "WrongStructure"
+  /** The result would not fit its type. Nothing changed. */
+  | "OutOfRange"
+  /** A meter's operation id was already used with other arguments. Nothing changed. */
+  | "IdReused"
+  /** The keys of a transaction or a script are in different cluster slots. Nothing was sent. */
+  | "CrossSlot"
+  /** Redis has been silent for too long. */
+  | "Timeout"
+  /** The connection failed, or the cluster is down. */
+  | "Connection"
+  /** The server refused the command, or gave a reply that makes no sense. */
+  | "Server";
+
+interface Details {
+  readonly entry?: string | undefined;
+  readonly code?: string;
+  readonly cause?: unknown;
+  readonly isOutcomeUnknown?: boolean;
+  readonly removedValue?: Uint8Array | undefined;
+}
+
+/** Why an operation failed. It shows no key and no value, so it is safe to log. */
+export class KeyplanError extends Error {
+  override readonly name = "KeyplanError";
+  readonly kind: ErrorKind;
+  /** The entry or script that the operation was on. */
+  readonly entry: string | undefined;
+  /** The server's error code, such as `OOM` or `READONLY`. */
+  readonly code: string | undefined;
+  /** Whether the command was sent and got no answer, so that it may or may not have run. */
+  readonly isOutcomeUnknown: boolean;
+  readonly #text: string;
+  readonly #details: Details;
+
+  constructor(kind: ErrorKind, text: string, details: Details = {}) {
+    const { entry, cause, isOutcomeUnknown = false } = details;
+    const outcome = isOutcomeUnknown ? "; the command may or may not have run" : "";
+    super(`${entry === undefined ? "" : `${entry}: `}${text}${outcome}`, cause ? { cause } : {});
+    this.kind = kind;
+    this.entry = entry;
+    this.code = details.code;
+    this.isOutcomeUnknown = isOutcomeUnknown;
+    this.#text = text;
+    this.#details = details;
+  }
+
+  /** The invalid value that a `take` or a pop has removed from Redis, so that it is not lost. */
+  get removedValue(): Uint8Array | undefined {
+    return this.#details.removedValue;
+  }
+
+  /** @internal */
+  with(details: Details): KeyplanError {
+    return new KeyplanError(this.kind, this.#text, { ...this.#details, ...details });
+  }
+}
+
+/** From the server's error line, such as `WRONGTYPE Operation against a key…`. */
+export function serverError(line: string): KeyplanError {
+  const code = line.split(" ", 1)[0] ?? "";
+  if (code === "WRONGTYPE") {
+    return new KeyplanError("WrongStructure", "the key holds another Redis structure", { code });
+  }
+  const kind = code === "CLUSTERDOWN" || code === "TRYAGAIN" ? "Connection" : "Server";
+  return new KeyplanError(kind, `Redis refused: ${withoutData(line, code)}`, { code });
+}
+
+/**
+ * Redis puts quotes around the keys and arguments that it repeats in an error. Those can hold
+ * quotes themselves, so all from the first to the last one goes, unless it only names a command.
+ */
+function withoutData(whole: string, code: string): string {
+  const line = whole.split(", with args beginning with", 1)[0] ?? "";
+  const isHarmless = /^[^'"`]*(command '[^'"`]+'|'[^'"`]+' command)[^'"`]*$/.test(line);
+  if (isHarmless || code === "OOM" || code === "MISCONF") return line;
+  return line.replace(/(?<=[ (])['"`](.*['"`]|.*)/s, "'…'");
+}
+
+export function unexpected(): KeyplanError {
+  return new KeyplanError("Server", "the server's reply has an unexpected form");
+}
+
+/** Names the entry of a failure that came after sending. There an `Invalid` is about stored data. */
+export function failure(error: unknown, entry: string, removedValue?: Uint8Array): KeyplanError {
+  if (error instanceof KeyplanError) return error.with({ entry });
+  if (!(error instanceof Invalid)) throw error;
+  const cause = new Invalid(error.expected, error.steps);
+  const text = `Redis holds an invalid value: ${cause.message}`;
+  return new KeyplanError("InvalidValue", text, { entry, cause, removedValue });
+}
+
+/** Whether Redis could not be reached. */
+export function isOutage({ kind }: KeyplanError): boolean {
+  return kind === "Timeout" || kind === "Connection";
+}
+
+/** Whether the key holds something else than the registry says. */
+export function isMismatch({ kind }: KeyplanError): boolean {
+  return kind === "InvalidValue" || kind === "WrongStructure";
+}
+
+/** Whether Redis denies access, so that trying again cannot help until a person acts. */
+export function isDenial({ code, message }: KeyplanError): boolean {
+  if (code === "ERR") return /ACL|user executing/.test(message);
+  return code === "NOPERM" || code === "NOAUTH" || code === "WRONGPASS";
+}

@@ -1,0 +1,41 @@
+import { Invalid } from "../invalid.js";
+import type { BaseKey } from "../key/key.js";
+import type { Spec } from "../key/spec.js";
+
+/** What a write does to the key's TTL, as `expiry.lua` takes it. `""` leaves it as it is. */
+export type Expiry = number | "none" | "";
+
+/** Redis refuses an expiry that overflows, and would do so after the write. */
+const LONGEST = 1000 * 366 * 86_400_000;
+
+/** From the entry's TTL and what the caller passed. */
+export function expiryOf({ spec, givenTtl }: BaseKey): Expiry {
+  if (givenTtl === null) return "none";
+  const ttl = givenTtl ?? spec.ttl;
+  return ttl === undefined ? "" : jittered(spec, Math.min(ttl, LONGEST));
+}
+
+/** The same, for a write that may create the key. */
+export function settledExpiry(key: BaseKey): Expiry {
+  const expiry = expiryOf(key);
+  if (expiry === "" && key.spec.callerTtl) throw new Invalid("a TTL, from `withTtl`");
+  return expiry;
+}
+
+/** For a loaded value that is good for `ttl`. There is none if that is too short to store it. */
+export function atMost(spec: Spec, ttl: number): Expiry | undefined {
+  if (typeof ttl !== "number" || Number.isNaN(ttl)) throw new Invalid("a TTL in milliseconds");
+  const longest = Math.min(spec.callerTtl?.max ?? spec.ttl ?? LONGEST, LONGEST);
+  return ttl >= 1 ? jittered(spec, Math.min(Math.floor(ttl), longest)) : undefined;
+}
+
+/** `usual`, or the entry's `ttl_if_none` if that applies and is shorter. */
+export function forValue(spec: Spec, usual: Expiry, value: unknown): Expiry {
+  if (spec.ttlIfNone === undefined || (value ?? null) !== null) return usual;
+  const own = jittered(spec, spec.ttlIfNone);
+  return typeof usual === "number" ? Math.min(usual, own) : own;
+}
+
+function jittered({ jitter = 0 }: Spec, ttl: number): number {
+  return Math.max(ttl - Math.floor((Math.random() * ttl * jitter) / 100), 1);
+}

@@ -1,0 +1,110 @@
+import { failure, isMismatch, KeyplanError } from "../error.js";
+import { type Logger, warn } from "../log.js";
+import type { Command } from "../transport/command.js";
+import { type Outcome, type Reply, unwrap } from "../transport/reply.js";
+import type { Router } from "../transport/router.js";
+import { revoke } from "./flights.js";
+
+/** What stands behind a `Db`. */
+export interface Context {
+  readonly router: Router;
+  /** Idle ones, for commands that block. */
+  readonly spares: Router[];
+  readonly logger: Logger;
+}
+
+/** An operation: its commands, with the decoder of their reply. */
+export interface Op<T> {
+  /** The name of its entry or script. */
+  readonly subject: string;
+  /**
+   * What a write to a cache deletes first: its lease, and the keys that it invalidates. They are
+   * commands of their own, since a migrating slot refuses one that names a missing key too.
+   */
+  readonly deletions: readonly Command[];
+  /** The one whose reply is the result. */
+  readonly command: Command;
+  decode(reply: Reply): T;
+  /** What a cache gives in place of an invalid value. */
+  readonly miss?: (() => T) | undefined;
+  /** The command to send next, if the reply to the first calls for one. */
+  readonly again?: ((reply: Reply) => Command | undefined) | undefined;
+}
+
+export const RUN: unique symbol = Symbol("run");
+export const CONTEXT: unique symbol = Symbol("context");
+
+/** What an operation of one step runs on: a `Db`, or the `tx` of a transaction. */
+export interface Runner {
+  /** `plan` throws `Invalid` for bad input. */
+  [RUN]<T>(plan: () => Op<T>): Promise<T>;
+}
+
+/** What every operation runs on: a `Db`. */
+export interface Connected extends Runner {
+  readonly [CONTEXT]: Context;
+}
+
+export function run<T>({ router, logger }: Context, plan: () => Op<T>): Promise<T> {
+  let op: Op<T>;
+  try {
+    op = plan();
+  } catch (error) {
+    return Promise.reject(error);
+  }
+  return send(router, op).then(
+    (reply) => finish(logger, op, reply),
+    (error) => recover(logger, op, error),
+  );
+}
+
+function finish<T>(logger: Logger, op: Op<T>, reply: Reply): T {
+  try {
+    return op.decode(reply);
+  } catch (error) {
+    return recover(logger, op, error);
+  }
+}
+
+function send(router: Router, op: Op<unknown>): Promise<Reply> {
+  const { again } = op;
+  const sent = op.deletions.length === 0 ? router.send(op.command) : sendAll(router, op);
+  if (again === undefined) return sent;
+  return sent.then((reply) => {
+    const second = again(reply);
+    return second ? router.send(second) : reply;
+  });
+}
+
+/** Gives the commands, which are about to be sent. */
+export function commandsOf({ deletions, command }: Op<unknown>): Command[] {
+  for (const { key } of deletions) revoke(key);
+  return [...deletions, command];
+}
+
+/** The first failure among the outcomes of an operation's commands, or else the last reply. */
+export function resultOf(outcomes: readonly Outcome[]): Reply {
+  return unwrap(outcomes.find((outcome) => outcome instanceof KeyplanError) ?? outcomes.at(-1));
+}
+
+async function sendAll(router: Router, op: Op<unknown>): Promise<Reply> {
+  const commands = commandsOf(op);
+  if (op.command.isRepeatable || !router.client.cluster) {
+    return resultOf(await router.pipeline(commands));
+  }
+  // It could overtake a deletion that is redirected, and could not be repeated behind it.
+  resultOf(await router.pipeline(op.deletions));
+  return router.send(op.command);
+}
+
+/** Throws the error, unless it is about what a cache holds. That is only logged. */
+export function recover<T>(
+  logger: Logger,
+  { subject, miss }: Pick<Op<T>, "subject" | "miss">,
+  caught: unknown,
+): T {
+  const error = failure(caught, subject);
+  if (miss === undefined || !isMismatch(error)) throw error;
+  warn(logger, "an invalid cached value counts as a miss", error);
+  return miss();
+}

@@ -1,0 +1,67 @@
+import { Bell } from "../transport/wait.js";
+
+/** What a queued message costs besides its text. */
+const OVERHEAD = 256;
+
+export const GAP: unique symbol = Symbol("gap");
+
+interface Item<T> {
+  readonly value: T | typeof GAP;
+  readonly size: number;
+  next?: Item<T>;
+}
+
+/** The bounded queue between a subscriber's connections and its reader. */
+export class Inbox<T> {
+  /** Rings when an item comes. */
+  readonly bell = new Bell();
+  bytes = 0;
+  dropped = 0;
+  readonly #maxBytes: number;
+  #first: Item<T> | undefined;
+  #last: Item<T> | undefined;
+  /**
+   * From an overflow until the reader has taken its gap, which is the last item. Letting messages
+   * in as room comes free would put a gap between every few of them.
+   */
+  #hasOverflowed = false;
+
+  constructor(maxBytes: number) {
+    this.#maxBytes = maxBytes;
+  }
+
+  /** A message that does not fit is dropped, and a gap stands in its place. */
+  push(value: T, length: number): void {
+    const size = length + OVERHEAD;
+    this.#hasOverflowed ||= this.bytes > 0 && this.bytes + size > this.#maxBytes;
+    if (this.#hasOverflowed) {
+      this.dropped += 1;
+      this.pushGap();
+    } else {
+      this.#append({ value, size });
+    }
+  }
+
+  pushGap(): void {
+    if (this.#last?.value !== GAP) this.#append({ value: GAP, size: 0 });
+  }
+
+  take(): T | typeof GAP | undefined {
+    const item = this.#first;
+    this.bytes -= item?.size ?? 0;
+    this.#first = item?.next;
+    if (this.#first === undefined) {
+      this.#last = undefined;
+      this.#hasOverflowed = false;
+    }
+    return item?.value;
+  }
+
+  #append(item: Item<T>): void {
+    if (this.#last) this.#last.next = item;
+    this.#first ??= item;
+    this.#last = item;
+    this.bytes += item.size;
+    this.bell.ring();
+  }
+}

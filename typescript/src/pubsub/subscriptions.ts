@@ -1,0 +1,173 @@
+import { Buffer, isUtf8 } from "node:buffer";
+import type { Codec } from "../codec/codec.js";
+import { failure, isDenial, KeyplanError } from "../error.js";
+import { Invalid } from "../invalid.js";
+import type { Selection } from "../key/entry.js";
+import type { BaseKey } from "../key/key.js";
+import { warn } from "../log.js";
+import type { Context } from "../operations/op.js";
+import { rowOf } from "../operations/plan.js";
+import { Bell, backoff } from "../transport/wait.js";
+import type { Inbox } from "./inbox.js";
+import { type Family, Session } from "./session.js";
+
+/** How often the connections are checked, in milliseconds. */
+const HEARTBEAT = 1000;
+
+type ChannelKey = BaseKey<Codec<unknown>>;
+export type Target = ChannelKey | Selection<ChannelKey>;
+
+/** A message that is not decoded yet. */
+export interface Received {
+  readonly channel: ChannelKey;
+  readonly payload: Uint8Array;
+}
+
+interface Subscription {
+  readonly target: Target;
+  readonly family: Family;
+  /** The channel, or the glob. */
+  name: string;
+  /** Of those that cover a channel, the oldest delivers its messages. */
+  readonly age: number;
+  isRefused: boolean;
+}
+
+/** Keeps a session subscribed to what is wanted, across failures. */
+export class Subscriptions {
+  isClosed = false;
+  readonly #context: Context;
+  readonly #inbox: Inbox<Received>;
+  /** By name. */
+  readonly #channels = new Map<string, Subscription>();
+  /** By the glob of the selection. */
+  readonly #patterns = new Map<string, Subscription>();
+  readonly #bell = new Bell();
+  #session: Session;
+  #count = 0;
+  #restoring = 0;
+
+  constructor(context: Context, inbox: Inbox<Received>) {
+    this.#context = context;
+    this.#inbox = inbox;
+    this.#session = this.#open();
+    void this.#keep();
+  }
+
+  /** It throws the server's refusal. In an outage the next session subscribes. */
+  async add(target: Target): Promise<void> {
+    const [known, name, family] = this.#placeOf(target);
+    const age = known.get(name)?.age ?? this.#count++;
+    const subscription = { target, family, name, age, isRefused: false };
+    known.set(name, subscription);
+    const session = this.#session;
+    const refusal = await this.#subscribe(session, subscription);
+    const error = session.failure && isDenial(session.failure) ? session.failure : refusal;
+    if (error === undefined) return;
+    if (known.get(name) === subscription) known.delete(name);
+    throw failure(error, target.spec.name);
+  }
+
+  async remove(target: Target): Promise<void> {
+    const [known, id] = this.#placeOf(target);
+    const { family, name } = known.get(id) ?? {};
+    known.delete(id);
+    if (family === undefined || name === undefined) return;
+    if (family === "P" && [...known.values()].some((other) => other.name === name)) return;
+    await this.#session.send(family, "UNSUBSCRIBE", name);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.#session.close(new KeyplanError("Connection", "the subscriber is closed"));
+    this.#bell.ring();
+  }
+
+  #placeOf(target: Target): [Map<string, Subscription>, string, Family] {
+    if (target?.spec === undefined) throw new Invalid("a channel, or what an entry's `all` gives");
+    const { command } = rowOf(target.spec, "glob" in target ? "subscribeAll" : "subscribe");
+    const family = command.slice(0, -"SUBSCRIBE".length) as Family;
+    return "glob" in target
+      ? [this.#patterns, target.glob, family]
+      : [this.#channels, target.key, family];
+  }
+
+  #all(): Subscription[] {
+    return [...this.#channels.values(), ...this.#patterns.values()];
+  }
+
+  #open(): Session {
+    const receive = (name: Buffer, payload: Buffer, glob?: string) =>
+      this.#receive(name, payload, glob);
+    return new Session(this.#context.router, receive, () => this.#bell.ring());
+  }
+
+  async #keep(): Promise<void> {
+    for (let failures = 0; ; failures++) {
+      const session = this.#session;
+      while (!session.failure) {
+        await this.#bell.wait(HEARTBEAT);
+        if (session.failure) break;
+        void session.check();
+        if (this.#restoring > 0) continue;
+        failures = 0;
+        const refused = this.#all().filter(({ isRefused }) => isRefused);
+        void this.#restore(session, refused);
+      }
+      if (this.isClosed) return;
+      warn(this.#context.logger, "the subscriber is reconnecting", session.failure);
+      await this.#bell.wait(backoff(failures));
+      if (this.isClosed) return;
+      this.#session = this.#open();
+      void this.#restore(this.#session, this.#all());
+    }
+  }
+
+  /** The gap comes once the subscriptions stand, so that catching up then misses nothing. */
+  async #restore(session: Session, wanted: readonly Subscription[]): Promise<void> {
+    this.#restoring += 1;
+    await Promise.all(
+      wanted.map(async (subscription) => {
+        const refusal = await this.#subscribe(session, subscription);
+        if (refusal === undefined) return;
+        const error = failure(refusal, subscription.target.spec.name);
+        warn(
+          this.#context.logger,
+          "a subscription is refused, and is tried until it stands",
+          error,
+        );
+      }),
+    );
+    this.#restoring -= 1;
+    if (!session.failure && wanted.some(({ isRefused }) => !isRefused)) this.#inbox.pushGap();
+  }
+
+  /** An ACL admits only the glob that has the prefix's parts and no others, so wider ones are tried. */
+  async #subscribe(session: Session, subscription: Subscription) {
+    const { family, name, target } = subscription;
+    let refusal = await session.send(family, "SUBSCRIBE", name);
+    const fixed = "fixed" in target ? [...target.fixed] : [];
+    while (refusal?.code === "NOPERM" && fixed.pop()) {
+      subscription.name = target.spec.pattern.glob(new Map(fixed));
+      refusal = await session.send(family, "SUBSCRIBE", subscription.name);
+    }
+    subscription.isRefused = refusal !== undefined;
+    return refusal;
+  }
+
+  /** Redis sends a copy for each subscription that covers the channel, and one of them is kept. */
+  #receive(bytes: Buffer, payload: Buffer, glob: string | undefined): void {
+    if (!isUtf8(bytes)) return;
+    const name = bytes.toString();
+    let oldest = this.#channels.get(name);
+    let channel = oldest?.target as ChannelKey | undefined;
+    for (const pattern of this.#patterns.values()) {
+      if (pattern.isRefused || (oldest && !oldest.isRefused && oldest.age < pattern.age)) continue;
+      const match = (pattern.target as Selection<ChannelKey>).match(name);
+      if (match) [oldest, channel] = [pattern, match];
+    }
+    if (!channel || glob !== (oldest?.family === "P" ? oldest.name : undefined)) return;
+    // A copy, since the client's bytes keep all that it read with them alive.
+    this.#inbox.push({ channel, payload: Buffer.from(payload) }, bytes.length + payload.length);
+  }
+}

@@ -1,0 +1,339 @@
+// The loop that calls a handler for each event of a group.
+
+import { randomUUID } from "node:crypto";
+import { clearInterval, setInterval } from "node:timers";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { FlatCodec } from "../codec/codec.js";
+import { failure, isDenial } from "../error.js";
+import { Invalid } from "../invalid.js";
+import type { BaseKey } from "../key/key.js";
+import type { Group, Spec } from "../key/spec.js";
+import { type Logger, warn } from "../log.js";
+import type { Context } from "../operations/op.js";
+import { Bell, backoff } from "../transport/wait.js";
+import { eventOf } from "./entries.js";
+import { type ConsumerStats, Member, type Pending } from "./member.js";
+
+/** The longest that a read blocks. It bounds how late a shutdown can be. */
+const LONGEST_BLOCK = 500;
+/** An acknowledgement waits about this long for a read to carry it. */
+const LONGEST_TICK = 100;
+/** How often a consumer asks whether the server is full. */
+const FULL_CHECK = 1000;
+const MAX_REASON_LENGTH = 500;
+
+/** Settings of a consumer. */
+export interface ConsumerOptions {
+  /** Stops the consumer. The calls in progress finish, and the entries behind them go back. */
+  readonly signal?: AbortSignal | undefined;
+  /**
+   * The name that `XINFO CONSUMERS` shows. No two live consumers of a group may share one, and none
+   * may begin with `keyplan:`. The default is random.
+   */
+  readonly name?: string;
+  /** The most entries that one read takes. The default is 100. */
+  readonly batchSize?: number;
+  /** How many calls are in progress at once. Above 1 they end in any order. The default is 1. */
+  readonly concurrency?: number;
+}
+
+/** What a handler is told besides the event. */
+export interface Delivery {
+  /** The entry's id. It is the same at each attempt, so it can make a handler idempotent. */
+  readonly id: string;
+  /** Which attempt this is, from 1. An attempt that a crash cut short may not be counted. */
+  readonly attempt: number;
+  /** Aborts when the call passes the group's `timeout`. The entry is then tried again. */
+  readonly signal: AbortSignal;
+}
+
+/** What it throws is logged and kept with a dead letter, so keep secrets out of that. */
+export type Handler<V> = (event: V, delivery: Delivery) => unknown;
+
+/** Throw it from a handler for an event that can never work. It goes to the dead letters now. */
+export class Rejection extends Error {
+  override readonly name = "Rejection";
+}
+
+interface Call {
+  readonly entry: Pending;
+  readonly since: number;
+  controller?: AbortController;
+}
+
+const now = () => performance.now();
+
+export class Consumer<V> {
+  readonly #spec: Spec<FlatCodec<V>>;
+  readonly #group: Group;
+  readonly #handler: Handler<V>;
+  readonly #member: Member;
+  readonly #logger: Logger;
+  readonly #signal: AbortSignal | undefined;
+  readonly #batchSize: number;
+  readonly #concurrency: number;
+  /** How often the server is told what is new. A batch is sized to take as long. */
+  readonly #tick: number;
+  /** Rings when a call ends, and at shutdown. */
+  readonly #bell = new Bell();
+  /** Fetched and not started, with the next one last. These are never renewed. */
+  #waiting: Pending[] = [];
+  readonly #calls = new Set<Call>();
+  /** When the last batch came, and its size. */
+  #batch = { since: 0, size: 0 };
+  /** How many entries the next fetch asks for. It follows the handler, so slow work is shared out. */
+  #count = 1;
+  /** When to search the stream, and its dead letters, for entries that are due. */
+  readonly #searches: { readonly origin: string; due: number }[];
+  /** How many were claimed since the last read. New entries get their turn too. */
+  #claimed = 0;
+
+  constructor(
+    context: Context,
+    { spec, key }: BaseKey<FlatCodec<V>>,
+    group: Group,
+    options: ConsumerOptions,
+    handler: Handler<V>,
+  ) {
+    const { signal, name = randomUUID(), batchSize = 100, concurrency = 1 } = options;
+    if (typeof handler !== "function") throw new Invalid("a handler, after the options");
+    if (typeof name !== "string" || name.startsWith("keyplan:")) {
+      throw new Invalid("a consumer name that does not begin with `keyplan:`");
+    }
+    if (![batchSize, concurrency].every((count) => Number.isSafeInteger(count) && count > 0)) {
+      throw new Invalid("a `batchSize` and a `concurrency` that are whole numbers from 1");
+    }
+    this.#spec = spec;
+    this.#group = group;
+    this.#handler = handler;
+    this.#member = new Member(context, spec, key, group, name);
+    this.#logger = context.logger;
+    this.#signal = signal;
+    this.#batchSize = batchSize;
+    this.#concurrency = concurrency;
+    this.#tick = Math.min(Math.max(group.retryAfter / 8, 1), LONGEST_TICK);
+    this.#searches = [key, this.#member.dead].map((origin) => ({ origin, due: 0 }));
+  }
+
+  async run(): Promise<ConsumerStats> {
+    const wake = () => this.#bell.ring();
+    this.#signal?.addEventListener("abort", wake);
+    const stopKeeper = this.#keepUp();
+    try {
+      await this.#work();
+    } finally {
+      this.#signal?.removeEventListener("abort", wake);
+      this.#handBack();
+      while (this.#calls.size > 0) await this.#bell.wait();
+      await stopKeeper();
+      await this.#leave();
+    }
+    return this.#member.stats;
+  }
+
+  async #work(): Promise<void> {
+    let failures = 0;
+    let turnSince = now();
+    for (let hasJoined = false; !this.#signal?.aborted; ) {
+      try {
+        if (!hasJoined) await this.#member.join();
+        hasJoined = true;
+        if (now() - turnSince > this.#tick) {
+          // Handlers that never wait would keep the timers, and so the renewals, from running.
+          await nextTurn();
+          turnSince = now();
+        } else {
+          await this.#step();
+          failures = 0;
+        }
+      } catch (caught) {
+        const error = failure(caught, this.#spec.name);
+        if (isDenial(error) || error.kind === "WrongStructure") throw error;
+        hasJoined = false;
+        this.#handBack();
+        warn(this.#logger, "the consumer is trying again", error);
+        await this.#bell.wait(backoff(failures++));
+      }
+    }
+  }
+
+  /** Starts one entry, or fetches some, or waits until it can. */
+  async #step(): Promise<void> {
+    if (this.#calls.size >= this.#concurrency) return this.#bell.wait();
+    const entry = this.#waiting.at(-1);
+    const pause = this.#quietFor(entry?.isSuspect === true);
+    if (pause > 0) return this.#bell.wait(pause);
+    if (entry === undefined) return this.#fetch();
+    if (entry.isSuspect) {
+      // The attempt is counted first, since a crash would leave no chance to.
+      const keep = { entry, action: "keep", attempts: entry.attempt } as const;
+      const [, [isHeld]] = await Promise.all([
+        this.#member.acknowledge(),
+        this.#member.apply([keep]),
+      ]);
+      if (!isHeld) this.#waiting = [];
+    }
+    if (this.#waiting.pop() === entry) this.#start(entry);
+  }
+
+  /** A suspect runs alone, so that a crash is its own. A slow call holds others up only briefly. */
+  #quietFor(isSuspectNext: boolean): number {
+    let latest = -Infinity;
+    for (const { entry, since } of this.#calls)
+      if (isSuspectNext || entry.isSuspect) latest = since;
+    return latest + this.#group.retryAfter / 8 - now();
+  }
+
+  async #fetch(): Promise<void> {
+    const { since, size } = this.#batch;
+    if (size > 0) {
+      const fitting = Math.floor((this.#tick * size) / (now() - since));
+      this.#count = Math.max(Math.min(fitting, this.#count * 8, this.#batchSize), 1);
+      this.#batch = { since, size: 0 };
+    }
+    await this.#member.settle();
+    const search = this.#searches.reduce((a, b) => (b.due < a.due ? b : a));
+    const mostHeld = Math.max(this.#concurrency + 2 * this.#batchSize, 250);
+    let entries: Pending[];
+    if (search.due <= now() && this.#claimed < mostHeld) {
+      const held = [...this.#calls].map(({ entry }) => entry);
+      const takesSuspect = !held.some(({ isSuspect }) => isSuspect);
+      const due = await this.#member.claimDue(search.origin, this.#count, takesSuspect, mostHeld);
+      search.due = now() + due.pause;
+      this.#claimed += Math.max(due.entries.length, 1);
+      // One can still be in this consumer's hands, if its renewals did not get through.
+      const places = new Set(held.map(({ origin, place }) => `${place} ${origin}`));
+      entries = due.entries.filter(({ origin, place }) => !places.has(`${place} ${origin}`));
+    } else {
+      // What is sent about running handlers queues up behind a read that blocks.
+      const longest = this.#calls.size === 0 ? LONGEST_BLOCK : this.#tick;
+      const blocks = Math.min(Math.max(search.due - now(), 0), longest);
+      entries = await this.#member.readNew(this.#count, blocks);
+      this.#claimed = 0;
+    }
+    this.#waiting = entries.reverse();
+    this.#batch = { since: now(), size: entries.length };
+  }
+
+  #start(entry: Pending): void {
+    const { id, attempt } = entry;
+    const event = eventOf(this.#spec, entry.fields);
+    if (event instanceof Invalid) {
+      const { message } = new Invalid(event.expected, event.steps);
+      this.#bury(entry, attempt - 1, `invalid: ${message}`);
+    } else if (attempt > this.#group.maxAttempts) {
+      this.#bury(entry, attempt - 1, "out of attempts: the last one never ended");
+    } else {
+      const call: Call = { entry, since: now() };
+      const delivery = {
+        id,
+        attempt,
+        get signal() {
+          call.controller ??= new AbortController();
+          return call.controller.signal;
+        },
+      };
+      this.#calls.add(call);
+      new Promise((resolve) => resolve(this.#handler(event, delivery))).then(
+        () => this.#end(call) && this.#member.finish(entry),
+        (thrown) => this.#end(call) && this.#fail(entry, thrown),
+      );
+    }
+  }
+
+  /** Gives `false` for a call that has timed out already. */
+  #end(call: Call): boolean {
+    this.#bell.ring();
+    return this.#calls.delete(call);
+  }
+
+  #fail(entry: Pending, thrown: unknown): void {
+    const { id, attempt: attempts } = entry;
+    const { message = thrown } = Object(thrown);
+    const reason = typeof message === "string" ? message : "the handler threw no error";
+    if (thrown instanceof Rejection) {
+      this.#bury(entry, attempts, `rejected: ${reason}`);
+    } else if (attempts >= this.#group.maxAttempts) {
+      this.#bury(entry, attempts, `out of attempts: ${reason}`);
+    } else {
+      this.#member.stats.failed += 1;
+      this.#member.log(
+        "warn",
+        `entry ${id} failed attempt ${attempts}, and will be retried: ${reason}`,
+      );
+      this.#member.decide({ entry, action: "fail", attempts });
+    }
+  }
+
+  #bury(entry: Pending, attempts: number, whole: string): void {
+    const reason = whole.slice(0, MAX_REASON_LENGTH).toWellFormed();
+    this.#member.decide({ entry, action: "bury", attempts, reason });
+  }
+
+  /** Gives every entry that waits back to the group. */
+  #handBack(): void {
+    for (const entry of this.#waiting.splice(0).reverse()) {
+      const action = entry.isSuspect ? "suspect" : "release";
+      this.#member.decide({ entry, action, attempts: entry.attempt - 1 });
+      // They come before newer entries, which keeps the order for a consumer that is alone.
+      for (const search of this.#searches) search.due = 0;
+      this.#claimed = 0;
+    }
+  }
+
+  /** Keeps the server up to date, whatever the handlers do. Gives the function that stops it. */
+  #keepUp(): () => Promise<unknown> {
+    const member = this.#member;
+    let [renewedAt, checkedAt] = [now(), -Infinity];
+    let sending: Promise<unknown> | undefined;
+    const timer = setInterval(() => {
+      this.#supervise();
+      if (sending) return;
+      if (now() - renewedAt >= this.#group.retryAfter / 4) {
+        renewedAt = now();
+        for (const { entry } of this.#calls) {
+          const attempts = entry.attempt - (entry.isSuspect ? 0 : 1);
+          member.decide({ entry, action: "keep", attempts });
+        }
+      }
+      const checks = member.wasFull || now() - checkedAt >= FULL_CHECK;
+      if (checks) checkedAt = now();
+      const sends = [member.acknowledge(), member.settle(), checks && member.relieve()];
+      sending = Promise.allSettled(sends).then(() => (sending = undefined));
+    }, this.#tick);
+    return async () => {
+      clearInterval(timer);
+      await sending;
+    };
+  }
+
+  /** Ends the calls that have timed out, and hands back what waits behind a slow one. */
+  #supervise(): void {
+    const { timeout = Infinity, retryAfter } = this.#group;
+    const count = this.#waiting.length;
+    if (count > 0 && now() - this.#batch.since >= retryAfter / 2) {
+      this.#handBack();
+      this.#member.log("warn", `a handler is slow, so ${count} entries go back to the group`);
+    }
+    for (const call of this.#calls) {
+      if (now() - call.since < timeout) break;
+      const error = new Error("the handler timed out");
+      this.#end(call);
+      this.#fail(call.entry, error);
+      call.controller ??= new AbortController();
+      call.controller.abort(error);
+    }
+  }
+
+  async #leave(): Promise<void> {
+    try {
+      await this.#member.settle();
+      await this.#member.acknowledge();
+      if (this.#member.wasFull) await this.#member.relieve();
+    } catch (error) {
+      throw failure(error, this.#spec.name);
+    } finally {
+      this.#member.disconnect();
+    }
+  }
+}
