@@ -53,6 +53,7 @@ entries:
   seen_by_id: { role: kv, key: "seen:{id}", params: { id: u64 }, value: Seen, ttl: 1h }
   session_by_id: { role: cache, key: "session:{id}", params: { id: u64 }, value: Session, ttl: 1h, source: The database }
   order_by_id: { role: cache, key: "order:{id}", params: { id: u64 }, value: Order, ttl: 1h, source: The database }
+  visitor: { role: cache, key: "visitor:{id}", params: { id: u64 }, value: Session, ttl: { max: 1d }, source: The database }
   session_hash: { role: kv, key: "hash:{id}", params: { id: u64 }, structure: hash, value: Session, ttl: 1h }
   article_by_slug: { role: kv, key: "article:{site}:{slug}", value: Article, ttl: 1h }
   readings_of: { role: kv, key: "readings:{sensor}", params: { sensor: uuid }, value: Readings, ttl: 1h }
@@ -78,6 +79,6 @@ scripts:
 services:
   shop:
     runs: [take_quota]
-    writes: [seen_by_id, session_by_id, order_by_id, session_hash, article_by_slug, readings_of, counters_of, usage, usage_undeduped,
+    writes: [seen_by_id, session_by_id, order_by_id, visitor, session_hash, article_by_slug, readings_of, counters_of, usage, usage_undeduped,
       recent, session_changed, order_changed, events, placements, capped]
     near_cache: { entries: [session_by_id, order_by_id] }

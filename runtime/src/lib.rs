@@ -55,8 +55,8 @@ pub use {
     near::{NearCache, NearOptions, NearSpec, NearStats, TrackingMode},
     operations::{
         Added, Batch, Field, LoadError, Loadable, Many, MeterOp, Op, Operations, Pages, Readable,
-        Reset, ScriptOp, Settled, Subtracted, Transaction, WithTtl, Writable, batch, get_many,
-        get_or_load_many, get_or_load_many_blocking, transaction,
+        Reset, ScriptOp, Settled, Subtracted, Transaction, WaitingPop, WithTtl, Writable, batch,
+        get_many, get_or_load_many, get_or_load_many_blocking, transaction,
     },
     pubsub::{
         Channels, Event, Messages, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions,

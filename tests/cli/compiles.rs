@@ -137,7 +137,11 @@ fn with_modules(name: &str) -> Crate {
 fn misuse_gives_an_error_that_says_what_is_wrong() {
     let (this, cases) = (with_modules("misuse"), Path::new(ROOT).join("tests/misuse/cases.txt"));
     this.write("src/lib.rs", &fs::read_to_string(&cases).unwrap());
-    let errors = this.cargo("check --quiet").exits(101).stderr.replace(ROOT, "");
+    let errors = this
+        .cargo("rustc --quiet --profile check -- --verbose")
+        .exits(101)
+        .stderr
+        .replace(&format!("{ROOT}/"), "");
     // Line numbers, and the margin that they need, change with every edit of the runtime.
     let without_numbers = |line: &str| {
         let text = line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
@@ -146,7 +150,8 @@ fn misuse_gives_an_error_that_says_what_is_wrong() {
                 format!("  {}\n", text.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit()))
             }
             Some('|' | '=' | '+' | '-' | '~') => format!("  {text}\n"),
-            _ => format!("{}\n", line.trim_start()),
+            _ if text.len() < line.len() => format!("      {}\n", line.trim_start()),
+            _ => format!("{line}\n"),
         }
     };
     assert_matches_file(
@@ -163,7 +168,7 @@ fn the_page_of_an_entry_shows_its_operations_and_no_others() {
     let mut pages = 0;
     for file in fs::read_dir(this.0.with_file_name("target/doc/documented/roles")).unwrap() {
         let path = file.unwrap().path();
-        let page = fs::read_to_string(&path).unwrap();
+        let page = if path.is_file() { fs::read_to_string(&path).unwrap() } else { continue };
         let Some((_, listed)) = page.split_once("<li>Operations: ") else { continue };
         let listed = listed.split("</li>").next().unwrap().split("<code>").skip(1);
         let listed: BTreeSet<_> = listed.filter_map(|name| name.split('<').next()).collect();

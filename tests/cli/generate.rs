@@ -103,7 +103,7 @@ fn check_shows_a_stale_output_as_a_diff() {
     project.run("gen --check").exits(1).says("`src/keys.rs` is missing");
     project.run("gen").exits(0);
     project.write("schema/registry.yaml", SMALL.replace("1h", "2h"));
-    project.run("gen --check").exits(1).says("+        /// - TTL: 2h from the last write");
+    project.run("gen --check").exits(1).says("+    /// - TTL: 2h from the last write");
     assert!(project.read("src/keys.rs").contains("TTL: 1h"));
 }
 
@@ -116,7 +116,7 @@ fn a_new_entry_only_adds_lines() {
     ));
     for (old, new) in [(rust, new_rust), (markdown, new_markdown)] {
         let mut lines = new.lines();
-        assert!(old.lines().all(|line| lines.any(|found| found == line)));
+        assert_eq!(old.lines().find(|line| !lines.any(|found| found == *line)), None);
     }
 }
 

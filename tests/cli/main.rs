@@ -2,6 +2,7 @@
 
 mod acl;
 mod audit;
+mod catalogue;
 mod compiles;
 mod diagnostics;
 mod diff;

@@ -5,6 +5,7 @@ mod builds;
 mod commands;
 mod db;
 mod keys;
+mod loads;
 mod messages;
 mod near;
 mod operations;
@@ -31,6 +32,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("operations", operations::run),
     ("db", db::run),
     ("scripts", scripts::run),
+    ("loads", loads::run),
     ("messages", messages::run),
     ("near", near::run),
     ("gen", commands::generate),

@@ -33,9 +33,9 @@ pub fn run() {
                 |bytes: Option<Vec<u8>>| peers::$type::from_serde_json(&bytes.unwrap()).unwrap();
             compare_async!(
                 runtime,
-                concat!("`set`, ", $size),
+                concat!("`set`, which revokes the lease, ", $size),
                 HAND,
-                1.0,
+                0.9,
                 300,
                 $entry::new(7).set(&values[0]).run(&mut ours).await.unwrap(),
                 AsyncCommands::pset_ex::<_, _, ()>(
@@ -59,7 +59,7 @@ pub fn run() {
             compare(
                 concat!("blocking `set`, ", $size),
                 HAND,
-                1.0,
+                0.9,
                 || $entry::new(7).set(&values[0]).run_blocking(&mut our_blocking).unwrap(),
                 || {
                     Commands::pset_ex::<_, _, ()>(
@@ -254,37 +254,6 @@ pub fn run() {
     assert!(adds.iter().all(|add| add.run_blocking(&mut our_blocking).is_ok()));
     let bytes = (server.info("used_memory") - before) / adds.len() as u64;
     report("a meter's receipt", &format!("{bytes} B"), "of the server's memory");
-
-    let (mut our_ids, mut their_ids) = (1_000_000.., 2_000_000..);
-    let copy = peers::Session::from_sonic(&session.to_json().unwrap()).unwrap();
-    compare_async!(
-        runtime,
-        "`get_or_load`, a miss with its lease",
-        "`GET`, then `SET`",
-        0.0,
-        100,
-        SessionById::new(our_ids.next().unwrap())
-            .get_or_load(&mut ours, || async { Ok::<_, ()>(session.clone()) })
-            .await
-            .unwrap(),
-        {
-            let key = format!("session:{}", their_ids.next().unwrap());
-            assert!(
-                AsyncCommands::get::<_, Option<Vec<u8>>>(&mut theirs, &key)
-                    .await
-                    .unwrap()
-                    .is_none()
-            );
-            AsyncCommands::pset_ex::<_, _, ()>(
-                &mut theirs,
-                &key,
-                copy.to_serde_json().unwrap(),
-                3_600_000,
-            )
-            .await
-            .unwrap()
-        }
-    );
 }
 
 async fn set_hash(redis: &mut MultiplexedConnection, id: u64, session: &Session) {

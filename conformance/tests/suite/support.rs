@@ -102,13 +102,15 @@ impl Log {
         Self
     }
 
+    /// How many lines have all the words.
+    pub fn count(&self, words: &[&str]) -> usize {
+        let text = String::from_utf8_lossy(&LOG.lock().unwrap()).into_owned();
+        assert!(!text.contains("secret"));
+        text.lines().filter(|line| words.iter().all(|word| line.contains(word))).count()
+    }
+
     #[track_caller]
     pub fn assert_has(&self, words: &[&str]) {
-        let text = String::from_utf8_lossy(&LOG.lock().unwrap()).into_owned();
-        assert!(
-            text.lines().any(|line| words.iter().all(|word| line.contains(word))),
-            "no line with {words:?}"
-        );
-        assert!(!text.contains("secret"));
+        assert!(self.count(words) > 0, "no line with {words:?}");
     }
 }

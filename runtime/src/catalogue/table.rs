@@ -75,6 +75,8 @@ table! {
     POP_HIGHEST = write("pop_highest", &[SortedSet], "ZPOPMAX", Shrinks).twice(Loses);
     POP_LOWEST_MANY = write("pop_lowest_many", &[SortedSet], "ZPOPMIN", Shrinks).twice(Loses);
     POP_HIGHEST_MANY = write("pop_highest_many", &[SortedSet], "ZPOPMAX", Shrinks).twice(Loses);
+    POP_LOWEST_WITHIN = write("pop_lowest_within", &[SortedSet], "ZPOPMIN BZPOPMIN", Shrinks).twice(Loses);
+    POP_HIGHEST_WITHIN = write("pop_highest_within", &[SortedSet], "ZPOPMAX BZPOPMAX", Shrinks).twice(Loses);
     SCORE = read("score", &[SortedSet], "ZSCORE");
     SCORES = read("scores", &[SortedSet], "ZMSCORE EXISTS");
     RANK = read("rank", &[SortedSet], "ZRANK");
@@ -93,6 +95,8 @@ table! {
     POP_BACK = write("pop_back", &[List], "RPOP", Shrinks).twice(Loses);
     POP_FRONT_MANY = write("pop_front_many", &[List], "LPOP", Shrinks).twice(Loses);
     POP_BACK_MANY = write("pop_back_many", &[List], "RPOP", Shrinks).twice(Loses);
+    POP_FRONT_WITHIN = write("pop_front_within", &[List], "LPOP BLPOP", Shrinks).twice(Loses);
+    POP_BACK_WITHIN = write("pop_back_within", &[List], "RPOP BRPOP", Shrinks).twice(Loses);
     TRIM_TO_FIRST = write("trim_to_first", &[List], "LTRIM", Shrinks);
     TRIM_TO_LAST = write("trim_to_last", &[List], "LTRIM", Shrinks);
     LIST_RANGE = read("range", &[List], "LRANGE");

@@ -42,8 +42,8 @@ impl Expiry {
 
     /// The same, or the entry's `ttl_if_none` if that applies and is shorter.
     #[inline]
-    pub fn for_value(self, spec: &Spec, is_none: impl FnOnce() -> bool) -> Self {
-        let Some(ttl) = spec.ttl_if_none.filter(|_| is_none()) else { return self };
+    pub fn for_value(self, spec: &Spec, encoded: &[u8]) -> Self {
+        let Some(ttl) = spec.ttl_if_none.filter(|_| encoded == b"null") else { return self };
         match (self, Self::after(spec, ttl)) {
             (Self::Millis(usual), Self::Millis(own)) => Self::Millis(usual.min(own)),
             (_, own) => own,

@@ -88,9 +88,12 @@ impl<E, T> MeterOp<E, T> {
     }
 }
 
-impl<E: Deduplicated, T> MeterOp<E, T> {
+impl<E, T> MeterOp<E, T> {
     /// Replaces the random id, so that a repeat of the whole request counts once too.
-    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+    pub fn with_id(mut self, id: impl Into<String>) -> Self
+    where
+        E: Deduplicated,
+    {
         self.id = id.into();
         self.op.plan.command = self.op.plan.command.and_then(|command| match self.id.len() {
             1..=MAX_ID_BYTES => Ok(command.with_last(&self.id)),
@@ -100,7 +103,10 @@ impl<E: Deduplicated, T> MeterOp<E, T> {
     }
 
     /// The id. Make whatever the result causes, such as a debit, idempotent on it.
-    pub fn id(&self) -> &str {
+    pub fn id(&self) -> &str
+    where
+        E: Deduplicated,
+    {
         &self.id
     }
 }

@@ -197,7 +197,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
             } else if let (Some(Token::Lease(token)), Some(expiry), false) =
                 (token, expiry, encoded.is_empty())
             {
-                let expiry = expiry.for_value(E::SPEC, || K::is_none(value.borrow()));
+                let expiry = expiry.for_value(E::SPEC, reply::bytes(&encoded).unwrap_or_default());
                 let keys = [key.as_str(), &caller.lease];
                 let call =
                     plan::call(&script::FILL, &keys, Key::<E, K, T>::FACTS, expiry).arg(token);

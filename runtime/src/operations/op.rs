@@ -150,26 +150,6 @@ pub(crate) fn miss(spec: &'static Spec, error: Error) -> Result<(), Error> {
     Ok(())
 }
 
-/// What nothing implements. It only words the error for an operation that is awaited without `run`.
-#[diagnostic::on_unimplemented(
-    message = "an operation does nothing until it is run",
-    label = "put `.run(&db)` before this `.await`"
-)]
-pub trait HasRun {}
-
-#[doc(hidden)]
-impl<T> IntoFuture for Op<T>
-where
-    Self: HasRun,
-{
-    type Output = Result<T, Error>;
-    type IntoFuture = std::future::Pending<Self::Output>;
-
-    fn into_future(self) -> Self::IntoFuture {
-        std::future::pending()
-    }
-}
-
 impl<T> Clone for Op<T> {
     fn clone(&self) -> Self {
         let decode = match &self.decode {

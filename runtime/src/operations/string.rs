@@ -8,7 +8,7 @@ use super::plan::{self, Plan};
 use super::{increment, values};
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
-use crate::codec::{Codec, Decode};
+use crate::codec::Decode;
 use crate::kind::{self, Cache, Integer, Kv, OrDefault, OrNone};
 use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply, script};
@@ -58,13 +58,14 @@ impl<E: Stored, R: 'static, V: 'static, T: TtlState> Key<E, kind::String<R, V>, 
         condition: Option<&str>,
     ) -> Plan {
         let command = self.expiry().and_then(|expiry| {
-            let expiry = expiry.for_value(E::SPEC, || E::codec().omits(value, true));
-            values::encode::<E, _>(value, |bytes| match operation.runs_script(Self::FACTS) {
-                true => plan::call(&script::SET, &[self.as_str()], Self::FACTS, expiry).arg(bytes),
-                false => with_ttl(
-                    Command::with_room("SET", self.as_str(), bytes.len()).arg(bytes),
-                    expiry,
-                ),
+            values::encode::<E, _>(value, |bytes| {
+                let (key, expiry) = (self.as_str(), expiry.for_value(E::SPEC, bytes));
+                match operation.runs_script(Self::FACTS) {
+                    true => plan::call(&script::SET, &[key], Self::FACTS, expiry).arg(bytes),
+                    false => {
+                        with_ttl(Command::with_room("SET", key, bytes.len()).arg(bytes), expiry)
+                    }
+                }
             })
         });
         self.plan(operation, command.map(|command| command.arg(condition)))

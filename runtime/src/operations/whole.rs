@@ -63,11 +63,6 @@ pub trait Writable<E: Entry>: Readable<E, Value: Borrow<Self::Input>> {
     fn encode_reply(value: &Self::Input) -> Result<Reply, Invalid>;
 
     #[doc(hidden)]
-    fn is_none(_value: &Self::Input) -> bool {
-        false
-    }
-
-    #[doc(hidden)]
     fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &Self::Input) -> Op<()>;
 }
 
@@ -115,10 +110,6 @@ where
 
     fn encode_reply(value: &E::Input) -> Result<Reply, Invalid> {
         E::codec().encode_plain(value).map(Reply::Bytes)
-    }
-
-    fn is_none(value: &E::Input) -> bool {
-        E::codec().omits(value, true)
     }
 
     fn write_whole<T: HasTtl>(key: &Key<E, Self, T>, value: &E::Input) -> Op<()> {

@@ -32,12 +32,14 @@ async fn send_in_time(
     tokio::time::timeout(limit, send(redis, request)).await.map_err(|_| Error::timeout())?
 }
 
+#[diagnostic::do_not_recommend]
 impl<C: ConnectionLike> Connection for &mut C {
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         send_in_time(*self, request).await
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<C: ConnectionLike + Clone> Connection for &C {
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         send_in_time(&mut C::clone(self), request).await

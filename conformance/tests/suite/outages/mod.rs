@@ -1,7 +1,9 @@
 //! What each role does when Redis is down, full, frozen or failing over.
 
+mod caches;
 mod channels;
 mod db;
 mod failover;
+mod meters;
 mod near;
 pub mod streams;

@@ -1,0 +1,93 @@
+//! Words the compiler's errors for common mistakes. Nothing here can be called.
+
+use std::future::{Pending, pending};
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::batch::{Batch, Transaction};
+use super::many::Many;
+use super::meter::MeterOp;
+use super::op::Op;
+use super::pages::Pages;
+use super::script::ScriptOp;
+use super::waiting::WaitingPop;
+use crate::Key;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not have this operation",
+    label = "its role, structure or TTL in the registry rules this out",
+    note = "the docs of `{Self}` list the operations that it has"
+)]
+pub trait HasOperation {
+    fn never() -> Op<()>;
+}
+
+/// Where the search for a method ends if an entry lacks it. The compiler would otherwise advise
+/// implementing `Iterator` or `redis::Commands`.
+pub struct Missing<E>(PhantomData<fn() -> E>);
+
+#[doc(hidden)]
+impl<E, K, T> Deref for Key<E, K, T> {
+    type Target = Missing<E>;
+
+    fn deref(&self) -> &Missing<E> {
+        &Missing(PhantomData)
+    }
+}
+
+// No macro writes these, since the error would then explain the macro.
+#[doc(hidden)]
+#[rustfmt::skip]
+impl<E> Missing<E> {
+    pub fn get(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn take(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn delete(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn exists(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn len(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn touch(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn pop(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn members(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn without_ttl(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn set(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn set_if_absent(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn publish(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn append(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn add(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn remove(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn increment(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn contains(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn with_ttl(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn get_or_load(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn consumer(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+}
+
+/// What awaiting an operation gives, so that the error names the mistake. The compiler would
+/// otherwise advise removing the `.await`.
+pub enum MissingRunBeforeAwait {}
+
+macro_rules! needs_run {
+    ($($type:ty $(, $more:ident)?;)*) => {$(
+        #[doc(hidden)]
+        impl<T $(, $more)?> IntoFuture for $type {
+            type Output = MissingRunBeforeAwait;
+            type IntoFuture = Pending<MissingRunBeforeAwait>;
+
+            fn into_future(self) -> Self::IntoFuture {
+                // A program that ignores the result must not build either.
+                const { assert!(size_of::<T>() == usize::MAX, "put `.run(&db)` before `.await`") };
+                pending()
+            }
+        }
+    )*};
+}
+
+needs_run! {
+    Op<T>;
+    MeterOp<E, T>, E;
+    Pages<T>;
+    ScriptOp<T>;
+    WaitingPop<T>;
+    Many<'_, T>;
+    Batch<T>;
+    Transaction<T>;
+}
