@@ -353,12 +353,12 @@ async fn calls_run_side_by_side_up_to_the_concurrency() {
         let gate = Arc::clone(&waiting);
         async move { gate.acquire().await.map(|permit| permit.forget()).map_err(Failure::from) }
     });
-    for (permits, calls) in [(0, 5), (2, 7)] {
-        gate.add_permits(permits);
-        running.calls(calls).await;
-        pause(100).await;
-        assert_eq!(running.calls(0).await.len(), calls);
-    }
+    running.calls(5).await;
+    pause(100).await;
+    // It has taken no more than it can start, and leaves the rest to the group.
+    assert_eq!((running.calls(0).await.len(), pending_count(&redis, &stream).await), (5, 5));
+    gate.add_permits(2);
+    running.calls(7).await;
     // A shutdown waits for all five, and starts no more.
     let (stats, ()) = tokio::join!(running.stop(), async {
         pause(100).await;

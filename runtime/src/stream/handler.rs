@@ -53,7 +53,7 @@ impl<E: Spread> Consumer<E> {
         let quiet = self.member.group.retry_after / 8;
         let (mut last_start, mut suspect_start) = (Instant::now(), None::<Instant>);
         self.ready.reverse();
-        self.source.adapt();
+        self.source.adapt(self.concurrency);
         let result = loop {
             let (has_room, is_idle) = (calls.len() < self.concurrency, calls.is_empty());
             let next = async {

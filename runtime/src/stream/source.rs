@@ -21,9 +21,9 @@ pub(super) struct Source {
     most_held: usize,
     /// How many entries the next fetch asks for.
     count: usize,
-    /// Whether that follows the speed of the handler, so that slow work is shared out in the group.
-    is_adaptive: bool,
-    /// When the current batch came, and its size.
+    /// With this, that follows the speed of the handler, so that slow work is shared out in the group.
+    concurrency: Option<usize>,
+    /// When the current batch came, and how many entries were unfinished with it.
     batch: Option<(Instant, usize)>,
     /// How many of it are not started.
     left: usize,
@@ -59,7 +59,7 @@ impl Source {
             batch_size,
             most_held: options.concurrency.saturating_add(2 * batch_size).max(250),
             count: batch_size,
-            is_adaptive: false,
+            concurrency: None,
             batch: None,
             left: 0,
             is_brisk: false,
@@ -71,8 +71,8 @@ impl Source {
         }
     }
 
-    pub fn adapt(&mut self) {
-        (self.count, self.is_adaptive) = (1, true);
+    pub fn adapt(&mut self, concurrency: usize) {
+        (self.count, self.concurrency) = (concurrency.min(self.batch_size), Some(concurrency));
     }
 
     /// Starts the next entry of the current batch, unless it is a suspect.
@@ -136,8 +136,8 @@ impl Source {
     /// Waits for the next batch, which may be empty. After a full one, the next is read ahead.
     async fn fetch(&mut self, takes_suspect: bool) -> Result<(), Error> {
         self.left = 0;
-        if let Some((came, size)) = self.batch.take() {
-            self.resize(came.elapsed(), size);
+        if let Some((came, unfinished)) = self.batch.take() {
+            self.resize(came.elapsed(), unfinished);
         }
         if self.fetching.is_none() {
             let fetch = self.plan(takes_suspect);
@@ -145,7 +145,7 @@ impl Source {
         }
         let Fetched { count, search } = self.finish().await?;
         (self.has_joined, self.left) = (true, count);
-        self.batch = (count > 0).then(|| (Instant::now(), count));
+        self.batch = (count > 0).then(|| (Instant::now(), count + self.running()));
         if let Some((origin, next)) = search {
             self.searches[origin as usize].1 = next;
             self.claimed += count.max(1);
@@ -160,12 +160,19 @@ impl Source {
         Ok(())
     }
 
-    fn resize(&mut self, took: Duration, size: usize) {
-        let tick = self.member.tick();
-        self.is_brisk = took < tick * 2;
-        if self.is_adaptive {
-            let fitting = tick.as_nanos() * size as u128 / took.as_nanos().max(1);
-            self.count = fitting.clamp(1, (self.count * 8).min(self.batch_size) as u128) as usize;
+    fn running(&self) -> usize {
+        locked(&self.member.holdings).started.len()
+    }
+
+    /// Asks for what is finished in a tick, and at least for what can start at once.
+    fn resize(&mut self, took: Duration, unfinished: usize) {
+        let (tick, running) = (self.member.tick(), self.running());
+        let finished = unfinished.saturating_sub(running);
+        self.is_brisk = finished > 0 && took < tick * 2;
+        if let Some(concurrency) = self.concurrency {
+            let fitting = tick.as_nanos() * finished as u128 / took.as_nanos().max(1);
+            let fitting = fitting.min(self.count as u128 * 8) as usize;
+            self.count = fitting.max(concurrency.saturating_sub(running)).clamp(1, self.batch_size);
         }
     }
 
