@@ -96,7 +96,12 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
         };
         Ok(Consumer {
             keeper: Task::spawn(Arc::clone(&member).keep_up()),
-            source: Source::new(Arc::clone(&member), &options, has_joined),
+            source: Source::new(
+                Arc::clone(&member),
+                options.batch_size,
+                options.concurrency,
+                has_joined,
+            ),
             member,
             concurrency: options.concurrency.max(1),
             ready: Vec::new(),

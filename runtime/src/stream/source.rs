@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::claim::Claim;
 use super::holdings::{Action, Origin, Pending};
 use super::member::Member;
-use super::{ConsumerOptions, StreamId, dead, raw_entries};
+use super::{StreamId, dead, raw_entries};
 use crate::transport::{Backoff, Task};
 use crate::wire::{Command, Reply, exchange, reply, script};
 use crate::{Error, locked, log};
@@ -52,12 +52,17 @@ struct Fetched {
 }
 
 impl Source {
-    pub fn new(member: Arc<Member>, options: &ConsumerOptions, has_joined: bool) -> Self {
-        let batch_size = options.batch_size.clamp(1, i32::MAX as usize / 8);
+    pub fn new(
+        member: Arc<Member>,
+        batch_size: usize,
+        concurrency: usize,
+        has_joined: bool,
+    ) -> Self {
+        let batch_size = batch_size.clamp(1, i32::MAX as usize / 8);
         Self {
             member,
             batch_size,
-            most_held: options.concurrency.saturating_add(2 * batch_size).max(250),
+            most_held: concurrency.saturating_add(2 * batch_size).max(250),
             count: batch_size,
             concurrency: None,
             batch: None,

@@ -89,6 +89,7 @@ impl Deployment {
     pub fn suffer(&mut self, fault: Fault, world: &World, random: &mut Rng) {
         let key = world.some_key(random);
         let (primary, is_alone) = (self.primary_of(&key), self.nodes().len() == 1);
+        let has_sentinel = matches!(self, Self::Sentinel(_));
         let mut up_to = |millis| sleep(Duration::from_millis(random.u64(millis / 10..millis)));
         let node = &mut self.nodes()[primary];
         match fault {
@@ -99,7 +100,8 @@ impl Deployment {
             }
             Fault::PauseWrites => {
                 node.run("CLIENT PAUSE 60000 WRITE");
-                up_to(3000);
+                // Sentinel's own `PUBLISH` is paused too, and it would take that for a failure.
+                up_to(if has_sentinel { 1000 } else { 3000 });
                 node.run("CLIENT UNPAUSE");
             }
             Fault::FullMemory => {
@@ -143,9 +145,11 @@ impl Deployment {
                 migration.finish();
             }
             Fault::KillPrimary | Fault::FreezePrimary | Fault::SwitchOver => {
-                self.fail_over(fault, primary, &key, world);
+                return self.fail_over(fault, primary, &key, world);
             }
         }
+        let stays = fault == Fault::MoveSlot || self.primary_of(&key) == primary;
+        assert!(stays, "an unplanned failover, which may have lost writes");
     }
 
     fn fail_over(&mut self, fault: Fault, old: usize, key: &str, world: &World) {
