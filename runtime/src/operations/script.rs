@@ -126,13 +126,10 @@ pub struct ScriptKeys<'a> {
 impl<'a> ScriptKeys<'a> {
     /// Adds keys that the script only reads.
     #[inline]
-    pub fn read<E: Deref<Target = Key<E, K, T>>, K: 'a, T: 'a>(
+    pub fn read<E: Deref<Target = Key<E, K, T>> + 'a, K: 'a, T: 'a>(
         mut self,
         keys: impl IntoIterator<Item = &'a E>,
-    ) -> Self
-    where
-        E: 'a,
-    {
+    ) -> Self {
         self.keys.extend(keys.into_iter().map(|key| key.as_str()));
         self
     }
