@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::targets::rust::source::RustReader;
 use crate::text::visible;
 use crate::tools::scan;
 use crate::{Error, Level, Registry, Report};
@@ -101,8 +102,7 @@ impl Build {
         let sources = PathBuf::from("src");
         if self.scan != Scan::Off && sources.is_dir() {
             watch(&sources);
-            // The compiler reports syntax errors, and better.
-            let (mut found, _) = scan::run(&registry, &[sources], |_| None)?;
+            let (mut found, _) = scan::run(&registry, &[sources], &[&RustReader::QUICK])?;
             if self.scan == Scan::Deny && found.has_errors() {
                 return Err(Error::Findings(found));
             }

@@ -2,6 +2,8 @@
 //!
 //! `cargo run --example fred --features adapters`
 
+// keyplan: allow-file(raw-client) a transport sends keyplan's own commands
+
 use fred::prelude::{Builder, Client, ClientLike, Config, Options, ReconnectPolicy};
 use fred::types::{ClusterHash, CustomCommand, Resp3Frame as Frame};
 use keyplan_runtime::{Db, Error, Reply, Request, Transport};

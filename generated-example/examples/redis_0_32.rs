@@ -2,6 +2,8 @@
 //!
 //! `cargo run --example redis_0_32 --features adapters`
 
+// keyplan: allow-file(raw-client) a transport sends keyplan's own commands
+
 use keyplan_runtime::{Db, Error, Reply, Request, Transport};
 use redis_0_32::Value;
 use redis_0_32::aio::{ConnectionLike, ConnectionManager};

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::output::Outcome;
-use crate::targets::rust::source::syntax_error;
+use crate::targets::rust::source::RustReader;
 use crate::text::count;
 use crate::tools::scan;
 use crate::{Error, Registry};
 
 pub(super) fn run(registry: &Registry, paths: &[PathBuf]) -> Result<Outcome, Error> {
-    let (report, files) = scan::run(registry, paths, syntax_error)?;
+    let (report, files) = scan::run(registry, paths, &[&RustReader::STRICT])?;
     Ok(Outcome::from(report)
         .status(format!("scanned {}", count(files, "file")))
         .field("scanned", files))

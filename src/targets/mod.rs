@@ -5,6 +5,7 @@
 
 pub(crate) mod inventory;
 pub(crate) mod rust;
+pub(crate) mod source;
 mod spelling;
 pub(crate) mod typescript;
 

@@ -4,31 +4,167 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use keyplan_runtime::catalogue::table;
+
 use crate::compiles::{BUILD, Crate};
 use crate::support::{FLUX, Project, ROOT, Run, keyplan, real_registries};
 
-/// In the fixture, a line that ends in `//~ rule` has those findings, and no other line has any.
-#[test]
-fn each_marked_line_is_found_and_no_other() {
-    let source = include_str!("../sources/marked.txt");
-    let marks = (1..)
-        .zip(source.lines())
-        .filter_map(|(line, text)| Some((line, text.split_once("//~ ")?.1)));
-    let expected: BTreeSet<_> = marks
-        .flat_map(|(line, rules)| rules.split(' ').map(move |rule| format!("{line} {rule}")))
-        .collect();
-    for saved in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
-        let project = Project::with(FLUX);
-        let report = project.write("src/lib.rs", saved).run("scan --format json").exits(1).json();
-        let found: BTreeSet<_> = report["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|finding| format!("{} {}", finding["line"], finding["rule"].as_str().unwrap()))
-            .collect();
-        let (missed, false_alarms) = (&expected - &found, &found - &expected);
-        assert!(missed.is_empty() && false_alarms.is_empty(), "{missed:?} {false_alarms:?}");
+const SHOP: &str = include_str!("../sources/shop.yaml");
+const FLOWS: &str = include_str!("../sources/flows.txt");
+
+/// In a fixture, `//// path` begins a file.
+fn files(fixture: &str) -> impl Iterator<Item = (&str, &str)> {
+    fixture.split("//// ").filter_map(|file| file.split_once('\n'))
+}
+
+fn project(registry: &str, fixture: &str) -> Project {
+    let project = Project::with(registry);
+    files(fixture).for_each(|(path, text)| _ = project.write(path, text));
+    project
+}
+
+/// A line that ends in `//~ rule` has those findings, and no other line has any.
+#[track_caller]
+fn assert_marks(registry: &str, fixture: &str) {
+    let mut expected = BTreeSet::new();
+    let (plain, windows) = (project(registry, fixture), Project::with(registry));
+    for (path, text) in files(fixture) {
+        windows.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        for (line, text) in (1..).zip(text.lines()) {
+            let rules = text.split_once("//~ ").into_iter().flat_map(|(_, rules)| rules.split(' '));
+            expected.extend(rules.map(|rule| format!("\"{path}\":{line} \"{rule}\"")));
+        }
     }
+    for project in [plain, windows] {
+        let report = project.run("scan --format json").exits(1).json();
+        let findings = report["findings"].as_array().unwrap().iter();
+        let found: BTreeSet<_> =
+            findings.map(|it| format!("{}:{} {}", it["file"], it["line"], it["rule"])).collect();
+        let (missed, false_alarms) = (&expected - &found, &found - &expected);
+        assert!(expected == found, "missed {missed:#?}, false alarms {false_alarms:#?}");
+    }
+}
+
+#[test]
+fn each_way_of_spelling_a_key_is_found_and_no_lookalike() {
+    assert_marks(FLUX, include_str!("../sources/marked.txt"));
+}
+
+#[test]
+fn keys_are_followed_through_functions_fields_closures_and_wrappers() {
+    assert_marks(SHOP, FLOWS);
+}
+
+#[test]
+fn a_client_is_found_under_any_name_and_connecting_is_fine() {
+    assert_marks(SHOP, include_str!("../sources/clients.txt"));
+}
+
+#[test]
+fn a_finding_names_the_key_and_the_call_that_it_goes_to() {
+    let run = project(SHOP, FLOWS).run("scan").exits(1);
+    let run = run.says("the key `shop:cart:{…}`").says("it goes to `SET` at src/calls.rs:6");
+    let run = run.says("`USERS` is the start of the key of `user_by_id`").says("`teams:{…}`");
+    let run = run.says("the key `app:visits`").says("the key `{…}:dead`");
+    assert_eq!(run.stderr.matches("the key `shop:cart:").count(), 1);
+}
+
+#[test]
+fn a_package_without_redis_may_have_methods_of_the_same_names() {
+    let source =
+        r#"async fn f(conn: Db) { conn.hset("a", 1); conn.set(format!("a:{b}"), 1).await; }"#;
+    let project = Project::with(SHOP);
+    project.write("src/lib.rs", source).write("Cargo.toml", "[dependencies]\nsled = '1'");
+    project.run("scan").exits(0);
+    project.write("Cargo.toml", "[dependencies]\nbb8-redis = '1'").run("scan").exits(1);
+}
+
+#[test]
+fn advice_names_an_operation_that_the_entry_has_or_else_scripts() {
+    let others = "EXPIRE BRPOP BLPOP DEL INCR SETEX SETBIT PFADD LMOVE PERSIST XACK XTRIM XDEL";
+    let commands = table::ALL.iter().map(|row| row.command()).chain(others.split(' '));
+    let commands: BTreeSet<_> = commands.collect();
+    let entries = ["Online", "UserById", "Login", "Retries", "Mail", "Hits", "Orders", "News"];
+    let lines = entries.iter().flat_map(|entry| {
+        commands.iter().map(move |name| format!("redis::cmd({name:?}).arg({entry}::new());\n"))
+    });
+    let project = Project::with(SHOP);
+    project.write("src/lib.rs", format!("fn f() {{\n{}}}", lines.collect::<String>()));
+    project.run("gen --rust keys.rs").exits(0);
+    let generated = project.read("keys.rs");
+    let report = project.run("scan --format json").json();
+    let mut advice = BTreeSet::new();
+    for finding in report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["rule"] == "raw-command" && it["entry"].is_string())
+    {
+        let [entry, message, help] =
+            ["entry", "message", "help"].map(|it| finding[it].as_str().unwrap());
+        let help = help.lines().next().unwrap();
+        let name = entries.iter().find(|name| name.eq_ignore_ascii_case(&entry.replace('_', "")));
+        let docs = generated.split_once(&format!("pub struct {} ", name.unwrap())).unwrap().0;
+        let operations = docs.lines().rfind(|line| line.contains("Operations:")).unwrap();
+        let named: Vec<_> =
+            help.split('`').skip(1).step_by(2).filter(|name| *name != entry).collect();
+        let exists = |name: &&str| *name == "scripts" || operations.contains(&format!("`{name}`"));
+        assert!(!named.is_empty() && named.iter().all(exists), "{message}: {help}");
+        advice.insert(format!(
+            "{} {entry}: {}",
+            message.split('`').nth(1).unwrap(),
+            named.join(" ")
+        ));
+    }
+    for start in [
+        "EXPIRE login: touch",
+        "EXPIRE mail: scripts",
+        "BRPOP mail: pop_back",
+        "INCR hits: add",
+        "SETBIT login: scripts",
+        "XACK orders: consumer",
+    ] {
+        assert!(advice.iter().any(|line| line.starts_with(start)), "{start} {advice:#?}");
+    }
+}
+
+/// Cuts and splices the fixtures at random, as an editor's buffer is between two saves.
+#[test]
+fn half_written_code_causes_no_panic() {
+    let (project, mut rng) = (Project::with(SHOP), fastrand::Rng::with_seed(18));
+    let text = [FLOWS, include_str!("../sources/clients.txt")].concat().replace("//// ", "// ");
+    let is_mark = |c: char| !c.is_alphanumeric() && c != '_';
+    let pieces: Vec<_> = text.split_inclusive(is_mark).collect();
+    let is_loose = |piece: &&str| !piece.contains(|c| "()[]{}\"/\n".contains(c));
+    let loose: Vec<_> = pieces.iter().copied().filter(is_loose).collect();
+    for n in 0..40 {
+        let mut pick = |piece: &&str| match rng.u8(..8) {
+            0 if is_loose(piece) => "".into(),
+            1 => format!("{}{piece}", loose[rng.usize(..loose.len())]),
+            _ => piece.to_string(),
+        };
+        // A statement this long keeps the strict parser away, as in a build script.
+        let start = "a.".repeat(300);
+        project.write(
+            &format!("src/f{n}.rs"),
+            start + &pieces.iter().map(&mut pick).collect::<String>(),
+        );
+    }
+    assert!(project.run("scan --format json").exits(1).json()["scanned"].as_u64().unwrap() > 30);
+}
+
+#[test]
+fn recursion_and_long_chains_end_quickly() {
+    let links =
+        (0..300).map(|n| format!("fn k{n}(a: &str) -> String {{ k{0}(a) + &k{0}(a) }}\n", n + 1));
+    let source = format!(
+        "const A: &str = B; const B: &str = A;\nuse a::*; use b as a; use a as b;\n{}\
+         fn f(c: C, key: &str) {{ c.hget(k0(key), 1); c.hget(A, 1); f(c, key); f(c, &(key + key)); \
+         c{}; }}",
+        links.collect::<String>(),
+        ".hset(key, 1)".repeat(1000),
+    );
+    Project::with(SHOP).write("src/lib.rs", source).run("scan").exits(0);
 }
 
 const STRAY: &str = "pub fn key(id: u8) -> String {\n    format!(\"user:{id}:flux\")\n}\n";

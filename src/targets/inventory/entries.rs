@@ -1,7 +1,7 @@
 //! The inventory's section for an entry.
 
 use keyplan_runtime::key::Companion;
-use keyplan_runtime::{Role, Spec};
+use keyplan_runtime::{Role, Spec, catalogue};
 
 use super::{Subject, types};
 use crate::markdown::{block, cell, cell_code};
@@ -77,6 +77,11 @@ pub(super) fn section(
         "Readers",
         Subject::Service.links(users.readers.iter().map(|service| &service.declared)),
     );
+    let mut operations = Vec::new();
+    for name in catalogue::operations(registry.facts(entry)).map(|row| cell_code(row.name)) {
+        operations.extend((!operations.contains(&name)).then_some(name));
+    }
+    section.fact("Operations", (!operations.is_empty()).then(|| operations.join(", ")));
     section.fact(
         "Companion key",
         entry.companion().zip(example).map(|(kind, key)| companion(entry, kind, &key)),

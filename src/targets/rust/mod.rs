@@ -21,7 +21,7 @@ use crate::model::{
     Declaration, EntryId, Item, NearCache, Registry, Script, Service, Subset, TypeId,
 };
 use crate::{markdown, parallel};
-pub(crate) use calls::{constructor_call, usage};
+pub(crate) use calls::usage;
 pub(crate) use names::near_cache_type;
 use names::{Case, Named, RustName};
 use printer::Printer;

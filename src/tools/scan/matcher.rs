@@ -1,17 +1,21 @@
 //! Decides which entry a string spells, although parts of it are only known at run time.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 use keyplan_runtime::codec::Charset;
 use keyplan_runtime::key::{Piece, Rule};
 
 use crate::model::{Entry, EntryId, Pattern, Registry};
-use crate::targets::rust::source::strings::HOLE;
+use crate::targets::source::{HOLE, Patterns};
+
+const SEPARATORS: [char; 6] = [':', '_', '/', '.', '-', '|'];
 
 /// How sure it already is that a string is a key.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Context {
     /// Only its spelling says so, which must then be distinctive.
-    Anywhere,
+    Anywhere { is_called_key: bool },
     /// It is the key or the channel of a Redis call.
     Redis { channel: bool },
 }
@@ -20,6 +24,7 @@ pub(super) struct Matcher<'a> {
     registry: &'a Registry,
     /// The entries by one word of their literal text, the rarest.
     by_word: HashMap<&'a str, Vec<EntryId>>,
+    by_last_word: HashMap<&'a str, Vec<EntryId>>,
     /// The entries that have no word at all, such as `{queue}`.
     wordless: Vec<EntryId>,
 }
@@ -36,8 +41,16 @@ impl<'a> Matcher<'a> {
             .entry_ids()
             .flat_map(own_words)
             .for_each(|word| *frequency.entry(word).or_default() += 1);
-        let mut this = Self { registry, by_word: HashMap::default(), wordless: Vec::new() };
+        let mut this = Self {
+            registry,
+            by_word: HashMap::default(),
+            by_last_word: HashMap::default(),
+            wordless: Vec::new(),
+        };
         for id in registry.entry_ids() {
+            if let Some(word) = own_words(id).last() {
+                this.by_last_word.entry(word).or_default().push(id);
+            }
             match own_words(id).min_by_key(|word| (frequency[word], usize::MAX - word.len())) {
                 Some(word) => this.by_word.entry(word).or_default().push(id),
                 None => this.wordless.push(id),
@@ -46,25 +59,56 @@ impl<'a> Matcher<'a> {
         this
     }
 
-    pub fn has_known_word(&self, text: &str) -> bool {
-        words(text).any(|word| self.by_word.contains_key(word))
+    fn candidates(&self, text: &str) -> impl Iterator<Item = EntryId> {
+        words(text).filter_map(|word| self.by_word.get(word)).flatten().copied()
     }
 
     /// The entry that `text` spells. Of several, it is the one with the most literal text.
     pub fn entry(&self, text: &str, context: Context) -> Option<EntryId> {
         let registry = self.registry;
-        let mut candidates: Vec<_> =
-            words(text).filter_map(|word| self.by_word.get(word)).flatten().copied().collect();
-        if let Context::Redis { channel } = context {
-            candidates.extend(self.wordless.iter().chain(&registry.keyspace(channel).owner(text)));
-            candidates.retain(|&id| registry[id].is_channel() == channel);
-        } else {
-            candidates.retain(|&id| is_distinctive(registry, &registry[id], text));
+        let mut candidates: Vec<_> = self.candidates(text).collect();
+        match context {
+            Context::Redis { channel } => {
+                let owner = registry.keyspace(channel).owner(text).filter(|_| !text.contains(HOLE));
+                candidates.extend(self.wordless.iter().chain(&owner));
+                candidates.retain(|&id| registry[id].is_channel() == channel);
+            }
+            Context::Anywhere { is_called_key } => {
+                candidates
+                    .retain(|&id| is_distinctive(registry, &registry[id], text, is_called_key));
+            }
         }
         candidates.retain(|&id| self.spells(&registry[id], text, context));
-        candidates.into_iter().max_by_key(|&id| {
-            (registry[id].pattern.literals().map(str::len).sum::<usize>(), std::cmp::Reverse(id))
+        let best = candidates.into_iter().max_by_key(|&id| {
+            (registry[id].pattern.literals().map(str::len).sum::<usize>(), Reverse(id))
+        });
+        best.or_else(|| {
+            let Context::Redis { channel } = context else { return None };
+            let last_word = words(text).last().filter(|_| text.starts_with(HOLE))?;
+            let mut ending = self.by_last_word.get(last_word)?.iter().copied();
+            ending.find(|&id| {
+                registry[id].is_channel() == channel
+                    && follows_namespace(&registry[id], text, context)
+            })
         })
+    }
+
+    /// The shortest entry whose keys are `start`, a separator and a parameter, and perhaps more.
+    pub fn entry_starting(&self, start: &str, channel: bool) -> Option<EntryId> {
+        let registry = self.registry;
+        let begins = |&id: &EntryId| {
+            let head = own_literals(registry, &registry[id]).next().unwrap_or_default();
+            head.trim_end_matches(SEPARATORS) == start.trim_end_matches(SEPARATORS)
+                && registry[id].is_channel() == channel
+        };
+        let length = |&id: &EntryId| registry[id].pattern.to_string().len();
+        (!start.contains(HOLE)).then(|| registry.entry_ids().filter(begins).min_by_key(length))?
+    }
+
+    /// Whether some entry's keys begin with what `text` has before its last hole.
+    pub fn starts_any(&self, text: &str) -> bool {
+        let start = text.trim_end_matches(HOLE).trim_start_matches(HOLE);
+        self.registry.entries.iter().any(|entry| entry.pattern.head.starts_with(start))
     }
 
     /// The registry's prefix may be spelled out, be a variable, or be added elsewhere.
@@ -82,7 +126,7 @@ impl<'a> Matcher<'a> {
         let after_variable = text
             .strip_prefix(HOLE)
             .into_iter()
-            .flat_map(|rest| [rest, rest.trim_start_matches([':', '_', '/', '.'])]);
+            .flat_map(|rest| [rest, rest.trim_start_matches(SEPARATORS)]);
         [text].into_iter().chain(after_variable).any(|text| fits(&pieces, text))
     }
 }
@@ -95,13 +139,51 @@ fn own_literals<'a>(registry: &'a Registry, entry: &'a Entry) -> impl Iterator<I
     std::iter::once(&head[literal_prefix..]).chain(params.iter().map(|param| param.then.as_str()))
 }
 
-/// Whether `text`, if it fits the pattern, is unlikely to be anything else. `queue:{name}` and
-/// `billing-events` are. `queues`, `region{id}` and the scope or event name `queue:read` are not.
-fn is_distinctive(registry: &Registry, entry: &Entry, text: &str) -> bool {
+/// Whether `text` begins with a hole that stands for the start of the pattern, or for nothing.
+fn follows_namespace(entry: &Entry, text: &str, context: Context) -> bool {
+    let Some(rest) = text.strip_prefix(HOLE) else { return false };
+    let rest = rest.trim_start_matches(HOLE).trim_start_matches(SEPARATORS);
+    let pieces = entry.pattern.pieces();
+    pieces.iter().enumerate().any(|(index, piece)| {
+        let Piece::Literal(literal) = piece else { return false };
+        let mut starts = literal.match_indices(SEPARATORS).map(|(at, _)| at + 1).chain([0]);
+        starts.any(|start| {
+            let tail = [&[Piece::Literal(&literal[start..])], &pieces[index + 1..]].concat();
+            let has_word =
+                |piece: &Piece<'_>| matches!(piece, Piece::Literal(it) if words(it).count() > 0);
+            tail.iter().any(has_word) && fits(&tail, rest, context, &mut 2000)
+        })
+    })
+}
+
+/// Whether `text`, if it fits the pattern, is unlikely to be anything else. `queue:{name}`,
+/// `rank_{mode}_{page}` and `billing-events` are. `queues` and `region{id}` are not, and neither is a
+/// fixed text such as `queue:read` or `versions:1.20`, which may be a scope or a search term.
+fn is_distinctive(registry: &Registry, entry: &Entry, text: &str, is_called_key: bool) -> bool {
     let literals = || own_literals(registry, entry);
-    let long_words = literals().flat_map(words).filter(|word| word.len() >= 3).count();
-    let is_phrase = text.chars().all(|c| c.is_lowercase() || ":._-".contains(c));
-    long_words >= 2 || long_words == 1 && !is_phrase && literals().any(|text| text.contains(':'))
+    let long_words = |text| words(text).filter(|word| word.len() >= 3).count();
+    let count: usize = literals().map(long_words).sum();
+    match text.matches(HOLE).count() {
+        _ if entry.own_pattern.params.is_empty() => count >= 2,
+        0 => count >= 3 || literals().filter(|text| long_words(text) > 0).count() >= 2,
+        holes => {
+            let has_colon = literals().any(|text| text.contains(':'));
+            count >= 2 || count == 1 && (has_colon || holes >= 2 || is_called_key)
+        }
+    }
+}
+
+impl Patterns for Matcher<'_> {
+    fn share_a_word_with(&self, text: &str) -> bool {
+        self.candidates(text).next().is_some()
+    }
+
+    fn declare(&self, text: &str) -> bool {
+        let is_named = |id: EntryId| !self.wordless.contains(&id);
+        [false, true]
+            .into_iter()
+            .any(|channel| self.entry(text, Context::Redis { channel }).is_some_and(is_named))
+    }
 }
 
 /// `effort` bounds the backtracking.
@@ -119,7 +201,7 @@ fn fits(pieces: &[Piece<'_>], text: &str, context: Context, effort: &mut u32) ->
 
 fn may_hold(rule: &Rule, value: &str, context: Context) -> bool {
     // These make a sentence, a URL or a Rust path of it.
-    if context == Context::Anywhere
+    if matches!(context, Context::Anywhere { .. })
         && (value.contains(char::is_whitespace)
             || value.starts_with([':', '/'])
             || value.ends_with(':'))

@@ -1,62 +1,74 @@
-//! Finds Rust code that goes around the generated helpers.
+//! Finds code that goes around the generated helpers.
 //!
-//! It has no types to go by, so where it is unsure it stays silent: a false alarm fails someone's build.
+//! `raw-client` finds every file that can send a command by hand. The other rules say which key it
+//! is. They have no compiler to go by, so where they are unsure they stay silent: a false alarm
+//! fails someone's build.
 
+mod advice;
 mod matcher;
 mod rules;
+mod waivers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Source;
-use crate::targets::rust::source::observer::{self, Observed};
-use crate::targets::rust::source::waivers::{self, Waiver};
-use crate::targets::rust::source::{Vocabulary, lexer, strings};
+use crate::targets::source::Reader;
 use crate::{Error, Finding, Level, Registry, Report, parallel};
 use matcher::Matcher;
 use rules::Rules;
+use waivers::Waivers;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-/// Gives the offset and the text of a syntax error that the tokens alone do not show.
-pub(crate) type SyntaxCheck = fn(&str) -> Option<(usize, String)>;
-
-struct File {
-    source: Arc<Source>,
-    observed: Observed,
-    waivers: Vec<Waiver>,
-}
-
-/// Scans the Rust files at or below `paths`. Gives the findings, and how many files were read.
+/// Scans the files at or below `paths` that one of `readers` is for. Gives the findings, and how
+/// many files were read.
 pub(crate) fn run(
     registry: &Registry,
     paths: &[PathBuf],
-    syntax: SyntaxCheck,
+    readers: &[&dyn Reader],
 ) -> Result<(Report, usize), Error> {
-    let matcher = Matcher::new(registry);
-    let has_key_word = |text: &str| matcher.has_known_word(text);
-    let vocabulary = Vocabulary::new(registry, &has_key_word);
-    let rules = Rules { registry, matcher: &matcher };
-    let mut report = Report::default();
-    let mut files = Vec::new();
-    for (file, problems) in
-        parallel::map(&rust_files(paths)?, 4, |path| read(path, &vocabulary, syntax))
-    {
-        files.extend(file);
-        report.findings.extend(problems);
+    let (matcher, files) = (Matcher::new(registry), files(paths)?);
+    let (mut report, mut scanned) = (Report::default(), 0);
+    for &reader in readers {
+        let is_own = |path: &&PathBuf| {
+            let extension = path.extension().unwrap_or_default();
+            reader.extensions().iter().any(|own| extension == *own) && path.is_file()
+        };
+        let own: Vec<_> = files.iter().filter(is_own).collect();
+        let mut sources = Vec::new();
+        for (path, text) in own.iter().zip(parallel::map(&own, 50, |path| read(path))) {
+            match text {
+                Ok(text) if text.lines().take(5).any(|line| line.contains("@generated")) => {}
+                Ok(text) => sources.push(Source::new(path, text)),
+                Err(error) => {
+                    skip(&Source::new(path, String::new()), 0, &error.to_string(), &mut report)
+                }
+            }
+        }
+        let (mut observed, mut waivers) = (Vec::new(), Waivers::default());
+        for (source, result) in sources.iter().zip(reader.read(registry, &sources, &matcher)) {
+            match result {
+                Ok(file) => {
+                    file.directives
+                        .iter()
+                        .for_each(|directive| waivers.add(directive, &mut report));
+                    observed.push(file);
+                }
+                Err((at, why)) => {
+                    skip(source, at, &format!("it does not parse: {why}"), &mut report)
+                }
+            }
+        }
+        scanned += observed.len();
+        Rules { registry, matcher: &matcher, reader, waivers: &waivers, report: &mut report }
+            .apply(&observed);
     }
-    let constants = strings::Constants::of(files.iter().map(|file| &file.observed.constants));
-    let judged = parallel::map(&files, 50, |file| {
-        let mut findings = rules.findings(&file.source, &file.observed, &constants);
-        findings.retain(|finding| !file.waivers.iter().any(|waiver| waiver.covers(finding)));
-        findings
-    });
-    report.findings.extend(judged.into_iter().flatten());
     report.tidy();
-    Ok((report, files.len()))
+    Ok((report, scanned))
 }
 
-fn rust_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for path in paths {
         path.metadata().map_err(|error| Error::io("scan", path, &error))?;
@@ -70,9 +82,7 @@ fn rust_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
             let entry = entry.map_err(|error| {
                 Error::failed(format!("cannot scan {error}"), "pass the paths that can be read")
             })?;
-            if entry.path().extension().is_some_and(|extension| extension == "rs")
-                && entry.path().is_file()
-            {
+            if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
                 files.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
             }
         }
@@ -82,38 +92,15 @@ fn rust_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     Ok(files)
 }
 
-fn read(
-    path: &Path,
-    vocabulary: &Vocabulary<'_>,
-    syntax: SyntaxCheck,
-) -> (Option<File>, Vec<Finding>) {
-    let skipped = |source: &Arc<Source>, at: usize, why: &str| {
-        let mut finding = Finding::new(
-            Level::Warning,
-            "unreadable-source",
-            format!("`{}` was not scanned: {why}", path.display()),
-        );
-        finding.at(&source.span(at..at + 1), "");
-        (None, vec![finding])
-    };
-    let text = path.metadata().and_then(|metadata| match metadata.len() {
+fn read(path: &Path) -> std::io::Result<String> {
+    match path.metadata()?.len() {
         ..=MAX_FILE_BYTES => std::fs::read_to_string(path),
         _ => Err(std::io::Error::other("it is larger than 16 MiB")),
-    });
-    let source = match text {
-        Ok(text) => Source::new(path, text),
-        Err(error) => return skipped(&Source::new(path, String::new()), 0, &error.to_string()),
-    };
-    if source.text.lines().take(5).any(|line| line.contains("@generated")) {
-        return (None, Vec::new());
     }
-    let tokens = match lexer::lex(&source.text).and_then(|tokens| {
-        tokens.is_shallow().then(|| syntax(&source.text)).flatten().map_or(Ok(tokens), Err)
-    }) {
-        Ok(tokens) => tokens,
-        Err((at, why)) => return skipped(&source, at, &format!("it does not parse: {why}")),
-    };
-    let (waivers, problems) = waivers::read(&source, &tokens, &rules::IDS);
-    let observed = observer::observe(&tokens, vocabulary);
-    (Some(File { source, observed, waivers }), problems)
+}
+
+fn skip(source: &Arc<Source>, at: usize, why: &str, report: &mut Report) {
+    let message = format!("`{}` was not scanned: {why}", source.name);
+    let finding = Finding::new(Level::Warning, "unreadable-source", message);
+    report.push(finding).at(&source.span(at..at + 1), "");
 }

@@ -1,156 +1,204 @@
-//! The four rules.
+//! The five rules.
 
-use std::ops::Range;
-use std::sync::Arc;
-
+use foldhash::{HashMap, HashSet};
 use keyplan_runtime::Role;
 
+use super::advice;
 use super::matcher::{Context, Matcher};
-use crate::diagnostic::Source;
-use crate::model::{Entry, Registry};
-use crate::targets::rust::constructor_call;
-use crate::targets::rust::source::commands::Effect;
-use crate::targets::rust::source::observer::{Argument, Call, Observed};
-use crate::targets::rust::source::strings::{Constants, HOLE};
+use super::waivers::Waivers;
+use crate::diagnostic::Span;
+use crate::model::{EntryId, Registry};
+use crate::targets::source::{Call, Effect, Extent, HOLE, Key, Observed, Reader, Spelling};
 use crate::text::quoted;
-use crate::{Finding, Level};
+use crate::{Finding, Level, Report};
 
-pub(super) const IDS: [&str; 4] =
-    ["stray-key", "undeclared-key", "raw-command", "unchecked-payload"];
-
+/// Judges the files of one language.
 pub(super) struct Rules<'a> {
     pub registry: &'a Registry,
     pub matcher: &'a Matcher<'a>,
+    pub reader: &'a dyn Reader,
+    pub waivers: &'a Waivers,
+    pub report: &'a mut Report,
+}
+
+/// A key that is written by hand, with a call that it goes to.
+struct Use<'a> {
+    spelling: &'a Spelling,
+    call: &'a Call,
+    entry: Option<EntryId>,
+}
+
+fn holes(spelling: &Spelling) -> usize {
+    spelling.text.matches(HOLE).count()
 }
 
 impl Rules<'_> {
-    pub fn findings(
-        &self,
-        source: &Arc<Source>,
-        observed: &Observed,
-        constants: &Constants,
-    ) -> Vec<Finding> {
-        let mut file = Findings {
-            rules: self,
-            source,
-            resolve: &|text| constants.resolve(text, &observed.constants),
-            list: Vec::new(),
-        };
-        for (bytes, text) in &observed.strings {
-            if let Some(id) = self.matcher.entry(&(file.resolve)(text), Context::Anywhere) {
-                file.stray(bytes, &self.registry[id]);
+    pub fn apply(&mut self, files: &[Observed]) {
+        let mut reported = HashSet::default();
+        for spelling in files.iter().flat_map(|file| &file.strings) {
+            let context = Context::Anywhere { is_called_key: spelling.is_called_key };
+            if let Some(id) = self.matcher.entry(&spelling.text, context) {
+                reported.extend(spelling.literals.iter().map(|literal| (literal, id)));
+                self.stray(spelling, id, None);
             }
         }
-        observed.calls.iter().for_each(|call| file.call(call));
-        for (bytes, key) in &observed.unchecked {
-            let entry = file.entry_of(key, false);
-            let help = "read it through the entry's helper, or parse it with a generated type's `from_json`";
-            file.report(
-                "unchecked-payload",
-                bytes,
-                entry,
-                "a Redis reply goes to a JSON parser unchecked".into(),
-                help.into(),
-            );
+        let mut uses = HashMap::<_, Vec<_>>::default();
+        for call in files.iter().flat_map(|file| &file.calls) {
+            let own = self.uses(call);
+            let generated = call
+                .keys
+                .iter()
+                .find_map(|key| if let Key::Generated(id) = key { Some(*id) } else { None });
+            self.command(call, generated, own.iter().find_map(|it| it.entry));
+            own.into_iter().for_each(|it| uses.entry(&it.spelling.span).or_default().push(it));
         }
-        file.list
+        uses.values().for_each(|uses| self.place(uses, &reported));
+        for (span, keys) in files.iter().flat_map(|file| &file.unchecked) {
+            let entry = keys.iter().find_map(|key| match key {
+                Key::Spelled(spelling) => self.entry_of(spelling, false),
+                Key::Generated(id) => Some(*id),
+            });
+            let message = "a Redis reply goes to a JSON parser unchecked".into();
+            let help = "read it through the entry's helper, or parse it as a generated type";
+            self.add("unchecked-payload", span, None, entry, message, help);
+        }
+        for (span, name) in files.iter().flat_map(|file| &file.raw_clients) {
+            let message = format!("{} lets this file send commands by hand", quoted(name));
+            let help = "call the generated helpers, and declare other commands under `scripts`";
+            self.add("raw-client", span, None, None, message, help);
+        }
     }
-}
 
-struct Findings<'a> {
-    rules: &'a Rules<'a>,
-    source: &'a Arc<Source>,
-    resolve: &'a dyn Fn(&str) -> String,
-    list: Vec<Finding>,
-}
-
-impl<'a> Findings<'a> {
     /// What another library owns has no helper, so nothing is reported on it.
-    fn report(
+    fn add(
         &mut self,
         rule: &'static str,
-        bytes: &Range<usize>,
-        entry: Option<&Entry>,
+        span: &Span,
+        call: Option<&Call>,
+        entry: Option<EntryId>,
         message: String,
-        help: String,
+        help: &str,
     ) {
-        if entry.is_some_and(|entry| entry.role() == Role::External) {
+        let entry = entry.map(|id| &self.registry[id]);
+        if entry.is_some_and(|entry| entry.role() == Role::External)
+            || self.waivers.cover(rule, span)
+        {
             return;
         }
-        let finding = self.list.push_mut(Finding::new(Level::Error, rule, message));
-        finding.at(&self.source.span(bytes.clone()), "").help(format!(
-            "{help}\nor waive it on the line above: `// keyplan: allow({rule}) the reason`"
-        ));
+        let waiver = match rule {
+            "raw-client" => format!("for the whole file: `// keyplan: allow-file({rule})"),
+            _ => format!("on the line above: `// keyplan: allow({rule})"),
+        };
+        let finding = self.report.push(Finding::new(Level::Error, rule, message));
+        finding.at(span, "").help(format!("{help}\nor waive it {waiver} the reason`"));
         finding.entry = entry.map(|entry| entry.name().to_owned());
+        let place = |span: &Span| (span.source.name.clone(), span.line());
+        if let Some(call) = call.filter(|call| place(&call.span) != place(span)) {
+            let (file, line) = place(&call.span);
+            finding.note(format!("it goes to `{}` at {file}:{line}", call.command.name));
+        }
     }
 
-    fn stray(&mut self, bytes: &Range<usize>, entry: &Entry) {
-        let message =
-            format!("this spells the {} of {} by hand", entry.noun(), quoted(entry.name()));
-        self.report(
-            "stray-key",
-            bytes,
-            Some(entry),
-            message,
-            format!("call `{}`", constructor_call(self.rules.registry, entry)),
-        );
+    fn entry_of(&self, spelling: &Spelling, channel: bool) -> Option<EntryId> {
+        let whole = self.matcher.entry(&spelling.text, Context::Redis { channel });
+        let is_open = spelling.extent == Extent::Open;
+        whole.or_else(|| is_open.then(|| self.matcher.entry_starting(&spelling.text, channel))?)
     }
 
-    fn entry_of(&self, argument: &Argument, channel: bool) -> Option<&'a Entry> {
-        let id = match argument {
-            Argument::Text(text) => {
-                self.rules.matcher.entry(&(self.resolve)(text), Context::Redis { channel })
+    /// Of the readings of one key, those that are declared, or else the most general one.
+    fn uses<'c>(&self, call: &'c Call) -> Vec<Use<'c>> {
+        let channel = call.command.effect == Effect::Broadcasts;
+        let spelled = call
+            .keys
+            .iter()
+            .filter_map(|key| if let Key::Spelled(it) = key { Some(it) } else { None });
+        let mut uses: Vec<_> = spelled
+            .filter(|spelling| spelling.text.contains(char::is_alphanumeric))
+            .map(|spelling| Use { spelling, call, entry: self.entry_of(spelling, channel) })
+            .collect();
+        let declared: HashSet<_> =
+            uses.iter().filter(|it| it.entry.is_some()).map(|it| &it.spelling.span).collect();
+        uses.retain(|Use { spelling, entry, .. }| {
+            let may_go_on =
+                || spelling.extent == Extent::Open && self.matcher.starts_any(&spelling.text);
+            entry.is_some() || call.is_certain && !declared.contains(&spelling.span) && !may_go_on()
+        });
+        uses
+    }
+
+    /// Reports the keys that are put together at one place, once each. A waiver at a call covers
+    /// that use. `reported` has the literals of the strings that are distinctive by themselves.
+    fn place(&mut self, uses: &[Use<'_>], reported: &HashSet<(&Span, EntryId)>) {
+        let declared: HashSet<_> =
+            uses.iter().filter(|it| it.entry.is_some()).map(|it| &it.spelling.text).collect();
+        let most_holes =
+            uses.iter().filter(|it| it.entry.is_none()).map(|it| holes(it.spelling)).max();
+        let mut seen = HashSet::default();
+        for &Use { spelling, call, entry } in uses {
+            let rule = if entry.is_some() { "stray-key" } else { "undeclared-key" };
+            let last_word =
+                spelling.text.split(|c: char| !c.is_alphanumeric()).rfind(|it| !it.is_empty());
+            let is_known = match entry {
+                Some(id) => spelling.literals.iter().any(|it| reported.contains(&(it, id))),
+                // A wrapper's call shows a key without what the wrapper adds.
+                None => {
+                    Some(holes(spelling)) < most_holes
+                        || declared.iter().any(|whole| whole.contains(&spelling.text))
+                }
+            };
+            if is_known
+                || self.waivers.cover(rule, &call.span)
+                || !seen.insert(entry.ok_or(last_word))
+            {
+                continue;
             }
-            Argument::Generated(id) => Some(*id),
-            Argument::Unknown => None,
-        };
-        id.map(|id| &self.rules.registry[id])
-    }
-
-    fn call(&mut self, call: &Call) {
-        let channel = call.effect == Effect::Broadcasts;
-        let (entry, command) =
-            (self.entry_of(&call.argument, channel), call.command.to_uppercase());
-        let text = if let Argument::Text(text) = &call.argument {
-            (self.resolve)(text)
-        } else {
-            String::new()
-        };
-        match entry {
-            _ if !text.contains(char::is_alphanumeric) => {}
-            // A distinctive spelling is reported where it is written.
-            Some(_) if self.rules.matcher.entry(&text, Context::Anywhere).is_some() => {}
-            Some(entry) => self.stray(&call.argument_bytes, entry),
-            None => {
-                let message = format!(
-                    "no entry declares the {} {}",
-                    if channel { "channel" } else { "key" },
-                    quoted(&text.replace(HOLE, "{…}"))
-                );
-                self.report(
-                    "undeclared-key",
-                    &call.argument_bytes,
-                    None,
-                    message,
-                    "declare it in the registry, and call its helper".into(),
-                );
+            match entry {
+                Some(id) => self.stray(spelling, id, Some(call)),
+                None => self.undeclared(spelling, call),
             }
         }
-        let (message, help) = match (call.effect, &call.argument) {
-            (Effect::Streams, _) => (
-                format!("`{command}` is sent by hand"),
-                "use the stream's `append` or `consumer`, which validate, trim safely and retry",
-            ),
-            (Effect::Broadcasts, _) => (
-                format!("`{command}` is sent by hand"),
-                "use the channel's `publish`, or a `Subscriber`, which validate and report gaps",
-            ),
-            (Effect::Writes, Argument::Generated(_)) => (
-                format!("`{command}` writes a generated key by hand"),
-                "call the key's own operation, which keeps its TTL and validates the value",
-            ),
-            _ => return,
+    }
+
+    fn stray(&mut self, spelling: &Spelling, id: EntryId, call: Option<&Call>) {
+        let entry = &self.registry[id];
+        let (noun, name) = (entry.noun(), quoted(entry.name()));
+        let is_start = spelling.extent == Extent::Start
+            || !entry.pattern.params.is_empty()
+                && spelling.extent == Extent::Open
+                && holes(spelling) == 0;
+        let message = match is_start {
+            true => {
+                format!("{} is the start of the {noun} of {name}", quoted(spelling.span.text()))
+            }
+            false => format!("this spells the {noun} of {name} by hand"),
         };
-        self.report("raw-command", &call.bytes, entry, message, help.into());
+        let help = format!("call `{}`", self.reader.constructor_call(self.registry, entry));
+        self.add("stray-key", &spelling.span, call, Some(id), message, &help);
+    }
+
+    fn undeclared(&mut self, spelling: &Spelling, call: &Call) {
+        let noun = if call.command.effect == Effect::Broadcasts { "channel" } else { "key" };
+        let text = quoted(&spelling.text.replace(HOLE, "{…}"));
+        let message = match spelling.extent == Extent::Open && holes(spelling) == 0 {
+            true => format!("no entry declares a {noun} that starts with {text}"),
+            false => format!("no entry declares the {noun} {text}"),
+        };
+        let help = "declare it in the registry, and call its helper";
+        self.add("undeclared-key", &spelling.span, Some(call), None, message, help);
+    }
+
+    fn command(&mut self, call: &Call, generated: Option<EntryId>, spelled: Option<EntryId>) {
+        let (command, entry) = (call.command, generated.or(spelled));
+        let message = match command.effect {
+            _ if !call.is_certain && generated.is_none() => return,
+            Effect::Streams | Effect::Broadcasts => format!("`{}` is sent by hand", command.name),
+            Effect::Writes if generated.is_some() => {
+                format!("`{}` writes a generated key by hand", command.name)
+            }
+            Effect::Reads | Effect::Writes => return,
+        };
+        let known = entry.map(|id| &self.registry[id]);
+        let help = advice::instead_of(command, known, self.registry, self.reader);
+        self.add("raw-command", &call.span, None, entry, message, &help);
     }
 }

@@ -1,44 +1,18 @@
 //! Splits Rust into the tokens that the scan needs, in one flat list.
 
-use std::ops::Range;
+use std::sync::Arc;
+
+use super::tokens::{Kind, Token, Tokens};
+use crate::diagnostic::Source;
 
 const MAX_NESTING: usize = 256;
-const MAX_UNFINISHED: usize = 400;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Word,
-    /// A string or a byte string.
-    Text,
-    /// A number, a character or a lifetime.
-    Other,
-    Mark(u8),
-    /// A bracket, with the index of the token that closes it.
-    Open(u8, u32),
-    Close,
-    /// Past the last token.
-    End,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Token {
-    pub kind: Kind,
-    pub start: u32,
-    pub end: u32,
-}
-
-pub(crate) struct Tokens<'a> {
-    pub text: &'a str,
-    pub list: Vec<Token>,
-    pub line_comments: Vec<Range<usize>>,
-}
 
 /// Fails with an offset and a reason.
-pub(crate) fn lex(text: &str) -> Result<Tokens<'_>, (usize, String)> {
-    let bytes = text.as_bytes();
-    let mut tokens =
-        Tokens { text, list: Vec::with_capacity(bytes.len() / 6), line_comments: Vec::new() };
-    let mut open = Vec::new();
+pub(super) fn lex(source: &Arc<Source>) -> Result<Tokens, (usize, String)> {
+    let (text, bytes) = (source.text.as_str(), source.text.as_bytes());
+    let list = Vec::with_capacity(bytes.len() / 6);
+    let mut tokens = Tokens { source: Arc::clone(source), list, line_comments: Vec::new() };
+    let (mut open, mut inside) = (Vec::new(), u32::MAX);
     let mut at = if text.starts_with("#!/") { text.find('\n').unwrap_or(text.len()) } else { 0 };
     while at < bytes.len() {
         let (start, byte) = (at, bytes[at]);
@@ -108,13 +82,19 @@ pub(crate) fn lex(text: &str) -> Result<Tokens<'_>, (usize, String)> {
             }
             _ => Kind::Mark(byte),
         };
-        tokens.list.push(Token { kind, start: start as u32, end: at as u32 });
+        tokens.list.push(Token { kind, start: start as u32, end: at as u32, inside });
+        if let Kind::Open(..) | Kind::Close = kind {
+            inside = open.last().map_or(u32::MAX, |&index| index as u32);
+        }
     }
     match open.pop() {
         Some(index) => {
             Err((tokens.list[index].start as usize, "this bracket is never closed".into()))
         }
-        None => Ok(tokens),
+        None => {
+            tokens.list.shrink_to_fit();
+            Ok(tokens)
+        }
     }
 }
 
@@ -162,95 +142,5 @@ fn prefixed_string_end(text: &str, start: usize, at: usize) -> Option<Option<usi
                 .map(|end| body + end + 1 + hashes),
         ),
         _ => None,
-    }
-}
-
-impl<'a> Tokens<'a> {
-    /// Whether a recursive parser is safe on it. Such a parser can go one call deeper for each token
-    /// of an unfinished statement, as in `- - - x`.
-    pub fn is_shallow(&self) -> bool {
-        let (mut starts, mut depth) = (vec![0], 0);
-        (0..self.list.len()).all(|index| {
-            let goes_on = matches!(self.word(index + 1), "" | "else" | "as" | "in")
-                && !self.is(index + 1, b'#');
-            depth += 1;
-            match self.kind(index) {
-                Kind::Open(..) => starts.push(depth),
-                Kind::Close => depth = starts.pop().unwrap_or(0),
-                _ => {}
-            }
-            if self.is(index, b';') || self.spelling(index) == "}" && !goes_on {
-                depth = starts.last().copied().unwrap_or(0);
-            }
-            depth < MAX_UNFINISHED
-        })
-    }
-
-    pub fn kind(&self, index: usize) -> Kind {
-        if index < self.list.len() { self.list[index].kind } else { Kind::End }
-    }
-
-    pub fn is(&self, index: usize, mark: u8) -> bool {
-        matches!(self.kind(index), Kind::Mark(found) | Kind::Open(found, _) if found == mark)
-    }
-
-    pub fn spelling(&self, index: usize) -> &'a str {
-        &self.text[self.bytes(index..index + 1)]
-    }
-
-    /// The token's text if it is a word, or else nothing.
-    pub fn word(&self, index: usize) -> &'a str {
-        if matches!(self.kind(index), Kind::Word) { self.spelling(index) } else { "" }
-    }
-
-    pub fn bytes(&self, tokens: Range<usize>) -> Range<usize> {
-        self.list[tokens.start].start as usize..self.list[tokens.end - 1].end as usize
-    }
-
-    /// The index after this token, or after the whole group that it opens.
-    pub fn after(&self, index: usize) -> usize {
-        if let Kind::Open(_, close) = self.kind(index) { close as usize + 1 } else { index + 1 }
-    }
-
-    /// The indexes from `from` to the end of its group, without looking inside other groups.
-    pub fn level(&self, from: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(from), |&index| Some(self.after(index)))
-            .take_while(|&index| !matches!(self.kind(index), Kind::Close | Kind::End))
-    }
-
-    /// The arguments in the group that opens at `open`.
-    pub fn arguments(&self, open: usize) -> Vec<Range<usize>> {
-        let Kind::Open(_, close) = self.kind(open) else { return Vec::new() };
-        let ends =
-            self.level(open + 1).filter(|&index| self.is(index, b',')).chain([close as usize]);
-        let mut start = open + 1;
-        ends.map(|end| std::mem::replace(&mut start, end + 1)..end)
-            .filter(|argument| !argument.is_empty())
-            .collect()
-    }
-
-    /// The bracket of the call of the name at `name`, which may have `::<…>` in between.
-    pub fn call_bracket(&self, name: usize) -> Option<usize> {
-        let is_generic = self.is(name + 1, b':') && self.is(name + 3, b'<');
-        let opens =
-            |&index: &usize| self.is(index, b'(') && (!is_generic || self.is(index - 1, b'>'));
-        self.level(name + 1).take(if is_generic { 60 } else { 1 }).find(opens)
-    }
-
-    /// The value of a string literal.
-    pub fn string(&self, index: usize) -> String {
-        let spelling = self.spelling(index);
-        if let Some(plain) = spelling
-            .strip_prefix('"')
-            .and_then(|rest| rest.strip_suffix('"'))
-            .filter(|plain| !plain.contains('\\'))
-        {
-            return plain.to_owned();
-        }
-        match syn::parse_str(spelling) {
-            Ok(syn::Lit::Str(text)) => text.value(),
-            Ok(syn::Lit::ByteStr(bytes)) => String::from_utf8_lossy(&bytes.value()).into(),
-            _ => String::new(),
-        }
     }
 }

@@ -1,59 +1,123 @@
 //! Reads users' Rust for `scan`.
 //!
 //! It works on tokens, not on a syntax tree, because keys hide in macro bodies and because a build
-//! script runs it unoptimised after every edit.
+//! script runs it unoptimised after every edit. For the same reason it only outlines each file, and
+//! works backwards from the Redis calls that it finds.
 
-pub(crate) mod commands;
-pub(crate) mod lexer;
-pub(crate) mod observer;
-pub(crate) mod strings;
-pub(crate) mod waivers;
+mod calls;
+mod clients;
+mod connections;
+mod expression;
+mod flow;
+mod imports;
+mod lexer;
+mod manifests;
+mod outline;
+mod program;
+mod strings;
+mod text;
+mod tokens;
+mod variables;
 
-use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
 
+use super::calls::constructor_call;
 use super::names::Named;
-use crate::model::{EntryId, Registry};
+use crate::diagnostic::Source;
+use crate::model::{Declaration, Entry, Registry};
+use crate::parallel;
+use crate::targets::source::{Directive, Observed, Patterns, Reader, SyntaxError};
+use calls::{Calls, Generated};
+use clients::Clients;
+use flow::Flow;
+use outline::File;
+use program::Program;
+use tokens::Tokens;
 
-/// What to look out for in source code.
-pub(crate) struct Vocabulary<'a> {
-    entries: HashMap<String, EntryId>,
-    types: HashSet<String>,
-    has_key_word: &'a (dyn Fn(&str) -> bool + Sync),
+pub(crate) struct RustReader {
+    /// Finds a syntax error that the tokens alone do not show.
+    syntax_error: Option<fn(&str) -> Option<SyntaxError>>,
 }
 
-impl<'a> Vocabulary<'a> {
-    /// `has_key_word` says whether a text holds a word of some entry's pattern.
-    pub fn new(registry: &Registry, has_key_word: &'a (dyn Fn(&str) -> bool + Sync)) -> Self {
-        let entry = |id: EntryId| (registry[id].declared.rust().bare().to_owned(), id);
-        Self {
-            entries: registry.entry_ids().map(entry).collect(),
-            types: registry
-                .types
-                .iter()
-                .map(|named| named.declared.rust().bare().to_owned())
-                .collect(),
-            has_key_word,
+impl RustReader {
+    /// For a build script. The compiler reports syntax errors, and better.
+    pub const QUICK: Self = Self { syntax_error: None };
+    #[cfg(feature = "cli")]
+    pub const STRICT: Self = Self { syntax_error: Some(syntax_error) };
+
+    fn file(&self, source: &Arc<Source>) -> Result<File, SyntaxError> {
+        let tokens = lexer::lex(source)?;
+        let check = self.syntax_error.filter(|_| tokens.is_shallow());
+        check.and_then(|check| check(&source.text)).map_or_else(|| Ok(File::new(tokens)), Err)
+    }
+}
+
+impl Reader for RustReader {
+    fn extensions(&self) -> &'static [&'static str] {
+        &["rs"]
+    }
+
+    fn read(
+        &self,
+        registry: &Registry,
+        sources: &[Arc<Source>],
+        patterns: &dyn Patterns,
+    ) -> Vec<Result<Observed, SyntaxError>> {
+        let name = |declared: &Declaration| declared.rust().bare().to_owned();
+        let generated = Generated {
+            entries: registry.entry_ids().map(|id| (name(&registry[id].declared), id)).collect(),
+            types: registry.types.iter().map(|named| name(&named.declared)).collect(),
+        };
+        let outlines = parallel::map(sources, 4, |source| self.file(source));
+        let files: Vec<_> = outlines.iter().flatten().collect();
+        let (program, clients) = (Program::new(&files), Clients::new(&files));
+        let outlines: Vec<_> = outlines.iter().map(Result::as_ref).collect();
+        parallel::map(&outlines, 4, |&file| {
+            let file = file.map_err(Clone::clone)?;
+            let (flow, sight) = (&Flow::new(&program, patterns), &clients.sight(file));
+            let mut observed = Observed {
+                directives: directives(&file.tokens),
+                strings: strings::spellings(file, flow, patterns),
+                ..Observed::default()
+            };
+            let (program, generated, uses_redis) = (&program, &generated, clients.are_used);
+            Calls { file, program, flow, sight, generated, uses_redis }.observe(&mut observed);
+            Ok(observed)
+        })
+    }
+
+    fn constructor_call(&self, registry: &Registry, entry: &Entry) -> String {
+        constructor_call(registry, entry)
+    }
+
+    fn operation(&self, name: &str) -> String {
+        name.into()
+    }
+}
+
+fn directives(tokens: &Tokens) -> Vec<Directive> {
+    let source = &tokens.source;
+    let comments = tokens.line_comments.iter();
+    let comments = comments
+        .filter(|it| source.text[it.start + 2..it.end].trim_start().starts_with("keyplan:"));
+    let directive = |comment: &std::ops::Range<usize>| {
+        let mut first = tokens.list.partition_point(|token| (token.start as usize) < comment.end);
+        let start = tokens.list.get(first).map_or(source.text.len(), |token| token.start as usize);
+        while tokens.is(first, b'#') {
+            first = tokens.after(first + 1);
         }
-    }
-
-    fn entry_named(&self, rust_name: &str) -> Option<EntryId> {
-        rust_name.starts_with(char::is_uppercase).then(|| self.entries.get(rust_name).copied())?
-    }
-
-    fn is_declared_type(&self, rust_name: &str) -> bool {
-        self.types.contains(rust_name)
-    }
-
-    /// A quick test that most strings fail, so that they need not be kept.
-    fn may_spell_key(&self, text: &str) -> bool {
-        strings::names_constant(text) && !strings::is_bare_constant(text)
-            || (self.has_key_word)(text)
-    }
+        // rustfmt may have wrapped the statement.
+        let is_import = tokens.level(first).take(3).any(|at| tokens.word(at) == "use");
+        let last = tokens.until(first, if is_import { b";" } else { b";,{" });
+        let end = tokens.list.get(last).map_or(source.text.len(), |token| token.start as usize);
+        let line_end = source.line_range(source.line_of(start)).end;
+        Directive { span: source.span(comment.clone()), next: start..end.max(line_end) }
+    };
+    comments.map(directive).collect()
 }
 
-/// The offset and the text of a syntax error. A build script leaves this to the compiler.
 #[cfg(feature = "cli")]
-pub(crate) fn syntax_error(text: &str) -> Option<(usize, String)> {
+fn syntax_error(text: &str) -> Option<SyntaxError> {
     // A file for `include!` may be one expression.
     let error = syn::parse_file(text).err().filter(|_| syn::parse_str::<syn::Expr>(text).is_err());
     let error = error.map(|error| (error.span().byte_range().start, error.to_string()));

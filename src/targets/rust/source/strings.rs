@@ -1,300 +1,120 @@
-//! Works out the text that an expression builds, as far as the source shows it.
+//! Finds the strings that may spell a key, wherever they go.
 
-use std::ops::Range;
+use super::expression::Expr;
+use super::flow::{Flow, is_constant, is_conversion};
+use super::outline::File;
+use super::text::MAX_LEN;
+use super::tokens::{Kind, REACH, Tokens, back};
+use crate::targets::source::{Patterns, Spelling};
 
-use foldhash::HashMap;
+/// The bare literals in these are messages for people, or not data at all.
+const QUIET_CALLS: &str = "print println eprint eprintln writeln panic todo unimplemented \
+    unreachable assert assert_eq assert_ne debug_assert debug_assert_eq \
+    trace debug info warn error log event span trace_span debug_span \
+    info_span warn_span error_span anyhow bail ensure eyre env option_env \
+    include_str include_bytes cfg expect context counter gauge histogram \
+    route nest";
 
-use super::lexer::{Kind, Tokens};
-
-/// Stands for text that is only known at run time.
-pub(crate) const HOLE: char = '\u{e000}';
-/// Stands on each side of the name of a constant, until all files have been read.
-const CONSTANT: char = '\u{e001}';
-/// No key is longer, and this bounds the work on any one expression.
-const MAX_LEN: usize = 1000;
-const MAX_DEPTH: usize = 24;
-
-/// Methods that give the same text.
-const CONVERSIONS: [&str; 9] = [
-    "to_string",
-    "to_owned",
-    "into",
-    "as_str",
-    "as_ref",
-    "clone",
-    "as_bytes",
-    "into_bytes",
-    "to_vec",
-];
-
-/// The text of an expression.
-pub(crate) struct Built {
-    pub text: String,
-    /// The index after its last token.
-    pub end: usize,
-    /// The literals and the macro names that went into it.
-    pub sources: Vec<usize>,
-}
-
-pub(crate) struct Builder<'a> {
-    pub tokens: &'a Tokens<'a>,
-    /// The text of a local variable, if that is known.
-    pub local: &'a dyn Fn(&str) -> Option<String>,
-}
-
-impl Builder<'_> {
-    /// The expression that starts at `start`: operands with `+` between them.
-    pub fn expression(&self, start: usize) -> Built {
-        let mut sources = Vec::new();
-        let (text, end) = self.sum(start, &mut sources, 0);
-        Built { text, end, sources }
-    }
-
-    fn sum(&self, start: usize, sources: &mut Vec<usize>, depth: usize) -> (String, usize) {
-        let (mut text, mut end) = self.operand(start, sources, depth);
-        while self.tokens.is(end, b'+') && !self.tokens.is(end + 1, b'=') && text.len() < MAX_LEN {
-            let (more, after) = self.operand(end + 1, sources, depth);
-            (text, end) = (text + &more, after);
-        }
-        (bounded(text), end)
-    }
-
-    /// The text of one whole argument. If more follows the expression, it is not known.
-    fn argument(&self, range: Range<usize>, sources: &mut Vec<usize>, depth: usize) -> String {
-        let mut own = Vec::new();
-        let (text, end) = self.sum(range.start, &mut own, depth + 1);
-        sources.extend(own.into_iter().filter(|_| end == range.end));
-        if end == range.end { text } else { HOLE.into() }
-    }
-
-    fn operand(&self, mut at: usize, sources: &mut Vec<usize>, depth: usize) -> (String, usize) {
-        let tokens = self.tokens;
-        while tokens.is(at, b'&') || tokens.is(at, b'*') {
-            at += 1;
-        }
-        while tokens.kind(at) == Kind::Word
-            && tokens.is(at + 1, b':')
-            && tokens.is(at + 2, b':')
-            && tokens.kind(at + 3) == Kind::Word
-        {
-            at += 3;
-        }
-        let known = sources.len();
-        let (mut text, mut end) = match tokens.kind(at) {
-            _ if depth > MAX_DEPTH => (HOLE.into(), tokens.after(at)),
-            Kind::Text if tokens.spelling(at).len() < MAX_LEN => {
-                sources.push(at);
-                (tokens.string(at), at + 1)
+pub(super) fn spellings<'a>(
+    file: &'a File,
+    flow: &Flow<'_, 'a>,
+    patterns: &dyn Patterns,
+) -> Vec<Spelling> {
+    let tokens = &file.tokens;
+    // No key has white space in its own text, and most strings end here.
+    let may_be_part = |&at: &usize| {
+        matches!(tokens.kind(at), Kind::Text)
+            && tokens.spelling(at).len() < MAX_LEN
+            && !tokens.spelling(at).contains("://")
+            && patterns.share_a_word_with(&tokens.string(at))
+    };
+    let parts: Vec<_> = file.strings.iter().copied().filter(may_be_part).collect();
+    let mut candidates = Vec::new();
+    let mut sum_end = 0;
+    for &at in &file.strings {
+        let range = match tokens.kind(at) {
+            Kind::Word => at..tokens.after(at + 2),
+            Kind::Text => joined_list(tokens, at).unwrap_or(at..at + 1),
+            _ if at < sum_end || tokens.is(at + 1, b'=') => continue,
+            _ => {
+                sum_end = end_of_sum(tokens, at);
+                tokens.chain_start(at)..sum_end
             }
-            Kind::Other => (
-                tokens
-                    .spelling(at)
-                    .strip_prefix('\'')
-                    .and_then(|rest| rest.strip_suffix('\''))
-                    .map_or(HOLE.into(), str::to_owned),
-                at + 1,
-            ),
-            Kind::Word
-                if tokens.is(at + 1, b'!') && matches!(tokens.kind(at + 2), Kind::Open(..)) =>
-            {
-                (self.call(at, sources, depth), tokens.after(at + 2))
-            }
-            Kind::Word
-                if tokens.word(at) == "from" && at >= 3 && tokens.word(at - 3) == "String" =>
-            {
-                return self.operand(at + 1, sources, depth + 1);
-            }
-            Kind::Word => (self.name(tokens.word(at)), at + 1),
-            Kind::Open(b'(', close) => {
-                (self.argument(at + 1..close as usize, sources, depth), close as usize + 1)
-            }
-            Kind::Open(b'[', close) => self.joined(at, close as usize, sources, depth),
-            _ => return (HOLE.into(), tokens.after(at)),
         };
-        loop {
-            let is_conversion =
-                CONVERSIONS.contains(&tokens.word(end + 1)) && tokens.is(end + 2, b'(');
-            end = match tokens.kind(end) {
-                Kind::Mark(b'.') if is_conversion => tokens.after(end + 2),
-                Kind::Mark(b'.') if matches!(tokens.kind(end + 1), Kind::Word | Kind::Other) => {
-                    end + 2
-                }
-                Kind::Mark(b'?') | Kind::Open(b'(' | b'[', _) => tokens.after(end),
-                _ => return (text, end),
-            };
-            if !is_conversion {
-                sources.truncate(known);
-                text = HOLE.into();
-            }
-        }
-    }
-
-    fn name(&self, name: &str) -> String {
-        let is_constant =
-            name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
-        if is_constant {
-            format!("{CONSTANT}{name}{CONSTANT}")
-        } else {
-            (self.local)(name).unwrap_or(HOLE.into())
-        }
-    }
-
-    /// `[a, b].join(":")` and `[a, b].concat()`.
-    fn joined(
-        &self,
-        open: usize,
-        close: usize,
-        sources: &mut Vec<usize>,
-        depth: usize,
-    ) -> (String, usize) {
-        let tokens = self.tokens;
-        if !tokens.is(close + 1, b'.') || !matches!(tokens.word(close + 2), "join" | "concat") {
-            return (HOLE.into(), close + 1);
-        }
-        let separator = tokens
-            .arguments(close + 3)
-            .pop()
-            .map(|range| self.argument(range, sources, depth))
-            .unwrap_or_default();
-        let items: Vec<_> = tokens
-            .arguments(open)
-            .into_iter()
-            .take(MAX_LEN)
-            .map(|range| self.argument(range, sources, depth))
-            .collect();
-        (bounded(items.join(&separator)), tokens.after(close + 3))
-    }
-
-    fn call(&self, name: usize, sources: &mut Vec<usize>, depth: usize) -> String {
-        let tokens = self.tokens;
-        let skipped = match tokens.word(name) {
-            "concat" | "format" | "format_args" => 0,
-            "write" => 1,
-            _ => return HOLE.into(),
+        let expr = Expr::new(file, range);
+        let last_part = parts[..parts.partition_point(|&part| part < expr.end)].last();
+        let is_compound = expr.end > expr.start + 1;
+        // An earlier literal may come in through a variable.
+        let from = match is_compound && last_part.is_some() {
+            true => expr.function().map_or(expr.start, |function| function.name),
+            false => expr.start,
         };
-        let mut arguments = tokens.arguments(name + 2).into_iter().skip(skipped).take(MAX_LEN);
-        sources.push(name);
-        if tokens.word(name) == "concat" {
-            let number = |range: &Range<usize>| {
-                (range.len() == 1)
-                    .then(|| tokens.spelling(range.start))
-                    .filter(|text| text.parse::<u128>().is_ok())
-            };
-            return bounded(
-                arguments
-                    .map(|range| {
-                        number(&range)
-                            .map_or_else(|| self.argument(range, sources, depth), str::to_owned)
-                    })
-                    .collect(),
-            );
+        if last_part.is_some_and(|&part| part >= from) || is_compound && names_constant(expr) {
+            candidates.push(expr);
         }
-        let template =
-            arguments.next().map(|range| self.argument(range, sources, depth)).unwrap_or_default();
-        let values: Vec<_> = arguments
-            .map(|range| {
-                match tokens.is(range.start + 1, b'=') && !tokens.is(range.start + 2, b'=') {
-                    true => (
-                        tokens.word(range.start),
-                        self.argument(range.start + 2..range.end, sources, depth),
-                    ),
-                    false => ("", self.argument(range, sources, depth)),
-                }
-            })
-            .collect();
-        self.fill(&template, &values)
     }
+    candidates.sort_by_key(|expr| (expr.start, usize::MAX - expr.end));
+    candidates.dedup_by_key(|expr| (expr.start, expr.end));
 
-    /// Puts `values`, each with its name if it has one, into a `format!` template.
-    fn fill(&self, mut template: &str, values: &[(&str, String)]) -> String {
-        let (mut text, mut positions) = (String::new(), 0..);
-        while let Some(brace) = template.find(['{', '}']).filter(|_| text.len() < MAX_LEN) {
-            let (before, rest) = template.split_at(brace);
-            text += before;
-            let placeholder = rest
-                .strip_prefix('{')
-                .filter(|rest| !rest.starts_with('{'))
-                .and_then(|rest| rest.split_once('}'));
-            let Some((placeholder, after)) = placeholder else {
-                text += &rest[..1];
-                template = rest[1..].strip_prefix(&rest[..1]).unwrap_or(&rest[1..]);
-                continue;
-            };
-            let (name, style) = placeholder.split_once(':').unwrap_or((placeholder, ""));
-            let position = if name.is_empty() { positions.next() } else { name.parse().ok() };
-            let value = position.map_or_else(
-                || values.iter().find(|value| value.0 == name),
-                |position| values.get(position),
-            );
-            text += &if style.is_empty() {
-                value.map_or_else(|| self.name(name), |value| value.1.clone())
-            } else {
-                HOLE.into()
-            };
-            template = after;
+    let (mut spellings, mut used) = (Vec::new(), foldhash::HashSet::default());
+    for expr in candidates {
+        let first_literal =
+            (expr.start..expr.end).find(|&at| matches!(tokens.kind(at), Kind::Text));
+        if first_literal.is_some_and(|at| used.contains(&at)) || is_message(expr) {
+            continue;
         }
-        bounded(text + template)
-    }
-}
-
-fn bounded(text: String) -> String {
-    if text.len() < MAX_LEN { text } else { HOLE.into() }
-}
-
-/// Whether more than holes and constants' names is known of `text`.
-pub(crate) fn has_substance(text: &str) -> bool {
-    text.contains(|c| c != HOLE)
-}
-
-/// Whether `text` is one constant and nothing else.
-pub(crate) fn is_bare_constant(text: &str) -> bool {
-    text.starts_with(CONSTANT) && text.ends_with(CONSTANT) && text.matches(CONSTANT).count() == 2
-}
-
-pub(crate) fn names_constant(text: &str) -> bool {
-    text.contains(CONSTANT)
-}
-
-/// The text of each constant by name. It is `None` where two of one name disagree.
-pub(crate) type Declared = HashMap<String, Option<String>>;
-
-pub(crate) fn declare(constants: &mut Declared, name: &str, text: Option<&String>) {
-    let known = constants.entry(name.to_owned()).or_insert_with(|| text.cloned());
-    known.take_if(|known| Some(&*known) != text);
-}
-
-/// The constants of all files.
-pub(crate) struct Constants(Declared);
-
-impl Constants {
-    pub fn of<'a>(files: impl Iterator<Item = &'a Declared>) -> Self {
-        let mut all = Declared::default();
-        files.flatten().for_each(|(name, text)| declare(&mut all, name, text.as_ref()));
-        Self(all)
-    }
-
-    /// Replaces each constant by its text. A file's `own` constants come first.
-    pub fn resolve(&self, text: &str, own: &Declared) -> String {
-        let mut text = text.to_owned();
-        for round in 0..8 {
-            if !names_constant(&text) {
-                break;
-            }
-            let value = |name: &str| {
-                own.get(name)
-                    .or(self.0.get(name))
-                    .cloned()
-                    .flatten()
-                    .filter(|_| round < 7)
-                    .unwrap_or(HOLE.into())
-            };
-            text = bounded(
-                text.split(CONSTANT)
-                    .enumerate()
-                    .map(|(index, part)| if index % 2 == 1 { value(part) } else { part.into() })
-                    .collect(),
+        for text in flow.nearby(expr) {
+            let own = text.literals.iter().filter(|literal| std::ptr::eq(literal.file, file));
+            used.extend(
+                own.map(|literal| literal.start).filter(|&at| at >= expr.start && at < expr.end),
             );
+            spellings.push(Spelling { is_called_key: is_called_key(expr), ..text.spelling(expr) });
         }
-        text
     }
+    spellings
+}
+
+/// The tokens of `[…, "a", …].join(":")` or `.concat()`.
+fn joined_list(tokens: &Tokens, literal: usize) -> Option<std::ops::Range<usize>> {
+    let open = tokens.inside(literal);
+    let end = tokens.after(open);
+    let start = if tokens.is(back(open, 1), b'!') { back(open, 2) } else { open };
+    (tokens.is(open, b'[') && matches!(tokens.word(end + 1), "join" | "concat"))
+        .then(|| start..tokens.after(end + 2))
+}
+
+fn end_of_sum(tokens: &Tokens, plus: usize) -> usize {
+    let ends = |&at: &usize| tokens.is_any(at, b",;={|<>") || tokens.word(at) == "as";
+    let operands = tokens.level(plus).take(REACH).take_while(|at| !ends(at));
+    operands.last().map_or(plus + 1, |last| tokens.after(last))
+}
+
+fn names_constant(expr: Expr<'_>) -> bool {
+    let tokens = expr.tokens();
+    (expr.start..expr.end).take(REACH).any(|at| match tokens.kind(at) {
+        Kind::Word => is_constant(tokens.word(at)),
+        Kind::Text => {
+            let bytes = tokens.spelling(at).as_bytes();
+            (1..bytes.len()).any(|at| bytes[at - 1] == b'{' && bytes[at].is_ascii_uppercase())
+        }
+        _ => false,
+    })
+}
+
+fn is_message(expr: Expr<'_>) -> bool {
+    let (tokens, open) = (expr.tokens(), expr.tokens().inside(expr.start));
+    let caller = tokens.word(back(open, 1 + usize::from(tokens.is(back(open, 1), b'!'))));
+    expr.end == expr.start + 1 && QUIET_CALLS.split(' ').any(|quiet| quiet == caller)
+}
+
+/// Whether it is the value of a variable or a field, or the result of a function, that ends in `key`.
+fn is_called_key(expr: Expr<'_>) -> bool {
+    let (tokens, before) = (expr.tokens(), back(expr.start, 1));
+    let after = expr.end + if is_conversion(tokens.word(expr.end + 1)) { 4 } else { 0 };
+    let name = match expr.function() {
+        Some(function) if function.body.end == after + 1 => function.name,
+        _ if tokens.is_any(before, b"=:") => back(before, 1),
+        _ => return false,
+    };
+    tokens.word(name).ends_with("key")
 }
