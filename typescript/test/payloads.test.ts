@@ -4,13 +4,21 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
+import { inspect } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { Invalid, Json, PreciseDate } from "keyplan-runtime";
 import * as $ from "keyplan-runtime/generated";
 import { Open, Options, Patterned, Payment, Strict } from "./generated/cases.js";
-import { BillingEvent, Product, ProductState, UserId, Voice } from "./generated/example.js";
-import { Attributes, Tree, User } from "./generated/shapes.js";
+import {
+  BillingEvent,
+  Checkout,
+  Product,
+  ProductState,
+  UserId,
+  Voice,
+} from "./generated/example.js";
+import { Attributes, Shape, Tree, User } from "./generated/shapes.js";
 import { Order, Session } from "./generated/speed.js";
 import { seeded } from "./support.js";
 
@@ -120,6 +128,20 @@ test("Json and extern values lose no digits, and refuse what JSON cannot hold", 
   assert.throws(() => Json.parse("{"), Invalid);
 });
 
+test("a sensitive field that was read stays out of the console", () => {
+  const plain = { sessionId: "secret", amount: 1n, currency: "eur" };
+  const checkout = Checkout.parse(plain);
+  assert.deepEqual(checkout, plain);
+  assert.equal(inspect([checkout]), "[ { sessionId: '<hidden>', amount: 1n, currency: 'eur' } ]");
+});
+
+test("a tag inside another field misleads nothing, at any depth", { timeout: 10_000 }, () => {
+  const nested = (inner: string, depth: number): string =>
+    depth === 0 ? inner : nested(`{"inside":${inner},"radius":1,"kind":"circle"}`, depth - 1);
+  assert.equal(Shape.fromJson(nested('{"kind":"nothing"}', 100)).kind, "circle");
+  assert.throws(() => Shape.fromJson(nested('{"kind":"circle"}', 100)), /radius`: expected this/);
+});
+
 test("a value that holds itself is refused", () => {
   const tree: Tree = { children: [] };
   tree.left = tree;
@@ -136,7 +158,7 @@ test("a pattern that JavaScript would backtrack on takes linear time", { timeout
   assert.throws(() => Patterned.parse({ slug: `${"a".repeat(1_000_000)}!` }), { path: "slug" });
 });
 
-test("a record reads alike in every order, however often that has come before", () => {
+test("a record reads alike in every order and spacing", () => {
   const random = seeded(3);
   const fields = [
     '"userId":"u"',
@@ -147,10 +169,10 @@ test("a record reads alike in every order, however often that has come before", 
   ];
   fields.push('"locale":"en"', '"referrer":null', '"campaign":"c"');
   const expected = Session.fromJson(`{${fields}}`);
-  for (let layout = 0; layout < 8; layout++) {
+  for (let layout = 0; layout < 50; layout++) {
     fields.push(...fields.splice(random(fields.length), 1));
-    for (let count = 0; count < 64 << layout; count++) {
-      assert.deepEqual(Session.fromJson(`{${fields.join(layout % 2 ? ", " : ",")}}`), expected);
+    for (const comma of [",", ", ", "\n ,\t"]) {
+      assert.deepEqual(Session.fromJson(`{${fields.join(comma)}}`), expected);
     }
     for (const field of fields) {
       assert.throws(() => Session.fromJson(`{${fields},${field}}`), /repeated/);

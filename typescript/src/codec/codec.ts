@@ -27,6 +27,11 @@ export abstract class Codec<T> {
     return undefined;
   }
 
+  /** What `read` comes down to. A loop over many values calls that directly. */
+  get reader(): Pick<Codec<T>, "read"> {
+    return this;
+  }
+
   /** Reads the next value of a JSON document. */
   abstract read(json: Reader): T;
 

@@ -22,10 +22,11 @@ export class List<T> extends Codec<T[]> {
 
   read(json: Reader): T[] {
     const items: T[] = [];
+    const { reader } = this.#item;
     for (let more = json.enterArray(); more; more = json.nextItem()) {
       if (items.length === this.#length.max) this.#length.check(items.length + 1, "a list", "item");
       try {
-        items.push(this.#item.read(json));
+        items.push(reader.read(json));
       } catch (error) {
         throw within(error, items.length);
       }

@@ -3,12 +3,11 @@
 
 import { within } from "../invalid.js";
 import type { Field } from "./field.js";
-import type { Reader } from "./reader.js";
+import { MAX_DEPTH, type Reader } from "./reader.js";
 import { type Constant, isNext } from "./shortcuts.js";
 
 export interface Compiled {
-  /** Reads the fields of an object that `json` has entered. */
-  read(json: Reader): object;
+  read(json: Reader): unknown;
   /** The record, from what was read for each field. `undefined` leaves it to the general loop. */
   build(slots: readonly unknown[]): object | undefined;
   /** The record's JSON without its closing brace. `undefined` leaves it to the general loop. */
@@ -20,19 +19,20 @@ export type Resume = (json: Reader, slots: unknown[], more: boolean) => object;
 
 /** V8 does not optimise a much longer function. */
 const MAX_FIELDS = 100;
+/** How many bytes a guess looks through. */
+const TAG_DISTANCE = 512;
 
 export function compile(fields: readonly Field[], resume: Resume): Compiled {
   const general: Compiled = {
-    read: (json) => resume(json, [], true),
+    read: (json) => resume(json, [], json.enterObject()),
     build: () => undefined,
     write: () => undefined,
   };
   if (fields.length > MAX_FIELDS || fields.some((field) => field.isInherited)) return general;
-  const constants: unknown[] = [];
-  const constant = (value: unknown) => `k${constants.push(value) - 1}`;
   const each = (prefix: string) => fields.map((_, index) => prefix + index);
-  const source = `
-    const [${each("c")}] = fields.map((field) => field.codec);
+  const source = (constant: Constant) => `
+    const [${each("c")}] = ${constant(fields.map((field) => field.codec))};
+    const within = ${constant(within)}, resume = ${constant(resume)};
     return {
       read(json) {
         let ${["more = true", ...each("v")]};
@@ -43,17 +43,44 @@ export function compile(fields: readonly Field[], resume: Resume): Compiled {
       build([${each("v")}]) { complete: { ${build(fields)} } },
       write(record, depth) { ${write(fields)} },
     };`;
+  return evaluate<Compiled>(source) ?? general;
+}
+
+function evaluate<T>(source: (constant: Constant) => string): T | undefined {
+  const constants: unknown[] = [];
+  const body = source((value) => `k${constants.push(value) - 1}`);
   try {
-    const names = ["fields", "resume", "within", ...constants.map((_, index) => `k${index}`)];
-    return new Function(...names, source)(fields, resume, within, ...constants);
+    return new Function(...constants.map((_, index) => `k${index}`), body)(...constants);
   } catch (error) {
     // Node can be started with `--disallow-code-generation-from-strings`.
-    if (error instanceof EvalError) return general;
+    if (error instanceof EvalError) return undefined;
     throw error;
   }
 }
 
-/** Takes declared fields in any order. It stops at a name that is unknown, repeated or unusual. */
+/** Gives the index of the variant that the next bytes seem to name. It may be an inner object's. */
+export type GuessTag = (bytes: Uint8Array, at: number) => number | undefined;
+
+export function compileGuess(tag: string, variants: readonly string[]): GuessTag {
+  const [isLabel, length] = isNext(`${JSON.stringify(tag)}:`);
+  const branches = variants
+    .slice(0, MAX_FIELDS)
+    .map((name, index) => `if (${isNext(JSON.stringify(name))[0]}) return ${index};`);
+  const source = `return (bytes, at) => {
+    for (const end = Math.min(at + ${TAG_DISTANCE}, bytes.length - 1); at < end; at++) {
+      if (${isLabel}) {
+        at += bytes[at + ${length}] === 32 ? ${length + 1} : ${length};
+        ${branches.join("\n")}
+      }
+    }
+  };`;
+  return evaluate<GuessTag>(() => source) ?? (() => undefined);
+}
+
+/**
+ * Takes declared fields in any order, and in one pass if that is the declared one. It stops at a
+ * name that is unknown, repeated or unusually spelled.
+ */
 function read(fields: readonly Field[], constant: Constant): string {
   const branches = fields.map((field, index) => {
     const [test, length] = isNext(field.label);
@@ -69,17 +96,24 @@ function read(fields: readonly Field[], constant: Constant): string {
         end = json.at;
       }
       v${index} = value;
-      at = end;
-    } else `;
+      at = end + 1;
+      if (bytes[end] === 125) { json.at = at; json.depth--; more = false; break; }
+      if (bytes[end] !== 44 || bytes[at] !== 34) {
+        json.at = end;
+        if (!(more = json.nextField())) break;
+        json.peek();
+        at = json.at;
+      }
+    }`;
   });
   return `const { bytes } = json;
-    for (let at = json.at; ; ) {
-      ${branches.join("")} { json.at = at; break; }
-      if (bytes[at] === 44 && bytes[at + 1] === 34) { at++; continue; }
-      json.at = at;
-      if (!(more = json.nextField())) break;
-      json.peek();
-      at = json.at;
+    let at = json.at + 1;
+    if (bytes[at - 1] === 123 && bytes[at] === 34 && json.depth < ${MAX_DEPTH}) json.depth++;
+    else { more = json.enterObject(); json.peek(); at = json.at; }
+    while (more) {
+      const before = at;
+      ${branches.join("\n")}
+      if (at === before) { json.at = at; break; }
     }`;
 }
 

@@ -2,12 +2,12 @@ import { Buffer, isUtf8 } from "node:buffer";
 import { Invalid } from "../invalid.js";
 
 /** How deep arrays and objects may nest. */
-const MAX_DEPTH = 128;
+export const MAX_DEPTH = 128;
 /**
  * Strings are cut from pieces of this many bytes, since each call into Node is slow. V8 holds a
  * substring as a view of its source, so this is also the most that a decoded value keeps alive.
  */
-const WINDOW = 256;
+const WINDOW = 512;
 
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const NAME_EXPECTED = "a quoted name and `:` in a JSON object";
@@ -63,6 +63,9 @@ export function isNumber(text: string): boolean {
   return NUMBER.test(text);
 }
 
+/** What `toString("latin1")` calls, after checks that take as long. */
+type Sliceable = Buffer & { latin1Slice(start: number, end: number): string };
+
 /** The same bytes, with the methods of a `Buffer`. */
 export function asBuffer(bytes: Uint8Array): Buffer {
   return bytes instanceof Buffer
@@ -80,8 +83,11 @@ export class Reader {
   depth = 0;
   /** The greatest depth that `skip` has met. */
   deepest = 0;
+  /** Turned off by the first wrong guess, since nested unions could otherwise retry without end. */
+  guessesTags = true;
   #window = "";
   #windowStart = 0;
+  #windowEnd = 0;
 
   constructor(bytes: Uint8Array) {
     this.bytes = asBuffer(bytes);
@@ -132,11 +138,14 @@ export class Reader {
 
   /** The text of bytes that are ASCII. */
   ascii(start: number, end: number): string {
-    if (start < this.#windowStart || end > this.#windowStart + this.#window.length) {
-      this.#windowStart = start;
-      this.#window = this.bytes.toString("latin1", start, Math.max(end, start + WINDOW));
-    }
+    if (start < this.#windowStart || end > this.#windowEnd) this.#moveWindow(start, end);
     return this.#window.slice(start - this.#windowStart, end - this.#windowStart);
+  }
+
+  #moveWindow(start: number, end: number): void {
+    this.#windowStart = start;
+    this.#windowEnd = Math.min(Math.max(end, start + WINDOW), this.bytes.length);
+    this.#window = (this.bytes as Sliceable).latin1Slice(start, this.#windowEnd);
   }
 
   /** Takes a number, and gives its text. */

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { Invalid, REPEATED, within } from "../invalid.js";
 import {
   Codec,
@@ -22,7 +23,11 @@ import {
 } from "./unknown.js";
 
 /** Each field's name and codec, in declared order. */
-export type Fields = readonly (readonly [name: string, codec: Codec<unknown>])[];
+export type Fields = readonly (readonly [
+  name: string,
+  codec: Codec<unknown>,
+  mark?: "sensitive",
+])[];
 
 /** What a reader does with a field that is not declared. */
 export type Unknown = "ignore" | "reject" | "keep";
@@ -35,6 +40,7 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   readonly #fields: readonly Field[];
   readonly #indexes: ReadonlyMap<string, number>;
   readonly #unknown: Unknown;
+  readonly #hide: ((record: unknown) => unknown) | undefined;
   #compiled: Compiled | undefined;
 
   constructor(fields: Fields, unknown: Unknown) {
@@ -43,6 +49,7 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
     this.names = fields.map(([name]) => name);
     this.#indexes = new Map(this.names.map((name, index) => [name, index]));
     this.#unknown = unknown;
+    this.#hide = hiding(fields.filter(([, , mark]) => mark).map(([name]) => name));
   }
 
   get #fast(): Compiled {
@@ -51,7 +58,15 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   }
 
   read(json: Reader): T {
-    return (json.enterObject() ? this.#fast.read(json) : this.#build([], [])) as T;
+    return this.#finish(this.#fast.read(json));
+  }
+
+  #finish(record: unknown): T {
+    return (this.#hide ? this.#hide(record) : record) as T;
+  }
+
+  override get reader(): Pick<Codec<T>, "read"> {
+    return this.#hide ? this : (this.#fast as Pick<Codec<T>, "read">);
   }
 
   /** The exact reader, for fields in any order and spelling. */
@@ -126,7 +141,7 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
         kept.push([utf8(label), new Uint8Array(bytes)]);
       }
     }
-    return this.#build(slots, kept) as T;
+    return this.#finish(this.#build(slots, kept));
   }
 
   #writable(value: unknown): Record<string, unknown> {
@@ -192,6 +207,16 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
 }
 
 const PROPERTY = { enumerable: true, writable: true, configurable: true };
+
+/** Makes `console.log` hide these fields of a record. The record stays a plain object. */
+function hiding(names: readonly string[]): ((record: unknown) => unknown) | undefined {
+  if (names.length === 0) return undefined;
+  function show(this: object): object {
+    const hidden = names.filter((name) => Object.hasOwn(this, name));
+    return { ...this, ...Object.fromEntries(hidden.map((name) => [name, "<hidden>"])) };
+  }
+  return (record) => Object.defineProperty(record, inspect.custom, { value: show });
+}
 
 /** The flat form of a type that has no fields: it is the one field `value`. */
 export function single<T>(codec: Codec<T>): FlatCodec<T> {

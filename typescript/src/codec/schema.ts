@@ -58,6 +58,10 @@ class Deferred<T> extends Codec<T> {
     return this.codec.form;
   }
 
+  override get reader(): Pick<Codec<T>, "read"> {
+    return this.codec.reader;
+  }
+
   read(json: Reader): T {
     return this.codec.read(json);
   }

@@ -42,7 +42,8 @@ export function oneOf(choices: readonly [json: string, value: unknown][]): Short
 export function text(allowed: Uint8Array, length: Length, patterns: readonly Regex[]): Shortcut {
   return (constant) => `
     if (bytes[at] === ${QUOTE}) {
-      while (${constant(allowed)}[bytes[++end]] === 1);
+      const allowed = ${constant(allowed)};
+      while (allowed[bytes[++end]] === 1);
       const length = end - at - 1;
       if (bytes[end] === ${QUOTE} && length >= ${length.min} && length <= ${length.max}) {
         value = json.ascii(at + 1, end++);

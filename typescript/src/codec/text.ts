@@ -112,11 +112,13 @@ function countCharacters(text: string): number {
 export class Choice extends Scalar<string> implements Part {
   readonly longest: number;
   readonly values: readonly string[];
+  readonly #quoted: ReadonlyMap<unknown, string>;
   readonly #byText: ReadonlyMap<unknown, string>;
 
   constructor(values: readonly string[]) {
     super();
     this.values = values;
+    this.#quoted = new Map(values.map((value) => [value, quote(value)]));
     this.#byText = new Map(values.map((value) => [value, value]));
     this.longest = values.reduce((most, value) => Math.max(most, value.length), 0);
   }
@@ -142,7 +144,7 @@ export class Choice extends Scalar<string> implements Part {
   }
 
   write(value: unknown): string {
-    return quote(this.check(value));
+    return this.#quoted.get(value) ?? this.check(value);
   }
 
   toPart(value: unknown): string {

@@ -124,7 +124,9 @@ function expectedTimestamp(text: string): string {
 }
 
 function checkDate(value: Date): Date {
-  return instant(value.getTime(), nanosOf(value)) ?? refuse("a valid `Date`, from the year 0 on");
+  const millis = value.getTime();
+  if (millis >= EARLIEST && millis <= LATEST) return value;
+  return instant(millis, 0) ?? refuse("a valid `Date`, from the year 0 on");
 }
 
 /** The codec of `timestamp`. It is read with any offset, and written in UTC as RFC 3339. */
@@ -142,7 +144,7 @@ export class Timestamp extends Ascii<Date> {
   }
 
   override check(value: unknown): Date {
-    return types.isDate(value) ? checkDate(value) : super.check(value);
+    return value instanceof Date || types.isDate(value) ? checkDate(value) : super.check(value);
   }
 
   override encode(value: unknown): string {

@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { Invalid, MISSING, within } from "../invalid.js";
 import {
   Codec,
@@ -8,6 +7,7 @@ import {
   type RecordCodec,
   refuse,
 } from "./codec.js";
+import { compileGuess, type GuessTag } from "./compile.js";
 import { hasFields } from "./json.js";
 import { descend, NULL, OPEN_BRACE, type Reader } from "./reader.js";
 import { type Fields, Struct, type Unknown } from "./record.js";
@@ -23,7 +23,8 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   readonly #tag: string;
   readonly #choice: Choice;
   readonly #variants: ReadonlyMap<string, Struct<T>>;
-  readonly #label: Uint8Array;
+  readonly #inOrder: readonly Struct<T>[];
+  #guess: GuessTag | undefined;
 
   constructor(tag: string, variants: Variants, unknown: Unknown) {
     super();
@@ -33,7 +34,7 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
     this.#choice = new Choice(variants.map(([name]) => name));
     this.#variants = new Map(variants.map(([name, fields]) => [name, record(name, fields)]));
     this.names = [...new Set([...this.#variants.values()].flatMap((variant) => variant.names))];
-    this.#label = Buffer.from(`${quote(tag)}:`);
+    this.#inOrder = [...this.#variants.values()];
   }
 
   #variant(name: unknown): Struct<T> {
@@ -46,6 +47,19 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   }
 
   read(json: Reader): T {
+    const { at, depth } = json;
+    this.#guess ??= compileGuess(this.#tag, this.#choice.values);
+    const guess = json.guessesTags ? this.#guess(json.bytes, at) : undefined;
+    if (guess !== undefined) {
+      try {
+        // The variant checks the tag itself.
+        return (this.#inOrder[guess] as Struct<T>).read(json);
+      } catch {
+        json.at = at;
+        json.depth = depth;
+        json.guessesTags = false;
+      }
+    }
     return this.#variant(this.#findTag(json)).read(json);
   }
 
@@ -53,7 +67,7 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   #findTag(json: Reader): unknown {
     const { at, depth } = json;
     for (let more = json.enterObject(); more; more = json.nextField()) {
-      if (json.take(this.#label) || json.name() === this.#tag) {
+      if (json.name() === this.#tag) {
         const name = json.string() ?? null;
         json.at = at;
         json.depth = depth;

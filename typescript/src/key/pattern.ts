@@ -20,10 +20,13 @@ export type Param = readonly [name: string, part: Part, then: string];
 export class Pattern {
   readonly #head: string;
   readonly #params: readonly Param[];
+  /** Whether the rest of a key can fit or not by what came before it. */
+  readonly #hasRepeats: boolean;
 
   constructor(head: string, params: readonly Param[]) {
     this.#head = head;
     this.#params = params;
+    this.#hasRepeats = new Set(params.map(([name]) => name)).size < params.length;
   }
 
   /** The key that holds the `given` values, with a checked copy of them. It throws `Invalid`. */
@@ -65,10 +68,6 @@ export class Pattern {
       return false;
     };
     return fits(0, this.#head.length) ? params : undefined;
-  }
-
-  get #hasRepeats(): boolean {
-    return new Set(this.#params.map(([name]) => name)).size < this.#params.length;
   }
 
   /** The text of each parameter that `given` names. It throws `Invalid`. */
