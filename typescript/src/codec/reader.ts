@@ -26,9 +26,9 @@ const COMMA = 0x2c;
 const COLON = 0x3a;
 const END = -1;
 
-export const NULL = Buffer.from("null");
-export const TRUE = Buffer.from("true");
-export const FALSE = Buffer.from("false");
+export const NULL: Uint8Array = Buffer.from("null");
+export const TRUE: Uint8Array = Buffer.from("true");
+export const FALSE: Uint8Array = Buffer.from("false");
 const NOT_FINITE = ["NaN", "Infinity", "-Infinity"].map((word) => Buffer.from(word));
 
 /** A set of bytes: those of the ASCII characters that `isIn` accepts, if JSON does not escape them. */

@@ -8,7 +8,13 @@ import * as shortcuts from "./shortcuts.js";
 const WHOLE = "whole characters, but it has half of a surrogate pair";
 
 /** The characters that a text may not hold, with the bytes that it may, and the rule in words. */
-function charset(forbidden: RegExp | undefined, words: string) {
+interface Charset {
+  readonly forbidden: RegExp | undefined;
+  readonly bytes: Uint8Array;
+  readonly words: string;
+}
+
+function charset(forbidden: RegExp | undefined, words: string): Charset {
   return { forbidden, bytes: byteSet((character) => !forbidden?.test(character)), words };
 }
 
@@ -34,24 +40,20 @@ export interface TextRule extends Lengths {
 /** The codec of `string` and `segment`. Lengths count code points. */
 export class Text extends Scalar<string> implements Part {
   readonly longest: number;
-  readonly #charset: keyof typeof CHARSETS;
-  readonly #forbidden: RegExp | undefined;
-  readonly #bytes: Uint8Array;
+  readonly #charset: Charset;
   readonly #length: Length;
   readonly #patterns: readonly Regex[];
 
   constructor(rule: TextRule) {
     super();
-    this.#charset = rule.charset ?? "any";
-    this.#forbidden = CHARSETS[this.#charset].forbidden;
-    this.#bytes = CHARSETS[this.#charset].bytes;
+    this.#charset = CHARSETS[rule.charset ?? "any"];
     this.#length = new Length(rule);
     this.#patterns = rule.patterns ?? [];
     this.longest = 2 * this.#length.max;
   }
 
   #accepts(text: string): boolean {
-    if (this.#forbidden?.test(text)) return false;
+    if (this.#charset.forbidden?.test(text)) return false;
     // A character takes one or two units, which mostly settles the length without counting.
     const plainlyFits = text.length <= this.#length.max && text.length + 1 >= 2 * this.#length.min;
     if (!plainlyFits && !this.#length.contains(countCharacters(text))) return false;
@@ -63,11 +65,11 @@ export class Text extends Scalar<string> implements Part {
       ({ source }, index) => ` ${index === 0 ? "that matches" : "and"} \`${source}\``,
     );
     const text = this.#length.describe("text", "character");
-    return refuse(text + patterns.join("") + CHARSETS[this.#charset].words);
+    return refuse(text + patterns.join("") + this.#charset.words);
   }
 
   override get shortcut(): shortcuts.Shortcut {
-    return shortcuts.text(this.#bytes, this.#length, this.#patterns);
+    return shortcuts.text(this.#charset.bytes, this.#length, this.#patterns);
   }
 
   read(json: Reader): string {
@@ -82,7 +84,9 @@ export class Text extends Scalar<string> implements Part {
   override check(value: unknown): string {
     if (typeof value !== "string") this.#refuse();
     if (value.isWellFormed()) return this.decodeText(value);
-    return this.#charset === "segment" ? refuse(WHOLE) : this.decodeText(value.toWellFormed());
+    return this.#charset === CHARSETS.segment
+      ? refuse(WHOLE)
+      : this.decodeText(value.toWellFormed());
   }
 
   write(value: unknown): string {
