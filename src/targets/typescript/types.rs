@@ -62,6 +62,7 @@ struct FieldView {
     /// Its name and type, as an interface has them.
     signature: String,
     codec: String,
+    sensitive: bool,
 }
 
 pub(super) fn declaration(printer: Printer<'_>, id: TypeId) -> String {
@@ -153,6 +154,7 @@ fn fields(printer: Printer<'_>, record: &Record) -> Vec<FieldView> {
             docs: docs(field.declared.description.as_deref(), says_more.then_some(about), None),
             signature,
             codec: printer.field_codec(field),
+            sensitive: field.sensitive,
         }
     };
     record.fields.iter().map(view).collect()
