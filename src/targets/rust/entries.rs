@@ -89,8 +89,10 @@ pub(super) fn keyspace(printer: &Printer<'_>, channels: bool) -> String {
         /// An `extern` type need not have the usual traits.
         has_extern: bool,
     }
-    let mut declared =
-        registry.entries.iter().filter(|entry| channels && entry.role() == Role::Pubsub);
+    let registry = printer.registry;
+    let mut declared = (printer.subset.entries.iter())
+        .map(|&id| &registry[id])
+        .filter(|entry| channels && entry.role() == Role::Pubsub);
     let messages = declared.clone().map(|entry| entry.declared.rust().to_string()).collect();
     let has_extern = declared.any(|entry| {
         let leaf = entry.value().and_then(|value| registry.types.definition(value.ty.leaf()));
