@@ -28,7 +28,9 @@ export interface DbOptions {
   readonly logger?: Logger;
 }
 
-type Readable = { get(db: Db): Promise<unknown> } | { all(db: Db): Pages<[string, unknown]> };
+/** A string or a hash. A meter has `get` too, and is none of them. */
+type Readable =
+  { get(db: Db): Promise<unknown>; reset?: never } | { all(db: Db): Pages<[string, unknown]> };
 
 /** What a read of the whole key `K` gives. */
 type Found<K> = K extends { all(db: Db): Pages<[string, infer V]> }

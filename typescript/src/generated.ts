@@ -20,6 +20,7 @@ export { single } from "./codec/record.js";
 export * from "./codec/schema.js";
 export * from "./key/entry.js";
 export * from "./key/key.js";
+export { type ScriptCall, script, type WithTtl } from "./operations/script.js";
 export * from "./roles/index.js";
 
 export const bool = new Bool();

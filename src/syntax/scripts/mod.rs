@@ -31,6 +31,7 @@ pub(super) const FIELDS: &[&str] = &[
     "returns",
     "commands",
     "rust_name",
+    "typescript_name",
     "allow",
 ];
 

@@ -7,6 +7,7 @@ mod names;
 mod operations;
 mod printer;
 mod regex;
+mod scripts;
 mod types;
 
 use serde::Serialize;
@@ -52,6 +53,7 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     let mut items = parallel::map(&types, 200, |&&id| types::declaration(printer, id));
     items.extend(entries::prefix(printer));
     items.extend(parallel::map(&entries, 200, |&&id| entries::entry(printer, id)));
+    items.extend(subset.scripts.iter().map(|&id| scripts::declaration(printer, &registry[id])));
     items.extend([false, true].map(|channels| entries::keyspace(printer, channels)));
     items.iter_mut().for_each(|item| *item = item.trim().to_owned());
     render("typescript/file", &File { header: header(), items }).trim_end().to_owned() + "\n"

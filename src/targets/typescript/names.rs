@@ -5,7 +5,7 @@ use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use crate::diagnostic::{Report, Span};
-use crate::model::{Declaration, Entry, Item, Param, Registry};
+use crate::model::{Declaration, Entry, Item, Param, Registry, Script};
 use crate::targets::spelling;
 use crate::text::quoted;
 
@@ -57,7 +57,12 @@ pub(super) fn of(declared: &Declaration) -> String {
 
 /// The property that holds a parameter.
 pub(super) fn param(param: &Param) -> String {
-    spelling::identifier(&param.name, str::to_lower_camel_case)
+    property(&param.name)
+}
+
+/// The property that holds a parameter of a pattern or of a script.
+pub(super) fn property(name: &str) -> String {
+    spelling::identifier(name, str::to_lower_camel_case)
 }
 
 /// The type of an entry's keys or channels.
@@ -71,9 +76,10 @@ pub(super) fn key_type(entry: &Entry) -> String {
 pub(super) fn check(registry: &Registry, report: &mut Report) {
     let types = registry.types.iter().map(|named| (&named.declared, None));
     let entries = registry.entries.iter().map(|entry| (&entry.declared, Some(key_type(entry))));
+    let scripts = registry.scripts.iter().map(|script| (&script.declared, None));
     let has_prefix = !registry.prefix.params.is_empty();
     let mut claims = HashMap::<String, &Declaration>::default();
-    for (declared, key_type) in types.chain(entries) {
+    for (declared, key_type) in types.chain(entries).chain(scripts) {
         check_hint(declared, report);
         for name in [of(declared)].into_iter().chain(key_type) {
             let own = quoted(&declared.name);
@@ -98,6 +104,9 @@ pub(super) fn check(registry: &Registry, report: &mut Report) {
     }
     for entry in &registry.entries {
         check_params(&entry.pattern.params, &entry.pattern_span, report);
+    }
+    for script in &registry.scripts {
+        check_inputs(script, report);
     }
 }
 
@@ -126,6 +135,21 @@ fn check_params(params: &[Param], span: &Span, report: &mut Report) {
             report
                 .error("name-collision", span, message)
                 .help("rename one; a parameter's name is not part of the key");
+        }
+    }
+}
+
+fn check_inputs(script: &Script, report: &mut Report) {
+    let mut claims = HashMap::default();
+    for own in script.parameters() {
+        let name = property(&own.name);
+        if let Some(earlier) = claims.insert(name.clone(), own) {
+            let (other, this) = (quoted(&earlier.name), quoted(&own.name));
+            let message = format!("{other} and {this} both become `{name}` in TypeScript");
+            report
+                .error("name-collision", &own.span, message)
+                .at(&earlier.span, "the other one")
+                .help("rename one; a script's Lua does not see the name");
         }
     }
 }

@@ -1,6 +1,7 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { Invalid, MISSING } from "../invalid.js";
 import { asBuffer, Reader } from "./reader.js";
+import { type Returned, stringOf } from "./returned.js";
 import type { Shortcut } from "./shortcuts.js";
 
 /** One Redis string, on its way out. Text is sent as UTF-8. */
@@ -79,6 +80,13 @@ export abstract class Codec<T> {
   /** Whether a field that holds `value` is left out of a JSON object, or of a `flat` form. */
   omits(_value: unknown, _flat: boolean): boolean {
     return false;
+  }
+
+  /** Reads what a script returned. */
+  decodeReturned(returned: Returned): T {
+    if (typeof returned === "string") return this.decode(Buffer.from(returned));
+    const expected = this.form === "plain" ? "a string or a number" : "JSON in a string";
+    return this.decode(stringOf(returned, expected));
   }
 }
 

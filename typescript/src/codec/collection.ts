@@ -3,6 +3,7 @@ import { Codec, type Encoded, type FlatCodec, type Form, refuse, utf8 } from "./
 import { entriesOf } from "./json.js";
 import { Length, type Lengths } from "./length.js";
 import { descend, type Reader } from "./reader.js";
+import { isArray, type Returned, stringOf } from "./returned.js";
 import { quote } from "./text.js";
 
 /** The codec of `list<T>`. */
@@ -50,6 +51,28 @@ export class List<T> extends Codec<T[]> {
       throw within(error, index);
     }
     return `${text}]`;
+  }
+
+  /** Writes each item as a whole Redis string. */
+  encodeEach(items: unknown): Encoded[] {
+    if (!Array.isArray(items)) refuse("an array");
+    return this.#each(items, (item) => this.#item.encode(item));
+  }
+
+  override decodeReturned(returned: Returned): T[] {
+    if (!isArray(returned)) return this.decode(stringOf(returned, "an array or JSON"));
+    return this.#each(returned, (item) => this.#item.decodeReturned(item));
+  }
+
+  #each<I, R>(items: readonly I[], convert: (item: I) => R): R[] {
+    this.#length.check(items.length, "a list", "item");
+    return Array.from(items, (item, index) => {
+      try {
+        return convert(item);
+      } catch (error) {
+        throw within(error, index);
+      }
+    });
   }
 }
 
@@ -121,6 +144,20 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
     const distinct = entries.filter(([name], index) => name !== entries[index + 1]?.[0]);
     this.#checkCount(entries.length, distinct.length);
     return entries;
+  }
+
+  override decodeReturned(returned: Returned): Map<string, T> {
+    if (!isArray(returned)) return this.decode(stringOf(returned, "an array or JSON"));
+    if (returned.length % 2 !== 0) refuse("an array of names and values in turn");
+    const map = new Map<string, T>();
+    inMap(() => {
+      for (let at = 0; at < returned.length; at += 2) {
+        const [name = null, value = null] = returned.slice(at, at + 2);
+        map.set(utf8(stringOf(name, "a string")), this.#item.decodeReturned(value));
+      }
+    });
+    this.#checkCount(returned.length / 2, map.size);
+    return map;
   }
 }
 

@@ -3,6 +3,7 @@
 import { Buffer } from "node:buffer";
 import { Codec, type Encoded, type Form, lossyUtf8 } from "./codec.js";
 import { NULL, type Reader } from "./reader.js";
+import { isArray, type Returned } from "./returned.js";
 import type { Shortcut } from "./shortcuts.js";
 
 /** How the absence of a value is written. */
@@ -60,6 +61,13 @@ export class Optional<T> extends Codec<T | null> {
   override omits(value: unknown, flat: boolean): boolean {
     return isNone(value) && (this.#noneAs === "absent" || (flat && this.#noneAs === "null"));
   }
+
+  override decodeReturned(returned: Returned): T | null {
+    if (returned instanceof Uint8Array && this.#inner.form !== "plain")
+      return this.decode(returned);
+    const isEmpty = this.#noneAs === "empty" && returned?.length === 0 && !isArray(returned);
+    return returned === null || isEmpty ? null : this.#inner.decodeReturned(returned);
+  }
 }
 
 function isNone(value: unknown): boolean {
@@ -106,6 +114,10 @@ export class OrDefault<T> extends Codec<T> {
 
   override omits(value: unknown, flat: boolean): boolean {
     return this.#inner.omits(value, flat);
+  }
+
+  override decodeReturned(returned: Returned): T {
+    return returned === null ? this.absent() : this.#inner.decodeReturned(returned);
   }
 }
 

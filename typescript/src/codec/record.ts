@@ -14,6 +14,7 @@ import { type Compiled, compile } from "./compile.js";
 import { Field } from "./field.js";
 import { hasFields, readUndeclared } from "./json.js";
 import { descend, type Reader } from "./reader.js";
+import { isArray, type Returned, stringOf } from "./returned.js";
 import {
   encodeUnknown,
   UNKNOWN_FIELDS,
@@ -203,6 +204,19 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
       encodeField: (value) =>
         codec.omits(value, true) ? undefined : inField(() => codec.encode(value)),
     };
+  }
+
+  /** An array holds the fields in declared order. Lua ends it at the first `nil`. */
+  override decodeReturned(returned: Returned): T {
+    if (!isArray(returned)) return this.decode(stringOf(returned, "an array or JSON"));
+    if (returned.length > this.names.length)
+      refuse(`an array of at most ${this.names.length} items`);
+    const slots: unknown[] = [];
+    this.#eachField(({ codec }, index) => {
+      const item = returned[index];
+      if (item !== undefined) slots[index] = codec.decodeReturned(item);
+    });
+    return this.#build(slots, []) as T;
   }
 }
 

@@ -1,10 +1,11 @@
 import type { Part } from "../key/pattern.js";
-import { Codec, type Form, refuse, Scalar } from "./codec.js";
+import { Codec, type Form, lossyUtf8, refuse, Scalar } from "./codec.js";
 import { List } from "./collection.js";
 import { Integer } from "./integer.js";
 import { Length, type Lengths } from "./length.js";
 import { formatFloat } from "./number.js";
 import { FALSE, type Reader, TRUE } from "./reader.js";
+import { type Returned, stringOf } from "./returned.js";
 import * as shortcuts from "./shortcuts.js";
 
 /** The codec of `bool`: `true` or `false` in JSON, and `1` or `0` as plain text. */
@@ -32,6 +33,12 @@ export class Bool extends Scalar<boolean> {
 
   override encode(value: unknown): string {
     return this.check(value) ? "1" : "0";
+  }
+
+  /** Lua's `false` is nil, and `SET` gives `OK`. */
+  override decodeReturned(returned: Returned): boolean {
+    const isOk = returned instanceof Uint8Array && lossyUtf8(returned) === "OK";
+    return isOk || (returned !== null && super.decodeReturned(returned));
   }
 }
 
@@ -151,5 +158,9 @@ export class Bytes extends Codec<Uint8Array> {
     if (!(value instanceof Uint8Array)) refuse("a `Uint8Array`");
     this.#length.check(value.length, "a value", "byte");
     return value;
+  }
+
+  override decodeReturned(returned: Returned): Uint8Array {
+    return this.decode(stringOf(returned, "a string"));
   }
 }

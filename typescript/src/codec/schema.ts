@@ -2,6 +2,7 @@ import { about, Invalid, MAP_VALUE } from "../invalid.js";
 import { Codec, type Encoded, type Form } from "./codec.js";
 import { wellFormed } from "./json.js";
 import type { Reader } from "./reader.js";
+import type { Returned } from "./returned.js";
 
 declare const BRAND: unique symbol;
 
@@ -76,6 +77,10 @@ class Deferred<T> extends Codec<T> {
 
   override encode(value: unknown): Encoded {
     return this.codec.encode(value);
+  }
+
+  override decodeReturned(returned: Returned): T {
+    return this.codec.decodeReturned(returned);
   }
 }
 

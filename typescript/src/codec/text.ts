@@ -3,6 +3,7 @@ import { refuse, Scalar } from "./codec.js";
 import { Length, type Lengths } from "./length.js";
 import { byteSet, type Reader } from "./reader.js";
 import type { Regex } from "./regex.js";
+import { type Returned, stringOf } from "./returned.js";
 import * as shortcuts from "./shortcuts.js";
 
 const WHOLE = "whole characters, but it has half of a surrogate pair";
@@ -101,6 +102,10 @@ export class Text extends Scalar<string> implements Part {
 
   fromPart(text: string): string | undefined {
     return this.#accepts(text) && text.isWellFormed() ? text : undefined;
+  }
+
+  override decodeReturned(returned: Returned): string {
+    return this.decode(stringOf(returned, "a string"));
   }
 }
 

@@ -1,37 +1,19 @@
 // Each one-shot operation, through each client, on one server and on a cluster.
 
 import assert from "node:assert/strict";
-import { after, before, describe, it } from "node:test";
+import { it } from "node:test";
 import { inspect } from "node:util";
-import { type Db, Invalid, KeyplanError } from "keyplan-runtime";
-import { Server } from "keyplan-runtime/testing";
+import { Invalid, KeyplanError } from "keyplan-runtime";
 import { companion } from "../../dist/operations/companion.js";
 import { slotOf } from "../../dist/transport/slot.js";
 import * as spelled from "../generated/members.js";
 import * as k from "../generated/roles.js";
-import { CLIENTS, failsWith, open, range } from "./clients.js";
-import { Cluster, run, type Target } from "./servers.js";
+import { failsWith, open, range } from "./clients.js";
+import { cluster, everywhere, server } from "./everywhere.js";
+import { run } from "./servers.js";
 
 const HOUR = 3_600_000;
 const MAX = 2n ** 63n - 1n;
-
-let server: Server;
-let cluster: Cluster;
-let ids = 0;
-
-before(async () => {
-  [server, cluster] = await Promise.all([Server.start(), Cluster.start()]);
-});
-after(() => Promise.all([server.stop(), cluster.stop()]));
-
-function everywhere(name: string, check: (db: Db, id: string, target: Target) => Promise<void>) {
-  describe(name, () => {
-    for (const kind of CLIENTS) {
-      it(`${kind.name}, one server`, (t) => check(open(t, server, kind), `é${ids++}`, server));
-      it(`${kind.name}, a cluster`, (t) => check(open(t, cluster, kind), `é${ids++}`, cluster));
-    }
-  });
-}
 
 async function assertTtl(left: Promise<number | undefined>, ttl: number, slack = 20_000) {
   const found = (await left) ?? -1;
@@ -222,6 +204,17 @@ everywhere("a list keeps the order of calls that do not wait for each other", as
   assert.deepEqual(await queue.range(db, { gte: 1 }), [5, 6]);
   await queue.trimToLast(db, 0);
   assert.deepEqual([await queue.popFront(db), await queue.popFrontMany(db, 2)], [undefined, []]);
+});
+
+everywhere("a pop waits for an item, and holds up nobody", async (db, id) => {
+  const [queue, ranking, controller] = [k.queue({ id }), k.ranking({ id }), new AbortController()];
+  const pops = [queue.popFrontWithin(db, HOUR), ranking.popHighestWithin(db, HOUR)];
+  assert.equal(await queue.popBackWithin(db, 30), undefined);
+  await Promise.all([queue.pushBack(db, 1), ranking.add(db, 2, 0.5)]);
+  assert.deepEqual(await Promise.all(pops), [1, { member: 2, score: 0.5 }]);
+  const aborted = ranking.popLowestWithin(db, HOUR, controller);
+  controller.abort();
+  assert.equal(await aborted, undefined);
 });
 
 everywhere("a meter is exact, and counts an id once", async (db, id) => {
