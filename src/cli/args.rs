@@ -5,6 +5,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::Error;
+use crate::tools::audit::AUDITOR;
+use crate::tools::live::{Access, Certificates, Deployment};
+
 const EXIT_STATUS: &str = "\
 Exit status:
   0  success, perhaps with warnings
@@ -100,7 +104,7 @@ pub(super) enum Command {
 
     /// Compare a running Redis with the registry. It only reads
     #[command(
-        after_help = "Examples:\n  keyplan audit --url redis://127.0.0.1:6379\n  REDIS_URL=rediss://user:password@host keyplan audit --rate 5000"
+        after_help = format!("Examples:\n  keyplan audit --url redis://127.0.0.1:6379\n  REDIS_URL=rediss://user:password@host keyplan audit --rate 5000\n\nA user that may do all of it, and change no data:\n  ACL SETUSER auditor on >password {AUDITOR}")
     )]
     Audit(Audit),
 
@@ -120,6 +124,9 @@ pub(super) struct Init {
     /// Read at most this many keys a second
     #[arg(long, value_name = "KEYS", requires = "from")]
     pub rate: Option<NonZeroU32>,
+
+    #[command(flatten)]
+    pub connection: Connection,
 }
 
 #[derive(Args)]
@@ -192,7 +199,7 @@ pub(super) struct PrefixParams {
 
 #[derive(Args)]
 pub(super) struct Audit {
-    /// The server, or any node of a cluster
+    /// The server, any node of a cluster, or a Sentinel
     #[arg(long, env = "REDIS_URL", hide_env_values = true)]
     pub url: String,
 
@@ -206,4 +213,47 @@ pub(super) struct Audit {
 
     #[command(flatten)]
     pub prefix: PrefixParams,
+
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub(super) struct Connection {
+    /// For TLS: trust the authorities in this PEM file, and not the system's
+    #[arg(long, value_name = "FILE")]
+    cacert: Option<PathBuf>,
+
+    /// For TLS: the client's certificate, as PEM
+    #[arg(long, value_name = "FILE", requires = "key")]
+    cert: Option<PathBuf>,
+
+    /// For TLS: the private key of --cert, as PEM
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+
+    /// Which primary to read, if the URL names a Sentinel that watches several
+    #[arg(long, value_name = "NAME")]
+    primary: Option<String>,
+
+    /// The Sentinel's own password, if it is not the one in the URL
+    #[arg(
+        long,
+        value_name = "PASSWORD",
+        env = "KEYPLAN_SENTINEL_PASSWORD",
+        hide_env_values = true
+    )]
+    sentinel_password: Option<String>,
+}
+
+impl Connection {
+    pub fn open(&self, url: &str) -> Result<Deployment, Error> {
+        let certificates = Certificates {
+            authority: self.cacert.clone(),
+            identity: self.cert.clone().zip(self.key.clone()),
+        };
+        let (primary, sentinel_password) = (self.primary.clone(), self.sentinel_password.clone());
+        Deployment::connect(url, &Access { certificates, primary, sentinel_password })
+    }
 }

@@ -4,12 +4,13 @@ use std::fmt::Write;
 
 use super::acl::prefix_values;
 use super::args::Audit;
+use super::comment::Comment;
 use super::output::Outcome;
 use crate::markdown::{cell_code, prose};
 use crate::text::{count, visible, wrap};
 use crate::tools::audit::{self, Options, Summary, Usage};
-use crate::tools::live::{Deployment, Pace};
-use crate::{Error, Registry, Report};
+use crate::tools::live::Pace;
+use crate::{Error, Finding, Registry, Report};
 
 pub(super) fn run(registry: &Registry, arguments: &Audit) -> Result<Outcome, Error> {
     let pace = Pace { keys_per_second: arguments.rate };
@@ -19,7 +20,7 @@ pub(super) fn run(registry: &Registry, arguments: &Audit) -> Result<Outcome, Err
         prefix: prefix_values(registry, &arguments.prefix)?,
     };
     let (summary, report) =
-        audit::run(registry, &mut Deployment::connect(&arguments.url)?, &options)?;
+        audit::run(registry, &mut arguments.connection.open(&arguments.url)?, &options)?;
     let (text, markdown) = (as_text(&summary), as_markdown(&summary, &report));
     let status = format!("audited {}", count(summary.scanned as usize, "key"));
     Ok(Outcome::from(report).text(text).markdown(markdown).fields(&summary).status(status))
@@ -78,8 +79,12 @@ fn remarks(summary: &Summary) -> Vec<String> {
         .filter_map(|(name, noun)| Some(count(*summary.tracking.get(name)? as usize, noun)))
         .collect();
     let tracking = (!figures.is_empty()).then(|| format!("Tracking: {}.", figures.join(", ")));
+    let touched = summary.touched_keys.then(|| {
+        "Without `CLIENT NO-TOUCH`, the keys that were read count as recently used.".to_owned()
+    });
     tracking
         .into_iter()
+        .chain(touched)
         .chain(summary.unchecked.iter().map(|what| format!("Not fully checked: {what}.")))
         .collect()
 }
@@ -109,32 +114,34 @@ fn as_text(summary: &Summary) -> String {
 }
 
 fn as_markdown(summary: &Summary, report: &Report) -> String {
-    let (mark, verdict) = if report.findings.is_empty() {
-        ("✅", "no drift".into())
-    } else {
-        ("❌", count(report.findings.len(), "finding"))
+    let (mark, verdict) = match report.findings.len() {
+        0 => ("✅", "no drift".into()),
+        findings => (if report.has_errors() { "❌" } else { "⚠️" }, count(findings, "finding")),
     };
-    let mut text = format!(
-        "## {mark} Redis audit: {verdict} in {}\n\n",
-        count(summary.scanned as usize, "key")
-    );
-    for finding in &report.findings {
+    let text =
+        format!("## {mark} Redis audit: {verdict} in {}\n", count(summary.scanned as usize, "key"));
+    let mut comment = Comment { text, command: "keyplan audit --format json" };
+    let mut findings: Vec<_> = report.findings.iter().collect();
+    findings.sort_by_key(|finding| finding.level);
+    let item = |finding: &Finding| {
         let notes: String =
             finding.notes.iter().map(|note| format!(" ({})", prose(note))).collect();
-        let _ = writeln!(text, "- **{}**: {}{notes}", finding.rule, prose(&finding.message));
-    }
+        format!("- **{}**: {}{notes}\n", finding.rule, prose(&finding.message))
+    };
+    comment.section("\n", findings.into_iter().map(item), "");
     for Table { names, rows } in tables(summary) {
         let rule: Vec<_> =
             (0..rows[0].len()).map(|column| if column < names { "---" } else { "--:" }).collect();
-        let _ = writeln!(text, "\n| {} |\n|{}|", rows[0].join(" | "), rule.join("|"));
-        for row in &rows[1..] {
+        let line = |row: &Vec<String>| {
             let cells = row
                 .iter()
                 .enumerate()
                 .map(|(column, cell)| if column < names { cell_code(cell) } else { cell.clone() });
-            let _ = writeln!(text, "| {} |", cells.collect::<Vec<_>>().join(" | "));
-        }
+            format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
+        };
+        let heading = format!("\n| {} |\n|{}|\n", rows[0].join(" | "), rule.join("|"));
+        comment.section(&heading, rows[1..].iter().map(line), "");
     }
-    text.extend(remarks(summary).iter().map(|remark| format!("\n{}\n", prose(remark))));
-    text
+    comment.section("", remarks(summary).iter().map(|remark| format!("\n{}\n", prose(remark))), "");
+    comment.text
 }

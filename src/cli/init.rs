@@ -8,7 +8,7 @@ use super::output::Outcome;
 use crate::Error;
 use crate::text::count;
 use crate::tools::draft;
-use crate::tools::live::{Deployment, Pace};
+use crate::tools::live::Pace;
 
 const STARTER: &str = include_str!("../../templates/starter.yaml");
 const SCHEMA: &str = include_str!("../../schema/registry.schema.json");
@@ -23,7 +23,7 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
     let draft = options
         .from
         .as_ref()
-        .map(|url| draft::run(&mut Deployment::connect(url)?, pace))
+        .map(|url| draft::run(&mut options.connection.open(url)?, pace))
         .transpose()?;
     let yaml = with_outputs(draft.as_ref().map_or(STARTER, |draft| &draft.yaml), path);
     let mut files = vec![(path, yaml.as_str())];

@@ -79,6 +79,17 @@ struct Node {
     ends: Vec<usize>,
     /// How many patterns pass through.
     patterns: usize,
+    /// The fewest and the most colons that can still follow.
+    colons: (u32, u32),
+    /// Whether the parameter that leads here can hold a colon.
+    holds_colons: bool,
+}
+
+impl Node {
+    /// The same as `colons`, from inside the parameter that leads here.
+    fn colons_within(&self) -> (u32, u32) {
+        (self.colons.0, if self.holds_colons { u32::MAX } else { self.colons.1 })
+    }
 }
 
 pub(super) struct Machine {
@@ -135,6 +146,13 @@ impl Machine {
                             }
                             nodes.push(Node {
                                 entered_by: Some((automaton, len)),
+                                holds_colons: match rule {
+                                    Rule::Text(text) => text.charset.allows(b":"),
+                                    Rule::OneOf(values) => {
+                                        values.iter().any(|value| value.contains(':'))
+                                    }
+                                    Rule::Int(_) | Rule::Uuid | Rule::Date => false,
+                                },
                                 ..Node::default()
                             });
                         }
@@ -145,7 +163,31 @@ impl Machine {
             }
             nodes[at].ends.push(index);
         }
+        Self::count_colons(&mut nodes);
         Some(Self { nodes })
+    }
+
+    /// A node comes after the one that leads to it, so going backwards sees each one's followers first.
+    fn count_colons(nodes: &mut [Node]) {
+        for at in (0..nodes.len()).rev() {
+            let node = &nodes[at];
+            let literals = node.literals.iter().map(|&(byte, next)| {
+                let ((fewest, most), colon) =
+                    (nodes[next as usize].colons, u32::from(byte == b':'));
+                (fewest + colon, most.saturating_add(colon))
+            });
+            let params = node.params.iter().map(|&next| nodes[next as usize].colons_within());
+            let all = literals.chain(params).chain((!node.ends.is_empty()).then_some((0, 0)));
+            nodes[at].colons = all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+        }
+    }
+
+    /// The fewest and the most colons that the rest of a key can have from `at` on.
+    pub fn colons(&self, at: At) -> (u32, u32) {
+        match at {
+            At::Node(node) => self.nodes[node as usize].colons,
+            At::Param { node, .. } => self.nodes[node as usize].colons_within(),
+        }
     }
 
     /// Whether only one pattern can be reached from `at`.

@@ -47,7 +47,10 @@ pub(crate) fn meetings(
         for (x, y) in a.iter().flat_map(|x| b.iter().filter_map(|y| x.meet(y))).map(|edge| edge.to)
         {
             let one_pattern = is_mirrored && x.node() == y.node() && first.is_private(x);
-            if !one_pattern && seen.insert(sorted_if(is_mirrored, x, y)) {
+            // Most parameters hold no colon, so counting colons ends most walks early.
+            let (own, other) = (first.colons(x), second.colons(y));
+            let may_meet = own.0 <= other.1 && other.0 <= own.1;
+            if may_meet && !one_pattern && seen.insert(sorted_if(is_mirrored, x, y)) {
                 stack.push((x, y));
             }
         }

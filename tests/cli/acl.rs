@@ -190,3 +190,42 @@ fn a_rule_that_admits_more_is_a_warning_and_an_unknown_service_an_error() {
         .exits(2)
         .says("the services are `api`, `admin`, `ledger_writer`, `catalog`");
 }
+
+#[test]
+fn a_server_starts_again_after_it_has_saved_rules_with_quotes() {
+    let registry = "version: 1\nname: t\nservices: { s: { writes: [a, b, c], reads: [c] } }\nentries:\n  \
+        a: { role: cache, key: \"o'clock:{id}\", value: u8, ttl: 1h, source: A table }\n  \
+        b: { role: kv, key: '5\" disk #{id}', value: u8, ttl: 1h }\n  \
+        c: { role: pubsub, channel: \"(it's):{id}\", value: u8, source: none }";
+    let mut server = Redis::start();
+    let mut redis = Client::open(grant(&server, &Project::with(registry), "s")).unwrap();
+    server.run("CONFIG REWRITE");
+    server.kill();
+    server.resume();
+    for [name, key] in [["SET", "o'clock:1"], ["SET", "5\" disk #1"], ["PUBLISH", "(it's):1"]] {
+        redis::cmd(name).arg(key).arg(1).exec(&mut redis).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_subscriber_may_fix_a_part_of_its_selection() -> Result<(), Box<dyn std::error::Error>> {
+    let (server, job) = (Redis::start(), Job { n: 1, note: None });
+    let mut rooms = Subscriber::<Room>::connect(only(&server, "reads: [room]")).await?;
+    rooms.subscribe_all(Room::channels().with("a")).await?;
+    for name in ["b", "a"] {
+        Room::new(name)?.publish(&job).run_blocking(&mut server.connection())?;
+    }
+    loop {
+        if let Event::Message { channel, .. } = rooms.recv().await {
+            assert_eq!(channel, Room::new("a")?);
+            return Ok(());
+        }
+    }
+}
+
+#[test]
+fn a_rule_without_its_space_or_quote_can_admit_more() {
+    let registry = "version: 1\nname: t\nservices: { s: { reads: [a] } }\nentries:\n  \
+        a: { role: kv, key: \"it's\", value: u8, ttl: 1h }\n  b: { role: kv, key: it-s, value: u8, ttl: 1h }";
+    Project::with(registry).run("acl s").exits(0).says("also lets `s` read `b`");
+}

@@ -2,6 +2,7 @@
 
 mod acl;
 mod audit;
+mod audit_access;
 mod catalogue;
 mod compiles;
 mod diagnostics;

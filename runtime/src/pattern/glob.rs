@@ -14,8 +14,8 @@ pub fn glob(pieces: &[Piece<'_>]) -> String {
         for c in text.chars() {
             is_open = false;
             match c {
-                // An ACL rule cannot hold these.
-                ' ' | '\0' | '\t'..='\r' => glob.push('?'),
+                // An ACL rule cannot hold these. A quote in one makes a saved configuration unreadable.
+                ' ' | '\0' | '\t'..='\r' | '\'' | '"' => glob.push('?'),
                 '*' | '?' | '[' | ']' | '\\' => glob.extend(['\\', c]),
                 c => glob.push(c),
             }

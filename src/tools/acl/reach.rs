@@ -1,5 +1,6 @@
 //! Finds what a service's rules admit beyond its own entries.
 
+use keyplan_runtime::codec;
 use keyplan_runtime::key::{Piece, glob};
 
 use super::Acl;
@@ -16,9 +17,7 @@ impl Acl<'_> {
         let (reads, writes) = registry.uses(service);
         let granted: Vec<_> = reads.union(&writes).copied().collect();
         let exact: Vec<_> = registry.entries.iter().map(|entry| self.pieces(entry)).collect();
-        let widen = |&piece| if matches!(piece, Piece::Param(..)) { ANYTHING } else { piece };
-        let wide: Vec<Vec<_>> =
-            granted.iter().map(|id| exact[id.0].iter().map(widen).collect()).collect();
+        let wide: Vec<_> = granted.iter().map(|id| admitted(&exact[id.0])).collect();
         let found = proof::meetings(&wide, Some(&exact), |rule, other| {
             let (id, other) = (granted[rule], EntryId(other));
             let is_granted =
@@ -37,15 +36,15 @@ impl Acl<'_> {
             };
             let others =
                 found.pairs.range((rule, 0)..(rule + 1, 0)).map(|&(_, other)| EntryId(other));
-            let admitted: Vec<_> =
+            let others: Vec<_> =
                 others.filter(admits).map(|other| registry[other].name()).collect();
-            if !admitted.is_empty() {
+            if !others.is_empty() {
                 let verb = if writes { "write" } else { "read" };
                 let message = format!(
                     "the rule {} also lets {} {verb} {}",
                     quoted(&glob(&exact[id.0])),
                     quoted(service.name()),
-                    list(admitted, "and")
+                    list(others, "and")
                 );
                 report
                     .push(Finding::new(Level::Warning, "acl-too-wide", message))
@@ -56,4 +55,19 @@ impl Acl<'_> {
         }
         report
     }
+}
+
+/// All that the glob of `pattern` matches.
+fn admitted<'a>(pattern: &[Piece<'a>]) -> Vec<Piece<'a>> {
+    let is_wild = |c: char| c.is_ascii() && glob(&[Piece::Literal(c.encode_utf8(&mut [0]))]) == "?";
+    let any_character = Piece::Param("", codec::STRING.min_len(1).max_len(1).rule());
+    let widen = |piece: &Piece<'a>| match *piece {
+        Piece::Literal(text) => text
+            .split(is_wild)
+            .flat_map(|part| [any_character, Piece::Literal(part)])
+            .skip(1)
+            .collect(),
+        _ => vec![ANYTHING],
+    };
+    pattern.iter().flat_map(widen).collect()
 }

@@ -24,6 +24,9 @@ use undeclared::undeclared_findings;
 /// How many different faults of one rule are kept for each entry, and how many undeclared patterns.
 const MAX_KINDS: usize = 10;
 
+/// The ACL rules that an audit needs.
+pub(crate) const AUDITOR: &str = "%R~* +@read +@connection -@dangerous +info +cluster|slots +pubsub|channels +pubsub|shardchannels";
+
 pub(crate) struct Options {
     pub pace: Pace,
     pub show_keys: bool,
@@ -41,6 +44,8 @@ pub(crate) struct Summary {
     pub tracking: BTreeMap<&'static str, u64>,
     /// What was sampled, or could not be read.
     pub unchecked: Vec<String>,
+    /// Whether the reads made keys look recently used.
+    pub touched_keys: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -326,7 +331,7 @@ impl Auditor<'_> {
             );
             summary.unchecked.push(message.clone());
             let help = if code == "NOPERM" {
-                "give this user `+@read` on those keys"
+                "`keyplan audit --help` gives a user that suffices"
             } else {
                 "run it again later"
             };

@@ -68,6 +68,14 @@ pub(super) fn run(
     policies
         .into_iter()
         .for_each(|(policy, has_limit)| check_policy(registry, &policy, has_limit, report));
+    if deployment.touch_refusal.as_deref() == Some("NOPERM") {
+        let message = "the server refuses `CLIENT NO-TOUCH`, so the keys that were read now look recently used";
+        report
+            .push(Finding::new(Level::Warning, "keys-touched", message))
+            .help("`keyplan audit --help` gives a user that suffices")
+            .count = Some(summary.scanned);
+    }
+    summary.touched_keys = deployment.touch_refusal.is_some();
     summary.unchecked.extend(unchecked.into_iter().map(str::to_owned));
     Ok(())
 }

@@ -4,11 +4,14 @@
 //! keeps constant memory. No value and no password is ever printed.
 
 mod contents;
+mod deployment;
 pub(super) mod families;
 mod node;
 pub(super) mod scanner;
 pub(super) mod seen;
 pub(super) mod shape;
+mod socket;
 
-pub(crate) use node::Deployment;
+pub(crate) use deployment::{Access, Deployment};
 pub(crate) use scanner::Pace;
+pub(crate) use socket::Certificates;

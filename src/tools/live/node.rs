@@ -1,108 +1,31 @@
-//! Blocking connections to each primary.
+//! A blocking connection to one server.
 
-use std::time::Duration;
+use std::io::Write;
 
-use redis::{
-    Client, Cmd, Connection, ConnectionAddr, ConnectionInfo, ConnectionLike, FromRedisValue,
-    IntoConnectionInfo, ProtocolVersion, RedisError, Value,
-};
+use redis::{Cmd, FromRedisValue, Parser, RedisError, Value};
 
+use super::socket::Socket;
 use crate::Error;
 
-const TIMEOUT: Duration = Duration::from_secs(30);
-
-/// One server, or each primary of a cluster.
-pub(crate) struct Deployment {
-    pub(crate) nodes: Vec<Node>,
-}
-
 pub(crate) struct Node {
-    address: ConnectionAddr,
-    connection: Connection,
+    address: String,
+    socket: Box<dyn Socket>,
+    parser: Parser,
     queued: Vec<u8>,
     count: usize,
     command: Cmd,
 }
 
-impl Deployment {
-    pub fn connect(url: &str) -> Result<Self, Error> {
-        // The parser's own message could repeat the password.
-        let info = url.trim().into_connection_info().map_err(|_| {
-            Error::failed(
-                "this is not a Redis URL",
-                "write redis://[user:password@]host[:port][/database], or rediss:// for TLS",
-            )
-        })?;
-        // The other provider needs a long C build. This one lacks only post-quantum key exchange.
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let info = info
-            .clone()
-            .set_redis_settings(info.redis_settings().clone().set_protocol(ProtocolVersion::RESP2));
-        let mut first = Node::connect(info.clone())?;
-        let is_cluster = first
-            .ask::<Vec<Value>>(&["HELLO"])?
-            .is_some_and(|hello| field::<String>(&hello, "mode").as_deref() == Some("cluster"));
-        if !is_cluster {
-            return Ok(Self { nodes: vec![first] });
-        }
-        let ranges = first.ask::<Vec<Vec<Value>>>(&["CLUSTER", "SLOTS"])?;
-        let ranges = ranges.ok_or_else(|| {
-            Error::failed(
-                "this is a cluster, and its other nodes cannot be found",
-                "allow this user `+cluster|slots`",
-            )
-        })?;
-        let primary = |range: &Vec<Value>| match range.get(2)? {
-            Value::Array(node) => Some((
-                convert::<Option<String>>(node.first()?)?.unwrap_or_default(),
-                convert::<u16>(node.get(1)?)?,
-            )),
-            _ => None,
-        };
-        let primaries: std::collections::BTreeSet<_> = ranges.iter().filter_map(primary).collect();
-        let connect = |(new_host, new_port): (String, u16)| {
-            let mut address = info.addr().clone();
-            if let ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } =
-                &mut address
-            {
-                // A node that gives no host is on the one that was asked.
-                (*host, *port) =
-                    (if new_host.is_empty() { host.clone() } else { new_host }, new_port);
-            }
-            Node::connect(info.clone().set_addr(address))
-        };
-        match primaries.into_iter().map(connect).collect::<Result<Vec<_>, _>>()? {
-            nodes if nodes.is_empty() => Err(Error::failed(
-                "no node of this cluster serves a slot",
-                "wait until the cluster is up",
-            )),
-            nodes => Ok(Self { nodes }),
-        }
-    }
-}
-
 impl Node {
-    fn connect(info: ConnectionInfo) -> Result<Self, Error> {
-        let address = info.addr().clone();
-        let open = || {
-            let mut connection = Client::open(info)?.get_connection_with_timeout(TIMEOUT / 3)?;
-            connection.set_read_timeout(Some(TIMEOUT))?;
-            connection.set_write_timeout(Some(TIMEOUT))?;
-            match redis::cmd("PING").exec(&mut connection) {
-                Err(error) if error.code() != Some("NOPERM") => Err(error),
-                _ => Ok(connection),
-            }
-        };
-        let connection = open().map_err(|error| {
-            let help = "check the URL, the user and the password; for a private certificate authority, set SSL_CERT_FILE";
-            Error::failed(format!("cannot connect to {address}: {}", describe(&error)), help)
-        })?;
-        let mut node =
-            Self { address, connection, queued: Vec::new(), count: 0, command: Cmd::new() };
-        // Where the server has this, reading a key does not make it look recently used.
-        node.ask::<Value>(&["CLIENT", "NO-TOUCH", "ON"])?;
-        Ok(node)
+    pub(super) fn new(address: String, socket: Box<dyn Socket>) -> Self {
+        Self {
+            address,
+            socket,
+            parser: Parser::new(),
+            queued: Vec::new(),
+            count: 0,
+            command: Cmd::new(),
+        }
     }
 
     /// Adds a command to the next exchange.
@@ -115,18 +38,33 @@ impl Node {
 
     /// Sends what is queued. A refusal of one command is a [`Value::ServerError`] among the replies.
     pub fn exchange(&mut self) -> Result<std::vec::IntoIter<Value>, Error> {
-        let replies = match std::mem::take(&mut self.count) {
-            0 => Ok(Vec::new()),
-            count => self.connection.req_packed_commands(&self.queued, 0, count),
-        };
+        self.replies().map(Vec::into_iter).map_err(|why| self.lost(&why))
+    }
+
+    fn replies(&mut self) -> Result<Vec<Value>, String> {
+        let sent = self.socket.write_all(&self.queued).and_then(|()| self.socket.flush());
         self.queued.clear();
-        replies.map(Vec::into_iter).map_err(|error| self.lost(&describe(&error)))
+        sent.map_err(|error| error.to_string())?;
+        let replies =
+            (0..std::mem::take(&mut self.count)).map(|_| self.parser.parse_value(&mut self.socket));
+        replies.collect::<Result<_, _>>().map_err(|error| describe(&error))
+    }
+
+    /// Runs one command, and gives its reply or why there was none.
+    pub(super) fn send(&mut self, words: &[&str]) -> Result<Value, String> {
+        self.queue(&words.iter().map(|word| word.as_bytes()).collect::<Vec<_>>());
+        Ok(self.replies()?.pop().unwrap_or_default())
     }
 
     /// Runs one command. `None` if the server refuses it.
     pub fn ask<T: FromRedisValue>(&mut self, words: &[&str]) -> Result<Option<T>, Error> {
-        self.queue(&words.iter().map(|word| word.as_bytes()).collect::<Vec<_>>());
-        Ok(self.exchange()?.next().as_ref().and_then(convert))
+        Ok(convert(&self.send(words).map_err(|why| self.lost(&why))?))
+    }
+
+    /// Runs one command, and gives the code if the server refuses it.
+    pub(super) fn refusal(&mut self, words: &[&str]) -> Result<Option<String>, Error> {
+        let reply = self.send(words).map_err(|why| self.lost(&why))?;
+        Ok(if let Value::ServerError(error) = reply { Some(error.code().to_owned()) } else { None })
     }
 
     pub fn lost(&self, why: &str) -> Error {

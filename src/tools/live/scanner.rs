@@ -7,7 +7,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use redis::Value;
 
 use super::contents;
-use super::node::{Deployment, Node, convert};
+use super::deployment::Deployment;
+use super::node::{Node, convert};
 use super::seen::{Contents, Interest, Seen};
 use crate::Error;
 use crate::model::Structure;
