@@ -15,5 +15,26 @@ fn main() -> Result<(), keyplan::Error> {
             .quiet()
             .run()?;
     }
+    for name in [
+        "plain",
+        "optional",
+        "renamed",
+        "defaulted",
+        "required",
+        "wide",
+        "quoted",
+        "keeping",
+        "strict",
+        "brief",
+        "unmoved",
+        "moving",
+        "moved",
+    ] {
+        keyplan::Build::new(format!("registries/releases/{name}.yaml"))
+            .scan(keyplan::Scan::Off)
+            .file_name(format!("{name}.rs"))
+            .quiet()
+            .run()?;
+    }
     Ok(())
 }

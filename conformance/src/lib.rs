@@ -12,6 +12,11 @@ macro_rules! generated {
 }
 generated!(awkward cases members shapes prefixed roles scripts asynq celery labrinth mastodon revolt sidekiq svix);
 
+/// Versions of one registry, which the tests of `diff` run side by side.
+pub mod releases {
+    generated!(plain optional renamed defaulted required wide quoted keeping strict brief unmoved moving moved);
+}
+
 /// The Rust in the manual, compiled and run as doctests.
 #[cfg(doctest)]
 mod manual {

@@ -11,17 +11,7 @@ pub(super) fn run(
     name: &str,
     params: &PrefixParams,
 ) -> Result<Outcome, Error> {
-    let service =
-        registry.services.iter().find(|service| service.name() == name).ok_or_else(|| {
-            let known: Vec<_> =
-                registry.services.iter().map(|service| quoted(service.name())).collect();
-            let help = if known.is_empty() {
-                "declare it under `services`".into()
-            } else {
-                format!("the services are {}", known.join(", "))
-            };
-            Error::failed(format!("there is no service {}", quoted(name)), help)
-        })?;
+    let service = registry.service(name)?;
     let mut faults = Report::default();
     acl::check_name(service, &mut faults);
     if faults.has_errors() {
@@ -58,7 +48,7 @@ pub(super) fn prefix_values(
             let known = if declared.is_empty() {
                 "none".into()
             } else {
-                list(declared.iter().map(|param| &param.name), "and")
+                list(registry.prefix.arguments().map(|param| &param.name), "and")
             };
             Error::failed(
                 format!("the registry's prefix has no parameter {}", quoted(name)),
@@ -71,7 +61,8 @@ pub(super) fn prefix_values(
                 format!("it must be {}", declared[index].rule),
             ));
         }
-        values[index] = Some(value.to_owned());
+        let places = declared.iter().zip(&mut values).filter(|(param, _)| param.name == name);
+        places.for_each(|(_, place)| *place = Some(value.to_owned()));
     }
     Ok(values)
 }

@@ -188,7 +188,7 @@ fn a_rule_that_admits_more_is_a_warning_and_an_unknown_service_an_error() {
     project
         .run("acl shop")
         .exits(2)
-        .says("the services are `api`, `admin`, `ledger_writer`, `catalog`");
+        .says("the services are `api`, `admin`, `ledger_writer` and `catalog`");
 }
 
 #[test]
@@ -228,4 +228,10 @@ fn a_rule_without_its_space_or_quote_can_admit_more() {
     let registry = "version: 1\nname: t\nservices: { s: { reads: [a] } }\nentries:\n  \
         a: { role: kv, key: \"it's\", value: u8, ttl: 1h }\n  b: { role: kv, key: it-s, value: u8, ttl: 1h }";
     Project::with(registry).run("acl s").exits(0).says("also lets `s` read `b`");
+}
+
+#[test]
+fn a_value_fills_each_place_of_a_repeated_prefix_parameter() {
+    let project = Project::with(&format!("{FLUX}\nprefix: '{{env}}:x:{{env}}:'"));
+    project.run("acl admin --param env=prod").exits(0).says(" ~prod:x:prod:config:* ");
 }

@@ -16,8 +16,11 @@ pub(super) struct Overlap {
     pub key: Option<String>,
 }
 
-/// An entry's pattern without the names of its parameters.
+/// An entry's pattern without the names of its parameters, unless one of them repeats.
 fn keys_of(entry: &Entry) -> Vec<Piece<'_>> {
+    if entry.pattern.arguments().count() < entry.pattern.params.len() {
+        return entry.pattern.pieces();
+    }
     let unname =
         |piece| if let Piece::Param(_, rule) = piece { Piece::Param("", rule) } else { piece };
     entry.pattern.pieces().into_iter().map(unname).collect()

@@ -104,3 +104,11 @@ fn accepting_a_loss_does_not_lift_its_deploy_order() {
         (&json!("readers-first"), &json!("e"))
     );
 }
+
+#[test]
+fn the_example_in_the_manual_is_what_it_prints() {
+    let blocks: Vec<_> = include_str!("../../../docs/diff.md").split("```").collect();
+    let block = |index: usize| blocks[2 * index + 1].split_once('\n').unwrap().1;
+    assert_eq!(diff(block(1), block(2), "").exits(1).stdout, block(3));
+    diff(block(1), &[block(2), block(4)].concat(), "").exits(0).says("verdict: readers-first");
+}

@@ -10,6 +10,14 @@ fn patterns_and_parameters() {
         &[
             ("'a:{x}'", "'b:{x}'", "key breaking"),
             ("'a:{x}'", "'a:{y}'", ""),
+            ("'a:{x}:{y}'", "'a:{x}:{x}'", "key breaking"),
+            ("'a:{x}:{x}'", "'a:{y}:{y}'", ""),
+            ("'a:{x}:{x}'", "'a:{x}:{x}', params: { x: u8 }", "{x} breaking"),
+            (
+                "'a:{x}', params: { x: { type: string, min_len: 0 } }",
+                "'a:{x}', params: { x: string }",
+                "{x} breaking",
+            ),
             ("'a:{x}:{y}'", "'a:{y}:{z}'", "key breaking"),
             ("'a:{x}'", "'a:{x}', params: { x: u64 }", "{x} breaking"),
             ("'a:{x}', params: { x: u64 }", "'a:{x}'", "{x} safe"),

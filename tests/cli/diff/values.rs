@@ -191,6 +191,7 @@ fn a_stored_field_that_goes_is_lost_wherever_it_stood() {
             (KV_HASH, "locale lossy"),
             (STREAM, "locale lossy"),
             (CACHE, "locale safe"),
+            ("role: cache, ttl: 1h, structure: hash", "locale readers-first"),
             (CHANNEL, "locale safe"),
         ],
     );
@@ -275,6 +276,15 @@ fn no_wait_helps_where_a_write_keeps_old_data_alive() {
         "entries: { e: { role: kv, key: e, ttl: 1h, @ } }",
         &[("value: u16", "value: u8, ttl_from: access", "breaking, ttl safe")],
     );
+}
+
+#[test]
+fn a_script_that_writes_a_key_may_keep_its_old_value_alive() {
+    let script = "scripts: { s: { lua: 'return 1', keys: { k: e }, @ } }";
+    for (writes, verdict) in [("writes: [k]", "breaking"), ("", "writers-first")] {
+        let template = format!("{}\n{}", script.replace('@', writes), holding(KV, "T: @"));
+        assert_cases(&template, &[("u16", "u8", verdict)]);
+    }
 }
 
 #[test]

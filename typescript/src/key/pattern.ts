@@ -108,7 +108,7 @@ function spell(name: string, part: Part, value: unknown): string {
   }
 }
 
-/** An ACL rule cannot hold white space, so `?` stands for it. */
+/** An ACL rule cannot hold white space or quotes, so `?` stands for them. */
 function escapeGlob(text: string): string {
-  return text.replace(/[*?[\]\\]/g, "\\$&").replace(/[ \0\t-\r]/g, "?");
+  return text.replace(/[*?[\]\\]/g, "\\$&").replace(/[ \0\t-\r'"]/g, "?");
 }

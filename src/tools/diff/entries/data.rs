@@ -4,10 +4,11 @@
 use std::collections::BTreeSet;
 
 use keyplan_runtime::catalogue::{self, Access, Facts, Operation};
-use keyplan_runtime::{Role, Ttl};
+use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::Pair;
-use crate::text::{duration, list};
+use crate::model::Script;
+use crate::text::{duration, list, quoted};
 use crate::tools::diff::change::First;
 use crate::tools::diff::values::{Difference, Effect};
 use crate::tools::diff::{Change, Side, Verdict};
@@ -41,6 +42,12 @@ impl Pair<'_> {
                 }
                 _ => None,
             };
+            if further.is_none()
+                && matches!(difference.effect, Effect::FieldRemoved)
+                && self.is_cache()
+            {
+                change.advice += "; do not use its name again until the old values have expired";
+            }
             if let Some((verdict, advice)) = further {
                 change.advice = if change.first.is_some() {
                     format!("{advice}; {}", change.advice)
@@ -99,6 +106,12 @@ impl Pair<'_> {
                     ),
                 )
             }
+            (true, true, Effect::FieldRemoved) if self.is_cache() && difference.is_redis_field => (
+                First::Readers,
+                format!(
+                    "new code that sets the value would leave this field stale; stop reading it in {readers} first"
+                ),
+            ),
             (true, true, _) => {
                 return Change::new(
                     Verdict::Safe,
@@ -175,8 +188,23 @@ impl Pair<'_> {
                 facts.kind == catalogue::Kind::Record && operation.name == "set"
             })
         });
-        renewal.map(|operation| {
+        let script = || {
+            [Side::Old, Side::New].into_iter().find_map(|side| {
+                let renews = |script: &&Script| {
+                    script.writes().contains(&self.ids[side])
+                        && self.facts(side).ttl_from != TtlFrom::Create
+                };
+                self.registries[side].scripts.iter().find(renews)
+            })
+        };
+        let renewal = renewal.map(|operation| {
             format!("`{}` restarts the TTL and leaves old data in place", operation.name)
+        });
+        renewal.or_else(|| {
+            Some(format!(
+                "the script {} restarts the TTL and may leave old data in place",
+                quoted(script()?.name())
+            ))
         })
     }
 }

@@ -3,7 +3,7 @@
 use keyplan_runtime::Role;
 
 use super::Pair;
-use crate::model::example;
+use crate::model::{Param, example};
 use crate::proof::{self, Outcome};
 use crate::text::quoted;
 use crate::tools::diff::change::First;
@@ -30,6 +30,22 @@ impl Pair<'_> {
             return vec![Change { span: Some(new.pattern_span.clone()), ..change }];
         }
         let mut changes = Vec::new();
+        // For each place, the first one that holds the same parameter.
+        let firsts = self.entries.map(|entry| {
+            let params = &entry.pattern.params;
+            let first =
+                |param: &Param| params.iter().take_while(|other| other.name != param.name).count();
+            params.iter().map(first).collect::<Vec<_>>()
+        });
+        if firsts.new.iter().zip(&firsts.old).any(|(&now, &was)| firsts.old[now] != was) {
+            let advice = "new code could not reach what has different values in those places";
+            changes.push(Change::new(
+                Verdict::Breaking,
+                new.noun(),
+                "a parameter now repeats",
+                advice,
+            ));
+        }
         let mut params = old.pattern.params.iter().zip(&new.pattern.params);
         if params.any(|(was, now)| was.name != now.name && new.pattern.param(&was.name).is_some()) {
             let advice = "each part of an existing key would get another meaning; if only the names were wrong, rename them in two releases";
@@ -43,6 +59,9 @@ impl Pair<'_> {
         for (index, (before, after)) in
             old.pattern.params.iter().zip(&new.pattern.params).enumerate()
         {
+            if firsts.old[index] < index && firsts.new[index] < index {
+                continue;
+            }
             let rules = Both { old: before.rule, new: after.rule };
             let only = |side: Side| {
                 rules
@@ -66,7 +85,11 @@ impl Pair<'_> {
                     .witness()
                     .zip(example::key(self.registries.old, self.ids.old))
                     .and_then(|(witness, mut values)| {
-                        values[index] = witness.key;
+                        let places = values
+                            .iter_mut()
+                            .zip(&firsts.old)
+                            .filter(|(_, first)| **first == index);
+                        places.for_each(|(value, _)| value.clone_from(&witness.key));
                         self.lost_key(old.pattern.fill(values))
                     });
                 changes.push(change);

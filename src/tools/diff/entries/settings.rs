@@ -66,6 +66,10 @@ impl Pair<'_> {
     fn ttl_change(&self) -> Option<Change> {
         let Both { old, new } = self.entries;
         let judged = match () {
+            () if self.is_cache() && may_expire_sooner(self.entries) => (
+                Verdict::Safe,
+                "each key keeps its old TTL until it is next written, so use that TTL if a later change needs a wait",
+            ),
             () if self.is_cache() => {
                 (Verdict::Safe, "each key keeps its old TTL until it is next written")
             }

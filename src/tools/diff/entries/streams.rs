@@ -40,12 +40,17 @@ fn retention_change(streams: Both<&Stream>) -> Option<Change> {
         }
         true => (Verdict::Safe, "it keeps at least as much"),
     };
-    setting(
-        "retain",
-        "what it keeps",
-        streams.map(|stream| quoted(&stream.describe_retention())),
-        judged,
-    )
+    setting("retain", "`retain`", streams.map(|stream| quoted(&retention(stream))), judged)
+}
+
+/// As a registry spells it.
+fn retention(stream: &Stream) -> String {
+    let lossy = if stream.lossy { ", lossy: true" } else { "" };
+    match stream.retain {
+        Retain::All => "all".into(),
+        Retain::Len(len) => format!("len: {len}{lossy}"),
+        Retain::Age(age) => format!("age: {}{lossy}", duration(age)),
+    }
 }
 
 fn find<'a>(stream: &'a Stream, group: &Group) -> Option<&'a Group> {
