@@ -59,16 +59,16 @@ fn each_celery_key_has_one_owner_and_no_drift() {
     load_celery(&mut cluster.connection());
     let project = Project::with(include_str!("../registries/celery.yaml"));
     for url in [server.url(), cluster.nodes[1].url()] {
-        let report = audit(&project, &url).exits(0).json();
+        let run = audit(&project, &url).exits(0);
+        // Python puts spaces in the JSON of a sorted set's members, which is only a warning.
+        assert_eq!(run.rules(), ["foreign-spelling"]);
+        let report = run.json();
         let owned = report["entries"]
             .as_array()
             .unwrap()
             .iter()
             .map(|entry| entry["keys"].as_u64().unwrap());
-        assert_eq!(
-            (owned.sum(), &report["scanned"], &report["findings"]),
-            (25_u64, &json!(25), &json!([]))
-        );
+        assert_eq!((owned.sum(), &report["scanned"]), (25_u64, &json!(25)));
     }
 }
 
