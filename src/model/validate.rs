@@ -1,7 +1,8 @@
 //! Checks stored values against the registry, with the pieces that generated parsers are made of.
 
 use keyplan_runtime::codec::{
-    self, Choice, Decode, FlatDecode, FlatSource, Form, Name, Pair, Reader, Source, Turn, Walk,
+    self, Choice, Decode, FlatDecode, FlatSource, Form, Name, Pair, Pass, Reader, RecordReader,
+    Source,
 };
 use keyplan_runtime::{Invalid, Role};
 
@@ -90,7 +91,7 @@ impl Validator<'_> {
             Some(Definition::Union(Union { tag: None, values, variants, .. })) => {
                 codec::read_tagged(json, values, |fields, variant| {
                     let record = &variants[variant].record;
-                    self.read_record(fields, Walk::record(record.rejects_unknown()), record)
+                    self.read_record(fields, RecordReader::record(record.rejects_unknown()), record)
                 })
             }
             _ => self.read_fields(&mut json.object()?),
@@ -100,12 +101,13 @@ impl Validator<'_> {
     fn read_fields(&self, source: &mut impl Source) -> Result<(), Invalid> {
         match self.types.definition(self.ty) {
             Some(Definition::Record(record)) => {
-                self.read_record(source, Walk::record(record.rejects_unknown()), record)
+                self.read_record(source, RecordReader::record(record.rejects_unknown()), record)
             }
             Some(Definition::Union(Union { tag: Some(tag), values, variants, .. })) => {
                 let rejects = variants[0].record.rejects_unknown();
-                let (walk, variant) = Walk::union(source, Name::new(tag), values, rejects)?;
-                self.read_record(source, walk, &variants[variant].record)
+                let (reader, variant) =
+                    RecordReader::union(source, Name::new(tag), values, rejects)?;
+                self.read_record(source, reader, &variants[variant].record)
             }
             _ => Ok(()),
         }
@@ -114,21 +116,21 @@ impl Validator<'_> {
     fn read_record(
         &self,
         source: &mut impl Source,
-        mut walk: Walk<'_>,
+        mut reader: RecordReader<'_>,
         Record { fields, .. }: &Record,
     ) -> Result<(), Invalid> {
         let codec = |field| FieldValidator { types: self.types, field };
         let mut slots = vec![None; fields.len()];
-        let mut turn = Turn::IN_ORDER;
-        while let Some(next) = walk.next(source, fields, turn)? {
-            turn = next;
-            let field = &fields[turn.index()];
-            Walk::fill(source, field.name(), &codec(field), &mut slots[turn.index()])?;
+        let mut pass = Pass::IN_ORDER;
+        while let Some(next) = reader.next(source, fields, pass)? {
+            pass = next;
+            let field = &fields[pass.index()];
+            RecordReader::fill(source, field.name(), &codec(field), &mut slots[pass.index()])?;
         }
         fields
             .iter()
             .zip(slots)
-            .try_for_each(|(field, slot)| Walk::settle(field.name(), &codec(field), slot))
+            .try_for_each(|(field, slot)| RecordReader::settle(field.name(), &codec(field), slot))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::marker::PhantomData;
 
-use serde::Serializer;
+use serde::{Deserializer, Serializer};
 
 use super::field::write_through;
 use super::returned::Returned;
@@ -66,6 +66,19 @@ pub fn from_text<T: Declared>(text: &str, name: &'static str) -> Result<T, Inval
 #[doc(hidden)]
 pub fn to_json<T: Declared>(value: &T, name: &'static str) -> Result<Vec<u8>, Invalid> {
     T::codec().encode_json(value).map_err(|error| error.of(name))
+}
+
+#[doc(hidden)]
+pub fn serialize<T: Declared, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
+    T::codec().serialize(value, to)
+}
+
+#[doc(hidden)]
+pub fn deserialize<'de, T: Declared, D: Deserializer<'de>>(
+    from: D,
+    name: &'static str,
+) -> Result<T, D::Error> {
+    super::serde_form::through_json(from, |json| from_json(json.as_bytes(), name))
 }
 
 /// Gives `value` back if it would pass a write.

@@ -5,9 +5,9 @@ use std::borrow::Borrow;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::record::{Record, Turn, Walk};
+use super::record::{Pass, Record, RecordReader};
 use super::source::{Name, Sink, Source};
-use super::{Codec, Declared, Decode, Map, Newtype, Of, Reader, Wrap, Writer, one_of, utf8};
+use super::{Codec, Decode, Map, Newtype, Of, Reader, Wrap, Writer, one_of, utf8};
 use crate::Invalid;
 
 /// A field's name and value, as Redis holds them.
@@ -154,14 +154,14 @@ impl<'a, I: Iterator<Item = Pair<'a>> + Clone> Source for FlatSource<'a, I> {
     }
 }
 
-impl<T: Declared + Record> FlatDecode for Of<T> {
+impl<T: Record> FlatDecode for Of<T> {
     #[inline]
     fn read_flat<'a>(&self, pairs: impl Iterator<Item = Pair<'a>> + Clone) -> Result<T, Invalid> {
         T::read(&mut FlatSource::new(pairs))
     }
 }
 
-impl<T: Declared + Record> Flat for Of<T> {
+impl<T: Record> Flat for Of<T> {
     fn names(&self) -> &'static [&'static str] {
         T::NAMES
     }
@@ -244,11 +244,12 @@ impl<C: Decode> FlatDecode for Single<C> {
         &self,
         pairs: impl Iterator<Item = Pair<'a>> + Clone,
     ) -> Result<C::Value, Invalid> {
-        let (mut source, mut walk, mut slot) = (FlatSource::new(pairs), Walk::record(false), None);
-        while walk.next(&mut source, &[SINGLE], Turn::IN_ORDER)?.is_some() {
-            Walk::fill(&mut source, SINGLE, &self.0, &mut slot)?;
+        let (mut source, mut reader, mut slot) =
+            (FlatSource::new(pairs), RecordReader::record(false), None);
+        while reader.next(&mut source, &[SINGLE], Pass::IN_ORDER)?.is_some() {
+            RecordReader::fill(&mut source, SINGLE, &self.0, &mut slot)?;
         }
-        Walk::settle(SINGLE, &self.0, slot)
+        RecordReader::settle(SINGLE, &self.0, slot)
     }
 }
 

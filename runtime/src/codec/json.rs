@@ -88,7 +88,7 @@ impl Serialize for Json {
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        super::deserialize(from, Self::from_str)
+        super::serde_form::through_json(from, Self::from_str)
     }
 }
 

@@ -15,7 +15,7 @@ pub trait Record: Sized {
     const NAMES: &'static [&'static str];
 
     /// Reads the fields, to their end.
-    fn read(source: &mut impl Source) -> Result<Self, Invalid>;
+    fn read<S: Source>(source: &mut S) -> Result<Self, Invalid>;
 
     /// Writes the fields in declared order, the tag first.
     fn write<S: Sink>(&self, sink: &mut S) -> Result<(), S::Error>;
@@ -23,9 +23,9 @@ pub trait Record: Sized {
 
 /// Which declared field a pass over a record's fields may read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Turn(usize);
+pub struct Pass(usize);
 
-impl Turn {
+impl Pass {
     /// The first pass, which reads every field that comes in declared order.
     pub const IN_ORDER: Self = Self(usize::MAX);
 
@@ -41,16 +41,16 @@ impl Turn {
     }
 }
 
-/// One walk over the fields of a record, or of a union's variant.
+/// Reads the fields of one record, or of a union's variant.
 #[derive(Debug)]
-pub struct Walk<'a> {
+pub struct RecordReader<'a> {
     reject_unknown: bool,
     tag: Option<&'a str>,
     tag_seen: bool,
     kept: Option<&'a mut UnknownFields>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> RecordReader<'a> {
     /// Starts on a record.
     #[inline(always)]
     pub fn record(reject_unknown: bool) -> Self {
@@ -71,8 +71,8 @@ impl<'a> Walk<'a> {
 
     /// Puts the fields that are not declared into `kept`.
     #[inline(always)]
-    pub fn keep(&mut self, kept: &'a mut UnknownFields) {
-        self.kept = Some(kept);
+    pub fn keeping(self, kept: &'a mut UnknownFields) -> Self {
+        Self { kept: Some(kept), ..self }
     }
 
     /// Moves to the value of the next field that is among `names`.
@@ -81,8 +81,8 @@ impl<'a> Walk<'a> {
         &mut self,
         source: &mut impl Source,
         names: &[S],
-        last: Turn,
-    ) -> Result<Option<Turn>, Invalid> {
+        last: Pass,
+    ) -> Result<Option<Pass>, Invalid> {
         if source.take_if_end() { Ok(None) } else { self.search(source, names, last) }
     }
 
@@ -91,8 +91,8 @@ impl<'a> Walk<'a> {
         &mut self,
         source: &mut impl Source,
         names: &[S],
-        last: Turn,
-    ) -> Result<Option<Turn>, Invalid> {
+        last: Pass,
+    ) -> Result<Option<Pass>, Invalid> {
         // Fields tend to come in order even when the shortcut fails, as it does on spaces.
         let after = last.0.wrapping_add(1);
         loop {
@@ -108,7 +108,7 @@ impl<'a> Walk<'a> {
             };
             match source.next_field(find)? {
                 None => return Ok(None),
-                Some(Ok(index)) => return Ok(Some(Turn(index))),
+                Some(Ok(index)) => return Ok(Some(Pass(index))),
                 Some(Err(Some(tag))) if self.tag_seen => {
                     return Err(Invalid::repeated().in_field(tag));
                 }
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// A field's value, once the walk has ended.
+    /// A field's value, once all fields are read.
     #[inline(always)]
     pub fn settle<C: Decode>(
         name: &str,
@@ -155,12 +155,12 @@ impl<'a> Walk<'a> {
 }
 
 /// The codec of a generated record or union.
-#[derive(Debug)]
-pub struct RecordCodec<T>(PhantomData<fn() -> T>);
+struct RecordCodec<T>(PhantomData<fn() -> T>);
 
-impl<T> Default for RecordCodec<T> {
-    fn default() -> Self {
-        Self(PhantomData)
+impl<T: Record> super::Declared for T {
+    #[inline(always)]
+    fn codec() -> impl Codec<Value = Self, Input = Self> {
+        RecordCodec(PhantomData)
     }
 }
 

@@ -42,7 +42,7 @@ impl<M: SerializeMap> Sink for Entries<M> {
 
 /// Takes one value from serde as JSON text and gives it to `read`, so that serde and Redis share
 /// one validating parser.
-pub fn deserialize<'de, D: Deserializer<'de>, T>(
+pub(super) fn through_json<'de, D: Deserializer<'de>, T>(
     from: D,
     read: impl FnOnce(&str) -> Result<T, Invalid>,
 ) -> Result<T, D::Error> {

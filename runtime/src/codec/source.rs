@@ -16,9 +16,9 @@ impl<'a> Name<'a> {
         Self { text, literal: None }
     }
 
-    /// A name together with `,"name":`, which is how compact JSON introduces it unless it needs
-    /// an escape.
-    pub const fn with_literal(text: &'a str, literal: &'a str) -> Self {
+    /// The name in `,"name":`, which is how compact JSON introduces it unless it needs an escape.
+    pub const fn from_literal(literal: &'a str) -> Self {
+        let text = literal.split_at(literal.len() - 2).0.split_at(2).1;
         let mut rest = text.as_bytes();
         while let [byte, tail @ ..] = rest {
             if matches!(byte, b'"' | b'\\' | ..b' ') {
@@ -78,15 +78,4 @@ pub trait Sink {
         codec: &C,
         value: &C::Input,
     ) -> Result<(), Self::Error>;
-
-    /// Writes one field from its owned form.
-    #[inline(always)]
-    fn put<C: Codec>(
-        &mut self,
-        name: Name<'_>,
-        codec: &C,
-        value: &C::Value,
-    ) -> Result<(), Self::Error> {
-        self.field(name, codec, std::borrow::Borrow::borrow(value))
-    }
 }

@@ -15,7 +15,7 @@ pub trait ExternallyTagged: Sized {
     const VARIANTS: &'static [&'static str];
 
     /// Reads the fields of the variant at that index, to their end.
-    fn read(source: &mut impl Source, variant: usize) -> Result<Self, Invalid>;
+    fn read<S: Source>(source: &mut S, variant: usize) -> Result<Self, Invalid>;
 
     /// Writes the variant's fields in declared order.
     fn write<S: Sink>(&self, sink: &mut S) -> Result<(), S::Error>;

@@ -4,6 +4,11 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! patterns {
+    ($source:literal) => {{
+        static COMPILED: $crate::Regex = $crate::Regex::new($source);
+        const PATTERNS: &[$crate::Regex] = ::std::slice::from_ref(&COMPILED);
+        PATTERNS
+    }};
     ($($source:literal),+) => {{
         static COMPILED: [$crate::Regex; [$($source),+].len()] = [$($crate::Regex::new($source)),+];
         const PATTERNS: &[$crate::Regex] = &COMPILED;

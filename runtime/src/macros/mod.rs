@@ -5,3 +5,4 @@
 mod keys;
 mod operations;
 mod payloads;
+mod records;

@@ -1,4 +1,4 @@
-//! Macros for payload types.
+//! Macros for enums and newtypes, and for what all declared types have.
 
 /// Gives a declared type its codec, `from_json`, `to_json` and serde.
 #[doc(hidden)]
@@ -12,6 +12,15 @@ macro_rules! declared {
             }
         }
 
+        $crate::json_methods!($type);
+    };
+}
+
+/// Gives a type that has a codec `from_json`, `to_json` and serde.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! json_methods {
+    ($type:ident) => {
         impl $type {
             /// Parses and validates JSON.
             pub fn from_json(
@@ -32,7 +41,7 @@ macro_rules! declared {
                 &self,
                 to: __S,
             ) -> ::std::result::Result<__S::Ok, __S::Error> {
-                $crate::codec::Codec::serialize(&$crate::codec::of::<Self>(), self, to)
+                $crate::codec::serialize(self, to)
             }
         }
 
@@ -40,211 +49,9 @@ macro_rules! declared {
             fn deserialize<__D: $crate::serde::Deserializer<'de>>(
                 from: __D,
             ) -> ::std::result::Result<Self, __D::Error> {
-                $crate::codec::deserialize(from, |json| Self::from_json(json))
+                $crate::codec::deserialize(from, ::std::stringify!($type))
             }
         }
-    };
-}
-
-/// A field's [`Name`](crate::codec::Name), as a constant.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! name {
-    ($name:literal) => {
-        const { $crate::codec::Name::with_literal($name, ::std::concat!(",\"", $name, "\":")) }
-    };
-}
-
-/// Reads fields into a struct or a variant.
-///
-/// The first pass of the loop takes every field that comes in declared order. Each later pass
-/// takes the one field that the general walk has found.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! read_fields {
-    ($source:ident, $walk:ident, [$($path:tt)*] { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? }) => {{
-        $(
-            let mut $kept = <$crate::codec::UnknownFields as ::std::default::Default>::default();
-            $walk.keep(&mut $kept);
-        )?
-        $(let mut $field = ::std::option::Option::None;)*
-        let mut turn = $crate::codec::Turn::IN_ORDER;
-        loop {
-            let _index = 0;
-            $(
-                if turn.reaches($source, _index, $crate::name!($name)) {
-                    $crate::codec::Walk::fill($source, $name, &$codec, &mut $field)?;
-                }
-                let _index = _index + 1;
-            )*
-            match $walk.next::<&str>($source, &[$($name),*], turn)? {
-                ::std::option::Option::Some(next) => turn = next,
-                ::std::option::Option::None => break,
-            }
-        }
-        ::std::result::Result::Ok($($path)* {
-            $($field: $crate::codec::Walk::settle($name, &$codec, $field)?,)*
-            $($kept,)?
-        })
-    }};
-}
-
-/// Gives a struct its wire form: `field: "name on the wire" => codec`. A last `..field` names
-/// the field that keeps unknown ones.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! record {
-    ($type:ident $(, unknown_fields = $reject:ident)? { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? }) => {
-        impl $crate::codec::Record for $type {
-            const NAMES: &'static [&'static str] = &[$($name),*];
-
-            #[inline]
-            fn read(
-                source: &mut impl $crate::codec::Source,
-            ) -> ::std::result::Result<Self, $crate::Invalid> {
-                let mut walk = $crate::codec::Walk::record($crate::rejects!($($reject)?));
-                $crate::read_fields!(source, walk, [Self] { $($field: $name => $codec,)* $(..$kept)? })
-            }
-
-            #[inline]
-            fn write<__S: $crate::codec::Sink>(
-                &self,
-                _sink: &mut __S,
-            ) -> ::std::result::Result<(), __S::Error> {
-                $(_sink.put($crate::name!($name), &$codec, &self.$field)?;)*
-                $(self.$kept.write(_sink, <Self as $crate::codec::Record>::NAMES)?;)?
-                ::std::result::Result::Ok(())
-            }
-        }
-
-        $crate::declared!($type, <$crate::codec::RecordCodec<Self> as ::std::default::Default>::default());
-    };
-}
-
-/// Whether `unknown_fields = reject` was given.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! rejects {
-    () => {
-        false
-    };
-    (reject) => {
-        true
-    };
-}
-
-/// Gives an enum with fields its wire form: `Variant: "tag value" { fields as in record! }`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! union {
-    ($type:ident, tag = $tag:literal $(, unknown_fields = $reject:ident)? {
-        $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? })*
-    }) => {
-        impl $crate::codec::Record for $type {
-            const NAMES: &'static [&'static str] = &[$tag, $($($name,)*)*];
-
-            #[inline]
-            fn read(
-                source: &mut impl $crate::codec::Source,
-            ) -> ::std::result::Result<Self, $crate::Invalid> {
-                let (tag, reject) = ($crate::name!($tag), $crate::rejects!($($reject)?));
-                let (mut walk, variant) = $crate::codec::Walk::union(source, tag, &[$($value),*], reject)?;
-                let _index = 0;
-                $(
-                    if variant == _index {
-                        return $crate::read_fields!(source, walk, [Self::$variant] {
-                            $($field: $name => $codec,)* $(..$kept)?
-                        });
-                    }
-                    let _index = _index + 1;
-                )*
-                ::std::unreachable!("the walk gives the index of a variant")
-            }
-
-            #[inline]
-            fn write<__S: $crate::codec::Sink>(
-                &self,
-                sink: &mut __S,
-            ) -> ::std::result::Result<(), __S::Error> {
-                match self {$(
-                    Self::$variant { $($field,)* $($kept)? } => {
-                        sink.field($crate::name!($tag), &$crate::codec::STRING, $value)?;
-                        $(sink.put($crate::name!($name), &$codec, $field)?;)*
-                        let _declared = [$tag, $($name),*];
-                        $($kept.write(sink, &_declared)?;)?
-                    }
-                )*}
-                ::std::result::Result::Ok(())
-            }
-        }
-
-        impl $type {
-            /// The value of the tag field on the wire.
-            pub fn tag(&self) -> &'static str {
-                match self {
-                    $(Self::$variant { .. } => $value,)*
-                }
-            }
-        }
-
-        $crate::declared!($type, <$crate::codec::RecordCodec<Self> as ::std::default::Default>::default());
-    };
-    ($type:ident, tagging = external $(, unknown_fields = $reject:ident)? {
-        $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? })*
-    }) => {
-        impl $crate::codec::ExternallyTagged for $type {
-            const VARIANTS: &'static [&'static str] = &[$($value),*];
-
-            #[inline]
-            fn read(
-                source: &mut impl $crate::codec::Source,
-                variant: usize,
-            ) -> ::std::result::Result<Self, $crate::Invalid> {
-                let mut walk = $crate::codec::Walk::record($crate::rejects!($($reject)?));
-                let _index = 0;
-                $(
-                    if variant == _index {
-                        return $crate::read_fields!(source, walk, [Self::$variant] {
-                            $($field: $name => $codec,)* $(..$kept)?
-                        });
-                    }
-                    let _index = _index + 1;
-                )*
-                ::std::unreachable!("the reader gives the index of a variant")
-            }
-
-            #[inline]
-            fn write<__S: $crate::codec::Sink>(
-                &self,
-                _sink: &mut __S,
-            ) -> ::std::result::Result<(), __S::Error> {
-                match self {$(
-                    Self::$variant { $($field,)* $($kept)? } => {
-                        $(_sink.put($crate::name!($name), &$codec, $field)?;)*
-                        let _declared: &[&str] = &[$($name),*];
-                        $($kept.write(_sink, _declared)?;)?
-                    }
-                )*}
-                ::std::result::Result::Ok(())
-            }
-
-            fn variant(&self) -> (&'static str, bool) {
-                match self {$(
-                    Self::$variant { $($kept,)? .. } => {
-                        ($value, !<[&str]>::is_empty(&[$($name),*]) $(|| !$kept.is_empty())?)
-                    }
-                )*}
-            }
-        }
-
-        impl $type {
-            /// The name of the variant on the wire.
-            pub fn tag(&self) -> &'static str {
-                $crate::codec::ExternallyTagged::variant(self).0
-            }
-        }
-
-        $crate::declared!($type, $crate::codec::tagged::<Self>());
     };
 }
 
