@@ -300,15 +300,22 @@ impl Source for Object<'_, '_> {
     #[inline(always)]
     fn take_if_next(&mut self, name: Name<'_>) -> bool {
         let Some(literal) = name.json_literal() else { return false };
-        let found = match self.json.rest().split_first() {
-            Some((&first, rest)) => first == self.separator && rest.starts_with(&literal[1..]),
-            None => false,
+        let Some((&first, rest)) = self.json.rest().split_first() else { return false };
+        let name = &literal[1..];
+        let len = if first != self.separator {
+            return false;
+        } else if rest.starts_with(name) {
+            literal.len()
+        } else if rest.strip_prefix(b" ").is_some_and(|rest| rest.starts_with(name)) {
+            // Python puts a space after each comma.
+            std::hint::cold_path();
+            literal.len() + 1
+        } else {
+            return false;
         };
-        if found {
-            self.json.at += literal.len();
-            self.separator = b',';
-        }
-        found
+        self.json.at += len;
+        self.separator = b',';
+        true
     }
 
     #[inline(always)]
