@@ -121,6 +121,10 @@ pub(super) struct Init {
     #[arg(long, value_name = "URL")]
     pub from: Option<String>,
 
+    /// Also copy text that few keys share, and field names that few values share
+    #[arg(long, requires = "from")]
+    pub show_keys: bool,
+
     /// Read at most this many keys a second
     #[arg(long, value_name = "KEYS", requires = "from")]
     pub rate: Option<NonZeroU32>,

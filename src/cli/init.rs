@@ -23,7 +23,7 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
     let draft = options
         .from
         .as_ref()
-        .map(|url| draft::run(&mut options.connection.open(url)?, pace))
+        .map(|url| draft::run(&mut options.connection.open(url)?, pace, options.show_keys))
         .transpose()?;
     let yaml = with_outputs(draft.as_ref().map_or(STARTER, |draft| &draft.yaml), path);
     let mut files = vec![(path, yaml.as_str())];
@@ -34,7 +34,10 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
         .iter()
         .fold(Outcome::default(), |outcome, path| outcome.status(format!("wrote {path}")));
     let outcome = match &draft {
-        Some(draft) => outcome
+        Some(draft) => draft
+            .left_out
+            .iter()
+            .fold(outcome, |outcome, keys| outcome.status(format!("left out {keys}")))
             .status(format!(
                 "drafted {} from {}",
                 count(draft.entries, "entry"),

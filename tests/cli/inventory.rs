@@ -110,9 +110,9 @@ fn large_registry() -> String {
 fn the_first_screen_leads_to_each_team_and_each_service() {
     let markdown =
         load(Project::with(&large_registry()).path("schema/registry.yaml")).to_markdown();
-    let first_screen = markdown.lines().take(12).collect::<String>();
+    let first_screen = markdown.split_once("\n\n|").unwrap().0;
     for team in 0..10 {
-        assert!(first_screen.contains(&format!("[Team {team}](#owner-team-{team}) (15)")));
+        assert!(first_screen.contains(&format!("[Team {team}](#owner-team-{team})")));
         let table = markdown.split_once(&format!("id=\"owner-team-{team}\"")).unwrap().1;
         let table = table.split_once("\n#").unwrap().0;
         assert!((team..150).step_by(10).all(|n| table.contains(&format!("_number_{n}]"))));

@@ -1,66 +1,18 @@
-  kombu_binding:
-    role: kv # guess
-    key: "_kombu.binding.{name}" # guess, from 4 keys
-    structure: set
-    value: string # guess
-    ttl: none
+  kombu:
+    role: external # guess: another library's keys
+    key: "_kombu.{rest}" # guess, from 7 keys
+    params: { rest: { type: string, min_len: 0 } } # guess
 
-  kombu_binding_deadlines:
-    role: kv # guess
-    key: "_kombu.binding_deadlines" # guess that no part varies, from 1 key
-    structure: zset
-    value: string # guess
-    ttl: none
-
-  kombu_binding_permanent:
-    role: kv # guess
-    key: "_kombu.binding_permanent.{name}" # guess, from 2 keys
-    structure: set
-    value: string # guess
-    ttl: none
-
-  celery_task_meta:
-    role: kv # guess
-    key: "celery-task-meta-{task_id}" # guess, from 9 keys
-    params: { task_id: uuid } # guess
-    value: json # guess
-    ttl: 1d # guess: the longest that was left, rounded up
-
-  celery_taskset_meta:
-    role: kv # guess
-    key: "celery-taskset-meta-{taskset_id}" # guess, from 1 key
-    params: { taskset_id: uuid } # guess
-    value: json # guess
-    ttl: 1d # guess: the longest that was left, rounded up
-
-  celery_taskset_meta_d:
-    role: kv # guess
-    key: "celery-taskset-meta-{taskset_id}.d" # guess, from 1 key
-    params: { taskset_id: uuid } # guess
-    structure: set
-    value: string # guess
-    ttl: 1d # guess: the longest that was left, rounded up
-
-  celery_taskset_meta_j:
-    role: kv # guess
-    key: "celery-taskset-meta-{taskset_id}.j" # guess, from 1 key
-    params: { taskset_id: uuid } # guess
-    structure: zset
-    value: json # guess
-    ttl: 1d # guess: the longest that was left, rounded up
-
-  celery_taskset_meta_s:
-    role: kv # guess
-    key: "celery-taskset-meta-{taskset_id}.s" # guess, from 1 key
-    params: { taskset_id: uuid } # guess
-    value: i64 # guess
-    ttl: 1d # guess: the longest that was left, rounded up
+  celery:
+    role: external # guess: another library's keys
+    key: "celery{rest}" # guess, from 13 keys
+    params: { rest: { type: string, min_len: 0 } } # guess
 
   reports:
     role: kv # guess
     key: "reports" # guess that no part varies, from 1 key
     structure: list
-    value: json # guess
+    value: Report # guess
     ttl: none
 
   reports_by_id:
@@ -71,16 +23,53 @@
     value: json # guess
     ttl: none
 
-  unacked:
-    role: kv # guess
-    key: "unacked" # guess that no part varies, from 1 key
-    structure: hash
-    value: map<json> # guess
-    ttl: none
+  kombu_unacked:
+    role: external # guess: another library's keys
+    key: "unacked{rest}" # guess, from 2 keys
+    params: { rest: { type: string, min_len: 0 } } # guess
 
-  unacked_index:
-    role: kv # guess
-    key: "unacked_index" # guess that no part varies, from 1 key
-    structure: zset
-    value: string # guess
-    ttl: none
+types:
+  ReportHeaders: # guess, from 3 values
+    fields:
+      lang: string
+      task: string
+      id: uuid
+      shadow: json
+      eta: json
+      expires: json
+      group: { type: "uuid?", none_as: "null" }
+      group_index: { type: "i64?", none_as: "null" }
+      retries: i64
+      timelimit: list<json>
+      root_id: uuid
+      parent_id: json
+      argsrepr: string
+      kwargsrepr: string
+      origin: string
+      ignore_result: bool
+      replaced_task_nesting: i64
+      stamped_headers: json
+      stamps: json
+
+  ReportPropertiesDeliveryInfo: # guess, from 3 values
+    fields:
+      exchange: string
+      routing_key: string
+
+  ReportProperties: # guess, from 3 values
+    fields:
+      correlation_id: uuid
+      reply_to: uuid
+      delivery_mode: i64
+      delivery_info: ReportPropertiesDeliveryInfo
+      priority: i64
+      body_encoding: string
+      delivery_tag: uuid
+
+  Report: # guess, from 3 values
+    fields:
+      body: string
+      "content-encoding": string
+      "content-type": string
+      headers: ReportHeaders
+      properties: ReportProperties

@@ -3,20 +3,20 @@
     key: "api:key:{key_id}" # guess, from 3 keys
     structure: zset
     value: string # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   cache_image:
     role: kv # guess
     key: "cache/image/{image_id}" # guess, from 40 keys
     params: { image_id: uuid } # guess
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   cache_page:
     role: stream
     key: "cache/page/{page_id}" # guess, from 3 keys
     params: { page_id: u64 } # guess
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     retain: all # guess
 
   cache_search:
@@ -30,7 +30,7 @@
     key: "chat:{chat_id}:typing:{typing_id}" # guess, from 40 keys
     params: { chat_id: u64, typing_id: u64 } # guess
     structure: hash
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     ttl: none
 
   config_flags:
@@ -44,14 +44,14 @@
     role: kv # guess
     key: "coupon:{coupon_id}:uses" # guess, from 3 keys
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   device_seen:
     role: kv # guess
     key: "device:{device_id}:seen" # guess, from 40 keys
     params: { device_id: uuid } # guess
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   event:
     role: kv # guess
@@ -64,15 +64,15 @@
     role: kv # guess
     key: "feed.{feed_id}.home" # guess, from 3 keys
     params: { feed_id: u64 } # guess
-    value: json # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    value: CachePageRecord # guess
+    ttl: 1h # guess: every key has about this left
 
   feed_mentions:
     role: kv # guess
     key: "feed.{feed_id}.mentions" # guess, from 40 keys
     params: { feed_id: u64 } # guess
     structure: hash
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     ttl: none
 
   geo:
@@ -86,7 +86,7 @@
     role: stream
     key: "invoice:{day}:{id}" # guess, from 40 keys
     params: { day: date, id: u64 } # guess
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     retain: all # guess
 
   job_result:
@@ -103,21 +103,21 @@
     params: { job_id: uuid } # guess
     structure: set
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   last_deploy:
     role: kv # guess
     key: "last_deploy" # guess that no part varies, from 1 key
     structure: zset
     value: string # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   leaderboard:
     role: kv # guess
     key: "leaderboard:{day}" # guess, from 40 keys
     params: { day: date } # guess
-    value: json # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    value: CachePageRecord # guess
+    ttl: 1h # guess: every key has about this left
 
   lock:
     role: kv # guess
@@ -125,13 +125,13 @@
     params: { lock_id: u64 } # guess
     structure: zset
     value: string # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   login:
     role: kv # guess
     key: "login:{email}" # guess, from 40 keys
-    value: json # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    value: CachePageRecord # guess
+    ttl: 1h # guess: every key has about this left
 
   metrics_requests:
     role: kv # guess
@@ -139,19 +139,19 @@
     params: { day: date } # guess
     structure: zset
     value: string # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   newsletter_status:
     role: kv # guess
     key: "newsletter:{email}:status" # guess, from 3 keys
     structure: set
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   oauth_state:
     role: stream
     key: "oauth:state:{state_id}" # guess, from 40 keys
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     retain: all # guess
 
   order:
@@ -168,12 +168,12 @@
     params: { order_id: uuid } # guess
     structure: zset
     value: string # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   presence:
     role: stream
     key: "presence:{name}" # guess, from 200 keys
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     retain: all # guess
 
   product_price:
@@ -181,21 +181,21 @@
     key: "product|{product_id}|price" # guess, from 3 keys
     params: { product_id: u64 } # guess
     structure: hash
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     ttl: none
 
   product_stock:
     role: kv # guess
     key: "product|{product_id}|stock" # guess, from 200 keys
     params: { product_id: u64 } # guess
-    value: json # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    value: CachePageRecord # guess
+    ttl: 1h # guess: every key has about this left
 
   profile:
     role: kv # guess
     key: "profile:{name}" # guess, from 200 keys
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   profile_avatar:
     role: kv # guess
@@ -207,7 +207,7 @@
     role: kv # guess
     key: "queue:high" # guess that no part varies, from 1 key
     structure: hash
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     ttl: none
 
   queue_low:
@@ -215,11 +215,12 @@
     key: "queue:low" # guess that no part varies, from 1 key
     structure: set
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   rate:
     role: kv # guess
     key: "rate:{ip}" # guess, from 40 keys
+    params: { ip: { type: string, pattern: "[0-9A-Fa-f:.]+" } } # guess
     structure: list
     value: string # guess
     ttl: none
@@ -227,16 +228,16 @@
   rate_by_day:
     role: kv # guess
     key: "rate:{ip}:{day}" # guess, from 200 keys
-    params: { day: date } # guess
+    params: { ip: { type: string, pattern: "[0-9A-Fa-f:.]+" }, day: date } # guess
     structure: zset
     value: string # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   reset:
     role: kv # guess
     key: "reset:{email}:{id}" # guess, from 200 keys
     structure: hash
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     ttl: none
 
   session:
@@ -244,13 +245,13 @@
     key: "session:{session_id}" # guess, from 40 keys
     structure: set
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   shop_orders:
     role: stream
     key: "shop:{shop_id}:orders:{day}" # guess, from 3 keys
     params: { shop_id: uuid, day: date } # guess
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     retain: all # guess
 
   stats_daily:
@@ -258,7 +259,7 @@
     key: "stats:daily:{day}" # guess, from 193 keys
     params: { day: date } # guess
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   stats_daily_visits:
     role: kv # guess
@@ -279,42 +280,42 @@
     key: "tenant:{tenant_id}:user:{user_id}" # guess, from 3 keys
     params: { tenant_id: u64, user_id: u64 } # guess
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   tmp:
     role: stream
     key: "tmp_{tmp_id}" # guess, from 200 keys
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     retain: all # guess
 
   upload_part:
     role: kv # guess
     key: "upload:{upload_id}:part:{part_id}" # guess, from 3 keys
     params: { upload_id: uuid, part_id: u64 } # guess
-    value: json # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    value: CachePageRecord # guess
+    ttl: 1h # guess: every key has about this left
 
   user:
     role: kv # guess
     key: "user:{user_id}" # guess, from 3 keys
     params: { user_id: u64 } # guess
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   user_cart:
     role: kv # guess
     key: "user:{user_id}:cart" # guess, from 3 keys
     params: { user_id: u64 } # guess
     structure: hash
-    value: map<i64> # guess
+    value: CachePageRecord # guess
     ttl: none
 
   user_followers:
     role: kv # guess
     key: "user:{user_id}:followers" # guess, from 200 keys
     params: { user_id: u64 } # guess
-    value: json # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    value: CachePageRecord # guess
+    ttl: 1h # guess: every key has about this left
 
   user_profile:
     role: kv # guess
@@ -336,7 +337,7 @@
     key: "webhook:{webhook_id}:attempts" # guess, from 200 keys
     structure: set
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   inbox:
     role: kv # guess
@@ -344,7 +345,7 @@
     params: { id: u64 } # guess
     structure: set
     value: i64 # guess
-    ttl: 1h # guess: the longest that was left, rounded up
+    ttl: 1h # guess: every key has about this left
 
   outbox:
     role: kv # guess
@@ -353,3 +354,8 @@
     structure: list
     value: string # guess
     ttl: none
+
+types:
+  CachePageRecord: # guess, from 3 values
+    fields:
+      note: string

@@ -32,17 +32,16 @@ struct Page<'a> {
     name: String,
     description: Option<String>,
     prefix: Option<String>,
-    contents: Vec<Fact>,
-    roles: Vec<RoleCount>,
+    contents: Vec<Links>,
+    roles: Vec<Fact>,
     owners: &'a [owners::Owner],
     only_copies: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct RoleCount {
+struct Links {
     name: &'static str,
-    meaning: &'static str,
-    entries: usize,
+    links: Vec<String>,
 }
 
 /// A part of the page after the top. One without sections is left out.
@@ -152,18 +151,16 @@ pub(crate) fn page(registry: &Registry) -> String {
         .collect();
     let titles = (!only_copies.is_empty()).then_some("Only in Redis").into_iter();
     let titles = titles.chain(chapters.iter().map(|chapter| chapter.title));
-    let count = |(role, meaning)| RoleCount {
-        name: role_name(role),
-        meaning,
-        entries: registry.entries.iter().filter(|entry| entry.role() == role).count(),
-    };
+    let roles =
+        ROLES.iter().filter(|(role, _)| registry.entries.iter().any(|it| it.role() == *role));
+    let roles = roles.map(|&(role, meaning)| Fact { name: role_name(role), value: meaning.into() });
     let page = Page {
         header: header(),
         name: escape(&registry.name),
         description: registry.description.as_deref().map(paragraphs),
         prefix: (!registry.prefix.is_empty()).then(|| code(&registry.prefix.to_string())),
         contents: contents(registry, &owners, titles),
-        roles: ROLES.into_iter().map(count).filter(|role| role.entries > 0).collect(),
+        roles: roles.collect(),
         owners: &owners,
         only_copies,
     };
@@ -201,13 +198,14 @@ fn chapters(registry: &Registry, owners: &[owners::Owner]) -> Vec<Chapter> {
     ]
 }
 
-/// The links of the first screen.
+/// The links of the first screen. Each has a line and none has a count, so that two changes to the
+/// registry do not conflict here.
 fn contents<'a>(
     registry: &Registry,
     owners: &[owners::Owner],
     titles: impl Iterator<Item = &'a str>,
-) -> Vec<Fact> {
-    let owners = owners.iter().map(|owner| format!("{} ({})", owner.link(), owner.entries.len()));
+) -> Vec<Links> {
+    let owners = owners.iter().map(owners::Owner::link);
     let mut services: Vec<_> = registry.services.iter().map(|service| &service.declared).collect();
     services.sort_by_key(|service| service.name.to_lowercase());
     let services = services.into_iter().map(|service| Subject::Service.link(service));
@@ -219,5 +217,5 @@ fn contents<'a>(
         ("In full", chapters.collect()),
     ];
     let lines = lines.into_iter().filter(|(_, links)| !links.is_empty());
-    lines.map(|(name, links)| Fact { name, value: links.join(" · ") }).collect()
+    lines.map(|(name, links)| Links { name, links }).collect()
 }

@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::live::families::Families;
 use super::live::scanner::Inspector;
 use super::live::seen::{Contents, Interest, MAX_READ, SAMPLE, Seen};
+use super::live::traits::Traits;
 use super::live::{Deployment, Pace};
 use crate::model::{Entry, EntryId, Registry, Shape, Structure};
 use crate::text::{count, duration, quoted, size, visible_bytes};
@@ -150,9 +151,7 @@ impl Inspector for Auditor<'_> {
             &mut usage.keys
         } += 1;
         match (&seen.tag, &seen.refusal) {
-            (Owner::Nobody, _) => {
-                self.undeclared.add(&seen.key, seen.structure, seen.bytes.unwrap_or(0))
-            }
+            (Owner::Nobody, _) => self.undeclared.add(&seen.key, Traits::new(seen.structure)),
             (_, Some(code)) => *self.refusals.entry(code.clone()).or_default() += 1,
             (&Owner::Entry(id), _) => self.check_key(id, &seen),
             (&Owner::Companion(id, kind), _) => self.check_companion(id, kind, &seen),

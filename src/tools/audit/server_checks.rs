@@ -12,6 +12,7 @@ use crate::model::{Entry, Registry};
 use crate::text::list;
 use crate::tools::live::Deployment;
 use crate::tools::live::families::Families;
+use crate::tools::live::traits::Traits;
 use crate::{Error, Finding, Level, Report};
 
 /// `PUBSUB CHANNELS` has no pages, so it is not sent to a server that has more.
@@ -63,7 +64,7 @@ pub(super) fn run(
         }
     }
     let mut undeclared = Families::default();
-    channels.iter().for_each(|name| undeclared.add(name, None, 0));
+    channels.iter().for_each(|name| undeclared.add(name, Traits::new(None)));
     undeclared_findings(registry, undeclared, "undeclared-channel", "channel", options, report);
     policies
         .into_iter()

@@ -22,10 +22,11 @@ pub(super) fn undeclared_findings(
     let known = literals.flat_map(|text| text.split([':', '|'])).collect();
     let mut patterns = BTreeMap::<String, (u64, Vec<u8>)>::new();
     for family in names.finish() {
+        let keys = family.keys.count();
         let pattern = Some(family.masked(&known))
             .filter(|pattern| patterns.len() < MAX_PATTERNS || patterns.contains_key(pattern))
             .unwrap_or("*".into());
-        patterns.entry(pattern).or_insert((0, family.keys.example)).0 += family.keys.count;
+        patterns.entry(pattern).or_insert((0, family.keys.example)).0 += keys;
     }
     let mut patterns: Vec<_> = patterns.into_iter().collect();
     patterns.sort_by_key(|&(_, (number, _))| std::cmp::Reverse(number));

@@ -3,22 +3,30 @@
 //! The first pass groups the keys into patterns. The second gives each key to its pattern with the
 //! real matcher and looks at its value, so that an audit agrees with the draft.
 
+mod census;
 mod facts;
+mod libraries;
+mod shape;
 mod sketch;
+mod ttl;
+mod types;
+mod words;
 mod yaml;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use keyplan_runtime::key::RESERVED;
 
-use super::live::families::Families;
 use super::live::scanner::Inspector;
 use super::live::seen::{Interest, Seen};
 use super::live::{Deployment, Pace};
 use crate::model::Registry;
 use crate::syntax::Files;
+use crate::text::count;
 use crate::{Error, load};
+use census::{Census, MAX_KEY_BYTES};
 use facts::Facts;
 use sketch::Sketch;
 
@@ -26,46 +34,43 @@ pub(crate) struct Draft {
     pub yaml: String,
     pub entries: usize,
     pub keys: u64,
+    /// The keys that no entry holds, in words.
+    pub left_out: Vec<String>,
 }
 
-pub(crate) fn run(deployment: &mut Deployment, pace: Pace) -> Result<Draft, Error> {
-    let mut families = Families::default();
-    deployment.scan(pace, &mut families)?;
-    let (sketches, registry) = settle(sketch::all(families.finish()))?;
+/// With `shows_keys`, text is copied although few keys share it.
+pub(crate) fn run(
+    deployment: &mut Deployment,
+    pace: Pace,
+    shows_keys: bool,
+) -> Result<Draft, Error> {
+    let mut census = Census::default();
+    deployment.scan(pace, &mut census)?;
+    let (sketches, registry) =
+        settle(sketch::all(census.families.finish(), &census.libraries, shows_keys))?;
     let mut survey = Survey {
         registry: &registry,
         sketches: &sketches,
         facts: sketches.iter().map(|_| Facts::default()).collect(),
-        unowned: 0,
+        left_out: BTreeMap::new(),
     };
     let keys = deployment.scan(pace, &mut survey)?;
-    Ok(Draft {
-        yaml: yaml::registry(&sketches, &survey.facts, survey.unowned),
-        entries: sketches.len(),
-        keys,
-    })
-}
-
-impl Inspector for Families {
-    type Tag = ();
-
-    fn plan(&mut self, _: &[u8]) -> ((), Interest) {
-        ((), Interest::Outline)
-    }
-
-    fn visit(&mut self, seen: Seen<()>) {
-        if str::from_utf8(&seen.key).is_ok_and(|key| !key.is_empty() && !key.starts_with(RESERVED))
-        {
-            self.add(&seen.key, seen.structure, 0);
-        }
-    }
+    let Survey { facts, left_out, .. } = survey;
+    let (mut sketches, facts): (Vec<_>, Vec<_>) =
+        sketches.into_iter().zip(facts).filter(|(_, facts)| facts.keys > 0).unzip();
+    let names: foldhash::HashSet<_> = sketches.iter().map(|sketch| sketch.name.clone()).collect();
+    sketches.iter_mut().for_each(|sketch| sketch.yields_to.retain(|name| names.contains(name)));
+    let describe = |((why, start), keys)| format!("{} like `{start}…`: {why}", count(keys, "key"));
+    let left_out: Vec<_> = left_out.into_iter().map(describe).collect();
+    let yaml = yaml::registry(&sketches, &facts, &left_out, shows_keys);
+    Ok(Draft { yaml, entries: sketches.len(), keys, left_out })
 }
 
 /// Makes the sketches pass the proof that no two share a key.
 fn settle(mut sketches: Vec<Sketch>) -> Result<(Vec<Sketch>, Registry), Error> {
     loop {
         sketch::yield_to_narrower(&mut sketches);
-        let outline = yaml::registry(&sketches, &[], 0);
+        let outline = yaml::registry(&sketches, &[], &[], false);
         let report = match load::from(Path::new("draft.yaml"), &InMemory(&outline)) {
             Ok((registry, _)) => {
                 for (sketch, entry) in sketches.iter_mut().zip(&registry.entries) {
@@ -113,7 +118,8 @@ struct Survey<'a> {
     registry: &'a Registry,
     sketches: &'a [Sketch],
     facts: Vec<Facts>,
-    unowned: u64,
+    /// How many keys no entry holds, by the reason and by their first word.
+    left_out: BTreeMap<(&'static str, String), usize>,
 }
 
 impl Inspector for Survey<'_> {
@@ -135,7 +141,24 @@ impl Inspector for Survey<'_> {
     fn visit(&mut self, seen: Seen<Option<usize>>) {
         match seen.tag {
             Some(index) => self.facts[index].note(&seen),
-            None => self.unowned += 1,
+            None if seen.key.starts_with(RESERVED.as_bytes()) => {}
+            None => {
+                let why = match str::from_utf8(&seen.key) {
+                    Err(_) => "a pattern holds only UTF-8",
+                    Ok("") => "a pattern holds no empty key",
+                    Ok(key) if key.len() > MAX_KEY_BYTES => {
+                        "a key over 4096 bytes needs a `max_len`"
+                    }
+                    Ok(_) => "no other key was like them, or they came during the scan",
+                };
+                let word = seen.key.iter().take_while(|byte| byte.is_ascii_alphabetic()).take(21);
+                let word: String = word.map(|&byte| char::from(byte)).collect();
+                let is_shown = word.len() <= 20 && self.left_out.len() < 20;
+                *self
+                    .left_out
+                    .entry((why, if is_shown { word } else { String::new() }))
+                    .or_default() += 1;
+            }
         }
     }
 }

@@ -1,14 +1,15 @@
 //! An entry of the draft, before its values have been looked at: its name and its pattern.
 
-use foldhash::HashSet;
 use keyplan_runtime::key::Piece;
 
+use super::libraries::Libraries;
+use super::types::Names;
+use super::words::{singular, words};
 use crate::model::{Item, Structure};
-use crate::targets::Language;
-use crate::targets::rust::Rust;
-use crate::tools::live::families::Family;
+use crate::tools::live::family::Family;
 use crate::tools::live::shape::Variable;
 
+#[derive(Default)]
 pub(super) struct Sketch {
     pub name: String,
     /// Literal text, with a mark for each variable.
@@ -16,35 +17,61 @@ pub(super) struct Sketch {
     /// `None` if the keys have several structures.
     pub structure: Option<Structure>,
     pub yields_to: Vec<String>,
+    pub is_library: bool,
+    /// Whether a variable stands for text that may be literal, and that too few keys share.
+    pub is_masked: bool,
 }
 
-pub(super) fn all(families: Vec<Family>) -> Vec<Sketch> {
-    let sketch = |family: Family| Sketch {
-        name: String::new(),
-        structure: family.keys.structure(),
-        marked: family.steps.into_iter().map(|(step, _)| step).collect(),
-        yields_to: Vec::new(),
+/// The names that generated code has whatever the registry.
+pub(super) fn reserved_names() -> Names {
+    let mut names = Names::default();
+    for name in ["Prefix", "AnyKey", "AnyChannel", "AnyChannelMessage", "All"] {
+        names.take(name, Item::Entry);
+    }
+    names
+}
+
+pub(super) fn all(
+    mut families: Vec<Family>,
+    libraries: &Libraries,
+    shows_keys: bool,
+) -> Vec<Sketch> {
+    // These were seen before the library's signs were.
+    families.retain(|family| {
+        !libraries.own(&family.keys.example)
+            || family.marked().starts_with(|c| Variable::of(c).is_some())
+    });
+    let sketch = |family: Family| {
+        let marked = if shows_keys { family.marked() } else { family.marked_privately() };
+        let is_masked = marked != family.marked();
+        Sketch { structure: family.keys.traits.structure(), is_masked, marked, ..Sketch::default() }
     };
-    let mut sketches: Vec<_> = families.into_iter().map(sketch).collect();
+    let claimed = libraries.0.iter().map(|claim| Sketch {
+        name: claim.library.into(),
+        marked: claim.start.chars().chain(claim.is_prefix.then(|| Variable::Rest.mark())).collect(),
+        is_library: true,
+        ..Sketch::default()
+    });
+    let mut sketches: Vec<_> = claimed.chain(families.into_iter().map(sketch)).collect();
     drop_repeats(&mut sketches);
-    let mut taken: HashSet<_> = ["Prefix", "AnyKey", "AnyChannel", "AnyChannelMessage", "All"]
-        .map(|name| Rust.derive(name, Item::Entry))
-        .into_iter()
-        .collect();
+    let mut taken = reserved_names();
     for sketch in &mut sketches {
         let words = sketch.words().take(6).collect::<Vec<_>>().join("_");
         let base = if words.is_empty() { "unnamed".into() } else { words };
-        let by = sketch
-            .params()
-            .last()
-            .map(|(name, _)| format!("{base}_by_{}", name.rsplit('_').next().unwrap_or(name)));
+        let last_param = sketch.params().pop().map(|(name, _)| name);
+        let by = last_param
+            .map(|name| format!("{base}_by_{}", name.rsplit('_').next().unwrap_or(&name)));
         let structure = sketch.structure.map(|structure| format!("{base}_{}", structure.name()));
-        let numbered = (2..).map(|number| format!("{base}_{number}"));
-        let mut candidates =
-            [Some(base.clone()), by, structure].into_iter().flatten().chain(numbered);
-        sketch.name = candidates
-            .find(|name| taken.insert(Rust.derive(name, Item::Entry)))
-            .unwrap_or_default();
+        let wishes = match sketch.name.as_str() {
+            "" => [Some(base), by, structure],
+            library => [
+                (library != "sidekiq").then(|| library.into()),
+                Some(format!("{library}_{base}")),
+                None,
+            ],
+        };
+        sketch.name =
+            taken.first_free(&wishes.into_iter().flatten().collect::<Vec<_>>(), Item::Entry);
     }
     sketches
 }
@@ -54,6 +81,7 @@ pub(super) fn drop_repeats(sketches: &mut Vec<Sketch>) {
     sketches.sort_by(|a, b| a.marked.cmp(&b.marked));
     sketches.dedup_by(|repeat, first| {
         let is_repeat = repeat.marked == first.marked;
+        first.is_masked |= is_repeat && repeat.is_masked;
         first.structure.take_if(|structure| is_repeat && Some(*structure) != repeat.structure);
         is_repeat
     });
@@ -64,7 +92,12 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
     let rank = |sketch: &Sketch| {
         let (variables, literals): (Vec<_>, Vec<_>) =
             sketch.marked.chars().partition(|&c| Variable::of(c).is_some());
-        (variables.is_empty(), literals.len(), std::cmp::Reverse(variables.into_iter().max()))
+        (
+            variables.is_empty(),
+            sketch.is_library,
+            literals.len(),
+            std::cmp::Reverse(variables.into_iter().max()),
+        )
     };
     let known: Vec<_> = sketches
         .iter()
@@ -78,7 +111,10 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
         .collect();
     for (sketch, own) in sketches.iter_mut().zip(&known) {
         let narrower = known.iter().filter(|other| {
-            !own.0.0 && (other.2.starts_with(&own.2) || own.2.starts_with(&other.2)) && *other > own
+            !own.0.0
+                && !own.0.1
+                && (other.2.starts_with(&own.2) || own.2.starts_with(&other.2))
+                && *other > own
         });
         sketch.yields_to = narrower.map(|other| other.1.clone()).collect();
     }
@@ -104,7 +140,10 @@ impl Sketch {
             let base = match variable {
                 Variable::Date => "day".into(),
                 Variable::Email => "email".into(),
-                Variable::Address => "ip".into(),
+                Variable::Ip => "ip".into(),
+                Variable::Mac => "mac".into(),
+                Variable::Url => "url".into(),
+                Variable::Rest => "rest".into(),
                 Variable::Name | Variable::Text => "name".into(),
                 _ => owner.map_or("id".into(), |word| format!("{}_id", singular(&word))),
             };
@@ -147,18 +186,4 @@ impl Sketch {
         self.marked.replace_range(span, joined.encode_utf8(&mut [0; 4]));
         first < last
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(heck::ToSnakeCase::to_snake_case)
-}
-
-fn singular(word: &str) -> &str {
-    word.strip_suffix('s')
-        .filter(|stem| {
-            !stem.ends_with(['s', 'u', 'e']) || stem.ends_with("le") || stem.ends_with("ce")
-        })
-        .unwrap_or(word)
 }

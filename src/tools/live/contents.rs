@@ -42,7 +42,9 @@ impl<T> Seen<T> {
     fn is_wanted(&self) -> bool {
         matches!(self.contents, Contents::Unread)
             && self.refusal.is_none()
-            && self.structure.map(Interest::Contents) == Some(self.interest)
+            && self.structure.is_some_and(|structure| {
+                [Interest::Everything, Interest::Contents(structure)].contains(&self.interest)
+            })
     }
 
     /// The average size of an item. Without `MEMORY`, only the count of items bounds a read.

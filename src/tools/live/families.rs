@@ -1,36 +1,21 @@
 //! Groups keys into likely patterns, in bounded memory.
 //!
 //! The steps of all keys go into a trie. Ids are told by their looks. A word is told by its company:
-//! one that many keys share is literal text, and many rare ones side by side are a variable.
+//! one that many keys share is literal text, and many rare ones side by side are a variable. So are
+//! common words, such as tenants, that have the same keys with the same traits below them.
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
-
-use super::shape::{self, Variable};
-use crate::model::Structure;
+use super::family::{Family, Tally};
+use super::peers::{self, Sibling};
+use super::shape::{self, Variable, variable_of};
+use super::traits::Traits;
 
 /// When a node has more children, the rare ones become a variable.
-const MAX_CHILDREN: usize = 512;
-const MAX_NODES: usize = 20_000;
+const MAX_CHILDREN: usize = 8192;
+const MAX_NODES: usize = 50_000;
 const MAX_STEPS: usize = 24;
 const MAX_KEY_BYTES: usize = 1000;
-
-/// Keys that probably have one pattern.
-pub(crate) struct Family {
-    /// Each step, with how many keys share it.
-    pub steps: Vec<(String, u64)>,
-    pub keys: Tally,
-}
-
-#[derive(Default, Clone)]
-pub(crate) struct Tally {
-    pub count: u64,
-    pub bytes: u64,
-    /// A bit for each structure.
-    structures: u8,
-    pub example: Vec<u8>,
-}
 
 #[derive(Default)]
 pub(crate) struct Families {
@@ -40,36 +25,15 @@ pub(crate) struct Families {
 
 #[derive(Default)]
 struct Node {
-    children: BTreeMap<String, Node>,
+    children: BTreeMap<String, Box<Node>>,
     /// The keys that end here.
     ends: Tally,
     /// The keys that pass through or end here.
     count: u64,
 }
 
-impl Tally {
-    fn absorb(&mut self, other: Self) {
-        (self.count, self.bytes, self.structures) = (
-            self.count + other.count,
-            self.bytes + other.bytes,
-            self.structures | other.structures,
-        );
-        if self.example.is_empty() {
-            self.example = other.example;
-        }
-    }
-
-    /// The structure of the keys, if all have the same.
-    pub fn structure(&self) -> Option<Structure> {
-        crate::model::STRUCTURES
-            .iter()
-            .map(|&(_, structure)| structure)
-            .find(|&structure| self.structures == 1 << structure as u8)
-    }
-}
-
 impl Families {
-    pub fn add(&mut self, key: &[u8], structure: Option<Structure>, bytes: u64) {
+    pub fn add(&mut self, key: &[u8], traits: Traits) {
         if self.nodes > MAX_NODES {
             self.shrink();
         }
@@ -77,7 +41,7 @@ impl Families {
         let start = &key[..key.len().min(MAX_KEY_BYTES)];
         let mut text = String::from_utf8_lossy(start)
             .replace(char::REPLACEMENT_CHARACTER, Variable::Token.mark().encode_utf8(&mut [0; 4]));
-        text.extend((start.len() < key.len()).then(|| Variable::Token.mark()));
+        text.extend((start.len() < key.len()).then(|| Variable::Text.mark()));
         let (mut node, mut depth) = (Some(&mut self.root), 0);
         let nodes = &mut self.nodes;
         shape::steps(&text, |step| {
@@ -89,13 +53,8 @@ impl Families {
             });
         });
         if let Some(Node { ends, .. }) = node {
-            let example = if ends.count == 0 { start.to_vec() } else { Vec::new() };
-            ends.absorb(Tally {
-                count: 1,
-                bytes,
-                structures: 1 << structure.map_or(7, |structure| structure as u8),
-                example,
-            });
+            let example = if ends.count() == 0 { start.to_vec() } else { Vec::new() };
+            ends.absorb(Tally { traits, example });
         }
     }
 
@@ -115,7 +74,7 @@ impl Families {
         self.root.generalize(Place { is_root: true, after_variable: false, boldness: 0 });
         let mut families = Vec::new();
         self.root.collect(&mut Vec::new(), &mut families);
-        families.sort_by_key(|family| std::cmp::Reverse(family.keys.count));
+        families.sort_by_key(|family| std::cmp::Reverse(family.keys.count()));
         families
     }
 }
@@ -126,11 +85,6 @@ struct Place {
     after_variable: bool,
     /// Above 0, memory is short: at 1 unlike words are merged too, and at 2 everything is.
     boldness: u32,
-}
-
-fn variable_of(step: &str) -> Option<Variable> {
-    let mut rest = shape::split_step(step).1.chars();
-    Variable::of(rest.next()?).filter(|_| rest.next().is_none())
 }
 
 impl Node {
@@ -145,7 +99,7 @@ impl Node {
                 *nodes = nodes.saturating_sub(before - self.size());
             }
             *nodes += 1;
-            self.children.insert(step.to_owned(), Self::default());
+            self.children.insert(step.to_owned(), Box::default());
         }
         let child = self.children.get_mut(step).expect("it has just been added");
         child.count += 1;
@@ -153,15 +107,18 @@ impl Node {
     }
 
     fn size(&self) -> usize {
-        1 + self.children.values().map(Self::size).sum::<usize>()
+        1 + self.children.values().map(|child| child.size()).sum::<usize>()
     }
 
     fn patterns(&self) -> u64 {
-        u64::from(self.ends.count > 0) + self.children.values().map(Self::patterns).sum::<u64>()
+        u64::from(self.ends.count() > 0)
+            + self.children.values().map(|child| child.patterns()).sum::<u64>()
     }
 
     fn structures(&self) -> u8 {
-        self.children.values().fold(self.ends.structures, |all, child| all | child.structures())
+        self.children
+            .values()
+            .fold(self.ends.traits.structures(), |all, child| all | child.structures())
     }
 
     /// Whether nothing shows that this step is shared by the keys of a family.
@@ -173,7 +130,7 @@ impl Node {
     fn outline(&self) -> (u8, Vec<String>) {
         (
             self.structures(),
-            if self.ends.count > 0 {
+            if self.ends.count() > 0 {
                 Vec::new()
             } else {
                 self.children.keys().take(1).cloned().collect()
@@ -185,7 +142,7 @@ impl Node {
         self.count += other.count;
         self.ends.absorb(other.ends);
         for (step, child) in other.children {
-            self.children.entry(step).or_default().absorb(child);
+            self.children.entry(step).or_default().absorb(*child);
         }
     }
 
@@ -210,7 +167,7 @@ impl Node {
                 format!("{separator}{}", kind.holding(rest).mark())
             };
             if let Some(child) = self.children.remove(step) {
-                self.children.entry(merged).or_default().absorb(child);
+                self.children.entry(merged).or_default().absorb(*child);
             }
         }
     }
@@ -221,10 +178,10 @@ impl Node {
             std::mem::take(&mut self.children)
                 .into_values()
                 .for_each(|child| child.drain_into(&mut all));
-            self.children.extend((all.count > 0).then(|| {
+            self.children.extend((all.count() > 0).then(|| {
                 (
                     Variable::Text.mark().into(),
-                    Self { count: all.count, ends: all, children: BTreeMap::new() },
+                    Box::new(Self { count: all.count(), ends: all, children: BTreeMap::new() }),
                 )
             }));
             return;
@@ -232,6 +189,7 @@ impl Node {
         if place.boldness == 1 {
             self.merge_words(Self::is_rare);
         }
+        self.merge_peers(place);
         self.merge_alike(place);
         let names: Vec<_> = self
             .children
@@ -247,6 +205,36 @@ impl Node {
                     || step.contains(|c| Variable::of(c).is_some()),
                 ..place
             });
+        }
+    }
+
+    /// The traits of the commonest keys at or below this step.
+    fn main_traits(&self) -> Traits {
+        let largest = self.children.values().max_by_key(|child| child.count);
+        largest
+            .filter(|child| child.count > self.ends.count())
+            .map_or(self.ends.traits, |it| it.main_traits())
+    }
+
+    /// Merges words that are values of one variable, although many keys share each.
+    fn merge_peers(&mut self, place: Place) {
+        let sibling = |(step, child): (&'_ String, &'_ Box<Self>)| {
+            let own = (child.ends.count() > 0).then(|| (String::new(), child.ends.traits));
+            let below = child.children.iter().map(|(step, it)| (step.clone(), it.main_traits()));
+            Sibling {
+                step: step.clone(),
+                is_rare: child.is_rare(),
+                next: own.into_iter().chain(below).take(16).collect(),
+            }
+        };
+        if self.children.len() >= 3 {
+            let siblings: Vec<_> = self.children.iter().map(sibling).collect();
+            for steps in peers::groups(&siblings, place.is_root, place.after_variable) {
+                let kind = steps
+                    .iter()
+                    .fold(Variable::Name, |kind, it| kind.holding(shape::split_step(it).1));
+                self.merge(&steps, kind);
+            }
         }
     }
 
@@ -272,11 +260,8 @@ impl Node {
             let (variables, words): (Vec<_>, Vec<_>) =
                 steps.into_iter().partition(|step| variable_of(step).is_some());
             let widest = variables.iter().filter_map(|step| variable_of(step)).max();
-            let is_crowd = words.len() > 100 && !place.is_root;
-            let mut words: Vec<_> = words
-                .into_iter()
-                .filter(|step| is_crowd || self.children[step].is_rare())
-                .collect();
+            let mut words: Vec<_> =
+                words.into_iter().filter(|step| self.children[step].is_rare()).collect();
             if words.len() < enough && (widest < Some(Variable::Token) || place.is_root) {
                 words.clear();
             }
@@ -289,7 +274,10 @@ impl Node {
                     Some(Variable::Token) if holds_text < Some(Variable::Text) => Variable::Token,
                     _ => widest.max(holds_text).unwrap_or(Variable::Token).max(Variable::Token),
                 };
-                self.merge(&[words, variables].concat(), kind);
+                let all = [words, variables].concat();
+                let kind =
+                    all.iter().fold(kind, |kind, step| kind.holding(shape::split_step(step).1));
+                self.merge(&all, kind);
             }
         }
     }
@@ -299,10 +287,10 @@ impl Node {
     fn swallow_tails(&mut self, step: &str) {
         let Some(mut node) = self.children.remove(step) else { return };
         let mut kind = variable_of(step).unwrap_or(Variable::Text);
-        let is_tail = |(tail, child): &(&String, &Self)| {
-            node.ends.count > 0
+        let is_tail = |(tail, child): &(&String, &Box<Self>)| {
+            node.ends.count() > 0
                 && child.is_rare()
-                && child.structures() == node.ends.structures
+                && child.structures() == node.ends.traits.structures()
                 && !child.spelling(tail).contains(['{', '}', ':', '|'])
         };
         for tail in
@@ -316,7 +304,7 @@ impl Node {
         self.children
             .entry(format!("{}{}", shape::split_step(step).0, kind.mark()))
             .or_default()
-            .absorb(node);
+            .absorb(*node);
     }
 
     /// The text of this step and of all below it.
@@ -332,32 +320,13 @@ impl Node {
     }
 
     fn collect(self, path: &mut Vec<(String, u64)>, families: &mut Vec<Family>) {
-        families
-            .extend((self.ends.count > 0).then(|| Family { steps: path.clone(), keys: self.ends }));
+        families.extend(
+            (self.ends.count() > 0).then(|| Family { steps: path.clone(), keys: self.ends }),
+        );
         for (step, child) in self.children {
             path.push((step, child.count));
             child.collect(path, families);
             path.pop();
         }
-    }
-}
-
-impl Family {
-    /// The pattern for people. A word that few keys share may be someone's name, so it is shown only
-    /// if it comes first or is `known` from the registry.
-    pub fn masked(&self, known: &HashSet<&str>) -> String {
-        let mask = |(index, (step, count)): (usize, &(String, u64))| match shape::split_step(step) {
-            (separator, rest)
-                if index > 0
-                    && *count < 3
-                    && !rest.is_empty()
-                    && variable_of(step).is_none()
-                    && !known.contains(rest) =>
-            {
-                format!("{separator}*")
-            }
-            _ => step.replace(|c| Variable::of(c).is_some(), "*"),
-        };
-        self.steps.iter().enumerate().map(mask).collect()
     }
 }

@@ -19,6 +19,8 @@ pub(crate) enum Interest {
     Outline,
     /// Its TTL too, and its contents if it has this structure.
     Contents(Structure),
+    /// Its TTL and its contents, whatever its structure.
+    Everything,
     /// Its structure, its size and its TTL.
     Lifetime,
     /// Its structure, its size, and its length if it is a stream.
@@ -27,7 +29,7 @@ pub(crate) enum Interest {
 
 impl Interest {
     pub fn has_ttl(self) -> bool {
-        matches!(self, Self::Contents(_) | Self::Lifetime)
+        matches!(self, Self::Contents(_) | Self::Everything | Self::Lifetime)
     }
 }
 

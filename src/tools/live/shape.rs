@@ -1,8 +1,10 @@
 //! Splits one key into steps, with a mark in place of each part that looks variable.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::Ipv4Addr;
 
 use keyplan_runtime::key::Rule;
+
+use super::addresses::{self, Address};
 
 /// What a variable part looks like. In a step, each is one private-use character.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,18 +13,22 @@ pub(crate) enum Variable {
     Uuid,
     Date,
     Email,
-    Address,
+    Ip,
+    Mac,
+    Url,
     /// An id or a token that is none of the above.
     Token,
     /// A word that differs from key to key.
     Name,
     /// Text that is no `segment`.
     Text,
+    /// Any text, or none.
+    Rest,
 }
 
-const VARIABLES: [Variable; 8] = {
+const VARIABLES: [Variable; 11] = {
     use Variable::*;
-    [Number, Uuid, Date, Email, Address, Token, Name, Text]
+    [Number, Uuid, Date, Email, Ip, Mac, Url, Token, Name, Text, Rest]
 };
 
 impl Variable {
@@ -36,17 +42,17 @@ impl Variable {
 
     /// The kind that can hold `text`, in which other variables are marks.
     pub fn holding(self, text: &str) -> Self {
-        let is_segment =
-            keyplan_runtime::codec::SEGMENT.accepts(text) && !text.contains(Self::Text.mark());
+        let wide = [Self::Ip, Self::Mac, Self::Url, Self::Text].map(Self::mark);
+        let is_segment = keyplan_runtime::codec::SEGMENT.accepts(text) && !text.contains(wide);
         if is_segment { self } else { Self::Text }
     }
 }
 
-fn is_hard(c: char) -> bool {
+pub(super) fn is_hard(c: char) -> bool {
     matches!(c, ':' | '|' | '{' | '}') || c.is_ascii_control()
 }
 
-fn is_part(c: char) -> bool {
+pub(super) fn is_part(c: char) -> bool {
     c.is_alphanumeric() || Variable::of(c).is_some()
 }
 
@@ -71,21 +77,53 @@ pub(crate) fn split_step(step: &str) -> (&str, &str) {
     step.split_at(step.find(|c| !is_separator(c)).unwrap_or(step.len()))
 }
 
+/// The variable that a step is, if it has no literal text but its separator.
+pub(super) fn variable_of(step: &str) -> Option<Variable> {
+    let mut rest = split_step(step).1.chars();
+    Variable::of(rest.next()?).filter(|_| rest.next().is_none())
+}
+
+/// Whether a word looks like a number, an id or a token. `line1` and `sha256` do not.
+pub(crate) fn is_id(word: &str) -> bool {
+    let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_name =
+        !stem.is_empty() && word.len() - stem.len() <= 3 && stem.chars().all(char::is_alphabetic);
+    let is_hex = word.len() >= 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let capitals = word.chars().filter(char::is_ascii_uppercase).count();
+    let is_noise = word.len() >= 12 && capitals * 3 > word.len() && capitals < word.len();
+    !word.is_empty() && (!is_name || is_hex || is_noise)
+}
+
 fn mark(key: &str) -> String {
-    let may_hold_ipv6 = key.contains("::") || key.bytes().filter(|&byte| byte == b':').count() >= 7;
-    let ipv6 = key
-        .match_indices(':')
-        .map(|(at, _)| at + 1)
-        .take(8)
-        .find(|&at| may_hold_ipv6 && key[at..].parse::<Ipv6Addr>().is_ok());
     let mut marked = String::with_capacity(key.len());
-    for piece in key[..ipv6.unwrap_or(key.len())].split_inclusive(is_hard) {
-        let segment = piece.trim_end_matches(is_hard);
-        mark_segment(segment, marked.is_empty(), &mut marked);
-        marked += &piece[segment.len()..];
+    let (mut done, mut previous) = (0, ' ');
+    // Most keys have too few separators for an address.
+    let may_hold_one = key.contains("::")
+        || key.contains("://")
+        || key.bytes().filter(|byte| b":-".contains(byte)).count() >= 5;
+    for (at, c) in key.char_indices().filter(|_| may_hold_one) {
+        let starts_word = !std::mem::replace(&mut previous, c).is_alphanumeric() && at >= done;
+        if let Some((address, len)) = starts_word.then(|| addresses::at_start(&key[at..])).flatten()
+        {
+            mark_segments(&key[done..at], &mut marked);
+            marked.push(match address {
+                Address::Ip => Variable::Ip.mark(),
+                Address::Mac => Variable::Mac.mark(),
+                Address::Url => Variable::Url.mark(),
+            });
+            done = at + len;
+        }
     }
-    marked.extend(ipv6.map(|_| Variable::Text.mark()));
+    mark_segments(&key[done..], &mut marked);
     marked
+}
+
+fn mark_segments(text: &str, marked: &mut String) {
+    for piece in text.split_inclusive(is_hard) {
+        let segment = piece.trim_end_matches(is_hard);
+        mark_segment(segment, marked.is_empty(), marked);
+        *marked += &piece[segment.len()..];
+    }
 }
 
 fn mark_segment(segment: &str, is_first: bool, marked: &mut String) {
@@ -114,7 +152,8 @@ fn mark_segment(segment: &str, is_first: bool, marked: &mut String) {
     let from = if is_first { leading_words(&own[..first]) } else { 0 };
     let after = last + Variable::Token.mark().len_utf8();
     let to = if is_first { after + trailing_words(&own[after..]) } else { own.len() };
-    let token = Variable::Token.holding(if is_first { &own[from..to] } else { segment }).mark();
+    let whole = if is_first && segment.len() <= 500 { &own[from..to] } else { segment };
+    let token = Variable::Token.holding(whole).mark();
     marked.replace_range(start + from..start + to, token.encode_utf8(&mut [0; 4]));
 }
 
@@ -176,7 +215,7 @@ fn mark_words(mut text: &str, marked: &mut String) {
             ..4 if word.starts_with(|c: char| c.is_ascii_digit())
                 && dotted().parse::<Ipv4Addr>().is_ok() =>
             {
-                (dotted().len(), Some(Variable::Address))
+                (dotted().len(), Some(Variable::Ip))
             }
             len => (len, classify(word)),
         };

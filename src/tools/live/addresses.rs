@@ -1,0 +1,40 @@
+//! Finds the parts of a key that hold colons of their own: IPv6 addresses, MAC addresses and URLs.
+
+use std::net::Ipv6Addr;
+
+/// What was found.
+pub(super) enum Address {
+    Ip,
+    Mac,
+    Url,
+}
+
+/// The address that `text` begins with, and its length.
+pub(super) fn at_start(text: &str) -> Option<(Address, usize)> {
+    let scheme = text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len());
+    if (2..=8).contains(&scheme) && text[scheme..].starts_with("://") {
+        return Some((Address::Url, text.len()));
+    }
+    let ends_word = |len: usize| !text[len..].starts_with(char::is_alphanumeric);
+    let is_mac = |mac: &str| {
+        [':', '-'].into_iter().any(|separator| {
+            let is_byte = |group: &str| group.len() == 2 && u8::from_str_radix(group, 16).is_ok();
+            // Six numbers of two digits are more likely a date and a time.
+            mac.split(separator).all(is_byte) && mac.contains(char::is_alphabetic)
+                || mac.starts_with("00") && mac.split(separator).all(is_byte)
+        })
+    };
+    if text.get(..17).is_some_and(is_mac) && ends_word(17) {
+        return Some((Address::Mac, 17));
+    }
+    // The first group of an address in use has four places and a digit, unlike `feed` or `12`.
+    let first = text.split(':').next().unwrap_or_default();
+    if !(first.len() == 4 && first.contains(|c: char| c.is_ascii_digit()) || text.starts_with("::"))
+    {
+        return None;
+    }
+    let run =
+        text.bytes().take(45).take_while(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte));
+    let is_ip = |&len: &usize| ends_word(len) && text[..len].parse::<Ipv6Addr>().is_ok();
+    (3..=run.count()).rev().find(is_ip).map(|len| (Address::Ip, len))
+}
