@@ -83,7 +83,7 @@ pub(super) enum Command {
     )]
     Diff(Against),
 
-    /// Find Rust code that goes around the generated helpers
+    /// Find Rust, TypeScript and JavaScript that goes around the generated helpers
     #[command(after_help = "Examples:\n  keyplan scan\n  keyplan scan src tests --format github")]
     Scan {
         /// Files and folders

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use super::output::Outcome;
 use crate::targets::rust::source::RustReader;
+use crate::targets::typescript::source::TypeScriptReader;
 use crate::text::count;
 use crate::tools::scan;
 use crate::{Error, Registry};
 
 pub(super) fn run(registry: &Registry, paths: &[PathBuf]) -> Result<Outcome, Error> {
-    let (report, files) = scan::run(registry, paths, &[&RustReader::STRICT])?;
+    let (report, files) = scan::run(registry, paths, &[&RustReader::STRICT, &TypeScriptReader])?;
     Ok(Outcome::from(report)
         .status(format!("scanned {}", count(files, "file")))
         .field("scanned", files))

@@ -273,3 +273,46 @@ fn a_stray_key_fails_the_build_unless_that_is_lowered() {
     this.write("build.rs", &script(".scan(keyplan::Scan::Warn)"));
     this.cargo("check").exits(0).says("[stray-key]");
 }
+
+#[test]
+fn typescript_and_javascript_are_held_to_the_same_rules() {
+    let fixture = include_str!("../sources/typescript.txt");
+    assert_marks(FLUX, fixture);
+    project(FLUX, fixture).run("scan").says("call `userFlux({ userId })`").says("`consume`");
+}
+
+#[test]
+fn scripts_beside_rust_are_read_once_typescript_is_generated() {
+    let project = project(FLUX, "//// a.rs\n//// web/a.js\nconst key = `user:${id}:flux`;");
+    project.run("scan").exits(0);
+    project.run("scan web").exits(1);
+    project.run("gen --typescript web/keys.ts").exits(0);
+    project.run("scan").exits(1).says("web/a.js");
+}
+
+#[test]
+fn a_script_that_is_broken_or_very_deep_gets_a_warning_at_most() {
+    let nested = |open: &str, close: &str, depth| open.repeat(depth) + "a" + &close.repeat(depth);
+    let shapes = [
+        ("(", ")"),
+        ("[", "]"),
+        ("!", ""),
+        ("a+", ""),
+        ("", ".b()"),
+        ("a=>", ""),
+        ("if(a)b;else ", ""),
+        ("`${", "}`"),
+    ];
+    for (open, close) in shapes {
+        let project = Project::with(FLUX);
+        project
+            .write("a.ts", nested(open, close, 3_000))
+            .write("b.ts", nested(open, close, 100_000));
+        project
+            .write("c.ts", "let a = ;")
+            .run("scan")
+            .exits(0)
+            .says("c.ts:1:9")
+            .says("scanned 1 file");
+    }
+}

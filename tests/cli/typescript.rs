@@ -18,7 +18,9 @@ fn init_in_a_node_project_leads_to_a_module_and_to_no_rust() {
     project.write("package.json", "{}").run("init").exits(0);
     project.run("gen --deny-warnings").exits(0);
     assert!(project.read("src/keys.ts").contains("export const userProfile"));
-    assert!(project.path("schema/INVENTORY.md").exists() && !project.path("src/keys.rs").exists());
+    let inventory = project.read("schema/INVENTORY.md");
+    assert!(inventory.contains("userProfile({ userId })") && !inventory.contains("```rust"));
+    assert!(!project.path("src/keys.rs").exists());
     project.run("gen --check").exits(0);
     project.run("explain signups").exits(0).says("typescript   signups");
 

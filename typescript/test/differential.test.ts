@@ -93,7 +93,8 @@ function valueMutants() {
     const cases = Array.from({ length: MUTANTS_PER_GROUP }, () => {
       const stored = mutateAll(pick(seeds), isFlat, seeds);
       const outcome = rewrite(entry, stored, isFlat);
-      const verdict = outcome instanceof Invalid ? { refused: null } : { written: spell(outcome) };
+      const verdict =
+        outcome instanceof Invalid ? { refused: outcome.path } : { written: spell(outcome) };
       return { stored: spell(stored), ...verdict };
     });
     return { ...group, cases };
@@ -113,7 +114,7 @@ function keyMutants() {
   });
 }
 
-test("Rust gives the same verdicts, and writes the same bytes", (context) => {
+test("Rust gives the same verdicts and paths, and writes the same bytes", (context) => {
   const folder = mkdtempSync(join(tmpdir(), "keyplan-"));
   context.after(() => rmSync(folder, { recursive: true }));
   const [values, keys] = [valueMutants(), keyMutants()];

@@ -8,7 +8,9 @@ use crate::markdown::{block, cell, cell_code};
 use crate::model::{
     Entry, EntryId, Registry, Structure, Truth, Users, Value, Wire, example, role_name,
 };
-use crate::targets::rust::usage;
+use crate::targets::Language;
+use crate::targets::rust::{Rust, usage};
+use crate::targets::typescript::{self, TypeScript};
 use crate::text::{duration, size};
 
 pub(super) fn section(
@@ -104,7 +106,11 @@ pub(super) fn section(
         &["Group", "Service", "Attempts", "Timeout", "Description"],
         groups.collect(),
     );
-    section.blocks.extend(usage(registry, entry).map(|rust| block("rust", &rust)));
+    let calls = [
+        ("rust", usage(registry, entry).filter(|_| Rust.is_generated(registry))),
+        ("ts", typescript::usage(entry).filter(|_| TypeScript.is_generated(registry))),
+    ];
+    section.blocks.extend(calls.into_iter().filter_map(|(name, code)| Some(block(name, &code?))));
     section.render(&entry.declared)
 }
 

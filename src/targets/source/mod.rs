@@ -24,6 +24,11 @@ pub(crate) trait Reader: Sync {
     /// Of its files, without the dot.
     fn extensions(&self) -> &'static [&'static str];
 
+    /// Whether its files are read even where nothing but their presence says that they use Redis.
+    fn is_required(&self, _registry: &Registry) -> bool {
+        true
+    }
+
     /// One result for each source, in order. They come together, since a key can be built in one
     /// file and sent in another.
     fn read(

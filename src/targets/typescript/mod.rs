@@ -3,18 +3,22 @@
 //! The module only declares: types for the compiler, and descriptions that `keyplan-runtime` runs.
 
 mod entries;
+mod literal;
 mod names;
 mod operations;
 mod printer;
 mod regex;
 mod scripts;
+#[cfg(feature = "cli")]
+pub(crate) mod source;
 mod types;
 
+use keyplan_runtime::Role;
 use serde::Serialize;
 
 use super::{Language, header, render};
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Item, Registry, Subset};
+use crate::model::{Declaration, Entry, Item, Registry, Subset};
 use crate::{markdown, parallel};
 use printer::Printer;
 
@@ -57,6 +61,12 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     items.extend([false, true].map(|channels| entries::keyspace(printer, channels)));
     items.iter_mut().for_each(|item| *item = item.trim().to_owned());
     render("typescript/file", &File { header: header(), items }).trim_end().to_owned() + "\n"
+}
+
+/// How a program gets one of the entry's keys, for the inventory.
+pub(crate) fn usage(entry: &Entry) -> Option<String> {
+    let call = names::constructor_call(entry);
+    (entry.role() != Role::External).then(|| format!("const {} = {call};", entry.noun()))
 }
 
 /// The lines of a doc comment: the user's description as plain text, paragraphs that are already

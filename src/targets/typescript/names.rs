@@ -153,3 +153,11 @@ fn check_inputs(script: &Script, report: &mut Report) {
         }
     }
 }
+
+/// The code that builds one of the entry's keys.
+pub(super) fn constructor_call(entry: &Entry) -> String {
+    let parts: Vec<_> = entry.pattern.arguments().map(param).collect();
+    let parts =
+        if parts.is_empty() { String::new() } else { format!("{{ {} }}", parts.join(", ")) };
+    format!("{}({parts})", of(&entry.declared))
+}

@@ -8,7 +8,12 @@ use super::printer::{Printer, literals, string};
 use crate::model::{Definition, Entry, Field, Wire};
 
 fn name(operation: &Operation) -> String {
-    match operation.name {
+    method(operation.name)
+}
+
+/// What code calls the catalogue's operation of this name.
+pub(super) fn method(name: &str) -> String {
+    match name {
         "consumer" => "consume".into(),
         name => name.to_lower_camel_case(),
     }

@@ -1,15 +1,13 @@
 //! Prints types, codecs and constants in TypeScript.
 
-use std::fmt::Write;
-
 use keyplan_runtime::codec::{self, Charset, Int, Len, NoneAs, UnixTime, Wide};
 use keyplan_runtime::key::Rule;
 
+pub(super) use super::literal::{array, string};
 use super::names;
 use super::regex::regex;
 use crate::model::{Definition, Field, Param, Registry, Subset, Type};
 pub(super) use crate::targets::spelling::number;
-use crate::text::is_hidden;
 
 /// The greatest integer that a `number` holds together with all below it.
 const MAX_SAFE: i128 = (1 << 53) - 1;
@@ -171,10 +169,6 @@ pub(super) fn object(properties: impl IntoIterator<Item = Property>) -> Option<S
     (!set.is_empty()).then(|| format!("{{ {} }}", set.join(", ")))
 }
 
-pub(super) fn array(items: impl IntoIterator<Item = String>) -> String {
-    format!("[{}]", items.into_iter().collect::<Vec<_>>().join(", "))
-}
-
 pub(super) fn strings(texts: &[&str]) -> String {
     array(texts.iter().map(|text| string(text)))
 }
@@ -197,21 +191,4 @@ pub(super) fn literals<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> Str
 /// A name before the colon of a property.
 pub(super) fn property(name: &str) -> String {
     if names::is_identifier(name) { name.to_owned() } else { string(name) }
-}
-
-pub(super) fn string(text: &str) -> String {
-    let mut literal = String::from('"');
-    for c in text.chars() {
-        let _ = match c {
-            '"' | '\\' => write!(literal, "\\{c}"),
-            '\n' => write!(literal, "\\n"),
-            // Linters take `${` in a string for a mistake.
-            '{' if literal.ends_with('$') => write!(literal, "\\x7b"),
-            _ if is_hidden(c) || c.is_whitespace() && c != ' ' => {
-                write!(literal, "{}", c.escape_unicode())
-            }
-            _ => write!(literal, "{c}"),
-        };
-    }
-    literal + "\""
 }

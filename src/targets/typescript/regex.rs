@@ -3,7 +3,7 @@
 use keyplan_runtime::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-use super::printer::{array, string};
+use super::literal::{array, string};
 
 pub(super) fn regex(regex: &Regex) -> String {
     let hir = regex.hir().unwrap_or_else(|_| Hir::fail());

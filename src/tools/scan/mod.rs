@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Source;
+use crate::targets::MARKER;
 use crate::targets::source::Reader;
 use crate::{Error, Finding, Level, Registry, Report, parallel};
 use matcher::Matcher;
@@ -36,10 +37,16 @@ pub(crate) fn run(
             reader.extensions().iter().any(|own| extension == *own) && path.is_file()
         };
         let own: Vec<_> = files.iter().filter(is_own).collect();
+        let texts = parallel::map(&own, 50, |path| read(path));
+        // The web pages of a Rust service have no helpers to call.
+        let has_helpers = texts.iter().flatten().any(|text| has_header(text, MARKER));
+        if scanned > 0 && !has_helpers && !reader.is_required(registry) {
+            continue;
+        }
         let mut sources = Vec::new();
-        for (path, text) in own.iter().zip(parallel::map(&own, 50, |path| read(path))) {
+        for (path, text) in own.iter().zip(texts) {
             match text {
-                Ok(text) if text.lines().take(5).any(|line| line.contains("@generated")) => {}
+                Ok(text) if has_header(&text, "@generated") => {}
                 Ok(text) => sources.push(Source::new(path, text)),
                 Err(error) => {
                     skip(&Source::new(path, String::new()), 0, &error.to_string(), &mut report)
@@ -68,6 +75,10 @@ pub(crate) fn run(
     Ok((report, scanned))
 }
 
+fn has_header(text: &str, marker: &str) -> bool {
+    text.lines().take(5).any(|line| line.contains(marker))
+}
+
 fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for path in paths {
@@ -76,7 +87,8 @@ fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
         // Cargo marks its target folder with this file.
         walk.require_git(false).filter_entry(|entry| {
             !entry.file_type().is_some_and(|kind| kind.is_dir())
-                || !entry.path().join("CACHEDIR.TAG").exists()
+                || entry.file_name() != "node_modules"
+                    && !entry.path().join("CACHEDIR.TAG").exists()
         });
         for entry in walk.build() {
             let entry = entry.map_err(|error| {

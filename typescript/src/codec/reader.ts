@@ -159,7 +159,10 @@ export class Reader {
     const whole = this.#byte(this.at) === MINUS ? this.at + 1 : this.at;
     let end = this.#byte(whole) === ZERO ? whole + 1 : this.#afterDigits(whole);
     if (end === whole || isDigit(this.#byte(end))) return false;
-    if (this.#byte(end) === POINT && isDigit(this.#byte(end + 1))) end = this.#afterDigits(end + 1);
+    if (this.#byte(end) === POINT) {
+      if (!isDigit(this.#byte(end + 1))) return false;
+      end = this.#afterDigits(end + 1);
+    }
     if (isE(this.#byte(end))) {
       const sign = this.#byte(end + 1);
       const exponent = sign === MINUS || sign === 0x2b ? end + 2 : end + 1;
