@@ -2,7 +2,7 @@
 //!
 //! It alone talks to the server, so a caller that is cancelled leaves nothing half done.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,11 +12,13 @@ use tokio::time::{Instant, sleep_until};
 
 use super::channels::Messages;
 use super::inbox::Inbox;
-use super::open::{Open, Opener, Subscription, to_channel, to_pattern};
+use super::open::{Open, Opener, Subscription, is_full, to_channel, to_pattern};
 use super::receiver::Pattern;
 use crate::transport::{Backoff, Task};
 use crate::wire::{Command, exchange};
 use crate::{Error, Server, Spec, locked, log};
+
+const REFUSED: &str = "a subscription is refused, and is tried again until it stands";
 
 pub(super) enum Change<C> {
     Subscribe(String, &'static Spec),
@@ -33,6 +35,8 @@ struct Keeper<C> {
     channels: HashMap<String, &'static Spec>,
     /// At most one for each entry.
     patterns: Vec<Pattern<C>>,
+    /// What is wanted, but does not stand in the present session.
+    refused: Vec<(Subscription, Error)>,
 }
 
 pub(super) async fn start<C: Messages>(
@@ -46,7 +50,13 @@ pub(super) async fn start<C: Messages>(
         open => Some(open.map_err(named::<C>)?),
     };
     let (sender, orders) = mpsc::unbounded_channel();
-    let keeper = Keeper { opener, orders, channels: HashMap::new(), patterns: Vec::new() };
+    let keeper = Keeper {
+        opener,
+        orders,
+        channels: HashMap::new(),
+        patterns: Vec::new(),
+        refused: Vec::new(),
+    };
     Ok((sender, Task::spawn(keeper.run(first))))
 }
 
@@ -96,12 +106,14 @@ impl<C: Messages> Keeper<C> {
     ) -> Result<(), Error> {
         locked(&open.receiver).patterns.clone_from(&self.patterns);
         let channels = self.channels.iter().map(|(name, spec)| to_channel(name, spec));
-        let wanted = channels.chain(self.patterns.iter().map(to_pattern)).collect();
-        let mut refused = self.subscribe(open, wanted).await?;
-        locked(&open.receiver).deliver(after_gap);
+        let wanted: Vec<_> = channels.chain(self.patterns.iter().map(to_pattern)).collect();
+        let count = wanted.len();
+        self.refused = self.subscribe(open, wanted).await?;
+        // If all are refused, the gap comes when the first one stands.
+        locked(&open.receiver).deliver(after_gap && self.refused.len() < count.max(1));
         *backoff = Backoff::default();
-        for ((_, spec), error) in refused.iter().take(10) {
-            tracing::error!(entry = spec.name, %error, "a subscription is refused, and is tried again until it stands");
+        for ((_, spec), error) in self.refused.iter().take(10) {
+            tracing::error!(entry = spec.name, %error, "{REFUSED}");
         }
         let mut retry = Instant::now() + self.opener.heartbeat;
         loop {
@@ -111,17 +123,27 @@ impl<C: Messages> Keeper<C> {
                         let _ = refusal.send(error);
                     }
                 }
-                () = sleep_until(retry), if !refused.is_empty() => {
-                    let wanted: Vec<_> = refused.into_iter().map(|(subscription, _)| subscription)
-                        .filter(|(command, _)| self.wants(command)).collect();
-                    let count = wanted.len();
-                    refused = self.subscribe(open, wanted).await?;
-                    locked(&open.receiver).deliver(refused.len() < count);
+                () = sleep_until(retry), if !self.refused.is_empty() => {
+                    self.try_refused(open).await?;
                     retry = Instant::now() + self.opener.heartbeat;
                 }
                 else => std::future::pending().await,
             }
         }
+    }
+
+    async fn try_refused(&mut self, open: &Open<C>) -> Result<(), Error> {
+        let (mut wanted, mut seen) = (Vec::new(), HashSet::new());
+        for ((command, spec), _) in std::mem::take(&mut self.refused) {
+            let id = (command.name().to_owned(), command.key().map(<[u8]>::to_vec));
+            if self.wants(&command) && seen.insert(id) {
+                wanted.push((command, spec));
+            }
+        }
+        let count = wanted.len();
+        self.refused = self.subscribe(open, wanted).await?;
+        locked(&open.receiver).deliver(self.refused.len() < count);
+        Ok(())
     }
 
     /// Gives those that the server refuses. For a pattern that an ACL refuses, its own is tried.
@@ -155,7 +177,12 @@ impl<C: Messages> Keeper<C> {
         open: &Open<C>,
         subscription: Subscription,
     ) -> Result<Option<Error>, Error> {
-        Ok(self.subscribe(open, vec![subscription]).await?.pop().map(|(_, error)| error))
+        let mut refused = self.subscribe(open, vec![subscription]).await?.pop();
+        if let Some(for_now) = refused.take_if(|(_, error)| is_full(error)) {
+            log::warn(&for_now.1, REFUSED);
+            self.refused.push(for_now);
+        }
+        Ok(refused.map(|(_, error)| error))
     }
 
     fn wants(&self, command: &Command) -> bool {

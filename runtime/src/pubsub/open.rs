@@ -85,13 +85,18 @@ async fn subscribe_on(
         let replies = socket.send_request(Request::pipeline(&commands)).await?;
         for (subscription, reply) in chunk.iter().zip(replies) {
             match reply::unless_error(reply) {
-                Err(error) if error.is_outage() => return Err(error),
+                Err(error) if error.is_outage() && !is_full(&error) => return Err(error),
                 Err(error) => refused.push((subscription.clone(), error.of(subscription.1))),
                 Ok(_) => {}
             }
         }
     }
     Ok(refused)
+}
+
+/// Redis 8 takes no new subscription while it is full, but those that stand go on.
+pub(super) fn is_full(error: &Error) -> bool {
+    error.code() == Some("OOM")
 }
 
 pub(super) fn to_channel(name: &str, spec: &'static Spec) -> Subscription {

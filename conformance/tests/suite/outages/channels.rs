@@ -149,3 +149,35 @@ async fn one_overflow_gives_one_gap() {
     }
     assert_eq!((subscriber.stats().gaps, subscriber.stats().queued_bytes), (1, 0));
 }
+
+#[tokio::test]
+async fn a_full_server_silences_no_channel_and_a_new_one_stands_when_it_can() {
+    let (server, rooms) = (Redis::start(), rooms(2));
+    let publish =
+        |room: &Room| room.publish(&job(1)).run_blocking(&mut server.connection()).unwrap();
+    let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
+    subscriber.subscribe(&rooms[0]).await.unwrap();
+    server.run("CONFIG SET maxmemory 1");
+    subscriber.subscribe(&rooms[1]).await.unwrap();
+    assert_eq!(publish(&rooms[0]), 1);
+    assert_eq!(soon(subscriber.recv()).await, message(&rooms[0], 1));
+    // Only some servers refuse a subscription while they are full.
+    let was_refused = server.info("pubsub_channels") == 1;
+    server.run("CONFIG SET maxmemory 0");
+    if was_refused {
+        assert_eq!(soon(subscriber.recv()).await, Event::Gap);
+    }
+    assert_eq!(publish(&rooms[1]), 1);
+    assert_eq!(soon(subscriber.recv()).await, message(&rooms[1], 1));
+}
+
+#[tokio::test]
+async fn a_server_that_becomes_a_replica_is_heard_after_a_gap() {
+    let (server, room) = (Redis::start(), fresh!(Room));
+    let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
+    subscriber.subscribe(&room).await.unwrap();
+    server.run(&format!("REPLICAOF 127.0.0.1 {}", keyplan_testkit::free_port()));
+    assert_eq!(soon(subscriber.recv()).await, Event::Gap);
+    room.publish(&job(1)).run_blocking(&mut server.connection()).unwrap();
+    assert_eq!(soon(subscriber.recv()).await, message(&room, 1));
+}

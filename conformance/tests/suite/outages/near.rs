@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{NearOptions, Subscriber, TrackingMode};
+use keyplan_runtime::{NearOptions, TrackingMode};
 use keyplan_testkit::{Cluster, Proxy, Redis};
 use tokio::task::block_in_place;
 
 use crate::near::{Service, hold, quick, read};
-use crate::pubsub::{job, message};
 use crate::support::*;
 
 const MODES: [Option<TrackingMode>; 2] = [None, Some(TrackingMode::Keys)];
@@ -130,12 +129,12 @@ async fn many_keys_come_from_memory_then_redis_then_one_load() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_full_or_read_only_server_is_still_read_and_heard() {
+async fn a_full_or_read_only_server_is_still_read() {
     for (fault, code, tracks) in [
         ("CONFIG SET maxmemory 1".to_owned(), "OOM", true),
         (format!("REPLICAOF 127.0.0.1 {}", keyplan_testkit::free_port()), "READONLY", false),
     ] {
-        let (server, key, room) = (Redis::start(), fresh!(Balance), fresh!(Room));
+        let (server, key) = (Redis::start(), fresh!(Balance));
         server.run(&format!("SET {key} 1"));
         let cache = PushCache::open(server.client(), NearOptions::default()).await;
         server.run(&fault);
@@ -147,10 +146,5 @@ async fn a_full_or_read_only_server_is_still_read_and_heard() {
         );
         let loaded = cache.get_or_load(&fresh!(Balance), || async { Ok::<_, ()>(7) }).await;
         assert_eq!(*loaded.unwrap(), 7);
-
-        let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
-        subscriber.subscribe(&room).await.unwrap();
-        room.publish(&job(1)).run_blocking(&mut server.connection()).unwrap();
-        assert_eq!(soon(subscriber.recv()).await, message(&room, 1));
     }
 }
