@@ -2,7 +2,7 @@
 //!
 //! Names are matched by their spelling, so every answer is a likely one.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
@@ -58,6 +58,8 @@ pub(super) struct Program<'a> {
     functions: OnceLock<Index<'a, Callee<'a>>>,
     constants: OnceLock<Index<'a, Place<'a>>>,
     calls: OnceLock<Index<'a, Place<'a>>>,
+    /// By the address of the function.
+    callers: Mutex<HashMap<usize, Vec<Invocation<'a>>>>,
     assignments: OnceLock<Index<'a, Place<'a>>>,
     /// By the name of the struct, also where it is written `Self`.
     constructions: OnceLock<Index<'a, Place<'a>>>,
@@ -205,24 +207,35 @@ impl<'a> Program<'a> {
     }
 
     /// The calls that may be to a function. One to a trait's method may be to any that implements it.
-    pub fn callers(&self, callee: Callee<'a>) -> impl Iterator<Item = Invocation<'a>> {
+    pub fn callers(&self, callee: Callee<'a>) -> Vec<Invocation<'a>> {
+        let (tokens, address) = (&callee.file.tokens, std::ptr::from_ref(callee.function).addr());
+        let known = || self.callers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(calls) = known().get(&address) {
+            return calls.clone();
+        }
         let all = self.calls.get_or_init(|| index(self.places(|file| &file.calls)));
-        let calls = named(all, callee.file.tokens.word(callee.function.name)).iter();
-        let may_be = move |other: &Callee<'a>| {
-            std::ptr::eq(other.function, callee.function)
-                || callee
-                    .function
-                    .implements
-                    .is_some_and(|at| callee.file.tokens.word(at) == other.owner())
+        let (owner, is_method) = (callee.owner(), callee.parameter_name(0) == "self");
+        let implements = callee.function.implements.map(|at| tokens.word(at));
+        let is_test = callee.file.is_test(callee.function.name);
+        // Most calls of a name such as `new` end here, before the costly test.
+        let is_possible = |call: &Invocation<'a>| match call.qualifier() {
+            "" => call.is_method() == is_method,
+            "Self" => Expr::new(call.file, call.at..call.at).owner() == owner,
+            other => other == owner || owner.is_empty() && other.starts_with(char::is_lowercase),
         };
-        calls
-            .take(REACH * 10)
+        let may_be = |other: &Callee<'a>| {
+            std::ptr::eq(other.function, callee.function) || implements == Some(other.owner())
+        };
+        let calls: Vec<_> = named(all, tokens.word(callee.function.name))
+            .iter()
+            .filter_map(|&(file, at)| Invocation::at(file, at).filter(is_possible))
             // What a test passes is not what the program sends.
-            .filter(move |(file, at)| {
-                !file.is_test(*at) || callee.file.is_test(callee.function.name)
-            })
-            .filter_map(|&(file, at)| Invocation::at(file, at))
-            .filter(move |&call| self.callees(call).iter().any(may_be))
+            .filter(|call| is_test || !call.file.is_test(call.at))
+            .take(REACH * 10)
+            .filter(|&call| self.callees(call).iter().any(may_be))
+            .collect();
+        known().insert(address, calls.clone());
+        calls
     }
 
     fn fields(&self, name: &str) -> &[Field<'a>] {

@@ -105,16 +105,20 @@ impl<'a> Flow<'_, 'a> {
         if field.is_only && (field.name == "0" || is_self) {
             return self.texts(of);
         }
-        if self.fields.borrow().contains(&name) {
-            return Vec::new();
+        let id = [field.owner, field.name];
+        if let Some(texts) = self.fields.borrow().get(&id) {
+            return texts.clone();
         }
-        self.fields.borrow_mut().push(name);
+        self.fields.borrow_mut().insert(id, Vec::new());
+        let steps_left = self.steps_for_key.replace(STEPS_FOR_KEY);
         let stored = self.program.stored_in(field).into_iter().flat_map(|value| {
             let texts = self.placed(value).into_iter();
             texts.flat_map(move |text| self.for_each_caller(text, value, &mut Vec::new()))
         });
-        let texts = stored.map(|text| Text { is_stored: true, ..text }).collect();
-        self.fields.borrow_mut().pop();
+        let texts: Vec<_> =
+            stored.map(|text| Text { is_stored: true, ..text }).take(MAX_READINGS).collect();
+        self.steps_for_key.set(steps_left);
+        self.fields.borrow_mut().insert(id, texts.clone());
         texts
     }
 

@@ -6,6 +6,8 @@ mod functions;
 
 use std::cell::{Cell, RefCell};
 
+use foldhash::HashMap;
+
 use super::expression::{Expr, Form, Invocation};
 use super::program::{Program, WRAPPERS};
 use super::text::{MAX_LEN, MAX_READINGS, Piece, Text, has_word, join, pieces};
@@ -50,8 +52,8 @@ pub(super) struct Flow<'p, 'a> {
     patterns: &'p dyn Patterns,
     /// Whether it follows functions and fields, besides variables and constants.
     is_deep: Cell<bool>,
-    /// The fields that are being followed.
-    fields: RefCell<Vec<&'a str>>,
+    /// What each field holds, by its struct and its name. It is empty while that is worked out.
+    fields: RefCell<HashMap<[&'a str; 2], Vec<Text<'a>>>>,
     depth: Cell<u32>,
     steps_for_key: Cell<u32>,
     steps_for_file: Cell<u32>,
