@@ -1,15 +1,19 @@
-//! The behaviour behind the code that keyplan generates.
+//! Keys, codecs and Redis operations for the code that keyplan generates.
 //!
-//! Generated code only declares: it gives each entry a [`Spec`] and each payload type a
-//! [`codec`]. This crate builds and parses the keys, validates the values and talks to Redis.
-//! An entry's type dereferences to [`Key`], which is where its operations are listed.
+//! ```text
+//! let db = keyplan_runtime::Db::connect(&client).await?;
+//! let product = ProductById::new(7).get().run(&db).await?;
+//! ```
+//!
+//! Start from the page of a generated entry, which lists its operations. Each gives an `Op`, which
+//! runs on a `Db` by itself, in a `batch` or in a `transaction`. A `Subscriber` listens to channels,
+//! a `Consumer` handles a stream's events, and a `NearCache` holds values in memory.
 
-#[doc(hidden)]
-pub mod catalogue;
+mod catalogue;
 pub mod codec;
 mod entry;
 mod invalid;
-pub mod key;
+mod key;
 mod keyspace;
 pub mod kind;
 mod macros;
@@ -19,18 +23,21 @@ mod regex;
 mod simd;
 mod spec;
 pub mod ttl;
+#[doc(hidden)]
+pub mod v2;
 
-pub use codec::{BytesCodec, Json, UnknownFields};
-pub use entry::{Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded};
+pub use codec::BytesCodec;
+pub use codec::parts::{Json, UnknownFields};
+pub use entry::{Entry, Spread, Stored};
 pub use invalid::Invalid;
 pub use jiff::{self, Timestamp, civil::Date};
 pub use key::{Key, Selection};
 pub use member::{AsMember, Member};
-pub use regex::{Regex, RegexError};
 pub use serde;
 pub use spec::{Retain, Role, Spec, Ttl, TtlFrom};
-pub use ttl::{HasTtl, TtlState};
 pub use uuid::{self, Uuid};
+
+pub(crate) use regex::Regex;
 
 #[cfg(feature = "redis")]
 mod error;
@@ -52,15 +59,13 @@ mod wire;
 #[cfg(feature = "redis")]
 pub use {
     error::{Error, ErrorKind},
-    near::{NearCache, NearOptions, NearSpec, NearStats, TrackingMode},
+    near::{NearCache, NearOptions, NearStats, TrackingMode},
     operations::{
-        Added, Batch, Field, LoadError, Loadable, Many, MeterOp, Op, Operations, Pages, Readable,
-        Reset, ScriptOp, Settled, Subtracted, Transaction, WaitingPop, WithTtl, Writable, batch,
-        get_many, get_or_load_many, get_or_load_many_blocking, transaction,
+        Added, Batch, Field, LoadError, Many, MeterOp, Op, Operations, Pages, Reset, ScriptOp,
+        Settled, Subtracted, Transaction, WaitingPop, batch, get_many, get_or_load_many,
+        get_or_load_many_blocking, transaction,
     },
-    pubsub::{
-        Channels, Event, Messages, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions,
-    },
+    pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
     redis,
     stream::{
         Backlog, Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure,
@@ -70,6 +75,12 @@ pub use {
     wire::{Command, Connection, Reply, Request},
 };
 
+#[cfg(feature = "redis")]
+pub(crate) use {
+    entry::{Counts, Deduplicated, Holds, Members, Unsharded},
+    operations::{Loadable, Readable, Writable},
+};
+
 #[cfg(feature = "testing")]
 pub use transport::testing;
 
@@ -77,28 +88,4 @@ pub use transport::testing;
 #[cfg(feature = "redis")]
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// The vocabulary of generated code.
-///
-/// The name carries the version of that vocabulary, so code from a generator that this runtime
-/// does not match fails to compile. Run `keyplan gen` again when that happens.
-#[doc(hidden)]
-pub mod v2 {
-    pub use crate::codec::*;
-    pub use crate::key::{Displayed, Rule, build, param, try_build};
-    #[cfg(feature = "redis")]
-    pub use crate::operations::script::{DeclaredScript, returned};
-    pub use crate::*;
-    pub use std::collections::BTreeMap;
-    pub use std::time::Duration;
-
-    /// Stands for a `sensitive` field in `Debug`.
-    pub struct Hidden;
-
-    impl std::fmt::Debug for Hidden {
-        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("<hidden>")
-        }
-    }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{self, Read};
 use std::path::Path;
 
-use keyplan_runtime::key::slot;
+use keyplan_runtime::v2::key::slot;
 use keyplan_runtime::{Invalid, Role, Spec};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -84,7 +84,10 @@ fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Repor
     let candidates = registry.ids_in(options.channel).into_iter().map(|id| &registry[id]);
     let nearest = candidates
         .filter_map(|entry| {
-            Some((entry, keyplan_runtime::key::unfit_param(&entry.pattern.pieces(), &options.key)?))
+            Some((
+                entry,
+                keyplan_runtime::v2::key::unfit_param(&entry.pattern.pieces(), &options.key)?,
+            ))
         })
         .filter(|(entry, _)| entry.pattern.literals().all(|text| options.key.contains(text)))
         .max_by_key(|(entry, _)| entry.pattern.literals().map(str::len).sum::<usize>());

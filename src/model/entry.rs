@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::key::Companion;
+use keyplan_runtime::v2::key::Companion;
 use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::kind::{

@@ -1,8 +1,8 @@
 //! What the catalogue of operations needs to know of an entry.
 
 use keyplan_runtime::Retain;
-use keyplan_runtime::catalogue::{self, Facts};
-use keyplan_runtime::codec::{Int, Wide};
+use keyplan_runtime::v2::catalogue::{self, Facts};
+use keyplan_runtime::v2::codec::{Int, Wide};
 
 use super::{Entry, Kind, Registry, Shape, Type, Wire};
 
@@ -28,6 +28,7 @@ impl Registry {
             retain: entry.stream().map_or(Retain::All, |stream| stream.retain),
             has_params: !entry.pattern.params.is_empty(),
             is_integer: self.integer_range(entry).is_some(),
+            has_ttl_if_none: entry.ttl_if_none().is_some(),
             has_receipts: entry.dedupe().is_some(),
             has_groups: !entry.groups().is_empty(),
             is_sharded: entry.is_sharded(),

@@ -19,7 +19,7 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use keyplan_runtime::key::{Matcher, Piece, RESERVED};
+use keyplan_runtime::v2::key::{Matcher, Piece, RESERVED};
 
 pub(crate) use declaration::{Acceptance, Declaration, EntryId, Item, Spanned, Waiver};
 pub(crate) use entry::{Entry, ROLES, Truth, role_name};

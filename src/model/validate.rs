@@ -1,6 +1,6 @@
 //! Checks stored values against the registry, with the pieces that generated parsers are made of.
 
-use keyplan_runtime::codec::{
+use keyplan_runtime::v2::codec::{
     self, Choice, Decode, FlatDecode, FlatSource, Form, Name, Pair, Pass, Reader, RecordReader,
     Source,
 };

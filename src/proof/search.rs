@@ -3,8 +3,8 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::codec::Text;
-use keyplan_runtime::key::Piece;
+use keyplan_runtime::v2::codec::Text;
+use keyplan_runtime::v2::key::Piece;
 
 use super::automaton::Edge;
 use super::machine::{At, Known, Machine, Precision};

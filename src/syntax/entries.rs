@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use keyplan_runtime::Role;
-use keyplan_runtime::key::RESERVED;
+use keyplan_runtime::v2::key::RESERVED;
 
 use super::pattern::{self, Params};
 use super::read::Fields;

@@ -1,8 +1,8 @@
 //! Reads patterns and the types of their parameters.
 
 use foldhash::HashMap;
-use keyplan_runtime::codec;
-use keyplan_runtime::key::Rule;
+use keyplan_runtime::v2::codec;
+use keyplan_runtime::v2::key::Rule;
 
 use super::read::Fields;
 use super::type_expr::{Known, Scope};

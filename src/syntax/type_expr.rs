@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use foldhash::HashMap;
-use keyplan_runtime::RegexError;
-use keyplan_runtime::codec::{self, Len, UnixTime, Wide};
+use keyplan_runtime::v2::RegexError;
+use keyplan_runtime::v2::codec::{self, Len, UnixTime, Wide};
 
 use super::read::Fields;
 use super::yaml::Node;

@@ -1,6 +1,6 @@
 //! Reads the `types` section.
 
-use keyplan_runtime::codec::NoneAs;
+use keyplan_runtime::v2::codec::NoneAs;
 
 use super::read::Fields;
 use super::type_expr::{self, Known, Scope};

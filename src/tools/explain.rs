@@ -1,7 +1,7 @@
 //! Says which entry owns a key, and whether a value is valid for it.
 
 use keyplan_runtime::Invalid;
-use keyplan_runtime::key::Companion;
+use keyplan_runtime::v2::key::Companion;
 
 use crate::model::{Entry, Registry};
 

@@ -6,9 +6,11 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::catalogue::{self, Access, Change, Facts, Operation, Resend, Target, table};
-use keyplan_runtime::key::Companion;
 use keyplan_runtime::kind::Kind;
+use keyplan_runtime::v2::catalogue::{
+    self, Access, Change, Facts, Operation, Resend, Target, table,
+};
+use keyplan_runtime::v2::key::Companion;
 use keyplan_runtime::{Entry, Error, Key, Subscriber, Ttl, get_many, get_or_load_many};
 use keyplan_testkit::{Redis, command};
 use redis::Client;
@@ -46,6 +48,7 @@ fn subject<E: Entry, K: Kind, T>(key: &Key<E, K, T>, data: &'static [&'static st
         retain: spec.retain,
         has_params: true,
         is_integer: std::any::type_name::<K>().contains("Integer"),
+        has_ttl_if_none: spec.ttl_if_none.is_some(),
         has_receipts: spec.dedupe.is_some(),
         has_groups: !spec.groups.is_empty(),
         is_sharded: spec.sharded,
@@ -227,6 +230,7 @@ async fn strings_and_records(harness: &mut Harness) -> Result<(), Error> {
         get() set(&2) set_if_present(&2) increment(1) delete() exists() time_left() touch());
     check!(harness, Windowed::new("a")?, ONE; set(&2) set_if_present(&2) increment(1) touch());
     check!(harness, Flexible::new("a")?.with_ttl(hour), ONE; get() set(&2) touch());
+    check!(harness, Maybe::new("a")?, ONE; touch());
     check!(harness, Setting::new("a")?, ONE; get() set(&2) increment(1) take());
     check!(harness, Session::new("a")?, ONE; get() exists() delete_if_equal(&1) extend_if_equal(&1));
     check!(harness, Session::new("a")?, []; set_if_absent(&1) increment(1));

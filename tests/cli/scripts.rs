@@ -112,10 +112,10 @@ fn diff_reads_the_lua_of_the_old_revision() {
         changes_after(|project| _ = project.write(FILE, TAKE_QUOTA.replace(from, to)))
     };
     assert_eq!(lua("-- Charges", "\n-- Bills"), [""; 0]);
-    assert_eq!(lua("> limit", ">= limit"), ["scripts.take_quota.lua safe"]);
+    assert_eq!(lua("> limit", ">= limit"), ["scripts.take_quota.lua breaking"]);
     assert_eq!(
         lua("'INCRBY'", "'DECRBY'"),
-        ["scripts.take_quota.lua safe", "scripts.take_quota.commands safe"]
+        ["scripts.take_quota.lua breaking", "scripts.take_quota.commands safe"]
     );
 }
 

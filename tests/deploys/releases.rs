@@ -42,8 +42,10 @@ pub struct Release {
     pub name: &'static str,
     /// The field of `T` besides `id`, with values at its edges. `None` is `null`.
     pub field: Option<(&'static str, &'static [&'static str])>,
-    pub run: fn(entry: &str, id: &str, Action<'_>, &mut Connection) -> Result<Vec<Value>, Error>,
+    pub run: Run,
 }
+
+type Run = fn(entry: &str, id: &str, Action<'_>, &mut Connection) -> Result<Vec<Value>, Error>;
 
 /// The operations of an entry that holds one value.
 macro_rules! whole {

@@ -5,7 +5,7 @@ use std::future::{Ready, pending, ready};
 use std::sync::{Arc, Mutex};
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::key::Companion;
+use keyplan_runtime::v2::key::Companion;
 use keyplan_runtime::{
     Consumer, ConsumerOptions, ConsumerStats, ErrorKind, Failure, Server, Spread, batch,
 };

@@ -45,7 +45,10 @@ async fn none_is_kept_briefly(redis: &Anywhere) {
     assert!((1..=MINUTE / 2).contains(&redis.millis_left(&key).await));
     key.set(&note).run(redis).await.unwrap();
     assert!(redis.millis_left(&key).await > 50 * MINUTE);
+    assert!(key.touch().run(redis).await.unwrap() && redis.millis_left(&key).await > 50 * MINUTE);
     key.set(&None).run(redis).await.unwrap();
+    assert!((1..=MINUTE / 2).contains(&redis.millis_left(&key).await));
+    assert!(key.touch().run(redis).await.unwrap());
     assert!((1..=MINUTE / 2).contains(&redis.millis_left(&key).await));
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::key::Companion;
+use keyplan_runtime::v2::key::Companion;
 use keyplan_runtime::{ErrorKind, LoadError};
 use keyplan_testkit::{Proxy, Redis};
 use tokio::sync::oneshot;

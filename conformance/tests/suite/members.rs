@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use keyplan_conformance::members::*;
-use keyplan_runtime::{AsMember, ErrorKind, Key, Members, Uuid, batch, kind, ttl};
+use keyplan_runtime::v2::Members;
+use keyplan_runtime::{AsMember, ErrorKind, Key, Uuid, batch, kind, ttl};
 
 use crate::anywhere::{Anywhere, everywhere};
 use crate::support::fresh;

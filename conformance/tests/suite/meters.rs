@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 
 use keyplan_conformance::roles::*;
 use keyplan_runtime::ErrorKind;
-use keyplan_runtime::key::Companion;
+use keyplan_runtime::v2::key::Companion;
 use keyplan_testkit::{Cluster, Proxy, Redis};
 
 use crate::support::*;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use keyplan_conformance::roles::*;
 use keyplan_runtime::ErrorKind;
-use keyplan_runtime::key::slot;
+use keyplan_runtime::v2::key::slot;
 use keyplan_testkit::{Proxy, Redis, Sentinel};
 
 use crate::support::*;

@@ -60,6 +60,8 @@ pub struct Facts {
     pub has_params: bool,
     /// Whether a string, or each value of a map, is a plain integer.
     pub is_integer: bool,
+    /// Whether a cache has a `ttl_if_none`.
+    pub has_ttl_if_none: bool,
     /// Whether a meter has a `dedupe`.
     pub has_receipts: bool,
     /// Whether a stream has groups.

@@ -113,7 +113,8 @@ table! {
     DELETE = write("delete", DATA, "UNLINK", Deletes);
     EXISTS = read("exists", DATA, "EXISTS").expiry(Untouched);
     TIME_LEFT = read("time_left", DATA, "PTTL").expiry(Untouched);
-    TOUCH = write("touch", KEYS, "PEXPIRE", Change::None).only(|e| e.ttl != Ttl::None).expiry(InCommand);
+    TOUCH = write("touch", KEYS, "PEXPIRE", Change::None).only(|e| e.ttl != Ttl::None && !e.has_ttl_if_none).expiry(InCommand);
+    TOUCH_BY_VALUE = write("touch", STRING, "PEXPIRE GET", Change::None).only(|e| e.has_ttl_if_none).script();
     GET_MANY = read("get_many", STRING, "GET MGET EXISTS").lookup().only(|e| !is_sliding(e)).expiry(Untouched);
     GET_MANY_SLIDING = read("get_many", STRING, "GETEX").lookup().only(is_sliding).expiry(InCommand);
     GET_MANY_HASHES = read("get_many", &[Record, Map], "HGETALL").lookup();

@@ -38,28 +38,37 @@ mod writer;
 
 use std::borrow::Borrow;
 
-pub use collection::{List, Map, list, map};
-pub use declared::{Choice, Declared, Enum, EnumCodec, Newtype, Of, Wrap, of, wrap};
-pub use declared::{checked, deserialize, from_json, from_text, serialize, to_json};
-pub use field::{AsJson, Boxed, NoneAs, Optional, OrDefault, as_json, boxed, optional, or_default};
-pub use field_list::{AllFields, DeclaredField, FieldList, field};
-pub use flat::{Fields, Flat, FlatDecode, FlatSource, Pair, Single, single};
-pub use foreign::{BytesCodec, Custom, Extern, custom, external};
-pub use integer::{DigitsOnly, Quoted, digits_only};
-pub use integer::{I8, I16, I32, I64, I128, Int, Integer, U8, U16, U32, U64, U128};
-pub use json::{JSON, Json, JsonCodec};
-pub use number::Wide;
-pub use own::{Decimal, Own, Scalar, display, own, parse_own};
-pub use reader::{MAX_DEPTH, Object, Reader};
-pub use record::{Pass, Record, RecordReader};
-pub use returned::{Returned, Shape};
-pub use scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
-pub use source::{Name, Sink, Source};
-pub use tagged::{ExternallyTagged, TaggedCodec, read_tagged, tagged};
-pub use text::{Charset, Len, SEGMENT, STRING, Text};
-pub use time::{DATE, DateCodec, TIMESTAMP, TimestampCodec, UnixTime};
-pub use unknown::UnknownFields;
-pub use writer::Writer;
+pub use flat::{Fields, Flat, FlatDecode, Pair};
+pub use foreign::BytesCodec;
+
+/// What the generator and generated code compose codecs from.
+pub(crate) mod parts {
+    pub use super::collection::{List, Map, list, map};
+    pub use super::declared::{Choice, Declared, Enum, EnumCodec, Newtype, Of, Wrap, of, wrap};
+    pub use super::declared::{checked, deserialize, from_json, from_text, serialize, to_json};
+    pub use super::field::{
+        AsJson, Boxed, NoneAs, Optional, OrDefault, as_json, boxed, optional, or_default,
+    };
+    pub use super::field_list::{AllFields, DeclaredField, FieldList, field};
+    pub use super::flat::{FlatSource, Single, single};
+    pub use super::foreign::{Custom, Extern, custom, external};
+    pub use super::integer::{DigitsOnly, Quoted, digits_only};
+    pub use super::integer::{I8, I16, I32, I64, I128, Int, Integer, U8, U16, U32, U64, U128};
+    pub use super::json::{JSON, Json, JsonCodec};
+    pub use super::number::Wide;
+    pub use super::own::{Decimal, Own, Scalar, display, own, parse_own};
+    pub use super::reader::{MAX_DEPTH, Object, Reader};
+    pub use super::record::{Pass, Record, RecordReader};
+    pub use super::returned::{Returned, Shape};
+    pub use super::scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
+    pub use super::source::{Name, Sink, Source};
+    pub use super::tagged::{ExternallyTagged, TaggedCodec, read_tagged, tagged};
+    pub use super::text::{Charset, Len, SEGMENT, STRING, Text};
+    pub use super::time::{DATE, DateCodec, TIMESTAMP, TimestampCodec, UnixTime};
+    pub use super::unknown::UnknownFields;
+    pub use super::writer::Writer;
+}
+pub(crate) use parts::*;
 
 pub(crate) use heap::allocation;
 pub(crate) use one_of::{describe_choice, one_of};
@@ -69,6 +78,7 @@ use crate::Invalid;
 
 /// What a value is as a whole Redis string, which decides what `null` can mean there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Form {
     /// Text or bytes, where `null` is no different from other text.
     Plain,
@@ -166,6 +176,7 @@ pub trait Codec: Decode<Value: Borrow<Self::Input>> {
 
 /// Refuses an encoded value of `len` bytes if that is more than an entry's `max_size`.
 #[inline]
+#[doc(hidden)]
 pub fn check_size(len: usize, max_size: usize) -> Result<(), Invalid> {
     if len > max_size {
         return Err(Invalid::new(format!("a value of at most {max_size} bytes (`max_size`)")));

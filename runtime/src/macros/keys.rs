@@ -5,13 +5,13 @@
 #[macro_export]
 macro_rules! patterns {
     ($source:literal) => {{
-        static COMPILED: $crate::Regex = $crate::Regex::new($source);
-        const PATTERNS: &[$crate::Regex] = ::std::slice::from_ref(&COMPILED);
+        static COMPILED: $crate::v2::Regex = $crate::v2::Regex::new($source);
+        const PATTERNS: &[$crate::v2::Regex] = ::std::slice::from_ref(&COMPILED);
         PATTERNS
     }};
     ($($source:literal),+) => {{
-        static COMPILED: [$crate::Regex; [$($source),+].len()] = [$($crate::Regex::new($source)),+];
-        const PATTERNS: &[$crate::Regex] = &COMPILED;
+        static COMPILED: [$crate::v2::Regex; [$($source),+].len()] = [$($crate::v2::Regex::new($source)),+];
+        const PATTERNS: &[$crate::v2::Regex] = &COMPILED;
         PATTERNS
     }};
 }
@@ -81,7 +81,7 @@ macro_rules! key_traits {
             /// Reads text that fits this pattern, and refuses any other.
             #[inline]
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::key::parse(text)
+                $crate::v2::key::parse(text)
             }
 
             /// The text as Redis sees it.
@@ -91,9 +91,9 @@ macro_rules! key_traits {
             }
         }
 
-        impl $crate::key::FromText for $type {
+        impl $crate::v2::key::FromText for $type {
             #[inline(always)]
-            fn from_text(text: $crate::key::Text) -> Self {
+            fn from_text(text: $crate::v2::key::Text) -> Self {
                 Self { key: $crate::Key::from_text(text) }
             }
         }
@@ -114,30 +114,30 @@ macro_rules! key_traits {
 #[macro_export]
 macro_rules! prefix {
     ($type:ident) => {
-        impl $crate::key::Any for $type {
-            fn keyspace() -> &'static $crate::key::Keyspace {
-                static KEYSPACE: $crate::key::Keyspace =
-                    $crate::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC], &[&[]]);
+        impl $crate::v2::key::Any for $type {
+            fn keyspace() -> &'static $crate::v2::key::Keyspace {
+                static KEYSPACE: $crate::v2::key::Keyspace =
+                    $crate::v2::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC], &[&[]]);
                 &KEYSPACE
             }
         }
 
-        impl $crate::key::Part for $type {
+        impl $crate::v2::key::Part for $type {
             const IS_PREFIX: bool = true;
 
             #[inline(always)]
-            fn write(&self, text: &mut $crate::key::Text) {
-                $crate::key::Part::write(self.as_str(), text);
+            fn write(&self, text: &mut $crate::v2::key::Text) {
+                $crate::v2::key::Part::write(self.as_str(), text);
             }
 
-            fn fits(&self, _: &$crate::key::Rule) -> bool {
+            fn fits(&self, _: &$crate::v2::key::Rule) -> bool {
                 true
             }
         }
 
-        impl $crate::key::FromPart<'_> for $type {
+        impl $crate::v2::key::FromPart<'_> for $type {
             fn from_part(text: &str) -> ::std::option::Option<Self> {
-                ::std::option::Option::Some($crate::key::FromText::from_text(text.into()))
+                ::std::option::Option::Some($crate::v2::key::FromText::from_text(text.into()))
             }
         }
     };
@@ -148,10 +148,10 @@ macro_rules! prefix {
 #[macro_export]
 macro_rules! keyspace {
     ($type:ident: $($entry:ident),* $(,)?) => {
-        impl $crate::key::Any for $type {
+        impl $crate::v2::key::Any for $type {
             #[inline]
-            fn keyspace() -> &'static $crate::key::Keyspace {
-                static KEYSPACE: $crate::key::Keyspace = $crate::key::Keyspace::new(
+            fn keyspace() -> &'static $crate::v2::key::Keyspace {
+                static KEYSPACE: $crate::v2::key::Keyspace = $crate::v2::key::Keyspace::new(
                     &[$(<$entry as $crate::Entry>::SPEC),*],
                     &[$(<$entry as $crate::Entry>::YIELDS_TO),*],
                 );
@@ -163,8 +163,8 @@ macro_rules! keyspace {
             /// Finds the entry that owns `text`.
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
                 static VARIANTS: &[fn(&str) -> $type] =
-                    &[$(|text| $type::$entry($crate::key::FromText::from_text(text.into()))),*];
-                let index = <Self as $crate::key::Any>::keyspace().classify(text)?;
+                    &[$(|text| $type::$entry($crate::v2::key::FromText::from_text(text.into()))),*];
+                let index = <Self as $crate::v2::key::Any>::keyspace().classify(text)?;
                 ::std::result::Result::Ok(VARIANTS[index](text))
             }
 

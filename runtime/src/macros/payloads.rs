@@ -5,9 +5,9 @@
 #[macro_export]
 macro_rules! declared {
     ($type:ident, $codec:expr) => {
-        impl $crate::codec::Declared for $type {
+        impl $crate::v2::Declared for $type {
             #[inline(always)]
-            fn codec() -> impl $crate::codec::Codec<Value = Self, Input = Self> {
+            fn codec() -> impl $crate::v2::Codec<Value = Self, Input = Self> {
                 $codec
             }
         }
@@ -26,13 +26,13 @@ macro_rules! json_methods {
             pub fn from_json(
                 json: impl ::std::convert::AsRef<[u8]>,
             ) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::codec::from_json(json.as_ref(), ::std::stringify!($type))
+                $crate::v2::from_json(json.as_ref(), ::std::stringify!($type))
             }
 
             /// Validates the value, and writes it as compact JSON.
             #[inline]
             pub fn to_json(&self) -> ::std::result::Result<::std::vec::Vec<u8>, $crate::Invalid> {
-                $crate::codec::to_json(self, ::std::stringify!($type))
+                $crate::v2::to_json(self, ::std::stringify!($type))
             }
         }
 
@@ -41,7 +41,7 @@ macro_rules! json_methods {
                 &self,
                 to: __S,
             ) -> ::std::result::Result<__S::Ok, __S::Error> {
-                $crate::codec::serialize(self, to)
+                $crate::v2::serialize(self, to)
             }
         }
 
@@ -49,7 +49,7 @@ macro_rules! json_methods {
             fn deserialize<__D: $crate::serde::Deserializer<'de>>(
                 from: __D,
             ) -> ::std::result::Result<Self, __D::Error> {
-                $crate::codec::deserialize(from, ::std::stringify!($type))
+                $crate::v2::deserialize(from, ::std::stringify!($type))
             }
         }
     };
@@ -75,11 +75,11 @@ macro_rules! values {
             /// Reads a value as it is on the wire.
             #[inline]
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::codec::from_text(text, ::std::stringify!($type))
+                $crate::v2::from_text(text, ::std::stringify!($type))
             }
         }
 
-        impl $crate::codec::Enum for $type {
+        impl $crate::v2::Enum for $type {
             const VALUES: &'static [&'static str] = &[$($value),*];
             const VARIANTS: &'static [Self] = &[$(Self::$variant),*];
 
@@ -89,26 +89,26 @@ macro_rules! values {
             }
         }
 
-        impl $crate::key::Part for $type {
+        impl $crate::v2::key::Part for $type {
             #[inline]
-            fn write(&self, text: &mut $crate::key::Text) {
-                $crate::key::Part::write(self.as_str(), text);
+            fn write(&self, text: &mut $crate::v2::key::Text) {
+                $crate::v2::key::Part::write(self.as_str(), text);
             }
 
             #[inline]
-            fn fits(&self, _: &$crate::key::Rule) -> bool {
+            fn fits(&self, _: &$crate::v2::key::Rule) -> bool {
                 true
             }
         }
 
-        impl $crate::key::FromPart<'_> for $type {
+        impl $crate::v2::key::FromPart<'_> for $type {
             fn from_part(text: &str) -> ::std::option::Option<Self> {
                 Self::parse(text).ok()
             }
         }
 
         $crate::text_traits!($type, parse);
-        $crate::declared!($type, <$crate::codec::EnumCodec<Self> as ::std::default::Default>::default());
+        $crate::declared!($type, <$crate::v2::EnumCodec<Self> as ::std::default::Default>::default());
     };
 }
 
@@ -121,7 +121,7 @@ macro_rules! values {
 macro_rules! newtype {
     ($type:ident: text = $codec:expr) => {
         impl $type {
-            const RULE: $crate::key::Rule = $codec.rule();
+            const RULE: $crate::v2::key::Rule = $codec.rule();
 
             /// Checks the text.
             pub fn new(
@@ -163,7 +163,7 @@ macro_rules! newtype {
             type Err = $crate::Invalid;
 
             fn from_str(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::codec::from_text(text, ::std::stringify!($type))
+                $crate::v2::from_text(text, ::std::stringify!($type))
             }
         }
 
@@ -200,7 +200,7 @@ macro_rules! newtype {
             }
         }
 
-        impl $crate::codec::Newtype for $type {
+        impl $crate::v2::Newtype for $type {
             type Inner = $inner;
 
             #[inline(always)]
@@ -214,24 +214,24 @@ macro_rules! newtype {
             }
         }
 
-        $crate::declared!($type, $crate::codec::wrap::<Self, _>($codec));
+        $crate::declared!($type, $crate::v2::wrap::<Self, _>($codec));
     };
     (@part $type:ident, $part:ty) => {
-        impl $crate::key::Part for $type {
+        impl $crate::v2::key::Part for $type {
             #[inline(always)]
-            fn write(&self, text: &mut $crate::key::Text) {
-                <$part as $crate::key::Part>::write(&self.value, text);
+            fn write(&self, text: &mut $crate::v2::key::Text) {
+                <$part as $crate::v2::key::Part>::write(&self.value, text);
             }
 
             #[inline(always)]
-            fn fits(&self, rule: &$crate::key::Rule) -> bool {
-                <$part as $crate::key::Part>::fits(&self.value, rule)
+            fn fits(&self, rule: &$crate::v2::key::Rule) -> bool {
+                <$part as $crate::v2::key::Part>::fits(&self.value, rule)
             }
         }
 
-        impl $crate::key::FromPart<'_> for $type {
+        impl $crate::v2::key::FromPart<'_> for $type {
             fn from_part(text: &str) -> ::std::option::Option<Self> {
-                $crate::key::FromPart::from_part(text).map(|value| Self { value })
+                $crate::v2::key::FromPart::from_part(text).map(|value| Self { value })
             }
         }
     };

@@ -6,15 +6,25 @@ use std::time::Duration;
 
 use super::expiry::Expiry;
 use super::op::Op;
-use crate::catalogue::table::{DELETE, EXISTS, TIME_LEFT, TOUCH};
+use crate::catalogue::table::{DELETE, EXISTS, TIME_LEFT, TOUCH, TOUCH_BY_VALUE};
 use crate::kind::{self, Kind};
 use crate::ttl::{self, TtlState};
-use crate::wire::{Command, reply};
+use crate::wire::{Command, reply, script};
 use crate::{Entry, Invalid, Key};
 
 impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
     pub(crate) fn delete_any(&self) -> Op<bool> {
         self.op(DELETE, Ok, reply::flag)
+    }
+
+    fn touch_any(&self) -> Op<bool> {
+        if E::SPEC.ttl_if_none.is_none() {
+            return self.op(TOUCH, |command| with_millis(command, self.expiry()?), reply::flag);
+        }
+        let call = self.script(&script::TOUCH);
+        let call =
+            call.and_then(|call| with_millis(call, self.expiry()?.for_value(E::SPEC, b"null")));
+        Op::new(self.plan(TOUCH_BY_VALUE, call), reply::flag)
     }
 }
 
@@ -51,7 +61,7 @@ macro_rules! touch {
         impl<E: Entry, K: Kind> Key<E, K, ttl::$state> {
             /// Restarts the TTL, and gives whether the key exists.
             pub fn touch(&self) -> Op<bool> {
-                self.op(TOUCH, |command| with_millis(command, self.expiry()?), reply::flag)
+                self.touch_any()
             }
         }
     )*};

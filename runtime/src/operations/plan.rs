@@ -74,6 +74,7 @@ impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
         retain: E::SPEC.retain,
         has_params: true,
         is_integer: true,
+        has_ttl_if_none: E::SPEC.ttl_if_none.is_some(),
         has_receipts: E::SPEC.dedupe.is_some(),
         has_groups: !E::SPEC.groups.is_empty(),
         is_sharded: E::SPEC.sharded,

@@ -32,6 +32,7 @@ scripts! {
     COMMAND = false, "expiry", "chunks", "command";
     SET = false, "expiry", "set";
     IF_EQUAL = false, "expiry", "if_equal";
+    TOUCH = false, "expiry", "touch";
     SET_RECORD = false, "expiry", "chunks", "set_record";
     GET_FIELD = true, "get_field";
     TOUCH_FIELD = false, "expiry", "get_field";

@@ -1,7 +1,8 @@
 //! The inventory's section for an entry.
 
-use keyplan_runtime::key::Companion;
-use keyplan_runtime::{Role, Spec, catalogue};
+use keyplan_runtime::v2::catalogue;
+use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::{Role, Spec};
 
 use super::{Subject, types};
 use crate::markdown::{block, cell, cell_code};

@@ -1,7 +1,7 @@
 //! What an entry's type can do beyond its kind: marker traits, hash fields and consumer groups.
 
 use keyplan_runtime::Role;
-use keyplan_runtime::codec::{Integer, Wide};
+use keyplan_runtime::v2::codec::{Integer, Wide};
 use serde::Serialize;
 
 use super::docs;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use keyplan_runtime::catalogue::{self, Facts, Kind};
+use keyplan_runtime::v2::catalogue::{self, Facts, Kind};
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! Decides whether building a key can fail, and so whether its constructor gives a `Result`.
 
-use keyplan_runtime::key::{Piece, RESERVED, Rule};
+use keyplan_runtime::v2::key::{Piece, RESERVED, Rule};
 
 use super::printer::has_rust_type;
 use crate::model::{Entry, Param, Registry, Type};

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use keyplan_runtime::catalogue::{Access, Change, table};
+use keyplan_runtime::v2::catalogue::{Access, Change, table};
 
 /// Each command that an operation leads with, and the others that do the same job.
 const SAME_JOB: &str = "GET=MGET,GETEX SET=SETEX,PSETEX,SETNX,MSET,MSETNX,GETSET UNLINK=DEL PTTL=TTL \

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::catalogue::Kind;
-use keyplan_runtime::codec::{Integer, Wide};
+use keyplan_runtime::v2::catalogue::Kind;
+use keyplan_runtime::v2::codec::{Integer, Wide};
 use keyplan_runtime::{Retain, Ttl, TtlFrom};
 use serde::Serialize;
 

@@ -1,7 +1,7 @@
 //! Prints types, codecs and constants in TypeScript.
 
-use keyplan_runtime::codec::{self, Charset, Int, Len, NoneAs, UnixTime, Wide};
-use keyplan_runtime::key::Rule;
+use keyplan_runtime::v2::codec::{self, Charset, Int, Len, NoneAs, UnixTime, Wide};
+use keyplan_runtime::v2::key::Rule;
 
 pub(super) use super::literal::{array, string};
 use super::names;

@@ -5,8 +5,8 @@ mod scripts;
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::catalogue::{self, Access, Call, Facts, Kind, Operation, Target};
-use keyplan_runtime::key::{Companion, Piece, glob, heartbeat_channel};
+use keyplan_runtime::v2::catalogue::{self, Access, Call, Facts, Kind, Operation, Target};
+use keyplan_runtime::v2::key::{Companion, Piece, glob, heartbeat_channel};
 use keyplan_runtime::{Role, Ttl};
 
 use crate::Report;

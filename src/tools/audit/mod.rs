@@ -8,8 +8,9 @@ mod undeclared;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use keyplan_runtime::key::Companion;
-use keyplan_runtime::{Invalid, Role, Spec, Ttl, codec};
+use keyplan_runtime::v2::codec;
+use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::{Invalid, Role, Spec, Ttl};
 use serde::Serialize;
 
 use super::live::families::Families;

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use keyplan_runtime::Json;
-use keyplan_runtime::codec::{self, Codec, Decode, JSON, NoneAs, STRING};
+use keyplan_runtime::v2::codec::{self, Codec, Decode, JSON, NoneAs, STRING};
 
 use crate::model::example::object;
 use crate::model::{Definition, Record, Type, Types, Union, Unknown, Value};
@@ -78,14 +78,14 @@ fn is_own_variant(types: &Types, union: &Union, json: &str) -> bool {
     union.variants.iter().any(|variant| {
         let (name, record) = (serde_json::Value::from(&*variant.declared.name), &variant.record);
         let inside = |start: String| json.strip_prefix(&start)?.strip_suffix('}');
+        let name = name.to_string();
         match &union.tag {
             Some(tag) => {
-                let name = name.to_string();
                 let start = object([(tag.as_str(), name.as_str())].into_iter());
                 json.starts_with(start.trim_end_matches('}'))
                     && is_own_record(types, Some((tag, &name)), record, json)
             }
-            None if record.fields.is_empty() && *json == name.to_string() => true,
+            None if record.fields.is_empty() && json == name => true,
             None => inside(format!("{{{name}:")).is_some_and(|fields| {
                 (fields != "{}" || !record.fields.is_empty())
                     && is_own_record(types, None, record, fields)

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use keyplan_runtime::Role;
-use keyplan_runtime::key::Piece;
+use keyplan_runtime::v2::key::Piece;
 
 use super::Both;
 use super::pairing::Pairs;

@@ -128,10 +128,11 @@ impl Comparison<'_> {
             _ if written.new.is_empty() => {
                 safe("lua", "its Lua changes".into(), "it writes nothing")
             }
-            _ => safe(
+            _ => Change::new(
+                Verdict::Breaking,
                 "lua",
-                "its Lua changes".into(),
-                "in a deploy both texts run on the same keys; keyplan does not judge what they store, so review that",
+                "its Lua changes, and keyplan cannot tell what that stores",
+                "in a deploy both texts run on the same keys; check that each can read what the other writes, and accept this",
             ),
         })
     }

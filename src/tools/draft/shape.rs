@@ -1,7 +1,7 @@
 //! What some values have in common. Only the names of their fields are kept.
 
-use keyplan_runtime::codec::{self, Decode, Pair};
-use keyplan_runtime::key::Rule;
+use keyplan_runtime::v2::codec::{self, Decode, Pair};
+use keyplan_runtime::v2::key::Rule;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 

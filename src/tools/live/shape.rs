@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use keyplan_runtime::key::Rule;
+use keyplan_runtime::v2::key::Rule;
 
 use super::addresses::{self, Address};
 
@@ -43,7 +43,7 @@ impl Variable {
     /// The kind that can hold `text`, in which other variables are marks.
     pub fn holding(self, text: &str) -> Self {
         let wide = [Self::Ip, Self::Mac, Self::Url, Self::Text].map(Self::mark);
-        let is_segment = keyplan_runtime::codec::SEGMENT.accepts(text) && !text.contains(wide);
+        let is_segment = keyplan_runtime::v2::codec::SEGMENT.accepts(text) && !text.contains(wide);
         if is_segment { self } else { Self::Text }
     }
 }

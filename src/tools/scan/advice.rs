@@ -1,6 +1,6 @@
 //! What to do in place of a raw command. Every operation that it names comes from the catalogue.
 
-use keyplan_runtime::catalogue::{self, Change, Operation, table};
+use keyplan_runtime::v2::catalogue::{self, Change, Operation, table};
 
 use crate::model::{Entry, Registry};
 use crate::targets::source::{Command, Effect, Reader};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use keyplan_runtime::codec::Charset;
-use keyplan_runtime::key::{Piece, Rule};
+use keyplan_runtime::v2::codec::Charset;
+use keyplan_runtime::v2::key::{Piece, Rule};
 
 use crate::model::{Entry, EntryId, Pattern, Registry};
 use crate::targets::source::{HOLE, Patterns};

@@ -1,9 +1,10 @@
 import { Invalid } from "../invalid.js";
 import { BaseKey } from "../key/key.js";
-import { expiryOf } from "../operations/expiry.js";
+import { TOUCH } from "../lua.js";
+import { expiryOf, forValue } from "../operations/expiry.js";
 import { getOrLoad, type Loaded } from "../operations/load.js";
 import type { Connected, Runner } from "../operations/op.js";
-import { contextOf, perform, STRUCTURE } from "../operations/plan.js";
+import { contextOf, perform, STRUCTURE, scripted } from "../operations/plan.js";
 import { WHOLE, type Whole } from "../operations/whole.js";
 import { flag, number } from "../transport/reply.js";
 
@@ -36,7 +37,8 @@ export abstract class StoredKey<C> extends BaseKey<C> {
     const build = () => {
       const expiry = expiryOf(this);
       if (typeof expiry !== "number") throw new Invalid("a TTL to restart");
-      return [expiry];
+      if (this.spec.ttlIfNone === undefined) return [expiry];
+      return scripted(this, TOUCH, [forValue(this.spec, expiry, null)], expiry);
     };
     return perform(db, this, "touch", { build, decode: flag });
   }

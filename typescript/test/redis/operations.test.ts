@@ -53,6 +53,7 @@ everywhere("each TTL setting decides the TTL", async (db, id, target) => {
   await assertTtl(k.flexible({ id }).timeLeft(db), 90_000);
   await k.maybe({ id }).set(db, null);
   assert.equal(await k.maybe({ id }).get(db), null);
+  assert.equal(await k.maybe({ id }).touch(db), true);
   await assertTtl(k.maybe({ id }).timeLeft(db), 30_000);
 
   const tunable = range(30).map((n) => k.tunable({ id: `${id}-${n}` }));

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{Holds, LoadError, NearCache, NearOptions, TrackingMode, get_or_load_many};
+use keyplan_runtime::v2::Holds;
+use keyplan_runtime::{LoadError, NearCache, NearOptions, TrackingMode, get_or_load_many};
 
 use super::world::World;
 use crate::support::pause;

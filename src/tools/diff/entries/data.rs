@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::catalogue::{self, Access, Facts, Operation};
+use keyplan_runtime::v2::catalogue::{self, Access, Facts, Operation};
 use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::Pair;

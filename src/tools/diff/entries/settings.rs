@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::catalogue;
+use keyplan_runtime::v2::catalogue;
 use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::Pair;

@@ -1,6 +1,6 @@
 //! Builds a whole stored value around the part that shows a difference.
 
-use keyplan_runtime::codec::NoneAs;
+use keyplan_runtime::v2::codec::NoneAs;
 use serde_json::Value;
 use serde_json::value::RawValue;
 

@@ -1,7 +1,7 @@
 //! Decides whether a reader of one type accepts all that a writer of another writes.
 
-use keyplan_runtime::codec::{self, Len, Wide};
-use keyplan_runtime::key::Rule;
+use keyplan_runtime::v2::codec::{self, Len, Wide};
+use keyplan_runtime::v2::key::Rule;
 use serde_json::Value;
 
 use super::example::Fragment;

@@ -5,7 +5,7 @@ mod leaves;
 mod records;
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::codec::{Decode, Len};
+use keyplan_runtime::v2::codec::{Decode, Len};
 
 use super::callers::{self, Scope};
 use super::{Both, Change, Example, Reads, Side, Verdict};

@@ -1,7 +1,7 @@
 //! Compares the fields of records, and the variants of unions.
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::codec::{Decode, NoneAs};
+use keyplan_runtime::v2::codec::{Decode, NoneAs};
 
 use super::example::{Step, Within};
 use super::leaves::{self, Fit, Form};

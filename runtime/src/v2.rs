@@ -1,0 +1,48 @@
+//! All that only generated code and the generator use.
+//!
+//! The name carries the version of this vocabulary, so code from a generator that this runtime does
+//! not match fails to compile. Run `keyplan gen` again when that happens.
+
+pub use std::collections::BTreeMap;
+pub use std::time::Duration;
+
+pub use self::codec::*;
+pub use self::key::{Displayed, Rule, build, param, try_build};
+pub use crate::entry::{Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded};
+pub use crate::regex::{Regex, RegexError};
+pub use crate::{Date, Invalid, Key, Member, Selection, Timestamp, Uuid, kind, ttl};
+pub use crate::{Retain, Role, Spec, Ttl, TtlFrom};
+#[cfg(feature = "redis")]
+pub use crate::{
+    ScriptOp, TrackingMode,
+    near::NearSpec,
+    operations::WithTtl,
+    operations::script::{DeclaredScript, returned},
+    pubsub::{Channels, Messages},
+};
+pub use crate::{
+    fields, groups, if_redis, key_traits, keyspace, messages, near_cache, newtype, patterns,
+    prefix, record, union, values,
+};
+
+pub mod catalogue {
+    pub use crate::catalogue::*;
+}
+
+pub mod codec {
+    pub use crate::codec::parts::*;
+    pub use crate::codec::*;
+}
+
+pub mod key {
+    pub use crate::key::*;
+}
+
+/// Stands for a `sensitive` field in `Debug`.
+pub struct Hidden;
+
+impl std::fmt::Debug for Hidden {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("<hidden>")
+    }
+}
