@@ -116,9 +116,16 @@ impl Validator<'_> {
     fn read_record(
         &self,
         source: &mut impl Source,
-        mut reader: RecordReader<'_>,
-        Record { fields, .. }: &Record,
+        reader: RecordReader<'_>,
+        Record { fields, unknown_fields, .. }: &Record,
     ) -> Result<(), Invalid> {
+        // Keeping a field checks more than skipping it does.
+        let mut kept = keyplan_runtime::UnknownFields::default();
+        let mut reader = if *unknown_fields == super::Unknown::Keep {
+            reader.keeping(&mut kept)
+        } else {
+            reader
+        };
         let codec = |field| FieldValidator { types: self.types, field };
         let mut slots = vec![None; fields.len()];
         let mut pass = Pass::IN_ORDER;

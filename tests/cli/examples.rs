@@ -10,7 +10,8 @@ use crate::support::{FLUX, Project, ROOT, Run, denials, grant};
 #[test]
 fn each_runs_under_its_acl_and_leaves_nothing_undeclared() {
     let mut build = keyplan_testkit::cargo();
-    Run::of(build.current_dir(ROOT).args(["build", "--offline", "--examples"])).exits(0);
+    Run::of(build.current_dir(ROOT).args(["build", "--offline", "--all-features", "--examples"]))
+        .exits(0);
     let (server, project) = (Redis::start(), Project::with(FLUX));
     let users = ["api", "admin", "ledger_writer", "catalog"].map(|service| {
         (format!("REDIS_URL_{}", service.to_uppercase()), grant(&server, &project, service))

@@ -56,8 +56,13 @@ fn every_link_leads_somewhere() {
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let target = fs::read_to_string(target).unwrap_or_else(|_| panic!("{page:?}: {link}"));
             let mut headings = target.lines().filter_map(|line| line.strip_prefix("##"));
-            let slug =
-                |heading: &str| heading.trim_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+            let slug = |heading: &str| {
+                heading
+                    .trim_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace([',', '`'], "")
+            };
             assert!(
                 anchor.is_empty() || headings.any(|heading| slug(heading) == anchor),
                 "{page:?}: {link}"

@@ -2,11 +2,12 @@
 local BILLION = 1e9
 
 local function split(text)
-  return tonumber(text:sub(1, -10)) or 0, tonumber(text:sub(-9))
+  if #text <= 9 then return 0, tonumber(text) end
+  return tonumber(text:sub(1, -10)), tonumber(text:sub(-9))
 end
 
 local function join(high, low)
-  return high == 0 and string.format('%.0f', low) or string.format('%.0f%09.0f', high, low)
+  return high == 0 and string.format('%d', low) or string.format('%.0f%09d', high, low)
 end
 
 local function carry(high, low)
@@ -23,7 +24,7 @@ local function divide(high, low, unit_high, unit_low)
     local whole, unit = high * BILLION + low, unit_high * BILLION + unit_low
     local rest = math.fmod(whole, unit)
     high, low = carry(0, rest)
-    return high, low, string.format('%.0f', (whole - rest) / unit)
+    return high, low, join(carry(0, (whole - rest) / unit))
   end
   local digits, quotient = join(high, low), ''
   high, low = 0, 0

@@ -37,7 +37,7 @@ end
 
 local before = redis.call('GET', key) or '0'
 local is_count = #before <= 19 and (before == '0' or before:find('^[1-9]%d*$'))
-if not is_count or less(MAX_HIGH, MAX_LOW, split(before)) then return { 'invalid' } end
+if not is_count or #before == 19 and less(MAX_HIGH, MAX_LOW, split(before)) then return { 'invalid' } end
 local after, result = apply(before)
 if not after then return { 'overflow' } end
 
