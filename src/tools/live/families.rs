@@ -218,7 +218,7 @@ impl Node {
 
     /// Merges words that are values of one variable, although many keys share each.
     fn merge_peers(&mut self, place: Place) {
-        let sibling = |(step, child): (&'_ String, &'_ Box<Self>)| {
+        let sibling = |step: &String, child: &Self| {
             let own = (child.ends.count() > 0).then(|| (String::new(), child.ends.traits));
             let below = child.children.iter().map(|(step, it)| (step.clone(), it.main_traits()));
             Sibling {
@@ -228,7 +228,8 @@ impl Node {
             }
         };
         if self.children.len() >= 3 {
-            let siblings: Vec<_> = self.children.iter().map(sibling).collect();
+            let siblings: Vec<_> =
+                self.children.iter().map(|(step, child)| sibling(step, child)).collect();
             for steps in peers::groups(&siblings, place.is_root, place.after_variable) {
                 let kind = steps
                     .iter()
@@ -287,15 +288,14 @@ impl Node {
     fn swallow_tails(&mut self, step: &str) {
         let Some(mut node) = self.children.remove(step) else { return };
         let mut kind = variable_of(step).unwrap_or(Variable::Text);
-        let is_tail = |(tail, child): &(&String, &Box<Self>)| {
+        let is_tail = |tail: &String, child: &Self| {
             node.ends.count() > 0
                 && child.is_rare()
                 && child.structures() == node.ends.traits.structures()
                 && !child.spelling(tail).contains(['{', '}', ':', '|'])
         };
-        for tail in
-            node.children.iter().filter(is_tail).map(|(tail, _)| tail.clone()).collect::<Vec<_>>()
-        {
+        let tails = node.children.iter().filter(|(tail, child)| is_tail(tail, child));
+        for tail in tails.map(|(tail, _)| tail.clone()).collect::<Vec<_>>() {
             if let Some(child) = node.children.remove(&tail) {
                 kind = kind.holding(&child.spelling(&tail));
                 child.drain_into(&mut node.ends);
