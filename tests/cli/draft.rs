@@ -264,7 +264,7 @@ pub fn application_data(seed: u64) -> Vec<String> {
             ),
             format!(
                 "HSET\tuser:{id}\tname\tsecret\tage\t{n}\tborn\t{day}\tzip\t{id}\tseen\t{}\tadmin\tfalse",
-                if n % 4 == 0 { "" } else { &at }
+                if n.is_multiple_of(4) { "" } else { &at }
             ),
             format!("HSET\tcart:{id}\t{name}\t1\t{}\t2", key("secret&", rng)),
             format!("HSET\tvotes:{id}\tsecret{}\t1", ["a", "b", "c", "d"][n as usize % 4]),
