@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::commands::{WORKSPACE, folder_with, keyplan, measure, registry};
 use crate::reviews::write_sources;
-use crate::timing::{median, report, show};
+use crate::timing::{compare_runs, median, report, show};
 
 const RUNTIME: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime' }\n";
 const BUILD: &str = "[build-dependencies]\nkeyplan = { path = 'ROOT', default-features = false }\n";
@@ -51,12 +51,43 @@ pub fn run() {
     }
 
     fs::remove_file(folder.join("build.rs")).unwrap();
-    for size in [100, 1000] {
-        fs::write(folder.join("schema/registry.yaml"), registry(size, size)).unwrap();
-        fs::remove_file(&library).unwrap();
-        measure(&mut keyplan(folder, "gen --rust src/lib.rs"));
+    fs::remove_file(&library).unwrap();
+    set_dependencies(
+        folder,
+        &format!("{RUNTIME}serde = {{ version = '1', features = ['derive'] }}\n"),
+    );
+    let compile = |source: &str| {
+        fs::write(&library, source).unwrap();
         let _ = fs::remove_dir_all(folder.join("target/debug/incremental"));
+        cargo(folder, "build")
+    };
+    let generated = |size| {
+        fs::write(folder.join("schema/registry.yaml"), registry(size, size)).unwrap();
+        measure(&mut keyplan(folder, "gen --rust keys.rs"));
+        fs::read_to_string(folder.join("keys.rs")).unwrap()
+    };
+    compile("");
+    for size in [100, 1000] {
         let case = format!("compiling {size} entries and as many types");
-        report(&case, &show(cargo(folder, "build")), "");
+        report(&case, &show(compile(&generated(size))), "");
     }
+    let (ours, theirs): (_, String) = (generated(300), (0..300).map(with_derives).collect());
+    let case = "compiling 300 entries and as many types";
+    compare_runs(
+        case,
+        "the types with serde's derives",
+        2.0,
+        3,
+        || compile(&ours),
+        || compile(&theirs),
+    );
+}
+
+/// A record of [`registry`], as people write it by hand.
+fn with_derives(n: usize) -> String {
+    format!(
+        "#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]\n\
+         pub struct Record{n} {{ pub id: u64, pub title: String, pub code: String, pub count: u32, \
+         pub tags: Vec<String>, pub note: Option<String> }}\n"
+    )
 }
