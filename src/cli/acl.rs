@@ -14,6 +14,7 @@ pub(super) fn run(
     let service = registry.service(name)?;
     let mut faults = Report::default();
     acl::check_name(service, &mut faults);
+    acl::check_listing(registry, service, &mut faults);
     if faults.has_errors() {
         return Err(Error::Findings(faults));
     }

@@ -128,7 +128,12 @@ fn diff_judges_a_script_s_declaration() {
         (
             "{ lon: f64, lat: f64, name",
             "{ lat: f64, lon: f64, name",
-            &["scripts.add_shop.args breaking"],
+            &[
+                "scripts.add_shop.args breaking",
+                "scripts.shops_near.returns breaking",
+                "scripts.shops_near.args safe",
+                "scripts.echo.args safe",
+            ],
         ),
         (
             "{ from: queue, to: queue }",
@@ -143,4 +148,33 @@ fn diff_judges_a_script_s_declaration() {
             expected
         );
     }
+}
+
+#[test]
+fn diff_sees_a_change_inside_the_types_of_a_script() {
+    let old = "version: 1\nname: t\ntypes: { Pair: { fields: { a: u8, b: u8 } }, At: { type: timestamp, as: seconds } }\n\
+        entries: { e: { role: kv, key: e, value: u64, ttl: 1h } }\n\
+        scripts: { s: { keys: { k: e }, writes: [k], args: { at: At }, returns: Pair, \
+        lua: \"redis.call('SET', KEYS[1], ARGV[1]) return { 1, 2 }\" } }";
+    for (from, to, id) in
+        [("seconds", "millis", "args"), ("a: u8, b: u8", "b: u8, a: u8", "returns")]
+    {
+        let project = Project::with(&old.replace(from, to));
+        project
+            .write("old.yaml", old)
+            .run("diff --against old.yaml")
+            .exits(1)
+            .says(&format!("breaking: scripts.s.{id}"));
+    }
+}
+
+#[test]
+fn a_script_that_shows_the_names_of_keys_needs_lists() {
+    let registry = "version: 1\nname: t\nentries: { e: { role: kv, key: 'e:{id}', value: u8, ttl: 1h } }\n\
+        scripts: { all: { lua: \"return redis.call('KEYS', 'e:*')\" } }\nservices: { s: { runs: [all] } }";
+    Project::with(registry).run("acl s").exits(1).says("`KEYS`").says("`lists`");
+    Project::with(&registry.replace("runs:", "lists: [e], runs:"))
+        .run("acl s")
+        .exits(0)
+        .says("+keys");
 }

@@ -3,6 +3,8 @@
 mod reach;
 mod scripts;
 
+pub(crate) use scripts::check_listing;
+
 use std::collections::BTreeSet;
 
 use keyplan_runtime::v2::catalogue::{self, Access, Call, Facts, Kind, Operation, Target};

@@ -5,8 +5,29 @@ use keyplan_runtime::Ttl;
 use keyplan_runtime::v2::key::{Companion, glob};
 
 use super::{Acl, Grant, Grants, Scope};
+use crate::Report;
 use crate::lua::TtlRule;
-use crate::model::{EntryId, Script};
+use crate::model::{EntryId, Registry, Script, Service};
+use crate::text::quoted;
+
+/// An ACL cannot limit these to some keys.
+const LISTING: [&str; 3] = ["KEYS", "SCAN", "RANDOMKEY"];
+
+/// Only a service that names entries under `lists` may learn the names of keys.
+pub(crate) fn check_listing(registry: &Registry, service: &Service, report: &mut Report) {
+    for script in service.runs.iter().map(|&id| &registry[id]).filter(|_| service.lists.is_empty())
+    {
+        if let Some(command) = LISTING.iter().find(|&&command| script.commands.contains(command)) {
+            let (name, service) = (quoted(script.name()), quoted(service.name()));
+            let message = format!(
+                "{name} calls `{command}`, which would show {service} the names of all keys"
+            );
+            report.error("acl-too-wide", &script.declared.span, message).help(
+                "pass the keys to the script, or name what it lists under the service's `lists`",
+            );
+        }
+    }
+}
 
 impl<'a> Acl<'a> {
     /// Gives the script's selectors, and adds to `grants` what is deleted before it runs.

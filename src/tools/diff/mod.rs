@@ -6,6 +6,7 @@ mod callers;
 mod change;
 mod entries;
 pub(crate) mod git;
+mod layout;
 mod overlaps;
 mod pairing;
 mod scripts;

@@ -7,12 +7,13 @@ use foldhash::HashMap;
 use super::callers::Scope;
 use super::pairing::Pairs;
 use super::services::ACL;
-use super::{Both, Change, Side, Subject, Verdict};
+use super::{Both, Change, Side, Subject, Verdict, layout};
 use crate::lua::Tokens;
 use crate::model::{Declaration, EntryId, Registry, Script};
 use crate::text::{list, quoted};
 
 const CALLERS: &str = "callers change, and Redis does not";
+const CHECK_WHAT_IT_STORES: &str = "in a deploy both versions run on the same keys; check that each can read what the other writes, and accept this";
 
 /// What the commands make of a key, where its entry says no more than `bytes` or `zset`.
 const LAYOUTS: [(&str, &[&str]); 3] = [
@@ -95,14 +96,51 @@ impl Comparison<'_> {
             let types = &self.registries[side].types;
             scripts[side].args.iter().map(|arg| (&arg.declared, types.type_name(&arg.ty))).collect()
         });
-        changes.extend(parameters("args", args, CALLERS));
+        let declared = parameters("args", args, CALLERS);
+        changes.extend(self.rewritten_argument(scripts).or(declared));
         let returns = Both::each(|side| {
             let name = |ty| quoted(&self.registries[side].types.type_name(ty));
             scripts[side].returns.as_ref().map_or("nothing".into(), name)
         });
         let what = format!("its result changes from {} to {}", returns.old, returns.new);
-        changes.extend(returns.differs().then(|| safe("returns", what, CALLERS)));
+        let declared = returns.differs().then(|| safe("returns", what, CALLERS));
+        changes.extend(declared.or_else(|| self.reread_result(scripts)));
         changes
+    }
+
+    /// What a script stores can change with the way that an argument is written.
+    fn rewritten_argument(&self, scripts: Both<&Script>) -> Option<Change> {
+        let layouts = Both::each(|side| -> HashMap<_, _> {
+            let types = &self.registries[side].types;
+            let args = scripts[side].args.iter();
+            args.map(|arg| (&arg.declared.name, (layout::of(types, &arg.ty), arg.as_json)))
+                .collect()
+        });
+        let mut names = scripts.new.args.iter().map(|arg| &arg.declared.name);
+        let name = names
+            .find(|name| layouts.old.get(name).is_some_and(|old| *old != layouts.new[name]))?;
+        let what = format!("its argument {} is written differently", quoted(name));
+        Some(match scripts.new.writes().is_empty() {
+            true => safe("args", what, "it writes nothing"),
+            false => Change::new(Verdict::Breaking, "args", what, CHECK_WHAT_IT_STORES),
+        })
+    }
+
+    /// A record is read by position, so its type can change the result's meaning under the same name.
+    fn reread_result(&self, scripts: Both<&Script>) -> Option<Change> {
+        let layouts = Both::each(|side| {
+            scripts[side].returns.as_ref().map(|ty| layout::of(&self.registries[side].types, ty))
+        });
+        let what = String::from("its result is read differently");
+        layouts.differs().then(|| match self.text(scripts) {
+            Some(_) => safe("returns", what, CALLERS),
+            None => Change::new(
+                Verdict::Breaking,
+                "returns",
+                what,
+                "its Lua is the same; check that what it returns still fits, and accept this",
+            ),
+        })
     }
 
     fn text(&self, scripts: Both<&Script>) -> Option<Change> {
@@ -132,7 +170,7 @@ impl Comparison<'_> {
                 Verdict::Breaking,
                 "lua",
                 "its Lua changes, and keyplan cannot tell what that stores",
-                "in a deploy both texts run on the same keys; check that each can read what the other writes, and accept this",
+                CHECK_WHAT_IT_STORES,
             ),
         })
     }

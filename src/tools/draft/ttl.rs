@@ -51,15 +51,16 @@ impl Ttls {
     /// The value of `ttl`, with its comment. The helpers write a fixed TTL, so it is only given if
     /// every key has nearly all of it left.
     pub fn guess(&self) -> String {
-        let Some((bound, (shortest, _))) = self.bound().zip(self.range) else {
+        let Some((bound, (shortest, longest))) = self.bound().zip(self.range) else {
             return "none".into();
         };
-        let ttl = duration(bound);
+        // A TTL can be longer than any duration that a registry takes.
+        let ttl = if longest > bound { "none".into() } else { duration(bound) };
         match () {
             () if self.has_lasting_keys => {
                 format!("{{ max: {ttl}, optional: true }} # guess: only some keys expire")
             }
-            () if shortest >= bound.mul_f64(0.75) => {
+            () if longest <= bound && shortest >= bound.mul_f64(0.75) => {
                 format!("{ttl} # guess: every key has about this left")
             }
             () => format!("{{ max: {ttl} }} # guess: the keys have up to this left"),

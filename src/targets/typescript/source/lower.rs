@@ -239,6 +239,12 @@ impl Builder {
                         _ => Node::Unknown,
                     }
                 }
+                (Node::Member(object, name), _)
+                    if name == "concat"
+                        && matches!(this.file.node(*object), Node::Text(_) | Node::Concat(_)) =>
+                {
+                    Node::Concat([*object].into_iter().chain(arguments).collect())
+                }
                 _ => Node::Call(callee, arguments),
             }
         })

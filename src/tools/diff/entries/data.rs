@@ -92,7 +92,7 @@ impl Pair<'_> {
                 (
                     First::Readers,
                     format!(
-                        "old code that reads, changes and writes a value would erase it; deploy {writers} before any value has it, or first release `unknown_fields: keep`"
+                        "old code that reads, changes and writes a value would erase it; release this registry to {writers} before any code sets it, or first release `unknown_fields: keep`"
                     ),
                 )
             }
@@ -102,7 +102,7 @@ impl Pair<'_> {
                 (
                     First::Readers,
                     format!(
-                        "old code that sets the value would leave this field stale; deploy {writers} before any value has it"
+                        "old code that sets the value would leave this field stale; release this registry to {writers} before any code sets it"
                     ),
                 )
             }
