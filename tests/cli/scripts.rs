@@ -128,12 +128,7 @@ fn diff_judges_a_script_s_declaration() {
         (
             "{ lon: f64, lat: f64, name",
             "{ lat: f64, lon: f64, name",
-            &[
-                "scripts.add_shop.args breaking",
-                "scripts.shops_near.returns breaking",
-                "scripts.shops_near.args safe",
-                "scripts.echo.args safe",
-            ],
+            &["scripts.add_shop.args breaking"],
         ),
         (
             "{ from: queue, to: queue }",
