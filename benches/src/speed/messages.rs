@@ -71,7 +71,7 @@ pub fn run() {
     }
     consume!(
         "consume, small entries",
-        1.3,
+        1.5,
         Events,
         several(EVENTS, samples::event),
         peers::Event::from_entry

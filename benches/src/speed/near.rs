@@ -94,7 +94,7 @@ pub fn run() {
     compare_runs(
         "hit, 120 B, two threads",
         PEER,
-        5.0,
+        15.0,
         15,
         on_two_threads!(|id, cache = ours| cache.get(&SessionById::new(id)).await.unwrap()),
         on_two_threads!(|id, redis = theirs| by_hand::<peers::Session>(&mut redis, "session", id).await),

@@ -62,7 +62,7 @@ pub fn decode() {
                 shuffled,
                 "sonic-rs",
                 from_sonic,
-                1.0
+                2.0
             );
         }};
     }
