@@ -105,7 +105,9 @@ impl<'a> Number<'a> {
         match self.scaled(0) {
             (_, false) => Err(", but it has a fraction"),
             (value, _) if value.abs() < INEXACT && !self.is_rounded() => Ok(Wide::signed(value)),
-            _ if self.fraction.is_empty() && self.exponent.is_empty() => Err(""),
+            (value, _) if self.fraction.is_empty() && self.exponent.is_empty() => {
+                (value.abs() < i128::MAX).then(|| Wide::signed(value)).ok_or("")
+            }
             _ => Err(", but it is a float so large that it may have lost digits"),
         }
     }
