@@ -11,8 +11,8 @@ use keyplan_testkit::{Redis, command};
 use redis::aio::MultiplexedConnection;
 use redis::{FromRedisValue, Value};
 
-use crate::consumers::pending_count;
 use crate::pubsub::job;
+use crate::running::pending_count;
 use crate::support::*;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/format-1");

@@ -18,6 +18,7 @@ mod outages;
 mod own_types;
 mod payloads;
 mod pubsub;
+mod running;
 mod scripts;
 mod soak;
 mod spans;

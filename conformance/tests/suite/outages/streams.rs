@@ -10,8 +10,8 @@ use keyplan_runtime::{Consumer, ConsumerOptions, Failure, Server, Spread, batch}
 use keyplan_testkit::{Cluster, Redis, Sentinel, command};
 use tokio::task::block_in_place;
 
-use crate::consumers::{Running, pending_count, succeed};
 use crate::pubsub::job;
+use crate::running::{Running, pending_count, succeed};
 use crate::support::*;
 
 /// Adds jobs as another program would.
