@@ -28,6 +28,7 @@ mod manual {
     }
     pages! {
         readme: "README.md",
+        comparison: "docs/comparison.md",
         adopting: "docs/adopting.md",
         rust: "docs/rust.md",
         operations: "docs/operations.md",
