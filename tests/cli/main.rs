@@ -1,6 +1,7 @@
 //! Tests of the `keyplan` command and of the library, as users call them.
 
 mod acl;
+mod action;
 mod adopting;
 mod audit;
 mod audit_access;
