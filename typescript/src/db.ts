@@ -15,7 +15,8 @@ import {
 } from "./pubsub/subscriber.js";
 import type { Client } from "./transport/client.js";
 import { routerFor } from "./transport/cluster.js";
-import type { Router } from "./transport/router.js";
+import { Spares } from "./transport/spares.js";
+import { MAX_DELAY } from "./transport/wait.js";
 
 /** Settings of a `Db`. */
 export interface DbOptions {
@@ -50,9 +51,10 @@ const shared = new WeakMap<object, Map<number, Connections>>();
 
 function connectionsOf(client: Client, timeout: number): Connections {
   const router = routerFor(client, timeout);
-  const spares: Router[] = [];
+  const spares = new Spares(router);
   client.onReset(() => {
-    for (const each of [router, ...spares]) each.reset();
+    router.reset();
+    spares.reset();
   });
   return { router, spares };
 }
@@ -73,7 +75,9 @@ export class Db {
   /** @internal */
   static of(owner: object, adapt: () => Client, options: DbOptions): Db {
     const { timeout = 2000, logger = console } = options;
-    if (!(timeout > 0 && timeout < 2 ** 31)) throw new RangeError("`timeout` must be above 0");
+    if (!(typeof timeout === "number" && timeout >= 1 && timeout <= MAX_DELAY)) {
+      throw new RangeError(`\`timeout\` must be a number from 1 to ${MAX_DELAY} milliseconds`);
+    }
     const known = shared.get(owner) ?? new Map<number, Connections>();
     const connections = known.get(timeout) ?? connectionsOf(adapt(), timeout);
     shared.set(owner, known.set(timeout, connections));

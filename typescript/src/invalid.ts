@@ -42,6 +42,15 @@ export function within(error: unknown, step: Step): unknown {
   return error instanceof Invalid ? new Invalid(error.expected, [step, ...error.steps]) : error;
 }
 
+/** Runs the work that is `step` further down. */
+export function inside<T>(step: Step, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw within(error, step);
+  }
+}
+
 /** Names the entry or type of an `Invalid`. Any other error passes through. */
 export function about(error: unknown, subject: string): unknown {
   return error instanceof Invalid ? new Invalid(error.expected, error.steps, subject) : error;

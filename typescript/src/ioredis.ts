@@ -8,6 +8,7 @@ import {
   type Client,
   emitted,
   keyPrefixError,
+  nameOf,
   type Socket,
   type SocketEvents,
 } from "./transport/client.js";
@@ -36,7 +37,6 @@ interface Redis extends Common {
   };
   readonly condition?: { select: number } | null;
   readonly stream?: Stream;
-  readonly commandQueue: { length: number };
   duplicate(options: object): Redis;
   callBuffer(name: string, args: readonly (string | Buffer)[]): Promise<Reply>;
   disconnect(): void;
@@ -93,7 +93,7 @@ function cluster(client: Cluster): Client {
         return nodes.map(({ options: { host, port } }) => ({ host, port }));
       },
       translate(announced) {
-        const name = `${announced.host}:${announced.port}`;
+        const name = nameOf(announced);
         return (typeof natMap === "function" ? natMap(name) : natMap?.[name]) ?? announced;
       },
     },
@@ -132,13 +132,13 @@ function open(model: Redis, settings: object, events: SocketEvents): Socket {
     events.ready();
   }, events.failed);
   return {
-    send(name, args) {
-      // While one command is under way, those of one turn of the event loop go out in one write.
+    cork() {
       const { stream } = redis;
-      if (redis.commandQueue.length > 0 && stream?.writableCorked === 0) {
-        stream.cork();
-        process.nextTick(() => stream.uncork());
-      }
+      if (stream?.writableCorked !== 0) return;
+      stream.cork();
+      process.nextTick(() => stream.uncork());
+    },
+    send(name, args) {
       // ioredis knows these only in lower case, and in lower case it reshapes the others' replies.
       return redis.callBuffer(name.endsWith("SUBSCRIBE") ? name.toLowerCase() : name, args);
     },

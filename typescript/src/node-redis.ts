@@ -7,6 +7,8 @@ import {
   type Client,
   emitted,
   keyPrefixError,
+  nameOf,
+  Refusal,
   type Socket,
   type SocketEvents,
 } from "./transport/client.js";
@@ -32,7 +34,7 @@ interface Redis
     Record<"UNSUBSCRIBE" | "PUNSUBSCRIBE" | "SUNSUBSCRIBE", Subscribe> {
   readonly isOpen: boolean;
   readonly isReady: boolean;
-  readonly options?: { keyPrefix?: unknown; socket?: object };
+  readonly options?: { keyPrefix?: unknown; socket?: object; database?: number };
   duplicate(options: object): Redis;
   connect(): Promise<unknown>;
   sendCommand(args: readonly (string | Buffer)[]): Promise<Reply>;
@@ -77,18 +79,25 @@ export function connect(redis: NodeRedis, options: DbOptions = {}): Db {
 }
 
 function single(redis: Redis): Client {
-  let selected: { database?: number } | undefined;
-  /** Only the server can tell that the user has called `select`. */
-  const settings = async () => {
-    if (redis.isReady && selected === undefined) {
-      const info = await redis.sendCommand(["CLIENT", "INFO"]).catch(() => "");
-      const database = / db=(\d+)/.exec(String(info))?.[1];
-      selected = database === undefined ? {} : { database: Number(database) };
-    }
-    return selected ?? {};
+  let selected: Promise<string | undefined> | undefined;
+  /** Only the server can tell that the user has called `select`. It is asked until it answers. */
+  const ask = () =>
+    redis.sendCommand(["CLIENT", "INFO"]).then(
+      (info) => / db=(\d+)/.exec(String(info))?.[1],
+      (error) => {
+        if (emitted(error) instanceof Refusal) return undefined;
+        selected = undefined;
+        throw error;
+      },
+    );
+  const select = async (own: Redis) => {
+    if (redis.isOpen) selected ??= ask();
+    const database = await selected;
+    if (database === undefined || Number(database) === (redis.options?.database ?? 0)) return;
+    await own.sendCommand(["SELECT", database]);
   };
   return {
-    open: (_, events) => open(redis, settings(), undefined, events),
+    open: (_, events) => open(redis, undefined, events, select),
     onReset: (listener) => redis.on("end", listener),
   };
 }
@@ -99,7 +108,7 @@ function cluster(client: Cluster): Client {
   client.on("connect", () => announce());
   const translate = ({ host, port }: Address) => {
     const map = client._options.nodeAddressMap;
-    const name = `${host}:${port}`;
+    const name = nameOf({ host, port });
     return (typeof map === "function" ? map(name) : map?.[name]) ?? { host, port };
   };
   return {
@@ -114,42 +123,40 @@ function cluster(client: Cluster): Client {
       },
       translate,
     },
-    open: (address, events) =>
-      open(model as Redis, Promise.resolve({ url: undefined, readonly: false }), address, events),
+    open: (address, events) => open(model as Redis, address, events),
     onReset: (listener) => client.on("disconnect", listener),
   };
 }
 
 function open(
   model: Redis,
-  settings: Promise<object>,
   address: Address | undefined,
   events: SocketEvents,
+  prepare?: (own: Redis) => Promise<void>,
 ): Socket {
   // This also ends a socket that is still connecting, which `destroy` does not.
   const closing = new AbortController();
   const socket = { reconnectStrategy: false, socketTimeout: undefined, signal: closing.signal };
-  let redis: Redis | undefined;
+  const redis = model.duplicate({
+    ...(address && { url: undefined, readonly: false }),
+    socket: { ...model.options?.socket, ...address, ...socket },
+    RESP: 2,
+    commandOptions: { typeMapping: TYPES, timeout: undefined },
+    commandsQueueMaxLength: undefined,
+    clientSideCache: undefined,
+    emitInvalidate: false,
+    maintNotifications: "disabled",
+  });
+  const fail = (error: Error) => events.failed(emitted(error));
+  redis.on("error", fail);
+  redis.on("sharded-channel-moved", () => events.failed(new Error("a channel has moved")));
   const connect = async () => {
-    const own = await settings;
-    if (closing.signal.aborted) return;
-    redis = model.duplicate({
-      ...own,
-      socket: { ...model.options?.socket, ...address, ...socket },
-      RESP: 2,
-      commandOptions: { typeMapping: TYPES, timeout: undefined },
-      commandsQueueMaxLength: undefined,
-      clientSideCache: undefined,
-      emitInvalidate: false,
-      maintNotifications: "disabled",
-    });
-    redis.on("error", (error: Error) => events.failed(emitted(error)));
-    redis.on("sharded-channel-moved", () => events.failed(new Error("a channel has moved")));
     await redis.connect();
     redis.unref();
+    await prepare?.(redis);
     events.ready();
   };
-  connect().catch(events.failed);
+  connect().catch(fail);
   const listeners = new Map<string | undefined, Listener>();
   /** node-redis tells subscriptions apart by their listeners. */
   const listenerOf = (pattern: string | undefined): Listener => {
@@ -160,15 +167,14 @@ function open(
   };
   return {
     send(name, args) {
-      const client = redis as Redis;
-      if (!name.endsWith("SUBSCRIBE")) return client.sendCommand([name, ...args]);
+      if (!name.endsWith("SUBSCRIBE")) return redis.sendCommand([name, ...args]);
       const target = String(args[0]);
       const listener = listenerOf(name.startsWith("P") ? target : undefined);
-      return client[name as "SUBSCRIBE"](target, listener, true).then(() => null);
+      return redis[name as "SUBSCRIBE"](target, listener, true).then(() => null);
     },
-    isRefusal: (error): error is Error => error instanceof Error && redis?.isReady === true,
+    isRefusal: (error): error is Error => error instanceof Error && redis.isReady,
     close() {
-      if (redis?.isOpen) redis.destroy();
+      if (redis.isOpen) redis.destroy();
       closing.abort();
     },
   };

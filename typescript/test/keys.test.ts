@@ -61,12 +61,17 @@ test("a selection fixes any parts, and its glob holds them as text", () => {
   // An id that happens to be missing must not select everybody's keys.
   assert.throws(() => roles.document.all({ tenant: undefined } as never), { path: "tenant" });
   assert.throws(() => roles.document.all({ tenantId: "a" } as never), Invalid);
-});
-
-test("a TTL from the caller is checked at once", () => {
-  const lock = roles.lock({ id: "a" });
-  for (const ms of [0, 60_001, Number.NaN, "5", undefined]) {
-    assert.throws(() => lock.withTtl(ms as never), /a TTL from 1 to 60000 milliseconds/);
+  for (const parts of [
+    7,
+    7n,
+    true,
+    "",
+    null,
+    [],
+    new Map([["tenant", "a"]]),
+    Promise.resolve({}),
+  ]) {
+    assert.throws(() => roles.document.all(parts as never), Invalid);
   }
 });
 

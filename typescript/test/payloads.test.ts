@@ -114,6 +114,16 @@ test("a timestamp is a Date that keeps its nanoseconds, and json keeps its spell
   assert.throws(() => at(new Date(Number.NaN)), { path: "occurred_at" });
 });
 
+test("a timestamp survives the libraries that copy a Date through its constructor", () => {
+  const Time = $.schema<Date>("Time", () => $.timestamp);
+  const Copy = Time.fromJson('"1970-01-01T00:00:00.000000001Z"').constructor as DateConstructor;
+  assert.equal(Time.toJson(new Copy(1000)), '"1970-01-01T00:00:01Z"');
+  assert.equal(Time.toJson(new PreciseDate(0, 999_999)), '"1970-01-01T00:00:00.000999999Z"');
+  for (const nanos of [1_000_000, -1, 0.5, Number.NaN]) {
+    assert.throws(() => Time.toJson(new PreciseDate(0, nanos)), Invalid);
+  }
+});
+
 test("Json and extern values lose no digits, and refuse what JSON cannot hold", () => {
   assert.equal(
     Json.from({ a: [1n, new Date(0)], b: undefined }).text,
@@ -122,6 +132,9 @@ test("Json and extern values lose no digits, and refuse what JSON cannot hold", 
   const json = '{"id":9007199254740993,"share":0.30000000000000004}';
   assert.deepEqual(User.fromJson(json), { id: 9_007_199_254_740_993n, share: 0.1 + 0.2 });
   assert.equal(User.toJson(User.fromJson(json)), json);
+  assert.deepEqual(User.fromJson(`[${2n ** 256n - 1n}]`), [2n ** 256n - 1n]);
+  assert.equal(JSON.stringify([Json.parse('{"a": 1.10}')]), '[{"a":1.1}]');
+  assert.throws(() => JSON.stringify(Json.parse(json)), /BigInt/);
   for (const value of [undefined, Number.NaN, new Set([1]), () => 1, [undefined]]) {
     assert.throws(() => Json.from(value), Invalid);
   }
@@ -133,6 +146,8 @@ test("a sensitive field that was read stays out of the console", () => {
   const checkout = Checkout.parse(plain);
   assert.deepEqual(checkout, plain);
   assert.equal(inspect([checkout]), "[ { sessionId: '<hidden>', amount: 1n, currency: 'eur' } ]");
+  const returned = $.of(Checkout).decodeReturned([Buffer.from("secret"), "1", Buffer.from("eur")]);
+  assert.equal(inspect(returned), inspect(checkout));
 });
 
 test("a tag inside another field misleads nothing, at any depth", { timeout: 10_000 }, () => {

@@ -13,6 +13,8 @@ export type Encoded = string | Uint8Array;
  */
 export type Form = "plain" | "collection" | "json";
 
+export type ValueReader<T> = Pick<Codec<T>, "read">;
+
 /**
  * Reads, writes and validates one type. Every method throws `Invalid`.
  *
@@ -29,7 +31,7 @@ export abstract class Codec<T> {
   }
 
   /** What `read` comes down to. A loop over many values calls that directly. */
-  get reader(): Pick<Codec<T>, "read"> {
+  get reader(): ValueReader<T> {
     return this;
   }
 
@@ -114,8 +116,6 @@ export function refuse(expected: string): never {
 
 /** Reads and writes the fields of a hash or of a stream entry. Every method throws `Invalid`. */
 export interface FlatCodec<T> {
-  /** The field names that the type declares. A map has none. */
-  readonly names: readonly string[];
   /** Reads names and values in turn, as Redis gives them. */
   decodeFlat(pairs: readonly Uint8Array[]): T;
   /** Gives names and values in turn, in declared order. */
@@ -132,8 +132,17 @@ export interface FieldCodec {
 
 /** A record, or a union with a tag field. */
 export interface RecordCodec<T> extends FlatCodec<T> {
+  /** The field names that the type declares. */
+  readonly names: readonly string[];
   /** A field that can be read and written by itself. In a union, those are the shared ones. */
   field(name: string): FieldCodec;
+}
+
+/** For a few bytes, this is faster than a call into Node. */
+export function areEqual(a: Uint8Array, b: Uint8Array): boolean {
+  if (a.length !== b.length) return false;
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
+  return true;
 }
 
 /** Bytes as text, with U+FFFD for those that are not UTF-8. */

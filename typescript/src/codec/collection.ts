@@ -1,15 +1,28 @@
-import { Invalid, MAP_VALUE, REPEATED, within } from "../invalid.js";
-import { Codec, type Encoded, type FlatCodec, type Form, refuse, utf8 } from "./codec.js";
-import { entriesOf } from "./json.js";
+import { Invalid, inside, MAP_VALUE, REPEATED, within } from "../invalid.js";
+import { entriesOf } from "../object.js";
+import {
+  Codec,
+  type Encoded,
+  type FlatCodec,
+  type Form,
+  refuse,
+  utf8,
+  type ValueReader,
+} from "./codec.js";
+import { compileItem } from "./compile.js";
 import { Length, type Lengths } from "./length.js";
 import { descend, type Reader } from "./reader.js";
 import { isArray, type Returned, stringOf } from "./returned.js";
 import { quote } from "./text.js";
 
+/** So many items are joined at a time. Until then V8 keeps every piece of them, at a cost. */
+const CHUNK = 64;
+
 /** The codec of `list<T>`. */
 export class List<T> extends Codec<T[]> {
   readonly #item: Codec<T>;
   readonly #length: Length;
+  #reader: ValueReader<T> | undefined;
 
   constructor(item: Codec<T>, lengths: Lengths) {
     super();
@@ -23,11 +36,11 @@ export class List<T> extends Codec<T[]> {
 
   read(json: Reader): T[] {
     const items: T[] = [];
-    const { reader } = this.#item;
+    this.#reader ??= compileItem(this.#item);
     for (let more = json.enterArray(); more; more = json.nextItem()) {
       if (items.length === this.#length.max) this.#length.check(items.length + 1, "a list", "item");
       try {
-        items.push(reader.read(json));
+        items.push(this.#reader.read(json));
       } catch (error) {
         throw within(error, items.length);
       }
@@ -39,16 +52,18 @@ export class List<T> extends Codec<T[]> {
   write(items: unknown, depth: number): string {
     if (!Array.isArray(items)) refuse("an array");
     this.#length.check(items.length, "a list", "item");
-    const inside = descend(depth);
+    const deeper = descend(depth);
     let text = "[";
-    let index = 0;
-    try {
-      for (; index < items.length; index++) {
-        if (index > 0) text += ",";
-        text += this.#item.write(items[index], inside);
+    for (let start = 0; start < items.length; start += CHUNK) {
+      const chunk: string[] = [];
+      try {
+        for (let at = start; at < items.length && at < start + CHUNK; at++) {
+          chunk.push(this.#item.write(items[at], deeper));
+        }
+      } catch (error) {
+        throw within(error, start + chunk.length);
       }
-    } catch (error) {
-      throw within(error, index);
+      text += (start > 0 ? "," : "") + chunk.join(",");
     }
     return `${text}]`;
   }
@@ -66,21 +81,15 @@ export class List<T> extends Codec<T[]> {
 
   #each<I, R>(items: readonly I[], convert: (item: I) => R): R[] {
     this.#length.check(items.length, "a list", "item");
-    return Array.from(items, (item, index) => {
-      try {
-        return convert(item);
-      } catch (error) {
-        throw within(error, index);
-      }
-    });
+    return Array.from(items, (item, index) => inside(index, () => convert(item)));
   }
 }
 
 /** The codec of `map<T>`. An object would put `"9"` before `"10"`, and mistake `__proto__`. */
 export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<string, T>> {
-  readonly names = [];
   readonly #item: Codec<T>;
   readonly #length: Length;
+  #reader: ValueReader<T> | undefined;
 
   constructor(item: Codec<T>, lengths: Lengths) {
     super();
@@ -94,11 +103,12 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
 
   read(json: Reader): Map<string, T> {
     const map = new Map<string, T>();
+    this.#reader ??= compileItem(this.#item);
     let count = 0;
     for (let more = json.enterObject(); more && count <= this.#length.max; count++) {
       const name = json.name();
       try {
-        map.set(name, this.#item.read(json));
+        map.set(name, this.#reader.read(json));
       } catch (error) {
         throw within(error, MAP_VALUE);
       }
@@ -110,7 +120,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
 
   decodeFlat(pairs: readonly Uint8Array[]): Map<string, T> {
     const map = new Map<string, T>();
-    inMap(() => {
+    inside(MAP_VALUE, () => {
       for (let at = 0; at < pairs.length; at += 2) {
         map.set(utf8(pairs[at] as Uint8Array), this.#item.decode(pairs[at + 1] as Uint8Array));
       }
@@ -121,15 +131,17 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
 
   write(value: unknown, depth: number): string {
     const entries = this.#sorted(value);
-    const inside = descend(depth);
+    const deeper = descend(depth);
     const field = ([name, item]: [string, unknown]) =>
-      `${quote(name)}:${this.#item.write(item, inside)}`;
-    return `{${inMap(() => entries.map(field))}}`;
+      `${quote(name)}:${this.#item.write(item, deeper)}`;
+    return `{${inside(MAP_VALUE, () => entries.map(field).join(","))}}`;
   }
 
   encodeFlat(value: unknown): Encoded[] {
     const entries = this.#sorted(value);
-    return inMap(() => entries.flatMap(([name, item]) => [name, this.#item.encode(item)]));
+    return inside(MAP_VALUE, () =>
+      entries.flatMap(([name, item]) => [name, this.#item.encode(item)]),
+    );
   }
 
   #checkCount(count: number, distinct: number): void {
@@ -140,8 +152,8 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
   #sorted(value: unknown): [string, unknown][] {
     const entries = entriesOf(value) ?? refuse("a `Map` whose keys are text");
     for (const entry of entries) entry[0] = entry[0].toWellFormed();
-    entries.sort(([a], [b]) => byCodePoint(a, b));
-    const distinct = entries.filter(([name], index) => name !== entries[index + 1]?.[0]);
+    entries.sort((a, b) => byCodePoint(a[0], b[0]));
+    const distinct = entries.filter((entry, index) => entry[0] !== entries[index + 1]?.[0]);
     this.#checkCount(entries.length, distinct.length);
     return entries;
   }
@@ -150,7 +162,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
     if (!isArray(returned)) return this.decode(stringOf(returned, "an array or JSON"));
     if (returned.length % 2 !== 0) refuse("an array of names and values in turn");
     const map = new Map<string, T>();
-    inMap(() => {
+    inside(MAP_VALUE, () => {
       for (let at = 0; at < returned.length; at += 2) {
         const [name = null, value = null] = returned.slice(at, at + 2);
         map.set(utf8(stringOf(name, "a string")), this.#item.decodeReturned(value));
@@ -158,14 +170,6 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
     });
     this.#checkCount(returned.length / 2, map.size);
     return map;
-  }
-}
-
-function inMap<T>(run: () => T): T {
-  try {
-    return run();
-  } catch (error) {
-    throw within(error, MAP_VALUE);
   }
 }
 

@@ -2,6 +2,7 @@
 // own code for the loops over its fields. Only declared names enter the source, as literals.
 
 import { within } from "../invalid.js";
+import type { Codec, ValueReader } from "./codec.js";
 import type { Field } from "./field.js";
 import { MAX_DEPTH, type Reader } from "./reader.js";
 import { type Constant, isNext } from "./shortcuts.js";
@@ -15,7 +16,7 @@ export interface Compiled {
 }
 
 /** Goes on at a field's name if there is `more`, given the value of each field that was read. */
-export type Resume = (json: Reader, slots: unknown[], more: boolean) => object;
+type Resume = (json: Reader, slots: unknown[], more: boolean) => object;
 
 /** V8 does not optimise a much longer function. */
 const MAX_FIELDS = 100;
@@ -44,6 +45,24 @@ export function compile(fields: readonly Field[], resume: Resume): Compiled {
       write(record, depth) { ${write(fields)} },
     };`;
   return evaluate<Compiled>(source) ?? general;
+}
+
+/** The fastest reader for the items of a list or a map. */
+export function compileItem<T>(codec: Codec<T>): ValueReader<T> {
+  const { shortcut } = codec;
+  if (shortcut === undefined) return codec.reader;
+  const source = (constant: Constant) => `return {
+    read(json) {
+      json.peek();
+      const { bytes, at } = json;
+      let value, end = at;
+      ${shortcut(constant)}
+      if (value === undefined) return ${constant(codec)}.read(json);
+      json.at = end;
+      return value;
+    },
+  };`;
+  return evaluate<ValueReader<T>>(source) ?? codec;
 }
 
 function evaluate<T>(source: (constant: Constant) => string): T | undefined {

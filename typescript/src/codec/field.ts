@@ -146,6 +146,7 @@ export class AsJson<T> extends Codec<T> {
 /** A field of a record. */
 export class Field {
   readonly name: string;
+  readonly nameBytes: Uint8Array;
   readonly codec: Codec<unknown>;
   /** `"name":`, as JSON introduces it. */
   readonly label: string;
@@ -157,6 +158,7 @@ export class Field {
 
   constructor(name: string, codec: Codec<unknown>) {
     this.name = name;
+    this.nameBytes = Buffer.from(name);
     this.codec = codec;
     this.label = `${JSON.stringify(name)}:`;
     this.isOptional = codec instanceof Optional;

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { types } from "node:util";
+import { entriesOf } from "../object.js";
 import { Codec, refuse } from "./codec.js";
 import { descend, OPEN_BRACE, OPEN_BRACKET, Reader } from "./reader.js";
 
@@ -34,8 +34,9 @@ export class Json {
       : JSON.parse(this.text);
   }
 
+  /** `JSON.stringify` then throws for an integer that it would round, as it does for any `bigint`. */
   toJSON(): unknown {
-    return JSON.parse(this.text);
+    return this.value();
   }
 
   toString(): string {
@@ -61,14 +62,6 @@ export function wellFormed(text: unknown): string {
   return typeof text === "string" && text.isWellFormed() ? text : refuse("UTF-8 text");
 }
 
-/** Whether `value` is an object that keeps its data in properties. */
-export function hasFields(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
-  return (
-    value.constructor === Object || Object.prototype.toString.call(value) === "[object Object]"
-  );
-}
-
 function readExactly(json: Reader): unknown {
   const first = json.peek();
   if (first === OPEN_BRACKET) {
@@ -85,7 +78,7 @@ function readExactly(json: Reader): unknown {
   }
   const text = json.raw(false);
   const value = JSON.parse(text);
-  return /^-?\d{16,39}$/.test(text) && !Number.isSafeInteger(value) ? BigInt(text) : value;
+  return /^-?\d{16,}$/.test(text) && !Number.isSafeInteger(value) ? BigInt(text) : value;
 }
 
 /** Like `JSON.stringify`, but it refuses what that would lose, such as NaN or a `Set`. */
@@ -101,14 +94,6 @@ function stringify(value: unknown, depth: number): string {
   const fields = entriesOf(value) ?? refuse("a JSON value");
   const present = fields.filter(([, field]) => field !== undefined);
   return `{${present.map(([name, field]) => `${JSON.stringify(name)}:${stringify(field, inside)}`)}}`;
-}
-
-/** The entries of a `Map` from text, or of a plain object. */
-export function entriesOf(value: unknown): [string, unknown][] | undefined {
-  if (!types.isMap(value)) return hasFields(value) ? Object.entries(value) : undefined;
-  const entries = [...value];
-  const hasNames = entries.every(([name]) => typeof name === "string");
-  return hasNames ? (entries as [string, unknown][]) : undefined;
 }
 
 class RawJson extends Codec<Json> {

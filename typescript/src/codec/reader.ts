@@ -190,20 +190,22 @@ export class Reader {
 
   /** Takes a string that, from `plainEnd` on, has more than ASCII or has escapes. */
   #otherString(plainEnd: number): string | undefined {
+    const { bytes, at } = this;
     let end = plainEnd;
     let hasEscapes = false;
-    for (let byte = this.#byte(end); byte !== QUOTE; byte = this.#byte(++end)) {
-      if (byte < 32) return undefined;
-      if (byte !== BACKSLASH) continue;
+    for (; end < bytes.length && bytes[end] !== QUOTE; end++) {
+      if ((bytes[end] as number) < 32) return undefined;
+      if (bytes[end] !== BACKSLASH) continue;
       hasEscapes = true;
       end++;
     }
-    const text = this.bytes.toString("utf8", this.at + 1, end);
-    if (text.includes("\ufffd") && !isUtf8(this.bytes.subarray(this.at, end))) return undefined;
+    if (end >= bytes.length) return undefined;
+    const quoted = bytes.toString("utf8", at, end + 1);
+    if (quoted.includes("\ufffd") && !isUtf8(bytes.subarray(at, end))) return undefined;
     try {
-      const unescaped: string = hasEscapes ? JSON.parse(`"${text}"`) : text;
+      const text: string = hasEscapes ? JSON.parse(quoted) : quoted.slice(1, -1);
       this.at = end + 1;
-      return unescaped;
+      return text;
     } catch {
       return undefined;
     }

@@ -1,6 +1,8 @@
 import { inspect } from "node:util";
-import { Invalid, REPEATED, within } from "../invalid.js";
+import { Invalid, inside, REPEATED, within } from "../invalid.js";
+import { hasFields } from "../object.js";
 import {
+  areEqual,
   Codec,
   type Encoded,
   type FieldCodec,
@@ -9,10 +11,11 @@ import {
   type RecordCodec,
   refuse,
   utf8,
+  type ValueReader,
 } from "./codec.js";
 import { type Compiled, compile } from "./compile.js";
 import { Field } from "./field.js";
-import { hasFields, readUndeclared } from "./json.js";
+import { readUndeclared } from "./json.js";
 import { descend, type Reader } from "./reader.js";
 import { isArray, type Returned, stringOf } from "./returned.js";
 import {
@@ -66,8 +69,8 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
     return (this.#hide ? this.#hide(record) : record) as T;
   }
 
-  override get reader(): Pick<Codec<T>, "read"> {
-    return this.#hide ? this : (this.#fast as Pick<Codec<T>, "read">);
+  override get reader(): ValueReader<T> {
+    return this.#hide ? this : (this.#fast as ValueReader<T>);
   }
 
   /** The exact reader, for fields in any order and spelling. */
@@ -130,7 +133,9 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
     const kept: UnknownField[] = [];
     for (let at = 0; at < pairs.length; at += 2) {
       const [label, bytes] = [pairs[at] as Uint8Array, pairs[at + 1] as Uint8Array];
-      const name = lossyUtf8(label);
+      // Redis mostly gives the fields in the order that they were written.
+      const next = this.#fields[slots.length];
+      const name = next && areEqual(label, next.nameBytes) ? next.name : lossyUtf8(label);
       const index = this.#claim(name, slots);
       if (index !== undefined) {
         try {
@@ -155,11 +160,11 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
 
   write(value: unknown, depth: number): string {
     const record = this.#writable(value);
-    const inside = descend(depth);
-    let text = this.#fast.write(record, inside) ?? this.#writeSlowly(record, inside);
+    const deeper = descend(depth);
+    let text = this.#fast.write(record, deeper) ?? this.#writeSlowly(record, deeper);
     if (this.#unknown === "keep") {
       for (const field of unknownFields(record, this.#indexes)) {
-        text += (text === "" ? "{" : ",") + writeUnknown(field, inside);
+        text += (text === "" ? "{" : ",") + writeUnknown(field, deeper);
       }
     }
     return text === "" ? "{}" : `${text}}`;
@@ -189,20 +194,15 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   field(name: string): FieldCodec {
     const field = this.#fields[this.#indexes.get(name) ?? -1] ?? refuse("a declared field");
     const { codec } = field;
-    const inField = <R>(run: () => R): R => {
-      try {
-        return run();
-      } catch (error) {
-        throw within(error, name);
-      }
-    };
     return {
       decodeField: (bytes) => {
-        const value = inField(() => (bytes === undefined ? codec.absent() : codec.decode(bytes)));
+        const value = inside(name, () =>
+          bytes === undefined ? codec.absent() : codec.decode(bytes),
+        );
         return value === null && field.isOptional ? undefined : value;
       },
       encodeField: (value) =>
-        codec.omits(value, true) ? undefined : inField(() => codec.encode(value)),
+        codec.omits(value, true) ? undefined : inside(name, () => codec.encode(value)),
     };
   }
 
@@ -216,7 +216,7 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
       const item = returned[index];
       if (item !== undefined) slots[index] = codec.decodeReturned(item);
     });
-    return this.#build(slots, []) as T;
+    return this.#finish(this.#build(slots, []));
   }
 }
 
@@ -236,7 +236,6 @@ function hiding(names: readonly string[]): ((record: unknown) => unknown) | unde
 export function single<T>(codec: Codec<T>): FlatCodec<T> {
   const record = new Struct<{ value: T }>([["value", codec]], "ignore");
   return {
-    names: record.names,
     decodeFlat: (pairs) => record.decodeFlat(pairs).value,
     encodeFlat: (value) => record.encodeFlat({ value }),
   };

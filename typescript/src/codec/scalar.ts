@@ -55,6 +55,10 @@ export class Float extends Scalar<number> {
     this.#max = max;
   }
 
+  override get shortcut(): shortcuts.Shortcut {
+    return shortcuts.float(this.#min, this.#max);
+  }
+
   read(json: Reader): number {
     return this.check(Number(json.number()));
   }

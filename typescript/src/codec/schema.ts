@@ -1,5 +1,5 @@
 import { about, Invalid, MAP_VALUE } from "../invalid.js";
-import { Codec, type Encoded, type Form } from "./codec.js";
+import { Codec, type Encoded, type Form, type ValueReader } from "./codec.js";
 import { wellFormed } from "./json.js";
 import type { Reader } from "./reader.js";
 import type { Returned } from "./returned.js";
@@ -59,7 +59,7 @@ class Deferred<T> extends Codec<T> {
     return this.codec.form;
   }
 
-  override get reader(): Pick<Codec<T>, "read"> {
+  override get reader(): ValueReader<T> {
     return this.codec.reader;
   }
 

@@ -1,4 +1,4 @@
-// Source code that reads a scalar in its usual spelling, for the compiled reader of a record.
+// Source code that reads a scalar in its usual spelling, for the compiled readers.
 //
 // It only ever accepts, so every refusal and every message comes from the exact reader.
 
@@ -52,18 +52,40 @@ export function text(allowed: Uint8Array, length: Length, patterns: readonly Reg
     }`;
 }
 
+/** Takes a sign and digits into `size`, and leaves the next one in `byte`. */
+const WHOLE_PART = `
+  const isNegative = bytes[at] === 45;
+  const start = isNegative ? ++end : end;
+  let size = 0, byte;
+  for (; (byte = bytes[end]) >= 48 && byte <= 57; end++) size = size * 10 + (byte - 48);
+  const isWellSpelled = end > start && (bytes[start] !== 48 || end === start + 1);`;
+
 /** Plain digits. What a `number` has rounded is outside any `low` and `high`. */
 export function integer(low: number, high: number, isBig: boolean): Shortcut {
-  return () => `
-    const isNegative = bytes[at] === 45;
-    const start = isNegative ? ++end : end;
-    let size = 0, byte;
-    for (; (byte = bytes[end]) >= 48 && byte <= 57; end++) size = size * 10 + (byte - 48);
+  return () => `${WHOLE_PART}
     if (isNegative) size = 0 - size;
     const isFloat = byte === 46 || (byte | 32) === 101;
-    const hasLeadingZero = bytes[start] === 48 && end > start + 1;
-    if (end > start && !isFloat && !hasLeadingZero && size >= ${low} && size <= ${high}) {
+    if (isWellSpelled && !isFloat && size >= ${low} && size <= ${high}) {
       value = ${isBig ? "BigInt(size)" : "size"};
+    }`;
+}
+
+/** The powers of ten that a `number` holds exactly. */
+const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
+
+/** A number without an exponent. Dividing two exact numbers rounds as reading the digits would. */
+export function float(min: number, max: number): Shortcut {
+  return (constant) => `${WHOLE_PART}
+    let places = 0;
+    const hasPoint = byte === 46;
+    if (hasPoint) {
+      for (; (byte = bytes[++end]) >= 48 && byte <= 57; places++) size = size * 10 + (byte - 48);
+    }
+    if (isWellSpelled && (places > 0 || !hasPoint) && (byte | 32) !== 101) {
+      const number = size < 2 ** 53 && places < ${POWERS.length}
+        ? (isNegative ? -size : size) / ${constant(POWERS)}[places]
+        : Number(json.ascii(at, end));
+      if (number >= ${min} && number <= ${max}) value = number;
     }`;
 }
 

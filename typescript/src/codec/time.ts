@@ -20,7 +20,8 @@ export class PreciseDate extends Date {
   /** The nanoseconds past `getTime()`. */
   readonly nanos: number;
 
-  constructor(millis: number, nanos: number) {
+  /** Libraries such as date-fns call this with the time alone. */
+  constructor(millis: number, nanos = 0) {
     super(millis);
     this.nanos = nanos;
   }
@@ -101,8 +102,12 @@ function timestampAt(day: number, seconds: number, nanos: number): Date | undefi
 
 function parseTimestamp(text: string): Date | undefined {
   // The greatest time of JavaScript or Java has a longer year.
-  const [, farYear, afterYear] = /^\+(\d+)(\D.*)$/.exec(text) ?? [];
-  if (Number(farYear) > 9999) return parseTimestamp(`2000${afterYear}`) && instant(END_OF_TIME, 0);
+  if (text[0] === "+") {
+    const [, year, rest] = /^\+(\d+)(\D.*)$/.exec(text) ?? [];
+    return Number(year) > 9999
+      ? parseTimestamp(`2000${rest}`) && instant(END_OF_TIME, 0)
+      : undefined;
+  }
   const parts = TIMESTAMP.exec(text);
   if (parts === null) return undefined;
   const [, second = 0, fraction = "", sign, hours = 0, short, long, seconds = 0] = parts;
@@ -124,7 +129,10 @@ function expectedTimestamp(text: string): string {
 }
 
 function checkDate(value: Date): Date {
-  const millis = value.getTime();
+  const [millis, nanos] = [value.getTime(), nanosOf(value)];
+  if (!(Number.isInteger(nanos) && nanos >= 0 && nanos < NANOS_PER_MILLI)) {
+    refuse("a `PreciseDate` whose `nanos` are less than a millisecond");
+  }
   if (millis >= EARLIEST && millis <= LATEST) return value;
   return instant(millis, 0) ?? refuse("a valid `Date`, from the year 0 on");
 }

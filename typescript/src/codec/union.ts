@@ -1,5 +1,8 @@
-import { Invalid, MISSING, within } from "../invalid.js";
+import { Buffer } from "node:buffer";
+import { Invalid, inside, MISSING, within } from "../invalid.js";
+import { hasFields } from "../object.js";
 import {
+  areEqual,
   Codec,
   type Encoded,
   type FieldCodec,
@@ -8,7 +11,6 @@ import {
   refuse,
 } from "./codec.js";
 import { compileGuess, type GuessTag } from "./compile.js";
-import { hasFields } from "./json.js";
 import { descend, NULL, OPEN_BRACE, type Reader } from "./reader.js";
 import { type Fields, Struct, type Unknown } from "./record.js";
 import { Choice, quote } from "./text.js";
@@ -21,6 +23,7 @@ export type Variants = readonly (readonly [name: string, fields: Fields])[];
 export class Union<T> extends Codec<T> implements RecordCodec<T> {
   readonly names: readonly string[];
   readonly #tag: string;
+  readonly #tagBytes: Uint8Array;
   readonly #choice: Choice;
   readonly #variants: ReadonlyMap<string, Struct<T>>;
   readonly #inOrder: readonly Struct<T>[];
@@ -31,10 +34,11 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
     const record = (name: string, fields: Fields) =>
       new Struct<T>([[tag, new Choice([name])], ...fields], unknown);
     this.#tag = tag;
+    this.#tagBytes = Buffer.from(tag);
     this.#choice = new Choice(variants.map(([name]) => name));
     this.#variants = new Map(variants.map(([name, fields]) => [name, record(name, fields)]));
-    this.names = [...new Set([...this.#variants.values()].flatMap((variant) => variant.names))];
     this.#inOrder = [...this.#variants.values()];
+    this.names = [...new Set(this.#inOrder.flatMap((variant) => variant.names))];
   }
 
   #variant(name: unknown): Struct<T> {
@@ -87,7 +91,9 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   }
 
   decodeFlat(pairs: readonly Uint8Array[]): T {
-    const at = pairs.findIndex((bytes, index) => index % 2 === 0 && lossyUtf8(bytes) === this.#tag);
+    const at = pairs.findIndex(
+      (bytes, index) => index % 2 === 0 && areEqual(bytes, this.#tagBytes),
+    );
     const name = at < 0 ? undefined : lossyUtf8(pairs[at + 1] as Uint8Array);
     return this.#variant(name).decodeFlat(pairs);
   }
@@ -97,7 +103,7 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
   }
 
   field(name: string): FieldCodec {
-    const isShared = [...this.#variants.values()].every(({ names }) => names.includes(name));
+    const isShared = this.#inOrder.every(({ names }) => names.includes(name));
     if (!isShared || name === this.#tag) refuse("a field that all variants share");
     return this.#variant(this.#choice.values[0]).field(name);
   }
@@ -115,11 +121,7 @@ export class ExternalUnion<T> extends Codec<T> {
   }
 
   #inVariant<R>(name: string, run: (variant: Struct) => R): R {
-    try {
-      return run(this.#variants.get(name) as Struct);
-    } catch (error) {
-      throw within(error, name);
-    }
+    return inside(name, () => run(this.#variants.get(name) as Struct));
   }
 
   /** Reads a variant's fields from `json`, or from nothing. */

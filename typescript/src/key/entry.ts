@@ -89,8 +89,9 @@ export function entry<K extends Key<string, object>>(
   const all = (given: Params = {}): Selection<K> => {
     try {
       const fixed = spec.pattern.fix(given);
+      const parts = [...fixed];
       const isSelected = (key: K) =>
-        [...fixed].every(([name, text]) => String((key.params as Params)[name]) === text);
+        parts.every(([name, text]) => String((key.params as Params)[name]) === text);
       const match = (text: string) => {
         const key = parsing.match(text);
         return key && isSelected(key) ? key : undefined;

@@ -22,13 +22,13 @@ export type Offers<K, Names extends string> = Pick<K, Names & keyof K>;
 /** A key whose TTL the caller passes. `Ready` also has the writes that need one. */
 export interface TakesTtl<Ready> {
   /** The same key, for writes that expire after `ms` milliseconds. */
-  withTtl(ms: number): Ready;
+  withTtl(ms: number): this & Ready;
 }
 
 /** A key whose TTL the caller passes, or leaves out. */
 export interface TakesOptionalTtl<Ready> extends TakesTtl<Ready> {
   /** The same key, for writes that never expire. */
-  withoutTtl(): Ready;
+  withoutTtl(): this & Ready;
 }
 
 /** One of the classes of keys. The generator gives it a `spec` with the codec that it needs. */

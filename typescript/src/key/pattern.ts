@@ -1,4 +1,5 @@
 import { Invalid, within } from "../invalid.js";
+import { hasFields } from "../object.js";
 
 /** The value of each parameter, by its name in TypeScript. */
 export type Params = Readonly<Record<string, unknown>>;
@@ -7,6 +8,8 @@ export type Params = Readonly<Record<string, unknown>>;
 export interface Part {
   /** No text of it has more UTF-16 units than this. */
   readonly longest: number;
+  /** A valid value, in its one spelling. */
+  check(value: unknown): unknown;
   /** The text of a value in a key. It throws `Invalid`. */
   toPart(value: unknown): string;
   /** The value of a text, if that is spelled as `toPart` would. */
@@ -14,30 +17,32 @@ export interface Part {
 }
 
 /** A parameter's name and type, and the literal text after it. */
-export type Param = readonly [name: string, part: Part, then: string];
+export type Param = readonly [name: string, part: Part, after: string];
 
 /** The pattern of a key or a channel: literal text, then each parameter. */
 export class Pattern {
   readonly #head: string;
-  readonly #params: readonly Param[];
+  readonly #params: readonly { name: string; part: Part; after: string; isRepeat: boolean }[];
   /** Whether the rest of a key can fit or not by what came before it. */
   readonly #hasRepeats: boolean;
 
   constructor(head: string, params: readonly Param[]) {
     this.#head = head;
-    this.#params = params;
-    this.#hasRepeats = new Set(params.map(([name]) => name)).size < params.length;
+    this.#params = params.map(([name, part, after], index) => {
+      return { name, part, after, isRepeat: params.findIndex(([other]) => other === name) < index };
+    });
+    this.#hasRepeats = this.#params.some(({ isRepeat }) => isRepeat);
   }
 
   /** The key that holds the `given` values, with a checked copy of them. It throws `Invalid`. */
   fill(given: Params | undefined): { key: string; params: Params } {
     const params: Record<string, unknown> = {};
     let key = this.#head;
-    for (const [name, part, then] of this.#params) {
+    for (const { name, part, after } of this.#params) {
       const value = given?.[name];
       const text = spell(name, part, value);
-      params[name] = text === value ? value : part.fromPart(text);
-      key += text + then;
+      params[name] = text === value ? value : part.check(value);
+      key += text + after;
     }
     return { key, params };
   }
@@ -52,17 +57,16 @@ export class Pattern {
       if (param === undefined) return start === key.length;
       const state = start * this.#params.length + index;
       if (failed.has(state)) return false;
-      const [name, part, then] = param;
-      const last = Math.min(key.length - then.length, start + part.longest);
+      const { name, part, after, isRepeat } = param;
+      const last = Math.min(key.length - after.length, start + part.longest);
       const first = index + 1 === this.#params.length ? Math.max(start, last) : start;
       for (let end = first; end <= last; end++) {
-        const value = key.startsWith(then, end) ? part.fromPart(key.slice(start, end)) : undefined;
+        const value = key.startsWith(after, end) ? part.fromPart(key.slice(start, end)) : undefined;
         if (value === undefined) continue;
         // A parameter that appears twice has one value.
-        const isRepeat = this.#params.findIndex(([other]) => other === name) < index;
         if (isRepeat && params[name] !== value) continue;
         params[name] = value;
-        if (fits(index + 1, end + then.length)) return true;
+        if (fits(index + 1, end + after.length)) return true;
       }
       if (!this.#hasRepeats) failed.add(state);
       return false;
@@ -72,21 +76,22 @@ export class Pattern {
 
   /** The text of each parameter that `given` names. It throws `Invalid`. */
   fix(given: Params): Map<string, string> {
-    // A misspelled name would select more than was meant.
-    const isParam = (name: string) => this.#params.some(([own]) => own === name);
+    // A bare id, or a misspelled name, would select more than was meant.
+    if (!hasFields(given)) throw new Invalid(`an object with parts of \`${this}\``);
+    const isParam = (name: string) => this.#params.some((param) => param.name === name);
     if (!Object.keys(given).every(isParam)) throw new Invalid(`only the parts of \`${this}\``);
-    const named = this.#params.filter(([name]) => Object.hasOwn(given, name));
-    return new Map(named.map(([name, part]) => [name, spell(name, part, given[name])]));
+    const named = this.#params.filter(({ name }) => Object.hasOwn(given, name));
+    return new Map(named.map(({ name, part }) => [name, spell(name, part, given[name])]));
   }
 
   /** A glob for `SCAN` or `PSUBSCRIBE`. An ACL compares it letter for letter with its own. */
   glob(fixed: ReadonlyMap<string, string>): string {
     let glob = escapeGlob(this.#head);
     let isOpen = false;
-    for (const [name, , then] of this.#params) {
+    for (const { name, after } of this.#params) {
       const text = fixed.get(name);
       if (text === undefined && !isOpen) glob += "*";
-      const literal = (text ?? "") + then;
+      const literal = (text ?? "") + after;
       isOpen = literal === "" && (isOpen || text === undefined);
       glob += escapeGlob(literal);
     }
@@ -95,7 +100,7 @@ export class Pattern {
 
   toString(): string {
     const literal = (text: string) => text.replace(/[{}]/g, "$&$&");
-    const params = this.#params.map(([name, , then]) => `{${name}}${literal(then)}`);
+    const params = this.#params.map(({ name, after }) => `{${name}}${literal(after)}`);
     return literal(this.#head) + params.join("");
   }
 }

@@ -15,11 +15,11 @@ export function expiryOf({ spec, givenTtl }: BaseKey): Expiry {
   return ttl === undefined ? "" : jittered(spec, Math.min(ttl, LONGEST));
 }
 
-/** The same, for a write that may create the key. */
-export function settledExpiry(key: BaseKey): Expiry {
-  const expiry = expiryOf(key);
-  if (expiry === "" && key.spec.callerTtl) throw new Invalid("a TTL, from `withTtl`");
-  return expiry;
+/** Refuses a key that a write would create without the TTL that the caller must pass. */
+export function checkTtl({ spec, givenTtl }: BaseKey): void {
+  if (spec.callerTtl && givenTtl === undefined && spec.ttl === undefined) {
+    throw new Invalid("a TTL, from `withTtl`", [], spec.name);
+  }
 }
 
 /** For a loaded value that is good for `ttl`. There is none if that is too short to store it. */
@@ -37,5 +37,5 @@ export function forValue(spec: Spec, usual: Expiry, value: unknown): Expiry {
 }
 
 function jittered({ jitter = 0 }: Spec, ttl: number): number {
-  return Math.max(ttl - Math.floor((Math.random() * ttl * jitter) / 100), 1);
+  return jitter === 0 ? ttl : Math.max(ttl - Math.floor((Math.random() * ttl * jitter) / 100), 1);
 }

@@ -6,8 +6,9 @@ import type { Spec } from "../key/spec.js";
 import { INCREMENT } from "../lua.js";
 import type { Argument, Command } from "../transport/command.js";
 import { list, type Reply, text } from "../transport/reply.js";
+import { checkInteger } from "./arguments.js";
 import { type DataKey, scripted } from "./plan.js";
-import { checkInteger, decodeOptional } from "./values.js";
+import { decodeOptional } from "./values.js";
 
 export const MAX_I64 = 2n ** 63n - 1n;
 

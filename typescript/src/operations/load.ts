@@ -11,15 +11,15 @@ import { about, Invalid } from "../invalid.js";
 import { warn } from "../log.js";
 import { FILL } from "../lua.js";
 import { type Command, command } from "../transport/command.js";
-import { asOutcome, bytes, isMissing, type Outcome, type Reply } from "../transport/reply.js";
-import { within } from "../transport/wait.js";
+import { asOutcome, isMissing, type Outcome, type Reply, text } from "../transport/reply.js";
+import { withTimeout } from "../transport/wait.js";
+import { checkPairs } from "./arguments.js";
 import { companion } from "./companion.js";
-import { atMost, forValue, settledExpiry } from "./expiry.js";
+import { atMost, checkTtl, expiryOf, forValue } from "./expiry.js";
 import { Seat, share, type Token } from "./flights.js";
 import type { Context } from "./op.js";
 import { rowOf, scripted } from "./plan.js";
-import { checkPairs } from "./values.js";
-import { checkKeys, readAll, WHOLE, type WholeKey } from "./whole.js";
+import { checkKeys, DECODE, ENCODE, type LoadKey, PARSE, READ, readAll } from "./whole.js";
 
 /** A load that takes longer than this, or than the entry's TTL, is returned but not stored. */
 const LEASE = 60_000;
@@ -36,11 +36,11 @@ export interface Loaded<V> {
   readonly ttl: number;
 }
 
-type Loader = (missing: WholeKey[]) => Promise<Map<string, { value: unknown; ttl?: number }>>;
+type Loader = (missing: LoadKey[]) => Promise<Map<string, { value: unknown; ttl?: number }>>;
 
 /** A key that a read has not found. */
 interface Miss {
-  readonly key: WholeKey;
+  readonly key: LoadKey;
   readonly seat: Seat;
   readonly wasRead: boolean;
   token: Token;
@@ -53,13 +53,15 @@ interface Miss {
 /** `name` is `getOrLoad`, whose loader gives no TTL, or `getOrLoadWithTtl`. */
 export async function getOrLoad<V>(
   context: Context,
-  key: WholeKey<V>,
+  key: LoadKey<V>,
   name: string,
   load: () => Promise<{ value: V; ttl?: number }>,
 ): Promise<V> {
-  check(key, name);
-  const read = context.router.send(key[WHOLE]().read()).catch(asOutcome);
-  const found = decode(key, await within<Outcome>(readLimit(1), read, late));
+  // A mistake is refused on a hit too, so that it does not wait for the first miss.
+  rowOf(key.spec, name);
+  if (name === "getOrLoad") checkTtl(key);
+  const read = context.router.send(key[READ]()).catch(asOutcome);
+  const found = decode(key, await withTimeout<Outcome>(readLimit(1), read, late));
   if (found !== undefined && !(found instanceof KeyplanError)) return found;
   const loader: Loader = async () => new Map([[key.key, await load()]]);
   const [miss] = await fill(context, [[key, found as KeyplanError | undefined]], loader, true);
@@ -71,10 +73,14 @@ export async function getOrLoadMany(
   given: Iterable<unknown>,
   load: (missing: never) => unknown,
 ): Promise<unknown[]> {
-  const keys = checkKeys(given, "getOrLoadMany");
-  for (const key of keys) check(key, "getOrLoadMany");
-  const outcomes = await within(readLimit(keys.length), readAll(context.router, keys), () => []);
-  const missing = new Map<string, [WholeKey, KeyplanError | undefined]>();
+  const keys = checkKeys<LoadKey>(given, "getOrLoadMany");
+  for (const key of keys) checkTtl(key);
+  const outcomes = await withTimeout(
+    readLimit(keys.length),
+    readAll(context.router, keys),
+    () => [],
+  );
+  const missing = new Map<string, [LoadKey, KeyplanError | undefined]>();
   const timeout = outcomes.length < keys.length ? late() : null;
   const values = keys.map((key, place) => {
     const found = decode(key, outcomes[place] ?? timeout);
@@ -84,7 +90,7 @@ export async function getOrLoadMany(
   });
   if (missing.size === 0) return values;
   const loader: Loader = async (wanted) => {
-    const pairs = checkPairs((await load(wanted as never)) as Iterable<[WholeKey, unknown]>);
+    const pairs = checkPairs((await load(wanted as never)) as Iterable<[LoadKey, unknown]>);
     if (pairs.some(([key]) => typeof key?.key !== "string")) {
       throw new Invalid("a loader that gives pairs of a key and its value");
     }
@@ -98,19 +104,9 @@ export async function getOrLoadMany(
   );
 }
 
-/** Refuses a mistake on a hit too, so that it does not wait for the first miss. */
-function check(key: WholeKey, name: string): void {
+function decode<V>(key: LoadKey<V>, outcome: Outcome): V | KeyplanError | undefined {
   try {
-    rowOf(key.spec, name);
-    if (name !== "getOrLoadWithTtl") settledExpiry(key);
-  } catch (error) {
-    throw about(error, key.entry);
-  }
-}
-
-function decode<V>(key: WholeKey<V>, outcome: Outcome): V | KeyplanError | undefined {
-  try {
-    return outcome instanceof KeyplanError ? outcome : key[WHOLE]().decode(outcome);
+    return outcome instanceof KeyplanError ? outcome : key[DECODE](outcome);
   } catch (error) {
     return failure(error, key.entry);
   }
@@ -119,7 +115,7 @@ function decode<V>(key: WholeKey<V>, outcome: Outcome): V | KeyplanError | undef
 /** `needsValues` says that another's "the source has no such key" is no answer for this caller. */
 async function fill(
   context: Context,
-  reads: readonly [WholeKey, KeyplanError | undefined][],
+  reads: readonly [LoadKey, KeyplanError | undefined][],
   load: Loader,
   needsValues: boolean,
 ): Promise<Miss[]> {
@@ -142,7 +138,7 @@ async function fill(
     );
     const unknown = misses.filter(({ encoded }) => encoded === undefined);
     const own = await share(unknown, (miss, result) => {
-      if (result !== null) miss.value = miss.key[WHOLE]().parse?.(result);
+      if (result !== null) miss.value = miss.key[PARSE](result);
       return result !== null || !needsValues;
     });
     if (own.length === 0) return misses;
@@ -167,11 +163,11 @@ async function takeLeases(context: Context, misses: readonly Miss[]): Promise<vo
   const own = randomUUID().replaceAll("-", "");
   const commands = misses.flatMap(({ key, seat }) => {
     const life = key.spec.callerTtl ? LEASE : Math.min(key.spec.ttl ?? LEASE, LEASE);
-    return [command("SET", seat.lease, [own, "NX", "GET", "PX", life]), key[WHOLE]().read()];
+    return [command("SET", seat.lease, [own, "NX", "GET", "PX", life]), key[READ]()];
   });
   const outcomes = await sendWithin(context, commands, readLimit(commands.length));
   for (const [place, miss] of misses.entries()) {
-    const [lease = null, stored = null] = outcomes.slice(2 * place, 2 * place + 2);
+    const [lease, stored] = [outcomes[2 * place] ?? null, outcomes[2 * place + 1] ?? null];
     const found = decode(miss.key, stored);
     if (found !== undefined && !(found instanceof KeyplanError)) {
       miss.value = found;
@@ -181,7 +177,7 @@ async function takeLeases(context: Context, misses: readonly Miss[]): Promise<vo
       // A full or read-only server may still take the deletes of others.
       if (!isOutage(lease)) miss.token = undefined;
     } else {
-      miss.token = lease === null ? own : Buffer.from(bytes(lease)).toString();
+      miss.token = lease === null ? own : text(lease);
       miss.isInvalid = found !== undefined && isMismatch(found);
     }
   }
@@ -192,16 +188,16 @@ function store(
   { logger }: Context,
   miss: Miss,
   loaded: { value: unknown; ttl?: number } | undefined,
-): [WholeKey, Command][] {
+): [LoadKey, Command][] {
   if (loaded === undefined) return [];
   const { key, seat, token } = miss;
   const { spec } = key;
   let parts: (string | Uint8Array)[];
   let expiry: ReturnType<typeof atMost>;
   try {
-    const encoded = key[WHOLE]().encode?.(loaded.value) ?? [];
-    expiry = "ttl" in loaded ? atMost(spec, loaded.ttl) : settledExpiry(key);
-    parts = [encoded].flat();
+    const encoded = key[ENCODE](loaded.value);
+    expiry = "ttl" in loaded ? atMost(spec, loaded.ttl) : expiryOf(key);
+    parts = Array.isArray(encoded) ? encoded : [encoded];
     miss.value = loaded.value ?? null;
     // The caller may change its value while others still read these bytes.
     miss.encoded = encoded instanceof Uint8Array ? Buffer.from(encoded) : encoded;
@@ -223,7 +219,7 @@ function store(
 }
 
 /** The caller needs no answer to these, so it does not wait long for one. */
-async function write(context: Context, writes: readonly [WholeKey, Command][]): Promise<void> {
+async function write(context: Context, writes: readonly [LoadKey, Command][]): Promise<void> {
   const commands = writes.map(([, command]) => command);
   const outcomes = await sendWithin(context, commands, readLimit(commands.length) / 2);
   for (const [place, [key]] of writes.entries()) {
@@ -236,11 +232,11 @@ async function write(context: Context, writes: readonly [WholeKey, Command][]): 
 async function sendWithin({ router }: Context, commands: readonly Command[], limit: number) {
   if (commands.length === 0) return [];
   const timeouts = () => new Array<Outcome>(commands.length).fill(late());
-  return within(limit, router.pipeline(commands), timeouts);
+  return withTimeout(limit, router.pipeline(commands), timeouts);
 }
 
 /** Logs a failure of the cache. Only a mistake of the program stays an error. */
-function tolerate({ logger }: Context, key: WholeKey, cause: KeyplanError, message: string): void {
+function tolerate({ logger }: Context, key: LoadKey, cause: KeyplanError, message: string): void {
   const error = failure(cause, key.entry);
   if (isDenial(error)) throw error;
   warn(logger, message, error);

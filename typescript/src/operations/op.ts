@@ -3,13 +3,13 @@ import { type Logger, warn } from "../log.js";
 import type { Command } from "../transport/command.js";
 import { type Outcome, type Reply, unwrap } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
+import type { Spares } from "../transport/spares.js";
 import { revoke } from "./flights.js";
 
 /** What stands behind a `Db`. */
 export interface Context {
   readonly router: Router;
-  /** Idle ones, for commands that block. */
-  readonly spares: Router[];
+  readonly spares: Spares;
   readonly logger: Logger;
 }
 

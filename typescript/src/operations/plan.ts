@@ -15,7 +15,7 @@ import {
 } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
 import { companion } from "./companion.js";
-import { type Expiry, expiryOf, settledExpiry } from "./expiry.js";
+import { checkTtl, type Expiry, expiryOf } from "./expiry.js";
 import { CONTEXT, type Connected, type Context, type Op, RUN, type Runner } from "./op.js";
 
 export const STRUCTURE: unique symbol = Symbol("structure");
@@ -58,7 +58,7 @@ export function rowOf(spec: Spec, name: string): Row {
 }
 
 /** How an operation differs from the others. */
-export interface Recipe<T> extends Pick<Op<T>, "decode" | "miss" | "again"> {
+interface Recipe<T> extends Pick<Op<T>, "decode" | "miss" | "again"> {
   /** What follows the key in the row's command, or the whole command. It may throw `Invalid`. */
   build?(row: Row): readonly Argument[] | Command;
   /** Whether it may create the key, and so needs the caller's TTL. */
@@ -89,7 +89,7 @@ export function planOf<T>(key: DataKey, name: string, recipe: Recipe<T>): Op<T> 
   const subject = spec.name;
   try {
     const row = rowOf(spec, name);
-    if (recipe.creates) settledExpiry(key);
+    if (recipe.creates) checkTtl(key);
     const built = recipe.build?.(row) ?? [];
     if (ifEmpty !== undefined && !("verb" in built) && built.length === 0) {
       return { subject, deletions: [], command: command("EXISTS", key.key), decode: () => ifEmpty };

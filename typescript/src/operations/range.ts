@@ -1,4 +1,5 @@
 import { Invalid } from "../invalid.js";
+import { hasFields } from "../object.js";
 
 /** Bounds on ranks, scores or ids. A side that is left out is open. */
 export interface Range<T> {
@@ -14,9 +15,8 @@ export interface Range<T> {
 
 /** A misspelled or undefined bound must not select everything. */
 export function checkRange<T>(range: Range<T>, isBound: (bound: unknown) => boolean): Range<T> {
-  const isObject = typeof range === "object" && range !== null;
   const fits = ([name, bound]: [string, unknown]) => /^[gl]te?$/.test(name) && isBound(bound);
-  if (!isObject || !Object.entries(range).every(fits)) {
+  if (!hasFields(range as unknown) || !Object.entries(range).every(fits)) {
     throw new Invalid("a range with valid bounds, under `gt`, `gte`, `lt` or `lte`");
   }
   if (("gt" in range && "gte" in range) || ("lt" in range && "lte" in range)) {

@@ -3,12 +3,12 @@
 import type { Codec } from "../codec/codec.js";
 import type { List } from "../codec/collection.js";
 import { KeyplanError } from "../error.js";
-import { about, Invalid, within } from "../invalid.js";
-import { BaseKey, type TakesTtl } from "../key/key.js";
+import { about, Invalid, inside } from "../invalid.js";
+import { BaseKey } from "../key/key.js";
 import type { Spec } from "../key/spec.js";
-import { type Argument, call, Script } from "../transport/command.js";
+import { type Argument, type Command, call, Script } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
-import { settledExpiry } from "./expiry.js";
+import { checkTtl, expiryOf } from "./expiry.js";
 import { type Op, RUN, type Runner } from "./op.js";
 import { deletionsOf, notADb } from "./plan.js";
 import { checkOneSlot, type TransactionOptions } from "./transaction.js";
@@ -24,7 +24,7 @@ export type ScriptCall<Inputs, Result> = (
 ) => Promise<Result>;
 
 /** The key `K`, once it has the TTL that the caller sets. */
-export type WithTtl<K> = K extends TakesTtl<infer Ready> ? Ready : never;
+export type WithTtl<K> = K extends { withTtl(ms: number): infer Ready } ? Ready : never;
 
 /** One of `KEYS`, or the rest of them. */
 interface KeyInput {
@@ -71,40 +71,40 @@ export function script<I, R>(spec: ScriptSpec): ScriptCall<I, R> {
 }
 
 function plan(spec: ScriptSpec, lua: Script, inputs: Inputs, onOneServer: boolean): Op<unknown> {
-  const named = <T>(name: string, use: (given: unknown) => T): T => {
-    try {
-      return use(inputs && Object.hasOwn(inputs, name) ? inputs[name] : undefined);
-    } catch (error) {
-      throw within(error, name);
+  const given = (name: string) =>
+    inputs && Object.hasOwn(inputs, name) ? inputs[name] : undefined;
+  const names: string[] = [];
+  const args: Argument[] = [];
+  const ttls: Argument[] = [];
+  const deletions: Command[] = [];
+  for (const input of spec.keys) {
+    for (const key of inside(input.name, () => keysOf(input, given(input.name)))) {
+      names.push(key.key);
+      if (!input.isWritten) continue;
+      const expiry = expiryOf(key);
+      if (expiry !== "") ttls.push(expiry);
+      deletions.push(...deletionsOf(key));
     }
-  };
-  const keys = spec.keys.flatMap((input) => named(input.name, (given) => keysOf(input, given)));
-  const args = spec.args.flatMap((input): Argument[] =>
-    named(input.name, (given) =>
-      "each" in input ? input.each.encodeEach(given) : [input.codec.encode(given)],
-    ),
-  );
-  const names = keys.map(({ key }) => key.key);
+  }
+  for (const input of spec.args) {
+    for (const arg of inside(input.name, () => argsOf(input, given(input.name)))) args.push(arg);
+  }
   if (!onOneServer) checkOneSlot(names, "a script");
-  const ttls = keys.map(({ expiry }) => expiry).filter((expiry) => expiry !== "");
-  return {
-    subject: spec.name,
-    deletions: keys.flatMap(({ key, isWritten }) => (isWritten ? deletionsOf(key) : [])),
-    command: call(lua, names, [...args, ...ttls]),
-    decode: (reply) => resultOf(spec, reply),
-  };
+  const command = call(lua, names, [...args, ...ttls]);
+  return { subject: spec.name, deletions, command, decode: (reply) => resultOf(spec, reply) };
 }
 
-function keysOf({ entry: { spec }, isList, isWritten }: KeyInput, given: unknown) {
+function keysOf({ entry: { spec }, isList, isWritten }: KeyInput, given: unknown): BaseKey[] {
   const keys: unknown = isList ? given : [given];
   if (!Array.isArray(keys) || !keys.every((key) => key instanceof BaseKey && key.spec === spec)) {
     throw new Invalid(`${isList ? "an array of keys" : "a key"} of \`${spec.name}\``);
   }
-  return keys.map((key: BaseKey) => ({
-    key,
-    isWritten,
-    expiry: isWritten ? settledExpiry(key) : "",
-  }));
+  if (isWritten) keys.forEach(checkTtl);
+  return keys;
+}
+
+function argsOf(input: ArgumentInput, given: unknown): Argument[] {
+  return "each" in input ? input.each.encodeEach(given) : [input.codec.encode(given)];
 }
 
 function resultOf({ returns }: ScriptSpec, reply: Reply): unknown {

@@ -8,7 +8,8 @@ export interface TransactionOptions {
 }
 
 export function checkOneSlot(keys: readonly string[], subject: string): void {
-  if (new Set(keys.map(slotOf)).size <= 1) return;
+  const slots = keys.map(slotOf);
+  if (slots.every((slot) => slot === slots[0])) return;
   const text = `${subject}'s keys must share a cluster slot; give them one hash tag`;
   throw new KeyplanError("CrossSlot", text);
 }

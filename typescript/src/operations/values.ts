@@ -1,9 +1,7 @@
 // Turns replies into an entry's values, and values into arguments.
 
-import { Buffer } from "node:buffer";
 import { type Codec, checkSize, type Encoded, type FlatCodec } from "../codec/codec.js";
 import { failure, type KeyplanError } from "../error.js";
-import { Invalid } from "../invalid.js";
 import type { Spec } from "../key/spec.js";
 import { bytes, list, type Reply } from "../transport/reply.js";
 
@@ -51,37 +49,4 @@ export function removedOne<T>(spec: Spec, reply: Reply, read: () => T): T | unde
   } catch (error) {
     throw failure(error, spec.name, bytes(reply));
   }
-}
-
-export function areEqual(a: Encoded, b: Encoded): boolean {
-  return Buffer.from(a).equals(Buffer.from(b));
-}
-
-/** Text that reaches Redis as it is. A lone surrogate would not. */
-export function checkText(text: unknown, what: string): string {
-  if (typeof text === "string" && text.isWellFormed()) return text;
-  throw new Invalid(`${what} that is well-formed text`);
-}
-
-export function checkCount(count: unknown): number {
-  if (Number.isSafeInteger(count) && Number(count) >= 0) return Number(count);
-  throw new Invalid("a count that is a whole number, and not negative");
-}
-
-export function checkInteger(value: unknown, min: bigint, max: bigint): bigint {
-  const integer = Number.isSafeInteger(value) ? BigInt(value as number) : value;
-  if (typeof integer === "bigint" && integer >= min && integer <= max) return integer;
-  throw new Invalid(`an integer from ${min} to ${max}`);
-}
-
-/** A string is iterable too, and would be taken letter by letter. */
-export function checkItems<T>(items: Iterable<T>): T[] {
-  if (typeof items === "object" && items !== null && Symbol.iterator in items) return [...items];
-  throw new Invalid("an array, or another iterable object");
-}
-
-export function checkPairs<A, B>(pairs: Iterable<readonly [A, B]>): (readonly [A, B])[] {
-  const items = checkItems(pairs);
-  if (items.every((pair) => Array.isArray(pair) && pair.length === 2)) return items;
-  throw new Invalid("pairs, as arrays of two items");
 }

@@ -6,40 +6,43 @@ import { Invalid } from "../invalid.js";
 import type { Command } from "../transport/command.js";
 import { asOutcome, flag, list, type Outcome, type Reply } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
+import { checkItems } from "./arguments.js";
 import { type Context, recover } from "./op.js";
 import { type DataKey, rowOf } from "./plan.js";
-import { checkItems } from "./values.js";
 
-export const WHOLE: unique symbol = Symbol("whole");
+export const READ: unique symbol = Symbol("read");
+export const DECODE: unique symbol = Symbol("decode");
+export const PARSE: unique symbol = Symbol("parse");
+export const ENCODE: unique symbol = Symbol("encode");
 
-/** How the whole value of a key is read and written. */
-export interface Whole<V> {
-  read(): Command;
+/** A key whose whole value one command reads. */
+interface WholeKey<V = unknown> extends DataKey {
+  [READ](): Command;
   /** Gives `undefined` for a missing key. */
-  decode(reply: Reply): V | undefined;
-  /** Reads a reply that is not that of a missing key, whatever its size. */
-  parse?(reply: Reply): V;
-  /** The value as a read of it would reply, whatever its size. */
-  encode?(value: unknown): Encoded | Encoded[];
+  [DECODE](reply: Reply): V | undefined;
 }
 
-export interface WholeKey<V = unknown> extends DataKey {
-  [WHOLE](): Whole<V>;
+/** One whose whole value can also come from a loader. */
+export interface LoadKey<V = unknown> extends WholeKey<V> {
+  /** Reads a reply that is not that of a missing key, whatever its size. */
+  [PARSE](reply: Reply): V;
+  /** The value as a read of it would reply, whatever its size. */
+  [ENCODE](value: unknown): Encoded | Encoded[];
 }
 
 /** Refuses keys that lack the operation `name`. */
-export function checkKeys(given: Iterable<unknown>, name: string): WholeKey[] {
-  const keys = checkItems(given) as Partial<WholeKey>[];
+export function checkKeys<K extends WholeKey>(given: Iterable<unknown>, name: string): K[] {
+  const keys = checkItems(given) as Partial<K>[];
   for (const key of keys) {
     if (key?.spec === undefined) throw new Invalid("keys of the registry's entries");
     rowOf(key.spec, name);
   }
-  return keys as WholeKey[];
+  return keys as K[];
 }
 
 /** Gives the reply to a read of each key. */
 export async function readAll(router: Router, keys: readonly WholeKey[]): Promise<Outcome[]> {
-  const reads = keys.map((key) => key[WHOLE]().read());
+  const reads = keys.map((key) => key[READ]());
   const takesMget = keys.length > 1 && reads.every(({ verb }) => verb === "GET");
   const replies = takesMget && !router.client.cluster ? await mget(router, keys) : undefined;
   return replies ?? router.pipeline(reads);
@@ -67,7 +70,7 @@ export async function getMany(context: Context, given: Iterable<unknown>): Promi
     const outcome = outcomes[place] ?? null;
     try {
       if (outcome instanceof KeyplanError) throw outcome;
-      return key[WHOLE]().decode(outcome);
+      return key[DECODE](outcome);
     } catch (error) {
       const miss = key.spec.role === "cache" ? () => undefined : undefined;
       return recover(context.logger, { subject: key.entry, miss }, error);

@@ -1,15 +1,14 @@
 import { isOutage, KeyplanError } from "../error.js";
-import type { Address, SocketEvents } from "../transport/client.js";
+import { type Address, nameOf, type SocketEvents } from "../transport/client.js";
 import { command } from "../transport/command.js";
-import { Connection, Redirect } from "../transport/connection.js";
+import { Connection } from "../transport/connection.js";
+import { Redirect } from "../transport/redirect.js";
 import { asOutcome } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
 import { SLOTS, slotOf } from "../transport/slot.js";
 
 /** What the commands to subscribe and unsubscribe begin with: a channel, a pattern or a shard. */
 export type Family = "" | "P" | "S";
-
-const nameOf = (address: Address | undefined) => `${address?.host}:${address?.port}`;
 
 /** A subscriber's connections, from one gap to the next. When one of them fails, all do. */
 export class Session {

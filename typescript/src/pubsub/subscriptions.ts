@@ -40,7 +40,7 @@ export class Subscriptions {
   readonly #inbox: Inbox<Received>;
   /** By name. */
   readonly #channels = new Map<string, Subscription>();
-  /** By the glob of the selection. */
+  /** By the entry and its fixed parts, since different selections can have one glob. */
   readonly #patterns = new Map<string, Subscription>();
   readonly #bell = new Bell();
   #session: Session;
@@ -56,15 +56,16 @@ export class Subscriptions {
 
   /** It throws the server's refusal. In an outage the next session subscribes. */
   async add(target: Target): Promise<void> {
-    const [known, name, family] = this.#placeOf(target);
-    const age = known.get(name)?.age ?? this.#count++;
+    const [known, id, family] = this.#placeOf(target);
+    const name = "glob" in target ? target.glob : target.key;
+    const age = known.get(id)?.age ?? this.#count++;
     const subscription = { target, family, name, age, isRefused: false };
-    known.set(name, subscription);
+    known.set(id, subscription);
     const session = this.#session;
     const refusal = await this.#subscribe(session, subscription);
     const error = session.failure && isDenial(session.failure) ? session.failure : refusal;
     if (error === undefined) return;
-    if (known.get(name) === subscription) known.delete(name);
+    if (known.get(id) === subscription) known.delete(id);
     throw failure(error, target.spec.name);
   }
 
@@ -88,7 +89,7 @@ export class Subscriptions {
     const { command } = rowOf(target.spec, "glob" in target ? "subscribeAll" : "subscribe");
     const family = command.slice(0, -"SUBSCRIBE".length) as Family;
     return "glob" in target
-      ? [this.#patterns, target.glob, family]
+      ? [this.#patterns, JSON.stringify([target.spec.name, ...target.fixed]), family]
       : [this.#channels, target.key, family];
   }
 

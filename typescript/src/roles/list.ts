@@ -1,17 +1,11 @@
 import type { Codec } from "../codec/codec.js";
 import type { KeyplanError } from "../error.js";
+import { checkCount, checkItems } from "../operations/arguments.js";
 import type { Connected, Runner } from "../operations/op.js";
 import { type Pages, pages } from "../operations/pages.js";
 import { lookup, perform, rowOf, STRUCTURE, start } from "../operations/plan.js";
 import { type Range, ranks } from "../operations/range.js";
-import {
-  checkCount,
-  checkItems,
-  decode,
-  encode,
-  removed,
-  removedOne,
-} from "../operations/values.js";
+import { decode, encode, removed, removedOne } from "../operations/values.js";
 import { popWithin, type WaitOptions } from "../operations/waiting.js";
 import { list, nothing, number, type Reply } from "../transport/reply.js";
 import { StoredKey } from "./stored.js";

@@ -1,18 +1,13 @@
 import { type Codec, utf8 } from "../codec/codec.js";
-import { MAP_VALUE, within } from "../invalid.js";
+import { inside, MAP_VALUE } from "../invalid.js";
+import { checkItems, checkPairs, checkText } from "../operations/arguments.js";
 import { increment, sum } from "../operations/increment.js";
 import type { Connected, Runner } from "../operations/op.js";
 import { type Pages, pages } from "../operations/pages.js";
 import { lookup, perform, rowOf, STRUCTURE, start } from "../operations/plan.js";
-import {
-  checkItems,
-  checkPairs,
-  checkText,
-  decode,
-  decodeOptional,
-  encode,
-} from "../operations/values.js";
-import { WHOLE, type Whole } from "../operations/whole.js";
+import { decode, decodeOptional, encode } from "../operations/values.js";
+import { DECODE, READ } from "../operations/whole.js";
+import type { Command } from "../transport/command.js";
 import { bytes, flag, isMissing, number, pairs, type Reply } from "../transport/reply.js";
 import { StoredKey } from "./stored.js";
 
@@ -24,12 +19,12 @@ export class MapKey<V> extends StoredKey<Codec<V>> {
     return "hash";
   }
 
-  [WHOLE](): Whole<Map<string, V>> {
-    return {
-      read: () => start(this, rowOf(this.spec, "getMany"), []),
-      decode: (reply) =>
-        isMissing(reply) ? undefined : new Map(pairs(reply, (...pair) => this.#item(...pair))),
-    };
+  [READ](): Command {
+    return start(this, rowOf(this.spec, "getMany"), []);
+  }
+
+  [DECODE](reply: Reply): Map<string, V> | undefined {
+    return isMissing(reply) ? undefined : new Map(pairs(reply, (...pair) => this.#item(...pair)));
   }
 
   /** Reads one field. */
@@ -90,10 +85,6 @@ export class MapKey<V> extends StoredKey<Codec<V>> {
   }
 
   #item(name: Reply, value: Reply): [string, V] {
-    try {
-      return [utf8(bytes(name)), decode(this.spec, value)];
-    } catch (error) {
-      throw within(error, MAP_VALUE);
-    }
+    return inside(MAP_VALUE, () => [utf8(bytes(name)), decode(this.spec, value)]);
   }
 }

@@ -2,19 +2,19 @@ import { Buffer } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import type { Codec } from "../codec/codec.js";
 import { KeyplanError } from "../error.js";
-import { Invalid, within } from "../invalid.js";
+import { Invalid, inside } from "../invalid.js";
 import { METER } from "../lua.js";
+import { checkInteger, checkText } from "../operations/arguments.js";
 import { companion } from "../operations/companion.js";
 import { expiryOf } from "../operations/expiry.js";
 import { MAX_I64 } from "../operations/increment.js";
 import type { Runner } from "../operations/op.js";
 import { perform, STRUCTURE, scripted } from "../operations/plan.js";
-import { checkInteger, checkText } from "../operations/values.js";
+import { decodeOptional } from "../operations/values.js";
 import { list, type Reply, text } from "../transport/reply.js";
 import { StoredKey } from "./stored.js";
 
 const MAX_ID_BYTES = 512;
-const COUNT = `an integer from 0 to ${MAX_I64}`;
 
 type Amount = bigint | number;
 
@@ -70,12 +70,7 @@ export class MeterKey<Id extends string = string> extends StoredKey<Codec<bigint
 
   /** Reads the count. A missing key is 0. */
   get(db: Runner): Promise<bigint> {
-    const decode = (reply: Reply) => {
-      const count = reply === null ? "0" : text(reply);
-      if (/^(0|[1-9]\d{0,18})$/.test(count) && BigInt(count) <= MAX_I64) return BigInt(count);
-      throw new Invalid(COUNT);
-    };
-    return perform(db, this, "get", { decode });
+    return perform(db, this, "get", { decode: (reply) => decodeOptional(this.spec, reply) ?? 0n });
   }
 
   /** Adds `amount`. */
@@ -146,18 +141,14 @@ export class MeterKey<Id extends string = string> extends StoredKey<Codec<bigint
       }
       if (status === "overflow")
         throw new KeyplanError("OutOfRange", "the count would pass 2^63 - 1");
-      throw new Invalid(COUNT);
+      throw new Invalid(`an integer from 0 to ${MAX_I64}`);
     };
     return perform(db, this, name, { creates: name !== "reset", build, decode });
   }
 }
 
 function checked(name: string, amount: unknown, min = 0n): bigint {
-  try {
-    return checkInteger(amount, min, MAX_I64);
-  } catch (error) {
-    throw within(error, name);
-  }
+  return inside(name, () => checkInteger(amount, min, MAX_I64));
 }
 
 /** An id that is passed and undefined is a mistake, and a random one would hide it. */

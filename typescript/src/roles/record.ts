@@ -1,4 +1,4 @@
-import { checkSize, type RecordCodec } from "../codec/codec.js";
+import { checkSize, type Encoded, type RecordCodec } from "../codec/codec.js";
 import { GET_FIELD, SET_RECORD, TOUCH_FIELD } from "../lua.js";
 import type { Runner } from "../operations/op.js";
 import {
@@ -11,8 +11,8 @@ import {
   start,
 } from "../operations/plan.js";
 import { decodeFlat, encodeFlat } from "../operations/values.js";
-import { WHOLE, type Whole } from "../operations/whole.js";
-import { call } from "../transport/command.js";
+import { DECODE, ENCODE, PARSE, READ } from "../operations/whole.js";
+import { type Command, call } from "../transport/command.js";
 import { bytes, flag, isMissing, list, nothing, type Reply } from "../transport/reply.js";
 import { LoadableKey } from "./stored.js";
 
@@ -22,19 +22,26 @@ export class RecordKey<V, Field extends keyof V = keyof V> extends LoadableKey<V
     return "hash";
   }
 
-  [WHOLE](): Whole<V> {
-    const { spec } = this;
-    return {
-      read: () => start(this, rowOf(spec, "get"), []),
-      decode: (reply) => (isMissing(reply) ? undefined : decodeFlat(spec, reply)),
-      parse: (reply) => spec.codec.decodeFlat(list(reply).map(bytes)),
-      encode: (value) => spec.codec.encodeFlat(value),
-    };
+  [READ](): Command {
+    return start(this, rowOf(this.spec, "get"), []);
+  }
+
+  [DECODE](reply: Reply): V | undefined {
+    return isMissing(reply) ? undefined : decodeFlat(this.spec, reply);
+  }
+
+  [PARSE](reply: Reply): V {
+    return this.spec.codec.decodeFlat(list(reply).map(bytes));
+  }
+
+  [ENCODE](value: unknown): Encoded[] {
+    return this.spec.codec.encodeFlat(value);
   }
 
   /** Reads the record. An invalid one is a logged miss for a cache, and an error for a `kv`. */
   get(db: Runner): Promise<V | undefined> {
-    return perform(db, this, "get", lookup(this[WHOLE]().decode));
+    const decode = (reply: Reply) => this[DECODE](reply);
+    return perform(db, this, "get", lookup(decode));
   }
 
   /**

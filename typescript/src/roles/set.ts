@@ -1,9 +1,10 @@
 import type { Codec } from "../codec/codec.js";
 import type { KeyplanError } from "../error.js";
+import { checkCount, checkItems } from "../operations/arguments.js";
 import type { Connected, Runner } from "../operations/op.js";
 import { type Pages, pages } from "../operations/pages.js";
 import { lookup, perform, STRUCTURE } from "../operations/plan.js";
-import { checkCount, checkItems, removed, removedOne } from "../operations/values.js";
+import { removed, removedOne } from "../operations/values.js";
 import { flag, list, number, type Reply } from "../transport/reply.js";
 import { Member } from "./member.js";
 import { StoredKey } from "./stored.js";

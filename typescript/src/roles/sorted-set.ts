@@ -1,11 +1,12 @@
 import type { Codec } from "../codec/codec.js";
 import { KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
+import { checkCount, checkItems } from "../operations/arguments.js";
 import type { Connected, Runner } from "../operations/op.js";
 import { type Pages, pages } from "../operations/pages.js";
 import { lookup, perform, STRUCTURE } from "../operations/plan.js";
 import { type Range, ranks, scores } from "../operations/range.js";
-import { checkCount, checkItems, removed } from "../operations/values.js";
+import { removed } from "../operations/values.js";
 import { popWithin, type WaitOptions } from "../operations/waiting.js";
 import type { Argument } from "../transport/command.js";
 import { flag, list, number, optionalNumber, pairs, type Reply } from "../transport/reply.js";

@@ -1,3 +1,4 @@
+import type { Encoded } from "../codec/codec.js";
 import { Invalid } from "../invalid.js";
 import { BaseKey } from "../key/key.js";
 import { TOUCH } from "../lua.js";
@@ -5,8 +6,9 @@ import { expiryOf, forValue } from "../operations/expiry.js";
 import { getOrLoad, type Loaded } from "../operations/load.js";
 import type { Connected, Runner } from "../operations/op.js";
 import { contextOf, perform, STRUCTURE, scripted } from "../operations/plan.js";
-import { WHOLE, type Whole } from "../operations/whole.js";
-import { flag, number } from "../transport/reply.js";
+import { DECODE, ENCODE, type LoadKey, PARSE, READ } from "../operations/whole.js";
+import type { Command } from "../transport/command.js";
+import { flag, number, type Reply } from "../transport/reply.js";
 
 /** The operations that do not depend on what a key holds. */
 export abstract class StoredKey<C> extends BaseKey<C> {
@@ -45,8 +47,11 @@ export abstract class StoredKey<C> extends BaseKey<C> {
 }
 
 /** A key whose value one operation replaces. */
-export abstract class LoadableKey<V, C> extends StoredKey<C> {
-  abstract [WHOLE](): Whole<V>;
+export abstract class LoadableKey<V, C> extends StoredKey<C> implements LoadKey<V> {
+  abstract [READ](): Command;
+  abstract [DECODE](reply: Reply): V | undefined;
+  abstract [PARSE](reply: Reply): V;
+  abstract [ENCODE](value: unknown): Encoded | Encoded[];
 
   /**
    * Reads the value. On a miss it calls `load`, stores a success, and gives it.

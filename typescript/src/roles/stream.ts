@@ -2,13 +2,14 @@ import type { FlatCodec } from "../codec/codec.js";
 import { about, Invalid } from "../invalid.js";
 import type { Group as Rules } from "../key/spec.js";
 import { APPEND, BACKLOG, REVIVE } from "../lua.js";
+import { checkCount } from "../operations/arguments.js";
 import { companion } from "../operations/companion.js";
 import { expiryOf } from "../operations/expiry.js";
 import type { Connected, Runner } from "../operations/op.js";
 import { contextOf, perform, STRUCTURE, scripted } from "../operations/plan.js";
 import type { Range } from "../operations/range.js";
-import { checkCount, encodeFlat } from "../operations/values.js";
-import { Consumer, type ConsumerOptions, type Handler } from "../stream/consumer.js";
+import { encodeFlat } from "../operations/values.js";
+import { Consumer, type ConsumerOptions } from "../stream/consumer.js";
 import {
   checkId,
   type DeadLetter,
@@ -20,7 +21,8 @@ import {
   retention,
   type StreamEntry,
 } from "../stream/entries.js";
-import type { ConsumerStats } from "../stream/member.js";
+import type { Handler } from "../stream/handler.js";
+import type { ConsumerStats } from "../stream/membership.js";
 import { call, command } from "../transport/command.js";
 import { flag, list, number, optionalNumber, text } from "../transport/reply.js";
 import { StoredKey } from "./stored.js";

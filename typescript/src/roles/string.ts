@@ -1,12 +1,13 @@
-import type { Codec, Encoded } from "../codec/codec.js";
+import { Buffer } from "node:buffer";
+import { areEqual, type Codec, type Encoded } from "../codec/codec.js";
 import { Invalid } from "../invalid.js";
 import { IF_EQUAL, SET } from "../lua.js";
 import { type Expiry, expiryOf, forValue } from "../operations/expiry.js";
 import { increment, sum } from "../operations/increment.js";
 import type { Runner } from "../operations/op.js";
 import { perform, rowOf, STRUCTURE, scripted } from "../operations/plan.js";
-import { areEqual, decode, decodeOptional, encode, removedOne } from "../operations/values.js";
-import { WHOLE, type Whole } from "../operations/whole.js";
+import { decode, decodeOptional, encode, removedOne } from "../operations/values.js";
+import { DECODE, ENCODE, PARSE, READ } from "../operations/whole.js";
 import { type Command, command } from "../transport/command.js";
 import { bytes, flag, nothing, type Reply } from "../transport/reply.js";
 import { LoadableKey } from "./stored.js";
@@ -22,21 +23,29 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     return "string";
   }
 
-  [WHOLE](): Whole<V> {
+  [READ](): Command {
+    const row = rowOf(this.spec, "get");
+    return command(row.command, this.key, row.setsTtl ? px(expiryOf(this)) : undefined);
+  }
+
+  [DECODE](reply: Reply): V | undefined {
     const { spec } = this;
-    return {
-      read: () => this.#read(),
-      decode: (reply) => this.#decode(reply),
-      parse: (reply) => spec.codec.decode(bytes(reply)),
-      encode: (value) => spec.codec.encode(value),
-    };
+    return reply === null && spec.hasDefault ? spec.codec.absent() : decodeOptional(spec, reply);
+  }
+
+  [PARSE](reply: Reply): V {
+    return this.spec.codec.decode(bytes(reply));
+  }
+
+  [ENCODE](value: unknown): Encoded {
+    return this.spec.codec.encode(value);
   }
 
   /** Reads the value. An invalid one is a logged miss for a cache, and an error for a `kv`. */
   get(db: Runner): Promise<V | Missing> {
     return perform(db, this, "get", {
-      build: () => this.#read(),
-      decode: (reply) => this.#decode(reply),
+      build: () => this[READ](),
+      decode: (reply) => this[DECODE](reply),
       miss: () => undefined,
     }) as Promise<V | Missing>;
   }
@@ -91,16 +100,6 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     }) as Promise<V | NoSum>;
   }
 
-  #read(): Command {
-    const row = rowOf(this.spec, "get");
-    return command(row.command, this.key, row.setsTtl ? px(expiryOf(this)) : []);
-  }
-
-  #decode(reply: Reply): V | undefined {
-    const { spec } = this;
-    return reply === null && spec.hasDefault ? spec.codec.absent() : decodeOptional(spec, reply);
-  }
-
   #write<T>(db: Runner, name: string, value: V, condition: string[], decode: (reply: Reply) => T) {
     return perform(db, this, name, {
       creates: true,
@@ -122,7 +121,8 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     let own: Encoded = "";
     const isRespelled = (reply: Reply): reply is Uint8Array => {
       try {
-        return reply instanceof Uint8Array && areEqual(encode(spec, decode(spec, reply)), own);
+        if (!(reply instanceof Uint8Array)) return false;
+        return areEqual(Buffer.from(encode(spec, decode(spec, reply))), Buffer.from(own));
       } catch {
         return false;
       }

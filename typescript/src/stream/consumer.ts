@@ -12,7 +12,8 @@ import { type Logger, warn } from "../log.js";
 import type { Context } from "../operations/op.js";
 import { Bell, backoff } from "../transport/wait.js";
 import { eventOf } from "./entries.js";
-import { type ConsumerStats, Member, type Pending } from "./member.js";
+import { Call, type Handler, Rejection } from "./handler.js";
+import { type ConsumerStats, Membership, type Pending } from "./membership.js";
 
 /** The longest that a read blocks. It bounds how late a shutdown can be. */
 const LONGEST_BLOCK = 500;
@@ -37,37 +38,13 @@ export interface ConsumerOptions {
   readonly concurrency?: number;
 }
 
-/** What a handler is told besides the event. */
-export interface Delivery {
-  /** The entry's id. It is the same at each attempt, so it can make a handler idempotent. */
-  readonly id: string;
-  /** Which attempt this is, from 1. An attempt that a crash cut short may not be counted. */
-  readonly attempt: number;
-  /** Aborts when the call passes the group's `timeout`. The entry is then tried again. */
-  readonly signal: AbortSignal;
-}
-
-/** What it throws is logged and kept with a dead letter, so keep secrets out of that. */
-export type Handler<V> = (event: V, delivery: Delivery) => unknown;
-
-/** Throw it from a handler for an event that can never work. It goes to the dead letters now. */
-export class Rejection extends Error {
-  override readonly name = "Rejection";
-}
-
-interface Call {
-  readonly entry: Pending;
-  readonly since: number;
-  controller?: AbortController;
-}
-
 const now = () => performance.now();
 
 export class Consumer<V> {
   readonly #spec: Spec<FlatCodec<V>>;
   readonly #group: Group;
   readonly #handler: Handler<V>;
-  readonly #member: Member;
+  readonly #member: Membership;
   readonly #logger: Logger;
   readonly #signal: AbortSignal | undefined;
   readonly #batchSize: number;
@@ -106,7 +83,7 @@ export class Consumer<V> {
     this.#spec = spec;
     this.#group = group;
     this.#handler = handler;
-    this.#member = new Member(context, spec, key, group, name);
+    this.#member = new Membership(context, spec, key, group, name);
     this.#logger = context.logger;
     this.#signal = signal;
     this.#batchSize = batchSize;
@@ -158,21 +135,26 @@ export class Consumer<V> {
   }
 
   /** Starts one entry, or fetches some, or waits until it can. */
-  async #step(): Promise<void> {
+  #step(): Promise<void> | undefined {
     if (this.#calls.size >= this.#concurrency) return this.#bell.wait();
     const entry = this.#waiting.at(-1);
-    const pause = this.#quietFor(entry?.isSuspect === true);
+    const pause = this.#calls.size > 0 ? this.#quietFor(entry?.isSuspect === true) : 0;
     if (pause > 0) return this.#bell.wait(pause);
     if (entry === undefined) return this.#fetch();
-    if (entry.isSuspect) {
-      // The attempt is counted first, since a crash would leave no chance to.
-      const keep = { entry, action: "keep", attempts: entry.attempt } as const;
-      const [, [isHeld]] = await Promise.all([
-        this.#member.acknowledge(),
-        this.#member.apply([keep]),
-      ]);
-      if (!isHeld) this.#waiting = [];
-    }
+    if (entry.isSuspect) return this.#startSuspect(entry);
+    this.#waiting.pop();
+    this.#start(entry);
+    return undefined;
+  }
+
+  /** The attempt is counted first, since a crash would leave no chance to. */
+  async #startSuspect(entry: Pending): Promise<void> {
+    const keep = { entry, action: "keep", attempts: entry.attempt } as const;
+    const [, [isHeld]] = await Promise.all([
+      this.#member.acknowledge(),
+      this.#member.apply([keep]),
+    ]);
+    if (!isHeld) this.#waiting = [];
     if (this.#waiting.pop() === entry) this.#start(entry);
   }
 
@@ -216,7 +198,7 @@ export class Consumer<V> {
   }
 
   #start(entry: Pending): void {
-    const { id, attempt } = entry;
+    const { attempt } = entry;
     const event = eventOf(this.#spec, entry.fields);
     if (event instanceof Invalid) {
       const { message } = new Invalid(event.expected, event.steps);
@@ -224,21 +206,19 @@ export class Consumer<V> {
     } else if (attempt > this.#group.maxAttempts) {
       this.#bury(entry, attempt - 1, "out of attempts: the last one never ended");
     } else {
-      const call: Call = { entry, since: now() };
-      const delivery = {
-        id,
-        attempt,
-        get signal() {
-          call.controller ??= new AbortController();
-          return call.controller.signal;
-        },
-      };
-      this.#calls.add(call);
-      new Promise((resolve) => resolve(this.#handler(event, delivery))).then(
-        () => this.#end(call) && this.#member.finish(entry),
-        (thrown) => this.#end(call) && this.#fail(entry, thrown),
-      );
+      void this.#call(new Call(entry), event);
     }
+  }
+
+  async #call(call: Call, event: V): Promise<void> {
+    this.#calls.add(call);
+    try {
+      await this.#handler(event, call);
+    } catch (thrown) {
+      if (this.#end(call)) this.#fail(call.entry, thrown);
+      return;
+    }
+    if (this.#end(call)) this.#member.finish(call.entry);
   }
 
   /** Gives `false` for a call that has timed out already. */
@@ -320,7 +300,6 @@ export class Consumer<V> {
       const error = new Error("the handler timed out");
       this.#end(call);
       this.#fail(call.entry, error);
-      call.controller ??= new AbortController();
       call.controller.abort(error);
     }
   }

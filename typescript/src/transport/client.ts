@@ -8,6 +8,8 @@ export interface Address {
   readonly port: number;
 }
 
+export const nameOf = (address: Address | undefined) => `${address?.host}:${address?.port}`;
+
 /** What keyplan needs from the user's client: new sockets that have its settings. */
 export interface Client {
   /** Present if it is the client of a cluster. */
@@ -37,6 +39,8 @@ export interface SocketEvents {
 export interface Socket {
   /** Subscribing and unsubscribing take one name. */
   send(name: string, args: readonly (string | Buffer)[]): Promise<Reply>;
+  /** Makes the commands of this turn go out in one write, if the client does not do so itself. */
+  cork?(): void;
   /** Whether `send` failed with an error line of the server, which is then the message. */
   isRefusal(error: unknown): error is Error;
   close(): void;

@@ -1,20 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOutage, KeyplanError } from "../error.js";
-import type { Address, Client } from "./client.js";
+import { type Address, type Client, nameOf } from "./client.js";
 import type { Command } from "./command.js";
-import { Redirect } from "./connection.js";
 import { Link } from "./link.js";
+import { Redirect } from "./redirect.js";
 import { asOutcome, list, number, type Outcome, type Reply, text } from "./reply.js";
 import { OneServer, type Router } from "./router.js";
 import { SLOTS, slotOf } from "./slot.js";
-import { within } from "./wait.js";
+import { withTimeout } from "./wait.js";
 
 /** The slots are asked for no more often than this, and a slow node is waited for this long. */
 const REFRESH_PAUSE = 100;
 const RETRY_PAUSE = 20;
 const MAX_REDIRECTS = 16;
-
-const nameOf = ({ host, port }: Address) => `${host}:${port}`;
 
 export function routerFor(client: Client, timeout: number): Router {
   return client.cluster ? new Cluster(client, timeout) : new OneServer(client, timeout);
@@ -53,6 +51,7 @@ class Cluster implements Router {
         let attempts = 0;
         const outcome = this.#route(command, async (link, isAsking) => {
           if (attempts++ > 0) await earlier;
+          link.cork();
           return link.send(command, isAsking);
         })
           .then(async (reply) => {
@@ -125,7 +124,7 @@ class Cluster implements Router {
           if (!isOutage(error) || error.code === "TRYAGAIN") throw error;
           const refreshed = this.refresh().catch(asOutcome);
           if (error.isOutcomeUnknown || performance.now() > deadline) throw error;
-          await within(REFRESH_PAUSE, refreshed, () => undefined);
+          await withTimeout(REFRESH_PAUSE, refreshed, () => undefined);
           if (this.#owners[slot] === link) throw error;
         }
       }
@@ -159,7 +158,7 @@ class Cluster implements Router {
   async #discover(): Promise<void> {
     const seeds = this.client.cluster?.seeds().catch(() => []) ?? Promise.resolve([]);
     const patience = this.#nodes.length > 0 ? 0 : this.timeout;
-    const addresses = [...this.#nodes, ...(await within(patience, seeds, () => []))];
+    const addresses = [...this.#nodes, ...(await withTimeout(patience, seeds, () => []))];
     const answers: Promise<[Link, Reply]>[] = [];
     for (const link of new Set(addresses.map((address) => this.#link(address)))) {
       const slots = link.send({ verb: "CLUSTER", key: "", args: ["SLOTS"] });
@@ -169,7 +168,7 @@ class Cluster implements Router {
         () => answer,
         () => undefined,
       );
-      if (await within(REFRESH_PAUSE, Promise.race([answer, refused]), () => undefined)) break;
+      if (await withTimeout(REFRESH_PAUSE, Promise.race([answer, refused]), () => undefined)) break;
     }
     const answer = await Promise.any(answers).catch(({ errors: [error] }: AggregateError) => {
       if (error instanceof KeyplanError) throw error.with({ isOutcomeUnknown: false });

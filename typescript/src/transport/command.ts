@@ -15,7 +15,8 @@ export class Script {
 
   /** The command that takes its digest, or else its source. */
   verb(takesDigest: boolean): string {
-    return `${takesDigest ? "EVALSHA" : "EVAL"}${this.isReadOnly ? "_RO" : ""}`;
+    if (this.isReadOnly) return takesDigest ? "EVALSHA_RO" : "EVAL_RO";
+    return takesDigest ? "EVALSHA" : "EVAL";
   }
 
   get digest(): string {
@@ -39,14 +40,14 @@ export interface Command {
   readonly blocks?: number;
 }
 
-export function command(name: string, key: string, args: readonly Argument[] = []): Command {
-  return { verb: name, key, args: [key, ...args] };
+export function command(name: string, key: string, args?: readonly Argument[]): Command {
+  return { verb: name, key, args: args ? [key, ...args] : [key] };
 }
 
 export function call(script: Script, keys: readonly string[], args: readonly Argument[]): Command {
   return { verb: script, key: keys[0] ?? "", args: [keys.length, ...keys, ...args] };
 }
 
-export function repeatable(command: Command): Command {
-  return { ...command, isRepeatable: true };
+export function repeatable({ verb, key, args }: Command): Command {
+  return { verb, key, args, isRepeatable: true };
 }

@@ -3,26 +3,13 @@ import { clearInterval, setInterval } from "node:timers";
 import { KeyplanError, serverError } from "../error.js";
 import { type Address, type Client, Refusal, type Socket, type SocketEvents } from "./client.js";
 import type { Command, Script } from "./command.js";
+import { refusal } from "./redirect.js";
 import type { Reply } from "./reply.js";
 
 /** Silence is counted in ticks, so that a busy event loop is not taken for a silent server. */
 const TICK = 100;
 /** A request gets a millisecond more for so many bytes. */
 const BYTES_PER_MS = 1000;
-
-/** A cluster's answer that the key is on another node. */
-export class Redirect extends KeyplanError {
-  readonly slot: number;
-  readonly host: string;
-  readonly port: number;
-
-  constructor([, code = "", slot, host = "", port]: RegExpExecArray) {
-    super("Server", `Redis refused: ${code}; the key is on another node of a cluster`, { code });
-    this.slot = Number(slot);
-    this.host = host;
-    this.port = Number(port);
-  }
-}
 
 interface Request {
   readonly verb: string | Script;
@@ -34,7 +21,7 @@ interface Request {
   reject(error: KeyplanError): void;
 }
 
-export interface ConnectionEvents {
+interface ConnectionEvents {
   refused?(error: KeyplanError): void;
   closed?(error: KeyplanError): void;
   message?: SocketEvents["message"];
@@ -87,6 +74,11 @@ export class Connection {
     });
   }
 
+  /** Says that several commands are about to be sent. */
+  cork(): void {
+    this.#socket.cork?.();
+  }
+
   /** Closes once every command has its reply. */
   retire(): void {
     this.#isRetired = true;
@@ -127,6 +119,7 @@ export class Connection {
 
   #write(request: Request): void {
     const { verb, args } = request;
+    if (this.#requests.size > 1) this.cork();
     if (request.isAsking) this.#socket.send("ASKING", []).catch(() => {});
     const sent = typeof verb === "string" ? this.#socket.send(verb, args) : this.#call(verb, args);
     sent.then(
@@ -180,11 +173,6 @@ export class Connection {
       }
     }, TICK);
   }
-}
-
-export function refusal(line: string): KeyplanError {
-  const redirect = /^(MOVED|ASK) (\d+) (.*):(\d+)$/.exec(line);
-  return redirect ? new Redirect(redirect) : serverError(line);
 }
 
 /** The client's own error is not kept, since it may hold a command's arguments. */

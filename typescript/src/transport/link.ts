@@ -1,7 +1,8 @@
 import { KeyplanError, unexpected } from "../error.js";
 import type { Address, Client } from "./client.js";
 import type { Command } from "./command.js";
-import { Connection, Redirect, refusal } from "./connection.js";
+import { Connection } from "./connection.js";
+import { Redirect, refusal } from "./redirect.js";
 import { asOutcome, type Outcome, type Reply } from "./reply.js";
 
 /** After a failure to connect, commands fail at once for this long. */
@@ -42,11 +43,17 @@ export class Link {
     return connection.send(command, isAsking);
   }
 
+  /** Says that several commands are about to be sent. */
+  cork(): void {
+    this.#connection?.cork();
+  }
+
   /** Runs the commands with nothing in between. */
   async transact(commands: readonly Command[], isAsking = false): Promise<Outcome[]> {
     const connection = this.#connect();
     if (connection instanceof KeyplanError) throw connection;
     const all = [word("MULTI"), ...commands.map(withSource), word("EXEC")];
+    connection.cork();
     const outcomes = await Promise.all(
       all.map((command, place) =>
         connection.send(command, isAsking && place === 0).catch(asOutcome),

@@ -37,6 +37,7 @@ export class OneServer implements Router {
   }
 
   pipeline(commands: readonly Command[]): Promise<Outcome[]> {
+    this.#link.cork();
     return Promise.all(commands.map((command) => this.#link.send(command).catch(asOutcome)));
   }
 

@@ -124,6 +124,9 @@ describe("a load", { concurrency: true }, () => {
       return Math.ceil(((await key.timeLeft(db)) ?? 0) / 10_000);
     });
     assert.deepEqual(await Promise.all(lives), [5, 360, 0]);
+    const timed = k.flexible({ id }).withTtl(50_000);
+    assert.deepEqual(await db.getOrLoadMany([timed], () => [[timed, 2]]), [2]);
+    assert.equal(Math.ceil(Number(await timed.timeLeft(db)) / 10_000), 5);
     assert.equal(await k.maybe({ id }).getOrLoad(db, () => null), null);
     assert.equal(await k.maybe({ id }).getOrLoad(db, unreachable), null);
     assert.ok(Number(await k.maybe({ id }).timeLeft(db)) <= 30_000);

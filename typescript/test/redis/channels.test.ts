@@ -150,6 +150,23 @@ it("hears a selection under the generated ACL of a registry with a prefix", asyn
   assert.equal(value?.kind === "message" && value.message, "yes");
 });
 
+it("keeps two selections apart that have one glob", async (t) => {
+  const db = open(t, await serverFor(t));
+  const [one, other] = [k.room.all({ id: "a'b" }), k.room.all({ id: 'a"b' })];
+  assert.equal(one.glob, other.glob);
+  const subscriber = await db.subscribe([one, other], lifetime(t));
+  const events = collect(subscriber);
+  const publish = async (n: number) => {
+    await k.room({ id: "a'b" }).publish(db, { n });
+    await k.room({ id: 'a"b' }).publish(db, { n: n + 1 });
+    await until("the last has come", () => shown(events).includes(n + 1), 3000);
+  };
+  await publish(1);
+  await subscriber.unsubscribe(k.room.all({ id: "a'b" }));
+  await publish(3);
+  assert.deepEqual(shown(events), [1, 2, 4]);
+});
+
 it("gives one gap for one overflow", async (t) => {
   const db = open(t, await serverFor(t));
   const subscriber = await db.subscribe(room, {

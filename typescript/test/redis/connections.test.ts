@@ -83,6 +83,9 @@ it("does not take a busy event loop for a silent server", async (t) => {
   const read = k.balance({ id }).get(db);
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 800);
   assert.equal(await read, 1n);
+  const hit = k.balance({ id }).getOrLoad(db, () => 2n);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1200);
+  assert.equal(await hit, 1n);
 });
 
 it("refuses a client with a keyPrefix, and names the registry's prefix", () => {
@@ -122,6 +125,38 @@ it("uses the database that the client has selected, and one connection for each 
   await until("all are closed", async () =>
     /connected_clients:1\r/.test(await run(server, "INFO")),
   );
+});
+
+it("learns the selected database from a client of node-redis that is reconnecting", async (t) => {
+  const server = await serverFor(t);
+  for (const create of [createClient, createClient5 as unknown as typeof createClient]) {
+    const client = create({ url: server.url, socket: { reconnectStrategy: 1000 } });
+    await client.on("error", () => {}).connect();
+    t.after(() => client.destroy());
+    await client.select(3);
+    await server.kill();
+    await until("the client has noticed", () => !client.isReady);
+    await server.restart();
+    await k.balance({ id }).set(connectNodeRedis(client, { timeout: 10_000 }), 1n);
+    assert.deepEqual((await run(server, "INFO keyspace")).match(/db\d/g), ["db3"]);
+  }
+});
+
+it("follows a `select` of ioredis that comes while a pop waits", async (t) => {
+  const server = await serverFor(t);
+  const io = new Redis(server.url);
+  t.after(() => io.disconnect());
+  const [db, queue] = [connect(io), k.queue({ id })];
+  const isBlocked = async () => /blocked_clients:1/.test(await run(server, "INFO clients"));
+  const first = queue.popFrontWithin(db, 400);
+  await until("the pop waits", isBlocked);
+  await io.select(1);
+  await first;
+  const second = queue.popFrontWithin(db, 3000);
+  await until("the next pop waits", isBlocked);
+  await run(server, "RPUSH", queue.key, 0);
+  await queue.pushBack(db, 1);
+  assert.equal(await second, 1);
 });
 
 it("reaches the nodes of a cluster through the client's map of addresses", async (t) => {

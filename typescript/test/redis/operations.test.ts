@@ -348,6 +348,8 @@ it("checks every argument at run time, and then sends nothing", async (t) => {
     k.ranking({ id }).add(db, 1, Number.NaN),
     k.ranking({ id }).removeByScore(db, wrong({ max: 1 })),
     k.ranking({ id }).removeByScore(db, wrong({ lt: undefined })),
+    k.ranking({ id }).removeByScore(db, wrong(new Date())),
+    k.ranking({ id }).removeByScore(db, wrong([])),
     k.queue({ id }).trimToLast(db, -1),
     k.usage({ id }).add(db, -1n),
     k.usage({ id }).add(db, 1n, wrong("request")),

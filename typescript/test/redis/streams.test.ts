@@ -125,7 +125,12 @@ describe("a consumer", { concurrency: true }, () => {
     const db = open(t, await serverFor(t));
     const [stream, signals] = [k.timed({ id }), [] as AbortSignal[]];
     await append(db, stream, 1);
-    const stop = start(t, db, stream, (_, { signal }) => new Promise(() => signals.push(signal)));
+    const stop = start(
+      t,
+      db,
+      stream,
+      (_, { ...copy }) => new Promise(() => signals.push(copy.signal)),
+    );
     await until("the second attempt runs", () => signals.length === 2);
     assert.equal((await stop()).deadLettered, 1);
     assert.ok(signals.every(({ aborted }) => aborted));

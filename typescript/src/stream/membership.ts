@@ -43,14 +43,14 @@ export interface Pending {
 }
 
 /** What `settle.lua` is to do with an entry. */
-export interface Verdict {
+interface Verdict {
   readonly entry: Pending;
   readonly action: "keep" | "release" | "suspect" | "fail" | "bury" | "finish";
   readonly attempts: number;
   readonly reason?: string;
 }
 
-export class Member {
+export class Membership {
   readonly stats: ConsumerStats = { handled: 0, failed: 0, deadLettered: 0, lost: 0 };
   readonly stream: string;
   readonly dead: string;
