@@ -1,9 +1,13 @@
 // `npm run bench`, or `npm run bench -- payloads` for some sections.
 
-import { operations } from "./operations.js";
+import { keys } from "./keys.js";
+import { messages } from "./messages.js";
+import { cluster, operations } from "./operations.js";
 import { payloads } from "./payloads.js";
+import { startup } from "./startup.js";
 
 const wanted = process.argv.slice(2);
-for (const [name, run] of Object.entries({ payloads, operations })) {
+const sections = { keys, payloads, operations, cluster, messages, startup };
+for (const [name, run] of Object.entries(sections)) {
   if (wanted.length === 0 || wanted.includes(name)) await run();
 }

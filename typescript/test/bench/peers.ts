@@ -4,6 +4,8 @@
 import { Ajv } from "ajv";
 import { type } from "arktype";
 import * as z from "zod";
+import { times } from "./samples.js";
+import { cycling } from "./timing.js";
 
 /** Gives the checked value, or throws. */
 export type Check = (value: unknown) => unknown;
@@ -167,3 +169,44 @@ export const event = peers(
     cents: "number.integer >= 0",
   }),
 );
+
+export const article = peers(
+  z.object({ title: z.string().min(1), paragraphs: z.array(z.string()) }),
+  object({ title: text({ minLength: 1 }), paragraphs: { type: "array", items: text() } }),
+  type({ title: "string > 0", paragraphs: "string[]" }),
+);
+
+export const readings = peers(
+  z.object({ sensor: z.string(), values: z.array(z.number()) }),
+  object({ sensor: text(), values: { type: "array", items: { type: "number" } } }),
+  type({ sensor: "string", values: "number[]" }),
+);
+
+export const counters = peers(
+  z.object({ counts: z.record(z.string(), z.int().min(0)) }),
+  object({ counts: { type: "object", additionalProperties: natural() } }),
+  type({ counts: { "[string]": "number.integer >= 0" } }),
+);
+
+export const idPart = peers(
+  z.object({ id: z.int().min(0) }),
+  object({ id: natural() }),
+  type({ id: "number.integer >= 0" }),
+);
+
+const zodSegment = z.string().max(512).regex(SEGMENT);
+const ajvSegment = text({ maxLength: 512, pattern: SEGMENT.source });
+const arkSegment = type("string <= 512").and(SEGMENT);
+
+export const textParts = peers(
+  z.object({ site: zodSegment, slug: zodSegment }),
+  object({ site: ajvSegment, slug: ajvSegment }),
+  type({ site: arkSegment, slug: arkSegment }),
+);
+
+/** The validator that is fastest on `value`, for the cases that are too slow to run with each. */
+export function fastest(checks: Peers, value: unknown): Check {
+  const time = (check: Check) => Math.min(...times(9, cycling([value], check)));
+  const timed = Object.values(checks).map((check) => ({ check, time: time(check) }));
+  return timed.reduce((best, next) => (next.time < best.time ? next : best)).check;
+}

@@ -16,7 +16,7 @@ export function heading(section: string): void {
 export const sink: unknown[] = [];
 
 /** A side that calls `work` on each of `inputs` in turn. */
-export function cycling<T>(inputs: readonly T[], work: (input: T) => unknown): Side {
+export function cycling<T>(inputs: readonly T[], work: (input: T) => unknown): () => number {
   return () => {
     const start = performance.now();
     let calls = 0;
@@ -27,17 +27,31 @@ export function cycling<T>(inputs: readonly T[], work: (input: T) => unknown): S
   };
 }
 
-/** Compares `ours` with the fastest of `peers`. `target` is the ratio to reach. */
+/** A side on which `tasks` loops call `work` side by side. */
+export function looping(tasks: number, work: () => Promise<unknown>): Side {
+  return async () => {
+    const start = performance.now();
+    let calls = 0;
+    const loop = async () => {
+      for (; performance.now() - start < ROUND_MS; calls++) sink[0] = await work();
+    };
+    await Promise.all(Array.from({ length: tasks }, loop));
+    return (performance.now() - start) / calls;
+  };
+}
+
+/** Compares `ours` with the fastest of `peers`. `target` is the ratio to reach, if there is one. */
 export async function compare(
   name: string,
-  target: number,
+  target: number | undefined,
   ours: Side,
   peers: Record<string, Side>,
+  rounds = ROUNDS,
 ): Promise<void> {
   const sides = [["keyplan", ours] as const, ...Object.entries(peers)];
   const runs = sides.map(([label, side]) => ({ label, side, times: [] as number[] }));
   // The first half only warms the compiler.
-  for (let round = -ROUNDS; round < ROUNDS; round++) {
+  for (let round = -rounds; round < rounds; round++) {
     for (const { side, times } of runs) {
       const time = await side();
       if (round >= 0) times.push(time);
@@ -47,7 +61,7 @@ export async function compare(
   const [best] = others.sort((a, b) => a.time - b.time);
   if (own === undefined || best === undefined) throw new Error("a comparison needs a peer");
   const ratio = best.time / own.time;
-  const verdict = `${target}x${ratio >= target - 0.005 ? "" : " **missed**"}`;
+  const verdict = target ? `${target}x${ratio >= target - 0.005 ? "" : " **missed**"}` : "";
   const cells = [
     name,
     show(own.time),
@@ -64,5 +78,6 @@ function median(times: number[]): number {
 }
 
 function show(millis: number): string {
+  if (millis >= 1) return `${millis.toFixed(2)} ms`;
   return millis < 0.001 ? `${(millis * 1e6).toFixed(0)} ns` : `${(millis * 1e3).toFixed(2)} µs`;
 }
