@@ -15,7 +15,7 @@ import { descend, type Reader } from "./reader.js";
 import { isArray, type Returned, stringOf } from "./returned.js";
 import { quote } from "./text.js";
 
-/** So many items are joined at a time. Until then V8 keeps every piece of them, at a cost. */
+/** After so many items their text is joined. `+` keeps every piece, which slows the collector. */
 const CHUNK = 64;
 
 /** The codec of `list<T>`. */
@@ -53,19 +53,24 @@ export class List<T> extends Codec<T[]> {
     if (!Array.isArray(items)) refuse("an array");
     this.#length.check(items.length, "a list", "item");
     const deeper = descend(depth);
-    let text = "[";
-    for (let start = 0; start < items.length; start += CHUNK) {
-      const chunk: string[] = [];
-      try {
-        for (let at = start; at < items.length && at < start + CHUNK; at++) {
-          chunk.push(this.#item.write(items[at], deeper));
+    let joined = "[";
+    let pieces = "";
+    let index = 0;
+    try {
+      for (; index < items.length; index++) {
+        if (index > 0) pieces += ",";
+        const item = this.#item.write(items[index], deeper);
+        if (index % CHUNK < CHUNK - 1) {
+          pieces += item;
+        } else {
+          joined += [pieces, item].join("");
+          pieces = "";
         }
-      } catch (error) {
-        throw within(error, start + chunk.length);
       }
-      text += (start > 0 ? "," : "") + chunk.join(",");
+    } catch (error) {
+      throw within(error, index);
     }
-    return `${text}]`;
+    return `${joined}${pieces}]`;
   }
 
   /** Writes each item as a whole Redis string. */

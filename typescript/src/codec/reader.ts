@@ -193,13 +193,14 @@ export class Reader {
     const { bytes, at } = this;
     let end = plainEnd;
     let hasEscapes = false;
-    for (; end < bytes.length && bytes[end] !== QUOTE; end++) {
-      if ((bytes[end] as number) < 32) return undefined;
-      if (bytes[end] !== BACKSLASH) continue;
+    for (const { length } = bytes; ; end++) {
+      const byte = end < length ? (bytes[end] as number) : END;
+      if (byte === QUOTE) break;
+      if (byte < 32) return undefined;
+      if (byte !== BACKSLASH) continue;
       hasEscapes = true;
       end++;
     }
-    if (end >= bytes.length) return undefined;
     const quoted = bytes.toString("utf8", at, end + 1);
     if (quoted.includes("\ufffd") && !isUtf8(bytes.subarray(at, end))) return undefined;
     try {

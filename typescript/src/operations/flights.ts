@@ -34,7 +34,8 @@ const keys = new Map<string, { callers: number; flights: Map<Token, Flight> }>()
 
 /** Keeps later callers from joining a load that no server could stop. */
 export function revoke(lease: string): void {
-  const flights = keys.get(lease)?.flights;
+  // Looking up a new text is slow, even in an empty map.
+  const flights = keys.size > 0 ? keys.get(lease)?.flights : undefined;
   for (const token of flights?.keys() ?? []) {
     if (typeof token !== "string") flights?.delete(token);
   }
@@ -76,7 +77,9 @@ export class Seat {
   /** The result of another's load, if there is one. A caller that cannot use it then loads alone. */
   takeResult(): Reply | undefined {
     const { result } = this.#flight;
-    if (result !== undefined) this.#change(new Flight());
+    if (result === undefined) return undefined;
+    this.#stopWaiting();
+    this.#flight = new Flight();
     return result;
   }
 
@@ -114,14 +117,13 @@ export class Seat {
 
   leave(): void {
     this.endLoad();
-    this.#change(new Flight());
+    this.#stopWaiting();
     this.#key.callers -= 1;
     if (this.#key.callers === 0) keys.delete(this.lease);
   }
 
-  #change(flight: Flight): void {
+  #stopWaiting(): void {
     if (this.#bell) this.#flight.bells.delete(this.#bell);
-    this.#flight = flight;
   }
 }
 

@@ -161,10 +161,11 @@ async function fill(
 /** Gives each miss a token, or its value if that has come in the meantime. */
 async function takeLeases(context: Context, misses: readonly Miss[]): Promise<void> {
   const own = randomUUID().replaceAll("-", "");
-  const commands = misses.flatMap(({ key, seat }) => {
+  const commands: Command[] = [];
+  for (const { key, seat } of misses) {
     const life = key.spec.callerTtl ? LEASE : Math.min(key.spec.ttl ?? LEASE, LEASE);
-    return [command("SET", seat.lease, [own, "NX", "GET", "PX", life]), key[READ]()];
-  });
+    commands.push(command("SET", seat.lease, [own, "NX", "GET", "PX", life]), key[READ]());
+  }
   const outcomes = await sendWithin(context, commands, readLimit(commands.length));
   for (const [place, miss] of misses.entries()) {
     const [lease, stored] = [outcomes[2 * place] ?? null, outcomes[2 * place + 1] ?? null];

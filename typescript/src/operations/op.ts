@@ -1,7 +1,7 @@
-import { failure, isMismatch, KeyplanError } from "../error.js";
+import { failure, isMismatch } from "../error.js";
 import { type Logger, warn } from "../log.js";
 import type { Command } from "../transport/command.js";
-import { type Outcome, type Reply, unwrap } from "../transport/reply.js";
+import type { Reply } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
 import type { Spares } from "../transport/spares.js";
 import { revoke } from "./flights.js";
@@ -67,8 +67,9 @@ function finish<T>(logger: Logger, op: Op<T>, reply: Reply): T {
 }
 
 function send(router: Router, op: Op<unknown>): Promise<Reply> {
-  const { again } = op;
-  const sent = op.deletions.length === 0 ? router.send(op.command) : sendAll(router, op);
+  const { deletions, command, again } = op;
+  revokeLoads(op);
+  const sent = deletions.length === 0 ? router.send(command) : router.sendAfter(deletions, command);
   if (again === undefined) return sent;
   return sent.then((reply) => {
     const second = again(reply);
@@ -76,25 +77,9 @@ function send(router: Router, op: Op<unknown>): Promise<Reply> {
   });
 }
 
-/** Gives the commands, which are about to be sent. */
-export function commandsOf({ deletions, command }: Op<unknown>): Command[] {
+/** Tells this process's loads of a write that is about to be sent. */
+export function revokeLoads({ deletions }: Op<unknown>): void {
   for (const { key } of deletions) revoke(key);
-  return [...deletions, command];
-}
-
-/** The first failure among the outcomes of an operation's commands, or else the last reply. */
-export function resultOf(outcomes: readonly Outcome[]): Reply {
-  return unwrap(outcomes.find((outcome) => outcome instanceof KeyplanError) ?? outcomes.at(-1));
-}
-
-async function sendAll(router: Router, op: Op<unknown>): Promise<Reply> {
-  const commands = commandsOf(op);
-  if (op.command.isRepeatable || !router.client.cluster) {
-    return resultOf(await router.pipeline(commands));
-  }
-  // It could overtake a deletion that is redirected, and could not be repeated behind it.
-  resultOf(await router.pipeline(op.deletions));
-  return router.send(op.command);
 }
 
 /** Throws the error, unless it is about what a cache holds. That is only logged. */

@@ -83,6 +83,10 @@ export function notADb(): TypeError {
   return new TypeError("expected the `Db` that `connect` gives, as the first argument");
 }
 
+function isCommand(built: readonly Argument[] | Command): built is Command {
+  return !Array.isArray(built);
+}
+
 export function planOf<T>(key: DataKey, name: string, recipe: Recipe<T>): Op<T> {
   const { spec } = key;
   const { decode, ifEmpty } = recipe;
@@ -91,10 +95,10 @@ export function planOf<T>(key: DataKey, name: string, recipe: Recipe<T>): Op<T> 
     const row = rowOf(spec, name);
     if (recipe.creates) checkTtl(key);
     const built = recipe.build?.(row) ?? [];
-    if (ifEmpty !== undefined && !("verb" in built) && built.length === 0) {
+    if (ifEmpty !== undefined && !isCommand(built) && built.length === 0) {
       return { subject, deletions: [], command: command("EXISTS", key.key), decode: () => ifEmpty };
     }
-    const main = "verb" in built ? built : start(key, row, built);
+    const main = isCommand(built) ? built : start(key, row, built);
     const deletions = row.invalidates ? deletionsOf(key) : [];
     return {
       subject,

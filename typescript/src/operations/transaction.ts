@@ -1,6 +1,7 @@
 import { failure, KeyplanError } from "../error.js";
+import { lastReply } from "../transport/reply.js";
 import { slotOf } from "../transport/slot.js";
-import { type Context, commandsOf, type Op, RUN, type Runner, recover, resultOf } from "./op.js";
+import { type Context, type Op, RUN, type Runner, recover, revokeLoads } from "./op.js";
 
 export interface TransactionOptions {
   /** Allows keys in different slots, for a program that will never run on a cluster. */
@@ -36,7 +37,8 @@ export async function transaction(
     },
   };
   const send = async () => {
-    const commands = ops.flatMap(commandsOf);
+    ops.forEach(revokeLoads);
+    const commands = ops.flatMap(({ deletions, command }) => [...deletions, command]);
     const keys = commands.map(({ key }) => key).filter((key) => key !== "");
     if (!onOneServer || router.client.cluster) checkOneSlot(keys, "a transaction");
     const outcomes = commands.length > 0 ? await router.transact(commands) : [];
@@ -46,7 +48,7 @@ export async function transaction(
       end += own.length;
       return () => {
         try {
-          return op.decode(resultOf(own));
+          return op.decode(lastReply(own));
         } catch (error) {
           return recover(logger, op, error);
         }

@@ -1,3 +1,4 @@
+import { Queue } from "../queue.js";
 import { Bell } from "../transport/wait.js";
 
 /** What a queued message costs besides its text. */
@@ -8,7 +9,6 @@ export const GAP: unique symbol = Symbol("gap");
 interface Item<T> {
   readonly value: T | typeof GAP;
   readonly size: number;
-  next?: Item<T>;
 }
 
 /** The bounded queue between a subscriber's connections and its reader. */
@@ -18,8 +18,7 @@ export class Inbox<T> {
   bytes = 0;
   dropped = 0;
   readonly #maxBytes: number;
-  #first: Item<T> | undefined;
-  #last: Item<T> | undefined;
+  readonly #items = new Queue<Item<T>>();
   /**
    * From an overflow until the reader has taken its gap, which is the last item. Letting messages
    * in as room comes free would put a gap between every few of them.
@@ -43,24 +42,20 @@ export class Inbox<T> {
   }
 
   pushGap(): void {
-    if (this.#last?.value !== GAP) this.#append({ value: GAP, size: 0 });
+    if (this.#items.last?.item.value !== GAP) this.#append({ value: GAP, size: 0 });
   }
 
   take(): T | typeof GAP | undefined {
-    const item = this.#first;
-    this.bytes -= item?.size ?? 0;
-    this.#first = item?.next;
-    if (this.#first === undefined) {
-      this.#last = undefined;
-      this.#hasOverflowed = false;
-    }
-    return item?.value;
+    const { first, last } = this.#items;
+    if (first === undefined) return undefined;
+    this.#items.remove(first);
+    this.bytes -= first.item.size;
+    if (first === last) this.#hasOverflowed = false;
+    return first.item.value;
   }
 
   #append(item: Item<T>): void {
-    if (this.#last) this.#last.next = item;
-    this.#first ??= item;
-    this.#last = item;
+    this.#items.push(item);
     this.bytes += item.size;
     this.bell.ring();
   }

@@ -4,7 +4,7 @@ import { type Address, type Client, nameOf } from "./client.js";
 import type { Command } from "./command.js";
 import { Link } from "./link.js";
 import { Redirect } from "./redirect.js";
-import { asOutcome, list, number, type Outcome, type Reply, text } from "./reply.js";
+import { asOutcome, lastReply, list, number, type Outcome, type Reply, text } from "./reply.js";
 import { OneServer, type Router } from "./router.js";
 import { SLOTS, slotOf } from "./slot.js";
 import { withTimeout } from "./wait.js";
@@ -67,6 +67,13 @@ class Cluster implements Router {
         return outcome;
       }),
     );
+  }
+
+  async sendAfter(before: readonly Command[], command: Command): Promise<Reply> {
+    if (command.isRepeatable) return lastReply(await this.pipeline([...before, command]));
+    // It could overtake a command that is redirected, and could not be repeated behind it.
+    lastReply(await this.pipeline(before));
+    return this.send(command);
   }
 
   async transact(commands: readonly Command[]): Promise<Outcome[]> {

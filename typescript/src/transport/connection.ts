@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { clearInterval, setInterval } from "node:timers";
 import { KeyplanError, serverError } from "../error.js";
+import { type Place, Queue } from "../queue.js";
 import { type Address, type Client, Refusal, type Socket, type SocketEvents } from "./client.js";
 import type { Command, Script } from "./command.js";
 import { refusal } from "./redirect.js";
@@ -36,7 +37,7 @@ export class Connection {
   readonly #timeout: number;
   readonly #events: ConnectionEvents;
   /** In the order of sending. */
-  readonly #requests = new Set<Request>();
+  readonly #requests = new Queue<Request>();
   /** A script's first call has its source, since a repeat could only come out of order. */
   readonly #scripts = new Set<Script>();
   #watchdog: NodeJS.Timeout | undefined;
@@ -82,7 +83,7 @@ export class Connection {
   /** Closes once every command has its reply. */
   retire(): void {
     this.#isRetired = true;
-    if (this.#requests.size === 0) this.close();
+    if (!this.#requests.first) this.close();
   }
 
   close(error = new KeyplanError("Connection", "the connection was closed")): void {
@@ -91,8 +92,10 @@ export class Connection {
     clearInterval(this.#watchdog);
     this.#socket.close();
     const outcome = error.with({ isOutcomeUnknown: this.hasAnswered });
-    for (const request of this.#requests) request.reject(outcome);
-    this.#requests.clear();
+    for (const place of this.#requests.places()) {
+      this.#requests.remove(place);
+      place.item.reject(outcome);
+    }
     this.#events.closed?.(error);
   }
 
@@ -103,7 +106,7 @@ export class Connection {
       if (this.failure) return;
       this.hasAnswered = true;
       this.#silence = 0;
-      for (const request of this.#requests) this.#write(request);
+      for (const place of this.#requests.places()) this.#write(place);
     };
     this.#socket.send("PING", []).then(answered, (error) => {
       if (this.#socket.isRefusal(error)) answered();
@@ -112,23 +115,24 @@ export class Connection {
   }
 
   #start(request: Request): void {
-    this.#requests.add(request);
+    const place = this.#requests.push(request);
     this.#watch();
-    if (this.hasAnswered) this.#write(request);
+    if (this.hasAnswered) this.#write(place);
   }
 
-  #write(request: Request): void {
+  #write(place: Place<Request>): void {
+    const request = place.item;
     const { verb, args } = request;
-    if (this.#requests.size > 1) this.cork();
+    if (place.previous) this.cork();
     if (request.isAsking) this.#socket.send("ASKING", []).catch(() => {});
     const sent = typeof verb === "string" ? this.#socket.send(verb, args) : this.#call(verb, args);
     sent.then(
       (reply) => {
         request.resolve(reply);
-        this.#end(request);
+        this.#end(place);
       },
       (error) => {
-        if (this.#socket.isRefusal(error)) this.#refused(request, refusal(error.message));
+        if (this.#socket.isRefusal(error)) this.#refused(place, refusal(error.message));
         else this.close(describe(error));
       },
     );
@@ -143,7 +147,8 @@ export class Connection {
     ]);
   }
 
-  #refused(request: Request, error: KeyplanError): void {
+  #refused(place: Place<Request>, error: KeyplanError): void {
+    const request = place.item;
     const { verb, args } = request;
     if (error.code === "NOSCRIPT" && typeof verb !== "string" && !this.failure) {
       this.#start({ ...request, verb: verb.verb(false), args: [verb.source, ...args] });
@@ -151,18 +156,18 @@ export class Connection {
       request.reject(error);
       this.#events.refused?.(error);
     }
-    this.#end(request);
+    this.#end(place);
   }
 
-  #end(request: Request): void {
+  #end(place: Place<Request>): void {
     this.#silence = 0;
-    this.#requests.delete(request);
-    if (this.#isRetired && this.#requests.size === 0) this.close();
+    this.#requests.remove(place);
+    if (this.#isRetired && !this.#requests.first) this.close();
   }
 
   #watch(): void {
     this.#watchdog ??= setInterval(() => {
-      const [oldest] = this.#requests;
+      const oldest = this.#requests.first?.item;
       if (this.hasAnswered && oldest === undefined) {
         clearInterval(this.#watchdog);
         this.#watchdog = undefined;

@@ -13,7 +13,9 @@ export function asOutcome(error: unknown): KeyplanError {
   throw error;
 }
 
-export function unwrap(outcome: Outcome | undefined): Reply {
+/** Throws the first failure among the outcomes, or else gives the last reply. */
+export function lastReply(outcomes: readonly Outcome[]): Reply {
+  const outcome = outcomes.find((each) => each instanceof KeyplanError) ?? outcomes.at(-1);
   if (outcome === undefined) throw unexpected();
   if (outcome instanceof KeyplanError) throw outcome;
   return outcome;

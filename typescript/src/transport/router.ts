@@ -10,6 +10,8 @@ export interface Router {
   send(command: Command): Promise<Reply>;
   /** Sends the commands together. Those in one slot take effect in order. */
   pipeline(commands: readonly Command[]): Promise<Outcome[]>;
+  /** Runs `command` behind the repeatable ones `before` it. It fails if one of them does. */
+  sendAfter(before: readonly Command[], command: Command): Promise<Reply>;
   /** Runs commands of one slot with nothing in between. */
   transact(commands: readonly Command[]): Promise<Outcome[]>;
   /** Asks a cluster which primary has which slot. */
@@ -39,6 +41,13 @@ export class OneServer implements Router {
   pipeline(commands: readonly Command[]): Promise<Outcome[]> {
     this.#link.cork();
     return Promise.all(commands.map((command) => this.#link.send(command).catch(asOutcome)));
+  }
+
+  sendAfter(before: readonly Command[], command: Command): Promise<Reply> {
+    this.#link.cork();
+    const sent = before.map((earlier) => this.#link.send(earlier));
+    sent.push(this.#link.send(command));
+    return Promise.all(sent).then((replies) => replies[before.length] as Reply);
   }
 
   transact(commands: readonly Command[]): Promise<Outcome[]> {

@@ -1,4 +1,5 @@
 import { clearInterval, clearTimeout, setInterval, setTimeout } from "node:timers";
+import { Queue } from "../queue.js";
 
 /** The longest that a timer of Node can wait, in milliseconds. */
 export const MAX_DELAY = 2 ** 31 - 1;
@@ -8,15 +9,17 @@ export const MAX_DELAY = 2 ** 31 - 1;
  * They count its ticks, so that a busy event loop is not taken for a slow server.
  */
 const TICK = 50;
-const timeouts = new Set<{ left: number; expire(): void }>();
+const timeouts = new Queue<{ left: number; expire(): void }>();
 let ticker: NodeJS.Timeout | undefined;
 
 function tick(): void {
-  for (const timeout of timeouts) {
-    timeout.left -= TICK;
-    if (timeout.left < TICK && timeouts.delete(timeout)) timeout.expire();
+  for (const place of timeouts.places()) {
+    place.item.left -= TICK;
+    if (place.item.left >= TICK) continue;
+    timeouts.remove(place);
+    place.item.expire();
   }
-  if (timeouts.size > 0) return;
+  if (timeouts.first) return;
   clearInterval(ticker);
   ticker = undefined;
 }
@@ -24,35 +27,31 @@ function tick(): void {
 /** Gives the result of `work`, or that of `late` after about `ms` milliseconds. */
 export function withTimeout<T>(ms: number, work: Promise<T>, late: () => T): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timeout = { left: ms, expire: () => resolve(late()) };
-    timeouts.add(timeout);
+    const place = timeouts.push({ left: ms, expire: () => resolve(late()) });
     ticker ??= setInterval(tick, TICK);
-    work.then(
-      (result) => timeouts.delete(timeout) && resolve(result),
-      (error) => timeouts.delete(timeout) && reject(error),
-    );
+    work.then(resolve, reject).then(() => timeouts.remove(place));
   });
 }
 
 /** Lets any number of tasks sleep until something changes. */
 export class Bell {
-  readonly #sleepers = new Set<() => void>();
+  readonly #sleepers = new Queue<() => void>();
 
   /** Ends at the next `ring`, or after `ms` milliseconds. */
   wait(ms?: number): Promise<void> {
     return new Promise((resolve) => {
       const wake = () => {
         clearTimeout(timer);
-        this.#sleepers.delete(wake);
+        this.#sleepers.remove(place);
         resolve();
       };
       const timer = ms === undefined ? undefined : setTimeout(wake, Math.min(ms, MAX_DELAY));
-      this.#sleepers.add(wake);
+      const place = this.#sleepers.push(wake);
     });
   }
 
   ring(): void {
-    for (const wake of this.#sleepers) wake();
+    while (this.#sleepers.first) this.#sleepers.first.item();
   }
 }
 
