@@ -182,6 +182,7 @@ mod generated {
 
     impl BillingEvent {
         /// `event_id`: `uuid`.
+        #[inline]
         pub fn event_id(&self) -> &rt::Uuid {
             match self {
                 Self::FluxDebited { event_id, .. }
@@ -191,6 +192,7 @@ mod generated {
         }
 
         /// `user_id`: `UserId`.
+        #[inline]
         pub fn user_id(&self) -> &UserId {
             match self {
                 Self::FluxDebited { user_id, .. }
@@ -200,6 +202,7 @@ mod generated {
         }
 
         /// `request_id`: `string?`.
+        #[inline]
         pub fn request_id(&self) -> &Option<String> {
             match self {
                 Self::FluxDebited { request_id, .. }
@@ -209,6 +212,7 @@ mod generated {
         }
 
         /// `occurred_at`: `timestamp`.
+        #[inline]
         pub fn occurred_at(&self) -> &rt::Timestamp {
             match self {
                 Self::FluxDebited { occurred_at, .. }
@@ -253,6 +257,7 @@ mod generated {
     });
 
     impl ::std::fmt::Debug for Checkout {
+        #[inline]
         fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
             f.debug_struct("Checkout")
                 .field("session_id", &rt::Hidden)
@@ -271,7 +276,6 @@ mod generated {
     /// - Source of truth: Postgres, table user_flux
     /// - Owner: billing
     /// - Operations: `get`, `set`, `set_if_present`, `increment`, `get_or_load`, `get_or_load_with_ttl`, `get_or_load_many`, `delete`, `exists`, `time_left`, `touch`, `get_many`, `keys`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct UserFlux {
         key: rt::Key<Self, kind::String<kind::Cache, kind::Integer>, ttl::Fixed>,
     }
@@ -286,7 +290,7 @@ mod generated {
         /// The parts that it was built from: `user_id`.
         #[inline]
         pub fn params(&self) -> UserId {
-            self.to_parts()
+            rt::Key::to_parts(&self.key)
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
@@ -337,7 +341,6 @@ mod generated {
     /// - Source of truth: The speech provider's API
     /// - Owner: speech
     /// - Operations: `get`, `set`, `set_if_present`, `get_or_load`, `get_or_load_with_ttl`, `get_or_load_many`, `delete`, `exists`, `time_left`, `touch`, `get_many`, `keys`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct UpstreamVoices {
         key: rt::Key<Self, kind::String<kind::Cache, kind::Value>, ttl::Fixed>,
     }
@@ -352,7 +355,7 @@ mod generated {
         /// The parts that it was built from: `model`.
         #[inline]
         pub fn params(&self) -> &str {
-            self.to_parts()
+            rt::Key::to_parts(&self.key)
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
@@ -402,7 +405,6 @@ mod generated {
     /// - Source of truth: Postgres, table products
     /// - Owner: shop
     /// - Operations: `get`, `set`, `set_if_present`, `get_or_load`, `get_or_load_with_ttl`, `get_or_load_many`, `delete`, `exists`, `time_left`, `touch`, `get_many`, `keys`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct ProductById {
         key: rt::Key<Self, kind::String<kind::Cache, kind::Value>, ttl::Fixed>,
     }
@@ -417,7 +419,7 @@ mod generated {
         /// The parts that it was built from: `id`.
         #[inline]
         pub fn params(&self) -> u64 {
-            self.to_parts()
+            rt::Key::to_parts(&self.key)
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
@@ -463,13 +465,8 @@ mod generated {
     /// - Source of truth: The price list in the deployment repository
     /// - Owner: billing
     /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `increment`, `take`, `delete_if_equal`, `extend_if_equal`, `delete`, `exists`, `time_left`, `get_many`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct CharsPerFlux {
-        key: rt::Key<
-            Self,
-            kind::String<kind::Kv<kind::OrDefault>, kind::Integer>,
-            ttl::Never,
-        >,
+        key: rt::Key<Self, kind::String<kind::Kv<kind::OrDefault>, kind::Integer>, ttl::Never>,
     }
 
     impl CharsPerFlux {
@@ -481,6 +478,7 @@ mod generated {
     }
 
     impl Default for CharsPerFlux {
+        #[inline]
         fn default() -> Self {
             Self::new()
         }
@@ -529,7 +527,6 @@ mod generated {
     /// - Source of truth: The settings in the deployment repository
     /// - Owner: platform
     /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `take`, `delete_if_equal`, `extend_if_equal`, `delete`, `exists`, `time_left`, `get_many`, `keys`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct Config {
         key: rt::Key<Self, kind::String<kind::Kv<kind::OrNone>, kind::Value>, ttl::Never>,
     }
@@ -544,7 +541,7 @@ mod generated {
         /// The parts that it was built from: `name`.
         #[inline]
         pub fn params(&self) -> &str {
-            self.to_parts()
+            rt::Key::to_parts(&self.key)
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
@@ -555,11 +552,7 @@ mod generated {
     }
 
     impl ::std::ops::Deref for Config {
-        type Target = rt::Key<
-            Self,
-            kind::String<kind::Kv<kind::OrNone>, kind::Value>,
-            ttl::Never,
-        >;
+        type Target = rt::Key<Self, kind::String<kind::Kv<kind::OrNone>, kind::Value>, ttl::Never>;
 
         #[inline]
         fn deref(&self) -> &Self::Target {
@@ -594,7 +587,6 @@ mod generated {
     /// - Source of truth: Postgres, table flux_ledger. Less than one Flux is forgiven on expiry.
     /// - Owner: billing
     /// - Operations: `get`, `add`, `add_within`, `subtract`, `settle`, `reset`, `delete`, `exists`, `time_left`, `touch`, `keys`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct TtsDebt {
         key: rt::Key<Self, kind::Meter, ttl::Fixed>,
     }
@@ -609,7 +601,7 @@ mod generated {
         /// The parts that it was built from: `user_id`.
         #[inline]
         pub fn params(&self) -> UserId {
-            self.to_parts()
+            rt::Key::to_parts(&self.key)
         }
 
         /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
@@ -648,7 +640,6 @@ mod generated {
     /// - Source of truth: Postgres, table messages. Clients catch up by pulling from their last sequence number.
     /// - Owner: chat
     /// - Operations: `publish`, `subscribe`, `subscribe_all`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct ChatBroadcast {
         key: rt::Key<Self, kind::Channel, ttl::Never>,
     }
@@ -663,7 +654,7 @@ mod generated {
         /// The parts that it was built from: `user_id`.
         #[inline]
         pub fn params(&self) -> UserId {
-            self.to_parts()
+            rt::Key::to_parts(&self.key)
         }
 
         /// Selects all channels of this entry. `with` then fixes its parts, from the first on.
@@ -710,7 +701,6 @@ mod generated {
     /// - Source of truth: Postgres, table flux_ledger
     /// - Owner: billing
     /// - Operations: `append`, `range`, `rev_range`, `len`, `backlog`, `consumer`, `dead_letters`, `retry_dead_letter`, `discard_dead_letter`
-    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct BillingEvents {
         key: rt::Key<Self, kind::Stream<kind::Groups>, ttl::Never>,
     }
@@ -724,6 +714,7 @@ mod generated {
     }
 
     impl Default for BillingEvents {
+        #[inline]
         fn default() -> Self {
             Self::new()
         }
@@ -762,11 +753,10 @@ mod generated {
         /// Writes the audit trail to Postgres.
         ///
         /// The consumer group `ledger`.
-        LEDGER: "ledger", retry_after = rt::Duration::from_secs(30), max_attempts = 16, timeout = ::std::option::Option::Some(rt::Duration::from_secs(1800));
+        LEDGER: "ledger", retry_after = rt::Duration::from_secs(30), max_attempts = 16, timeout = Some(rt::Duration::from_secs(1800));
     });
 
     /// Any key that the registry declares.
-    #[derive(Debug, Clone, PartialEq, Eq, Hash)]
     pub enum AnyKey {
         /// A [`UserFlux`].
         UserFlux(UserFlux),
@@ -796,7 +786,6 @@ mod generated {
     }
 
     /// Any channel that the registry declares.
-    #[derive(Debug, Clone, PartialEq, Eq, Hash)]
     pub enum AnyChannel {
         /// A [`ChatBroadcast`].
         ChatBroadcast(ChatBroadcast),

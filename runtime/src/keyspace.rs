@@ -41,6 +41,10 @@ impl Keyspace {
         })
     }
 
+    pub(crate) fn spec(&self, index: usize) -> &'static Spec {
+        self.specs[index]
+    }
+
     /// The index of the entry that owns `key`.
     pub fn classify(&self, key: &str) -> Result<usize, Invalid> {
         self.matcher().owner(key).ok_or_else(|| Invalid::new("a name that the registry declares"))

@@ -9,6 +9,8 @@
 //! runs on a `Db` by itself, in a `batch` or in a `transaction`. A `Subscriber` listens to channels,
 //! a `Consumer` handles a stream's events, and a `NearCache` holds values in memory.
 
+mod any;
+mod as_text;
 mod catalogue;
 pub mod codec;
 mod entry;

@@ -25,6 +25,14 @@ pub use crate::{
     prefix, record, union, values,
 };
 
+pub mod any {
+    pub use crate::any::*;
+}
+
+pub mod as_text {
+    pub use crate::as_text::*;
+}
+
 pub mod catalogue {
     pub use crate::catalogue::*;
 }

@@ -1,5 +1,8 @@
 //! Building, parsing and classifying keys.
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
 use fastrand::Rng;
 use generated_example::{AnyChannel, ChatBroadcast, Config, UserFlux, UserId};
 use keyplan_conformance::shapes::*;
@@ -113,6 +116,41 @@ fn channels_and_keys_are_classified_apart() {
     let channel = ChatBroadcast::new(&UserId::new("u").unwrap());
     assert_eq!(AnyChannel::parse(channel.as_str()), Ok(AnyChannel::ChatBroadcast(channel.clone())));
     assert!(generated_example::AnyKey::parse(channel.as_str()).is_err());
+}
+
+#[test]
+fn keys_compare_hash_and_print_as_their_text() {
+    let long = "z".repeat(200);
+    let texts = ["b", "a", &long, "ab", "a"].map(|name| format!("config:{name}"));
+    let keys = texts.each_ref().map(|text| Config::parse(text).unwrap());
+    let hasher = RandomState::new();
+    for (key, text) in keys.iter().zip(&texts) {
+        assert_eq!(key.clone().as_str(), text);
+        assert_eq!(hasher.hash_one(key), hasher.hash_one(text));
+        assert_eq!(format!("{key:>12} {key:?}"), format!("{text:>12} Config({text:?})"));
+        for (other, other_text) in keys.iter().zip(&texts) {
+            assert_eq!(key == other, text == other_text);
+            assert_eq!(key.cmp(other), text.cmp(other_text));
+            assert_eq!(key.partial_cmp(other), text.partial_cmp(other_text));
+        }
+    }
+}
+
+#[test]
+fn any_key_keeps_its_variant_and_its_text() {
+    let cases = [
+        ("user:u:flux", "UserFlux", "user_flux"),
+        ("config:a", "Config", "config"),
+        ("config:b", "Config", "config"),
+        ("billing-events", "BillingEvents", "billing_events"),
+    ];
+    let keys = cases.map(|(text, ..)| generated_example::AnyKey::parse(text).unwrap());
+    for (key, (text, variant, name)) in keys.iter().cloned().zip(cases) {
+        assert_eq!((key.as_str(), key.spec().name), (text, name));
+        assert_eq!(format!("{key:?}"), format!("{variant}({variant}({text:?}))"));
+        assert_eq!(keys.iter().filter(|other| **other == key).count(), 1);
+    }
+    assert_eq!(keys.iter().chain(&keys.clone()).collect::<HashSet<_>>().len(), cases.len());
 }
 
 #[test]

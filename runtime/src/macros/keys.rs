@@ -1,77 +1,5 @@
 //! Macros for keys and channels.
 
-/// The regular expressions of a `pattern` constraint, each compiled once.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! patterns {
-    ($source:literal) => {{
-        static COMPILED: $crate::v2::Regex = $crate::v2::Regex::new($source);
-        const PATTERNS: &[$crate::v2::Regex] = ::std::slice::from_ref(&COMPILED);
-        PATTERNS
-    }};
-    ($($source:literal),+) => {{
-        static COMPILED: [$crate::v2::Regex; [$($source),+].len()] = [$($crate::v2::Regex::new($source)),+];
-        const PATTERNS: &[$crate::v2::Regex] = &COMPILED;
-        PATTERNS
-    }};
-}
-
-/// Implements the traits of a type that has `as_str` and `parse`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! text_traits {
-    ($type:ident, $parse:ident) => {
-        impl ::std::fmt::Display for $type {
-            #[inline]
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl ::std::convert::AsRef<str> for $type {
-            #[inline]
-            fn as_ref(&self) -> &str {
-                self.as_str()
-            }
-        }
-
-        impl ::std::str::FromStr for $type {
-            type Err = $crate::Invalid;
-
-            #[inline]
-            fn from_str(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                Self::$parse(text)
-            }
-        }
-
-        $crate::if_redis! {
-            impl $crate::redis::ToRedisArgs for $type {
-                fn write_redis_args<W: ?::std::marker::Sized + $crate::redis::RedisWrite>(&self, out: &mut W) {
-                    out.write_arg(self.as_str().as_bytes());
-                }
-            }
-
-            impl $crate::redis::ToSingleRedisArg for $type {}
-        }
-    };
-}
-
-/// Keeps its items only when this crate has the `redis` feature.
-#[cfg(feature = "redis")]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! if_redis {
-    ($($item:item)*) => { $($item)* };
-}
-
-/// Keeps its items only when this crate has the `redis` feature.
-#[cfg(not(feature = "redis"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! if_redis {
-    ($($item:item)*) => {};
-}
-
 /// Gives the type of an entry `parse`, `as_str` and the usual traits.
 #[doc(hidden)]
 #[macro_export]
@@ -87,7 +15,7 @@ macro_rules! key_traits {
             /// The text as Redis sees it.
             #[inline]
             pub fn as_str(&self) -> &str {
-                self.key.as_str()
+                $crate::Key::as_str(&self.key)
             }
         }
 
@@ -98,10 +26,47 @@ macro_rules! key_traits {
             }
         }
 
+        impl ::std::clone::Clone for $type {
+            #[inline]
+            fn clone(&self) -> Self {
+                Self { key: ::std::clone::Clone::clone(&self.key) }
+            }
+        }
+
+        impl ::std::cmp::PartialEq for $type {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                $crate::v2::as_text::eq(self, other)
+            }
+        }
+
+        impl ::std::cmp::Eq for $type {}
+
+        impl ::std::cmp::PartialOrd for $type {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> ::std::option::Option<::std::cmp::Ordering> {
+                $crate::v2::as_text::partial_cmp(self, other)
+            }
+        }
+
+        impl ::std::cmp::Ord for $type {
+            #[inline]
+            fn cmp(&self, other: &Self) -> ::std::cmp::Ordering {
+                $crate::v2::as_text::cmp(self, other)
+            }
+        }
+
+        impl ::std::hash::Hash for $type {
+            #[inline]
+            fn hash<__H: ::std::hash::Hasher>(&self, state: &mut __H) {
+                $crate::v2::as_text::hash(self, state)
+            }
+        }
+
         impl ::std::fmt::Debug for $type {
             #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.debug_tuple(::std::stringify!($type)).field(&self.key).finish()
+                $crate::v2::as_text::debug(::std::stringify!($type), self, f)
             }
         }
 
@@ -143,7 +108,7 @@ macro_rules! prefix {
     };
 }
 
-/// Implements `AnyKey` or `AnyChannel`, which has one variant for each entry.
+/// Gives `AnyKey` or `AnyChannel`, which has one variant for each entry, its methods and traits.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! keyspace {
@@ -159,27 +124,69 @@ macro_rules! keyspace {
             }
         }
 
+        impl $crate::v2::any::Variants for $type {
+            const NAMES: &'static [&'static str] = &[$(::std::stringify!($entry)),*];
+            const CONSTRUCTORS: &'static [&'static dyn $crate::v2::any::Constructor<Self>] =
+                &[$(&(Self::$entry as fn($entry) -> Self)),*];
+
+            #[inline]
+            #[allow(unreachable_code, unused_variables)] // There may be no entry.
+            fn view(&self) -> (usize, &str) {
+                enum __Index { $($entry),* }
+                let (index, text): (__Index, &str) = match *self {
+                    $(Self::$entry(ref key) => (__Index::$entry, $entry::as_str(key)),)*
+                };
+                (index as usize, text)
+            }
+        }
+
         impl $type {
             /// Finds the entry that owns `text`.
+            #[inline]
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                static VARIANTS: &[fn(&str) -> $type] =
-                    &[$(|text| $type::$entry($crate::v2::key::FromText::from_text(text.into()))),*];
-                let index = <Self as $crate::v2::key::Any>::keyspace().classify(text)?;
-                ::std::result::Result::Ok(VARIANTS[index](text))
+                $crate::v2::any::parse(text)
             }
 
             /// The declaration of the entry, with its name and role.
+            #[inline]
             pub fn spec(&self) -> &'static $crate::Spec {
-                match *self {
-                    $(Self::$entry(_) => <$entry as $crate::Entry>::SPEC,)*
-                }
+                $crate::v2::any::spec(self)
             }
 
             /// The text as Redis sees it.
+            #[inline]
             pub fn as_str(&self) -> &str {
-                match *self {
-                    $(Self::$entry(ref key) => key.as_str(),)*
-                }
+                $crate::v2::any::Variants::view(self).1
+            }
+        }
+
+        impl ::std::clone::Clone for $type {
+            #[inline]
+            fn clone(&self) -> Self {
+                $crate::v2::any::clone(self)
+            }
+        }
+
+        impl ::std::cmp::PartialEq for $type {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                $crate::v2::any::Variants::view(self) == $crate::v2::any::Variants::view(other)
+            }
+        }
+
+        impl ::std::cmp::Eq for $type {}
+
+        impl ::std::hash::Hash for $type {
+            #[inline]
+            fn hash<__H: ::std::hash::Hasher>(&self, state: &mut __H) {
+                $crate::v2::as_text::hash(self, state)
+            }
+        }
+
+        impl ::std::fmt::Debug for $type {
+            #[inline]
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                $crate::v2::any::debug(self, f)
             }
         }
 

@@ -1,5 +1,21 @@
 //! Macros for what only exists with the `redis` feature.
 
+/// Keeps its items only when this crate has the `redis` feature.
+#[cfg(feature = "redis")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! if_redis {
+    ($($item:tt)*) => { $($item)* };
+}
+
+/// Keeps its items only when this crate has the `redis` feature.
+#[cfg(not(feature = "redis"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! if_redis {
+    ($($item:tt)*) => {};
+}
+
 /// Declares the fields of a hash: `NAME: (read type, write type) = "name on the wire" => codec`.
 #[doc(hidden)]
 #[macro_export]
@@ -8,11 +24,8 @@ macro_rules! fields {
         $crate::if_redis! {
             impl $type {$(
                 /// A field of the hash, for `get_field` and `set_field`.
-                pub const $constant: $crate::Field<Self, $value, $input> = $crate::Field::new(
-                    $name,
-                    |bytes| $crate::Field::<Self, $value, $input>::read($codec, bytes),
-                    |value| $crate::Field::<Self, $value, $input>::write($codec, value),
-                );
+                pub const $constant: $crate::Field<Self, $value, $input> =
+                    $crate::Field::new($name, const { &$codec });
             )*}
         }
     };
@@ -87,6 +100,7 @@ macro_rules! near_cache {
 macro_rules! messages {
     ($any:ident, $message:ident: $($entry:ident),* $(,)?) => {
         $(impl ::std::convert::From<$entry> for $any {
+            #[inline]
             fn from(channel: $entry) -> Self {
                 Self::$entry(channel)
             }
@@ -100,15 +114,18 @@ macro_rules! messages {
 
                 const SPECS: &'static [&'static $crate::Spec] = &[$(<$entry as $crate::Entry>::SPEC),*];
 
+                #[inline]
                 fn from_name(name: &str) -> ::std::option::Option<Self> {
                     Self::parse(name).ok()
                 }
 
+                #[inline]
                 fn entry_spec(&self) -> &'static $crate::Spec {
                     self.spec()
                 }
 
                 #[allow(unreachable_patterns)]
+                #[inline]
                 fn decode_message(&self, payload: &[u8]) -> ::std::result::Result<$message, $crate::Invalid> {
                     match self {
                         $(Self::$entry(channel) => {

@@ -102,6 +102,7 @@ macro_rules! values {
         }
 
         impl $crate::v2::key::FromPart<'_> for $type {
+            #[inline]
             fn from_part(text: &str) -> ::std::option::Option<Self> {
                 Self::parse(text).ok()
             }
@@ -162,6 +163,7 @@ macro_rules! newtype {
         impl ::std::str::FromStr for $type {
             type Err = $crate::Invalid;
 
+            #[inline]
             fn from_str(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
                 $crate::v2::from_text(text, ::std::stringify!($type))
             }
@@ -230,6 +232,7 @@ macro_rules! newtype {
         }
 
         impl $crate::v2::key::FromPart<'_> for $type {
+            #[inline]
             fn from_part(text: &str) -> ::std::option::Option<Self> {
                 $crate::v2::key::FromPart::from_part(text).map(|value| Self { value })
             }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::op::Op;
 use super::values;
 use crate::catalogue::table::{GET_FIELD, RECORD_GET, RECORD_SET, SET_FIELD};
-use crate::codec::{Codec, Decode, Flat, check_size};
+use crate::codec::{Codec, Flat, check_size};
 use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, reply, script};
 use crate::{Error, Invalid, Key, Spread, kind};
@@ -14,30 +14,36 @@ use crate::{Error, Invalid, Key, Spread, kind};
 /// One field of the hash `E`. Each is a constant of the entry's type, such as `Profile::NAME`.
 ///
 /// A read gives a `V`, and a write takes an `I`.
-pub struct Field<E, V, I: ?Sized = V> {
+pub struct Field<E, V: 'static, I: ?Sized + 'static = V> {
     name: &'static str,
-    read: fn(Option<&[u8]>) -> Result<V, Invalid>,
-    /// `None` removes the field.
-    write: fn(&I) -> Result<Option<Vec<u8>>, Invalid>,
+    codec: &'static dyn FieldCodec<V, I>,
     entry: PhantomData<fn() -> E>,
 }
 
-#[doc(hidden)]
 impl<E, V, I: ?Sized> Field<E, V, I> {
+    #[doc(hidden)]
     pub const fn new(
         name: &'static str,
-        read: fn(Option<&[u8]>) -> Result<V, Invalid>,
-        write: fn(&I) -> Result<Option<Vec<u8>>, Invalid>,
+        codec: &'static (impl Codec<Value = V, Input = I> + Sync),
     ) -> Self {
-        Self { name, read, write, entry: PhantomData }
+        Self { name, codec, entry: PhantomData }
+    }
+}
+
+/// A [`Codec`] without its type. `None` is a field that is not there.
+trait FieldCodec<V, I: ?Sized>: Sync {
+    fn read(&self, bytes: Option<&[u8]>) -> Result<V, Invalid>;
+
+    fn write(&self, value: &I) -> Result<Option<Vec<u8>>, Invalid>;
+}
+
+impl<C: Codec + Sync> FieldCodec<C::Value, C::Input> for C {
+    fn read(&self, bytes: Option<&[u8]>) -> Result<C::Value, Invalid> {
+        bytes.map_or_else(|| self.absent(), |bytes| self.read_plain(bytes))
     }
 
-    pub fn read(codec: impl Decode<Value = V>, bytes: Option<&[u8]>) -> Result<V, Invalid> {
-        bytes.map_or_else(|| codec.absent(), |bytes| codec.read_plain(bytes))
-    }
-
-    pub fn write(codec: impl Codec<Input = I>, value: &I) -> Result<Option<Vec<u8>>, Invalid> {
-        (!codec.omits(value, true)).then(|| codec.encode_plain(value)).transpose()
+    fn write(&self, value: &C::Input) -> Result<Option<Vec<u8>>, Invalid> {
+        (!self.omits(value, true)).then(|| self.encode_plain(value)).transpose()
     }
 }
 
@@ -86,11 +92,11 @@ impl<E: Spread, R: 'static, T: TtlState> Key<E, kind::Record<R>, T> {
             true => self.script(&script::TOUCH_FIELD),
             false => Ok(Command::script(&script::GET_FIELD, &[self.as_str()])),
         };
-        let Field { name, read, .. } = field;
+        let Field { name, codec, .. } = field;
         let decode = move |reply| {
             let Some(value) = reply::list(reply)?.pop() else { return Ok(None) };
             let value = check_size(values::size(&value), E::SPEC.max_size)
-                .and_then(|()| read(reply::bytes(&value).ok()));
+                .and_then(|()| codec.read(reply::bytes(&value).ok()));
             value.map(Some).map_err(|invalid| Error::stored(invalid.in_field(name)))
         };
         Op::with(self.plan(GET_FIELD, call.map(|call| call.arg(name))), decode).or_miss()
@@ -98,7 +104,7 @@ impl<E: Spread, R: 'static, T: TtlState> Key<E, kind::Record<R>, T> {
 
     /// Validates and stores one field of an existing record, and gives whether there was one.
     pub fn set_field<V, I: ?Sized>(&self, field: Field<E, V, I>, value: &I) -> Op<bool> {
-        let encoded = (field.write)(value).map_err(|invalid| invalid.in_field(field.name));
+        let encoded = field.codec.write(value).map_err(|invalid| invalid.in_field(field.name));
         let command = encoded.and_then(|encoded| {
             check_size(encoded.as_ref().map_or(0, Vec::len), E::SPEC.max_size)?;
             let call = self.script(&script::SET_RECORD)?.arg("existing");

@@ -1,22 +1,36 @@
-//! What an entry's type can do beyond its kind: marker traits, hash fields and consumer groups.
+//! What an entry's type can do beyond its kind: its value, marker traits, hash fields and consumer groups.
 
 use keyplan_runtime::Role;
 use keyplan_runtime::v2::codec::{Integer, Wide};
 use serde::Serialize;
 
-use super::docs;
+use super::literals::{duration, number, string};
 use super::names::Named;
-use super::printer::{Printer, duration, number, string};
+use super::printer::{Printer, has_rust_type, or_default};
+use super::{docs, spec};
 use crate::markdown::code;
-use crate::model::{Definition, Entry, Field, Group, Shape, Type};
+use crate::model::{Definition, Entry, Field, Group, Shape, Type, Value, Wire};
 
 #[derive(Serialize, Default)]
 pub(super) struct Abilities {
+    value: Option<ValueView>,
+    invalidates: String,
     markers: Vec<&'static str>,
     /// Of the integers that the entry can increment.
     bounds: Option<String>,
     fields: Vec<FieldView>,
     groups: Vec<GroupView>,
+}
+
+#[derive(Serialize)]
+struct ValueView {
+    shape: &'static str,
+    codec_trait: &'static str,
+    ty: String,
+    input: String,
+    codec: String,
+    /// What a read of a set or a sorted set gives.
+    member: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -30,7 +44,7 @@ struct FieldView {
 
 #[derive(Serialize)]
 struct GroupView {
-    docs: Vec<String>,
+    docs: String,
     constant: String,
     wire: String,
     retry_after: String,
@@ -38,30 +52,64 @@ struct GroupView {
     timeout: String,
 }
 
-pub(super) fn of(printer: &Printer<'_>, entry: &Entry) -> Abilities {
-    let registry = printer.registry;
-    let markers = [
-        ("Deduplicated", entry.dedupe().is_some()),
-        ("Unsharded", entry.role() == Role::Pubsub && !entry.is_sharded()),
-    ];
-    let bounds = registry.integer_range(entry).map(|range| {
-        let within_i64 = |bound: Wide| match bound {
-            _ if bound <= i64::MIN.widen() => "i64::MIN".into(),
-            _ if bound >= i64::MAX.widen() => "i64::MAX".into(),
-            _ => number(bound),
-        };
-        format!("{}..={}", within_i64(range.min), within_i64(range.max))
-    });
-    Abilities {
-        markers: markers
-            .into_iter()
-            .filter(|&(_, applies)| applies)
-            .map(|(name, _)| name)
-            .collect(),
-        bounds,
-        fields: fields(printer, entry),
-        groups: entry.groups().iter().map(group).collect(),
+impl Abilities {
+    pub fn of(printer: &Printer<'_>, entry: &Entry) -> Self {
+        let registry = printer.registry;
+        let markers = [
+            ("Deduplicated", entry.dedupe().is_some()),
+            ("Unsharded", entry.role() == Role::Pubsub && !entry.is_sharded()),
+        ];
+        let bounds = registry.integer_range(entry).map(|range| {
+            let within_i64 = |bound: Wide| match bound {
+                _ if bound <= i64::MIN.widen() => "i64::MIN".into(),
+                _ if bound >= i64::MAX.widen() => "i64::MAX".into(),
+                _ => number(bound),
+            };
+            format!("{}..={}", within_i64(range.min), within_i64(range.max))
+        });
+        Self {
+            value: entry.value().map(|own| value(printer, entry, own)),
+            invalidates: spec::references(registry, entry.invalidates()),
+            markers: markers
+                .into_iter()
+                .filter(|&(_, applies)| applies)
+                .map(|(name, _)| name)
+                .collect(),
+            bounds,
+            fields: fields(printer, entry),
+            groups: entry.groups().iter().map(|own| group(printer, own)).collect(),
+        }
     }
+}
+
+fn value(printer: &Printer<'_>, entry: &Entry, value: &Value) -> ValueView {
+    let ty = if let Wire::Items(item) = &value.wire { item } else { &value.ty };
+    let (plain, resolved) =
+        (printer.plain_codec(ty, value.as_json), printer.registry.types.resolve(ty));
+    let (shape, codec_trait, codec) = match value.wire {
+        Wire::String
+            if entry.has_members() && !value.as_json && matches!(resolved, Type::Int(..)) =>
+        {
+            ("Stored", "Codec", format!("rt::digits_only({plain})"))
+        }
+        Wire::String | Wire::Items(_) => ("Stored", "Codec", or_default(plain, entry.default())),
+        Wire::Single => ("Spread", "Flat", format!("rt::single({plain})")),
+        // A newtype's own codec is opaque, so the flat one is put together from what it wraps.
+        Wire::Fields if matches!(ty, Type::Named(_)) && resolved != ty => (
+            "Spread",
+            "Flat",
+            format!("rt::wrap::<{}, _>({})", printer.ty(ty), printer.codec(resolved)),
+        ),
+        Wire::Fields => ("Spread", "Flat", plain),
+    };
+    let is_plain = printer.registry.types.has_one_spelling(ty, value.as_json)
+        && !has_rust_type(printer.registry, ty);
+    let member = entry.has_members().then_some(if is_plain {
+        "Self::Value"
+    } else {
+        "rt::Member<Self::Value>"
+    });
+    ValueView { member, shape, codec_trait, ty: printer.ty(ty), input: printer.input(ty), codec }
 }
 
 fn fields(printer: &Printer<'_>, entry: &Entry) -> Vec<FieldView> {
@@ -89,19 +137,14 @@ fn fields(printer: &Printer<'_>, entry: &Entry) -> Vec<FieldView> {
     fields.iter().map(view).collect()
 }
 
-fn group(group: &Group) -> GroupView {
+fn group(printer: &Printer<'_>, group: &Group) -> GroupView {
     let about = format!("The consumer group {}.", code(&group.declared.name));
     GroupView {
-        docs: docs(group.declared.description.as_deref(), [about])
-            .lines()
-            .map(str::to_owned)
-            .collect(),
+        docs: docs(group.declared.description.as_deref(), [about]),
         constant: group.declared.rust().to_string(),
         wire: string(&group.declared.name),
         retry_after: duration(group.retry_after),
         max_attempts: group.max_attempts,
-        timeout: group.timeout.map_or("::std::option::Option::None".into(), |timeout| {
-            format!("::std::option::Option::Some({})", duration(timeout))
-        }),
+        timeout: printer.optional_duration(group.timeout),
     }
 }

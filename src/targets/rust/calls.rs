@@ -4,18 +4,14 @@ use keyplan_runtime::{Role, Ttl};
 
 use super::fallible::is_fallible;
 use super::names::Named;
-use super::printer::has_rust_type;
-use crate::model::{Cache, Entry, Kind, Kv, Param, Registry, Shape, Type};
+use super::parts::is_borrowed;
+use crate::model::{Cache, Entry, Kind, Kv, Param, Registry, Shape};
 
 /// The Rust that builds one of the entry's keys, such as `UserFlux::new(&user_id)`.
-pub(crate) fn constructor_call(registry: &Registry, entry: &Entry) -> String {
-    let argument = |param: &Param| match &param.ty {
-        ty @ (Type::Named(_) | Type::Narrowed(..))
-            if registry.types.resolve(ty) != ty || has_rust_type(registry, ty) =>
-        {
-            format!("&{}", param.rust())
-        }
-        _ => param.rust().to_string(),
+pub(super) fn constructor_call(registry: &Registry, entry: &Entry) -> String {
+    let argument = |param: &Param| match is_borrowed(registry, &param.ty) {
+        true => format!("&{}", param.rust()),
+        false => param.rust().to_string(),
     };
     let prefix = entry.takes_prefix().then(|| "&prefix".to_owned());
     let arguments: Vec<_> =

@@ -5,12 +5,16 @@ mod calls;
 mod check;
 mod entries;
 mod fallible;
+mod keyspace;
 mod layout;
+mod literals;
 mod names;
 mod near_cache;
+mod parts;
 mod printer;
 mod scripts;
 pub(crate) mod source;
+mod spec;
 mod types;
 
 use serde::Serialize;
@@ -82,7 +86,7 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
             Unit::Type(id) => types::declaration(&printer, id),
             Unit::Prefix => entries::prefix(&printer),
             Unit::Entry(id) => entries::entry(&printer, id),
-            Unit::Keyspace { channels } => entries::keyspace(&printer, channels),
+            Unit::Keyspace { channels } => keyspace::declaration(&printer, channels),
             Unit::Script(script) => scripts::declaration(&printer, script),
             Unit::NearCache(service, cache) => near_cache::declaration(registry, service, cache),
         })

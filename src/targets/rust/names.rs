@@ -114,6 +114,15 @@ impl Named for Param {
     }
 }
 
+/// `wanted`, with as many underscores after it as make it free.
+pub(super) fn unused_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut name = wanted.to_owned();
+    while is_taken(&name) {
+        name.push('_');
+    }
+    name
+}
+
 /// The name of a service's generated near cache.
 pub(crate) fn near_cache_type(service: &Service) -> String {
     format!("{}Cache", service.declared.rust().bare().trim_end_matches('_'))

@@ -3,15 +3,15 @@
 use serde::Serialize;
 
 use super::docs;
+use super::literals::{duration, number, string, strings};
 use super::names::{Named, near_cache_type};
-use super::printer::{duration, number, string, strings};
 use crate::markdown::code;
 use crate::model::{NearCache, Registry, Service, Transport};
 use crate::targets::render;
 
 #[derive(Serialize)]
 struct View {
-    docs: Vec<String>,
+    docs: String,
     name: String,
     takes_prefix: bool,
     service: String,
@@ -44,7 +44,7 @@ pub(super) fn declaration(registry: &Registry, service: &Service, cache: &NearCa
         )
     };
     let view = View {
-        docs: docs(None, [about]).lines().map(str::to_owned).collect(),
+        docs: docs(None, [about]),
         name: near_cache_type(service),
         takes_prefix: entries().any(|entry| entry.takes_prefix()),
         service: string(service.name()),

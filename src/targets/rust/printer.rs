@@ -1,4 +1,4 @@
-//! Prints types, codecs and constants in Rust.
+//! Prints types and codecs in Rust.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -7,11 +7,10 @@ use keyplan_runtime::v2::codec::{self, Charset, Int, Len, NoneAs, Wide};
 use keyplan_runtime::v2::key::Rule;
 use serde::Serialize;
 
+use super::literals::{duration, number, string, strings};
 use super::names::Named;
 use crate::graph;
 use crate::model::{Definition, Field, IntType, Param, Registry, Subset, Type, TypeId};
-pub(super) use crate::targets::spelling::number;
-use crate::text::is_hidden;
 
 /// The standard names that generated code uses. Each is a full path if the registry declares a
 /// type of the same name.
@@ -22,6 +21,7 @@ pub(super) struct Std {
     pub option: &'static str,
     boxed: &'static str,
     pub some: &'static str,
+    none: &'static str,
     pub result: &'static str,
     from: &'static str,
     default: &'static str,
@@ -54,6 +54,7 @@ impl<'a> Printer<'a> {
             option: name("::std::option::Option"),
             boxed: name("::std::boxed::Box"),
             some: name("::std::option::Option::Some"),
+            none: name("::std::option::Option::None"),
             result: name("::std::result::Result"),
             from: name("::std::convert::From"),
             default: name("::std::default::Default"),
@@ -108,11 +109,7 @@ impl<'a> Printer<'a> {
             Type::Int(int, range) => int_codec(int, range),
             Type::Float(range) => {
                 let bounds = [("min", range.min, f64::MIN), ("max", range.max, f64::MAX)];
-                let set = bounds
-                    .iter()
-                    .filter(|(_, own, any)| own != any)
-                    .map(|(name, own, _)| format!(".{name}({own:?})"));
-                "rt::F64".to_owned() + &set.collect::<String>()
+                format!("rt::F64{}", setters(bounds, |bound| format!("{bound:?}")))
             }
             Type::Uuid => "rt::UUID".into(),
             Type::Timestamp => "rt::TIMESTAMP".into(),
@@ -174,6 +171,10 @@ impl<'a> Printer<'a> {
         (ty, or_default(codec, field.default.as_deref()))
     }
 
+    pub fn optional_duration(&self, span: Option<Duration>) -> String {
+        span.map_or(self.std.none.into(), |span| format!("{}({})", self.std.some, duration(span)))
+    }
+
     /// The runtime's `Rule` for a parameter.
     pub fn rule(&self, param: &Param) -> String {
         let base = self.registry.types.resolve(&param.ty);
@@ -184,6 +185,10 @@ impl<'a> Printer<'a> {
         match (&param.rule, base) {
             (Rule::Text(text), Type::Text(own)) if text == own && is_generated(&param.ty) => {
                 format!("{}::RULE", self.ty(&param.ty))
+            }
+            // Patterns are statics, which only a constant can bring into a `&'static` slice.
+            (Rule::Text(text), _) if !text.patterns.is_empty() => {
+                format!("const {{ {}.rule() }}", text_codec(text))
             }
             (Rule::Text(text), _) => text_codec(text) + ".rule()",
             (Rule::Int(range), Type::Int(int, _)) => int_codec(int, range) + ".rule()",
@@ -210,13 +215,14 @@ pub(super) fn or_default(codec: String, json: Option<&str>) -> String {
     json.map_or_else(|| codec.clone(), |json| format!("rt::or_default({codec}, {})", string(json)))
 }
 
+/// A call for each bound that differs from what it is when unstated.
+fn setters<T: PartialEq>(bounds: [(&str, T, T); 2], print: fn(T) -> String) -> String {
+    let stated = bounds.into_iter().filter(|(_, own, unstated)| own != unstated);
+    stated.map(|(name, own, _)| format!(".{name}({})", print(own))).collect()
+}
+
 fn bounds(len: Len, unstated: Len) -> String {
-    let bounds = [("min_len", len.min, unstated.min), ("max_len", len.max, unstated.max)];
-    bounds
-        .iter()
-        .filter(|(_, own, unstated)| own != unstated)
-        .map(|(name, own, _)| format!(".{name}({})", number(own)))
-        .collect()
+    setters([("min_len", len.min, unstated.min), ("max_len", len.max, unstated.max)], number)
 }
 
 fn text_codec(text: &codec::Text) -> String {
@@ -237,30 +243,5 @@ fn text_codec(text: &codec::Text) -> String {
 
 fn int_codec(int: &IntType, range: &Int<Wide>) -> String {
     let bounds = [("min", range.min, int.range.min), ("max", range.max, int.range.max)];
-    let set = bounds
-        .iter()
-        .filter(|(_, own, any)| own != any)
-        .map(|(name, own, _)| format!(".{name}({})", number(own)));
-    format!("rt::{}{}", int.name.to_uppercase(), set.collect::<String>())
-}
-
-/// A string literal. It is raw if that spares escapes.
-pub(super) fn string(text: &str) -> String {
-    match (text.contains('"'), text.contains('\\')) {
-        _ if text.contains(is_hidden) || text.contains("\"#") => format!("{text:?}"),
-        (true, _) => format!("r#\"{text}\"#"),
-        (false, true) => format!("r\"{text}\""),
-        (false, false) => format!("\"{text}\""),
-    }
-}
-
-pub(super) fn strings<'a>(texts: impl Iterator<Item = &'a str>) -> String {
-    texts.map(string).collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn duration(duration: Duration) -> String {
-    match duration.subsec_millis() {
-        0 => format!("rt::Duration::from_secs({})", number(duration.as_secs())),
-        _ => format!("rt::Duration::from_millis({})", number(duration.as_millis())),
-    }
+    format!("rt::{}{}", int.name.to_uppercase(), setters(bounds, number))
 }

@@ -4,15 +4,16 @@ use keyplan_runtime::Ttl;
 use serde::Serialize;
 
 use super::docs;
+use super::literals::string;
 use super::names::Named;
-use super::printer::{Printer, has_rust_type, string};
+use super::printer::{Printer, has_rust_type};
 use crate::markdown::{cell, code};
 use crate::model::{Argument, Definition, Script, ScriptKey, Type};
 use crate::targets::render;
 
 #[derive(Serialize)]
 struct View {
-    docs: Vec<String>,
+    docs: String,
     name: String,
     wire: String,
     is_read_only: bool,
@@ -37,9 +38,8 @@ pub(super) fn declaration(printer: &Printer<'_>, script: &Script) -> String {
     let args: Vec<_> = script.args.iter().map(|own| argument(printer, own)).collect();
     let file = script.file.as_deref().map(|file| format!(", in {}", code(file)));
     let about = format!("The Lua script {}{}.", code(script.name()), file.unwrap_or_default());
-    let docs = docs(script.declared.description.as_deref(), [about]);
     let view = View {
-        docs: docs.lines().map(str::to_owned).collect(),
+        docs: docs(script.declared.description.as_deref(), [about]),
         name: script.declared.rust().to_string(),
         wire: string(script.name()),
         is_read_only: script.is_read_only,

@@ -4,8 +4,9 @@ use keyplan_runtime::v2::codec::{self, Len};
 use serde::Serialize;
 
 use super::docs;
-use super::names::Named;
-use super::printer::{Printer, Std, string};
+use super::literals::string;
+use super::names::{Named, unused_name};
+use super::printer::{Printer, Std};
 use crate::markdown::code;
 use crate::model::{Declaration, Definition, Field, Record, Type, TypeId, Union, Unknown};
 use crate::targets::render;
@@ -184,10 +185,8 @@ impl TypeViews<'_> {
         let fields = || union.variants.iter().flat_map(|variant| &variant.record.fields);
         let mut shared = self.fields(union.shared_fields());
         shared.retain(|field| !UNION_METHODS.contains(&field.label.as_str()));
-        let mut formatter = "f".to_owned();
-        while fields().any(|field| field.declared.rust().bare() == formatter) {
-            formatter.push('_');
-        }
+        let formatter =
+            unused_name("f", |name| fields().any(|field| field.declared.rust().bare() == name));
         UnionView {
             tagging: union
                 .tag

@@ -1,0 +1,81 @@
+//! The `Spec` constants, which tell the runtime what the registry declares.
+
+use std::fmt::Display;
+
+use keyplan_runtime::{Retain, Spec, Ttl, TtlFrom};
+
+use super::literals::{duration, number, string, strings};
+use super::names::Named;
+use super::printer::Printer;
+use crate::model::{Entry, EntryId, Param, Pattern, Registry};
+
+pub(super) fn of_prefix(printer: &Printer<'_>) -> String {
+    let pattern = pattern(printer, &printer.registry.prefix);
+    format!("rt::Spec::new(\"prefix\", rt::Role::External)\n.pattern({pattern})")
+}
+
+/// Each setting that is not the default has a line.
+pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
+    let optional = |span| printer.optional_duration(span);
+    let expiry = entry.expiry();
+    let ttl = match expiry.ttl {
+        Ttl::None => None,
+        Ttl::Fixed(ttl) => Some(format!("rt::Ttl::Fixed({})", duration(ttl))),
+        Ttl::Caller { max, optional: is_optional, default } => Some(format!(
+            "rt::Ttl::Caller {{ max: {}, optional: {is_optional}, default: {} }}",
+            optional(max),
+            optional(default)
+        )),
+    };
+    let ttl_from = Some(expiry.from).filter(|&from| from != TtlFrom::Write);
+    let retain = entry.stream().and_then(|stream| match stream.retain {
+        Retain::All => None,
+        Retain::Len(len) => Some(format!("rt::Retain::Len({})", number(len))),
+        Retain::Age(age) => Some(format!("rt::Retain::Age({})", duration(age))),
+    });
+    let max_size = entry.value().map(|value| value.max_size);
+    let groups = strings(entry.groups().iter().map(|group| group.declared.name.as_str()));
+    let settings = [
+        ("after", entry.takes_prefix().then(|| reference("Prefix"))),
+        ("pattern", Some(pattern(printer, &entry.own_pattern))),
+        ("ttl", ttl),
+        ("ttl_from", ttl_from.map(|from| format!("rt::TtlFrom::{from:?}"))),
+        ("jitter", (entry.jitter() > 0).then(|| entry.jitter().to_string())),
+        ("ttl_if_none", entry.ttl_if_none().map(Some).map(optional)),
+        ("max_size", max_size.filter(|&size| size != Spec::DEFAULT_MAX_SIZE).map(number)),
+        ("dedupe", entry.dedupe().map(Some).map(optional)),
+        ("sharded", entry.is_sharded().then(|| "true".into())),
+        ("retain", retain),
+        ("lossy", entry.stream().is_some_and(|stream| stream.lossy).then(|| "true".into())),
+        ("groups", (!groups.is_empty()).then(|| format!("&[{groups}]"))),
+    ];
+    let mut spec = format!("rt::Spec::new({}, rt::Role::{:?})", string(entry.name()), entry.role());
+    spec.extend(
+        settings.into_iter().filter_map(|(name, value)| Some(format!("\n.{name}({})", value?))),
+    );
+    spec
+}
+
+/// The constants of other entries, as the items of a slice.
+pub(super) fn references(registry: &Registry, ids: &[EntryId]) -> String {
+    let each = ids.iter().map(|&id| reference(registry[id].declared.rust()));
+    each.collect::<Vec<_>>().join(", ")
+}
+
+fn reference(name: impl Display) -> String {
+    format!("<{name} as rt::Entry>::SPEC")
+}
+
+/// The arguments of `Spec::pattern`. Several parameters get a line each.
+fn pattern(printer: &Printer<'_>, Pattern { head, params }: &Pattern) -> String {
+    let param = |param: &Param| {
+        let (name, then) = (string(&param.name), string(&param.then));
+        format!("rt::param({name}, {}, {then})", printer.rule(param))
+    };
+    let params = match &params[..] {
+        [] => String::new(),
+        [only] => param(only),
+        _ => params.iter().map(|own| format!("\n    {},", param(own))).collect::<String>() + "\n",
+    };
+    format!("{}, &[{params}]", string(head))
+}
