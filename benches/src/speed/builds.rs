@@ -9,6 +9,7 @@ use crate::timing::{compare_runs, median, report, show};
 
 const RUNTIME: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime' }\n";
 const BUILD: &str = "[build-dependencies]\nkeyplan = { path = 'ROOT', default-features = false }\n";
+const SERDE: &str = "serde = { version = '1', features = ['derive'] }\n";
 const SCRIPT: &str = "fn main() { keyplan::Build::new(\"schema/registry.yaml\").run().unwrap() }";
 
 fn set_dependencies(folder: &Path, dependencies: &str) {
@@ -26,14 +27,21 @@ fn cargo(folder: &Path, command: &str) -> f64 {
 pub fn run() {
     let folder = folder_with(&registry(100, 100));
     let folder = folder.path();
-    let library = folder.join("src/lib.rs");
     write_sources(&folder.join("src"), 0);
     set_dependencies(folder, RUNTIME);
     report("cold build of the runtime", &show(cargo(folder, "build")), "with `redis` and `tokio`");
     set_dependencies(folder, &format!("{RUNTIME}{BUILD}"));
     fs::write(folder.join("build.rs"), SCRIPT).unwrap();
     report("cold build that `Build` adds", &show(cargo(folder, "build")), "");
+    edits(folder);
+    fs::remove_file(folder.join("build.rs")).unwrap();
+    set_dependencies(folder, &format!("{RUNTIME}{SERDE}"));
+    generated_code(folder);
+}
 
+/// What `Build` adds to each edit.
+fn edits(folder: &Path) {
+    let library = folder.join("src/lib.rs");
     for lines in [10_000, 100_000] {
         write_sources(&folder.join("src"), lines);
         let [without, with] = ["fn main() {}", SCRIPT].map(|script| {
@@ -49,45 +57,89 @@ pub fn run() {
         let case = format!("an edit and `cargo check`, {lines} lines, 100 entries");
         report(&case, &show(with), &format!("{} without `Build`", show(without)));
     }
+}
 
-    fs::remove_file(folder.join("build.rs")).unwrap();
-    fs::remove_file(&library).unwrap();
-    set_dependencies(
-        folder,
-        &format!("{RUNTIME}serde = {{ version = '1', features = ['derive'] }}\n"),
-    );
-    let compile = |source: &str| {
-        fs::write(&library, source).unwrap();
+fn generated_code(folder: &Path) {
+    let compile = |command, source: &str| {
+        fs::write(folder.join("src/lib.rs"), source).unwrap();
         let _ = fs::remove_dir_all(folder.join("target/debug/incremental"));
-        cargo(folder, "build")
+        cargo(folder, command)
     };
-    let generated = |size| {
-        fs::write(folder.join("schema/registry.yaml"), registry(size, size)).unwrap();
+    let generated = |registry: String| {
+        fs::write(folder.join("schema/registry.yaml"), registry).unwrap();
         measure(&mut keyplan(folder, "gen --rust keys.rs"));
         fs::read_to_string(folder.join("keys.rs")).unwrap()
     };
-    compile("");
+    compile("build", "");
+    compile("check", "");
     for size in [100, 1000] {
-        let case = format!("compiling {size} entries and as many types");
-        report(&case, &show(compile(&generated(size))), "");
+        let time = compile("build", &generated(registry(size, size)));
+        report(&format!("compiling {size} entries and as many types"), &show(time), "");
     }
-    let (ours, theirs): (_, String) = (generated(300), (0..300).map(with_derives).collect());
-    let case = "compiling 300 entries and as many types";
-    compare_runs(
-        case,
-        "the types with serde's derives",
-        2.0,
-        3,
-        || compile(&ours),
-        || compile(&theirs),
-    );
+    let records = (generated(registry(300, 300)), numbered(RECORD_BY_HAND, 300));
+    let (types, entries) = (numbered(MIXED_TYPES, 50), numbered(MIXED_ENTRIES, 50));
+    let mixed = format!("version: 1\nname: mixed\ntypes:{types}\nentries:{entries}");
+    let mixed = (generated(mixed), numbered(MIXED_BY_HAND, 50));
+    for (command, case, (ours, theirs)) in [
+        ("build", "300 entries and as many types", &records),
+        ("check", "300 entries and as many types", &records),
+        ("build", "300 entries of all roles, and 200 types of all kinds", &mixed),
+    ] {
+        compare_runs(
+            &format!("`cargo {command}`, {case}"),
+            "the types with serde's derives",
+            2.0,
+            3,
+            || compile(command, ours),
+            || compile(command, theirs),
+        );
+    }
+}
+
+/// Copies of `text`, each with its number for `@`.
+fn numbered(text: &str, copies: usize) -> String {
+    (0..copies).map(|n| text.replace('@', &n.to_string())).collect()
 }
 
 /// A record of [`registry`], as people write it by hand.
-fn with_derives(n: usize) -> String {
-    format!(
-        "#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]\n\
-         pub struct Record{n} {{ pub id: u64, pub title: String, pub code: String, pub count: u32, \
-         pub tags: Vec<String>, pub note: Option<String> }}\n"
-    )
+const RECORD_BY_HAND: &str = "
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Record@ {
+    pub id: u64, pub title: String, pub code: String, pub count: u32, pub tags: Vec<String>,
+    pub note: Option<String>,
+}";
+
+const MIXED_TYPES: &str = "
+  Id@: { type: segment, max_len: 64 }
+  State@: { enum: [draft, open, closed] }
+  Item@:
+    fields: { owner: Id@, state: State@, price: u32, name: string, note: string? }
+  Event@:
+    tag: kind
+    variants:
+      made: { fields: { item: Item@ } }
+      sold: { fields: { buyer: Id@, price: u32 } }
+      gone: { fields: { reason: string? } }";
+
+const MIXED_ENTRIES: &str = "
+  cached@: { role: cache, key: 'a@:{shop}:{id}', params: { shop: Id@, id: u64 }, value: list<Item@>, ttl: 1h, source: SQL }
+  stored@: { role: kv, key: 'b@:{shop}:{state}:{id}', params: { shop: Id@, state: State@, id: uuid }, structure: hash, value: Item@, ttl: 1d, source: none }
+  ranking@: { role: kv, key: 'c@:{day}', params: { day: date }, structure: zset, value: Id@, ttl: 7d, source: none }
+  usage@: { role: meter, key: 'd@:{shop}', params: { shop: Id@ }, ttl: 1h, source: none }
+  news@: { role: pubsub, channel: 'e@:{topic}', value: Event@, source: none }
+  log@: { role: stream, key: 'f@', value: Event@, retain: { len: 1000 }, groups: { work: {} }, source: none }";
+
+const MIXED_BY_HAND: &str = "
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Id@(String);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+pub enum State@ { Draft, Open, Closed }
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Item@ {
+    pub owner: Id@, pub state: State@, pub price: u32, pub name: String, pub note: Option<String>,
 }
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(tag = \"kind\")]
+pub enum Event@ {
+    Made { item: Item@ }, Sold { buyer: Id@, price: u32 }, Gone { reason: Option<String> },
+}";
