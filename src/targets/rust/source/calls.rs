@@ -68,7 +68,11 @@ impl<'a> Calls<'_, 'a> {
 
     /// Whether this token is a client's `cmd`, under any name.
     fn is_cmd(&self, at: usize) -> bool {
-        self.sight.mentions.iter().take(REACH * 10).any(|it| it.0 == at && it.1 == Way::Command)
+        let mentions = &self.sight.mentions;
+        !mentions.is_empty()
+            && mentions
+                .binary_search_by_key(&at, |it| it.0)
+                .is_ok_and(|it| mentions[it].1 == Way::Command)
     }
 
     fn only_text(&self, expr: Option<&Expr<'a>>) -> String {
@@ -135,8 +139,8 @@ impl<'a> Calls<'_, 'a> {
         }
         let command = command_of(name)?;
         let evidence = match call.receiver() {
-            Some(receiver) if self.entry_of(receiver).is_some() => return None,
-            Some(_) => evidence(self.program, self.sight, call, command)?,
+            Some(receiver) => evidence(self.program, self.sight, call, command)
+                .filter(|_| self.entry_of(receiver).is_none())?,
             None => self.is_cmd(back(call.at, 3)).then_some(Evidence::Certain)?,
         };
         // A method of the program's own is followed inside. Only its parameter's name can tell more.

@@ -62,7 +62,7 @@ pub(super) struct Clients<'a> {
 pub(super) struct Sight {
     pub sees_client: bool,
     pub sees_fred: bool,
-    /// The token of each name of a way of sending, and whether it is in an import.
+    /// The token of each name of a way of sending, in order, and whether it is in an import.
     pub mentions: Vec<(usize, Way, bool)>,
     /// The `*` of each glob of the program's own that brings a trait into scope.
     pub globs: Vec<usize>,
@@ -259,9 +259,7 @@ impl<'a> Clients<'a> {
         while at < list.len() {
             let token = &list[at];
             let may_be_name = matches!(token.kind, Kind::Word)
-                && lengths[text[token.start as usize] as usize] >> ((token.end - token.start) % 64)
-                    & 1
-                    == 1;
+                && lengths[text[token.start as usize] as usize] >> (token.len % 64) & 1 == 1;
             if may_be_name && self.names.contains(tokens.word(at)) {
                 let mut import = None;
                 while let Some(&start) = imports.next_if(|&&start| start < at) {
@@ -276,6 +274,7 @@ impl<'a> Clients<'a> {
             }
             at += 1;
         }
+        sight.mentions.sort_by_key(|&(at, ..)| at);
         let source = &tokens.source.text;
         sight.sees_fred |= self.are_used && source.contains("fred::");
         sight.sees_client |= sight.sees_fred

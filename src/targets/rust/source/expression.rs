@@ -122,7 +122,7 @@ impl<'a> Expr<'a> {
 
     /// The variable that `name` means here.
     pub fn variable(self, name: &str) -> Option<&'a Binding> {
-        self.function()?.variables(self.tokens()).find(name, self.start)
+        self.function()?.variables(self.tokens()).find(self.tokens(), name, self.start)
     }
 
     /// Without what leaves a value as it is: `&`, `*`, `return`, `?` and `.await`.
@@ -208,21 +208,21 @@ impl<'a> Expr<'a> {
         match tokens.kind(last) {
             Kind::Text if last == start => Form::Literal,
             Kind::Other if last == start && tokens.spelling(last).ends_with('\'') => Form::Literal,
-            Kind::Open(b'[', _) if last == start => Form::List(items()),
-            Kind::Open(b'(', _) if last == start => {
+            Kind::Open(b'[') if last == start => Form::List(items()),
+            Kind::Open(b'(') if last == start => {
                 Form::Either(items().into_iter().take(1).collect())
             }
-            Kind::Open(..) if last == start => {
+            Kind::Open(_) if last == start => {
                 Form::Either(self.statements(last).pop().into_iter().collect())
             }
-            Kind::Open(b'{', _) if tokens.chain_start(last) == start => Form::Struct(before),
+            Kind::Open(b'{') if tokens.chain_start(last) == start => Form::Struct(before),
             _ if tokens.chain_start(self.end) > start => Form::Other,
-            Kind::Open(..) if tokens.is(before, b'!') => match tokens.word(back(last, 2)) {
+            Kind::Open(_) if tokens.is(before, b'!') => match tokens.word(back(last, 2)) {
                 "vec" => Form::List(items()),
                 name => Form::Macro(name, items()),
             },
-            Kind::Open(b'[', _) => Form::Either(vec![self.part(start..last)]),
-            Kind::Open(b'(', _) => {
+            Kind::Open(b'[') => Form::Either(vec![self.part(start..last)]),
+            Kind::Open(b'(') => {
                 let at = back(tokens.turbofish_before(last).unwrap_or(last), 1);
                 Invocation::at(self.file, at).map_or(Form::Other, Form::Call)
             }

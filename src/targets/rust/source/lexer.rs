@@ -6,6 +6,7 @@ use super::tokens::{Kind, Token, Tokens};
 use crate::diagnostic::Source;
 
 const MAX_NESTING: usize = 256;
+const LONGEST: usize = u16::MAX as usize;
 
 /// Fails with an offset and a reason.
 pub(super) fn lex(source: &Arc<Source>) -> Result<Tokens, (usize, String)> {
@@ -49,20 +50,18 @@ pub(super) fn lex(source: &Arc<Source>) -> Result<Tokens, (usize, String)> {
             }
             b'(' | b'[' | b'{' => {
                 open.push(tokens.list.len());
-                Kind::Open(byte, 0)
+                Kind::Open(byte)
             }
             b')' | b']' | b'}' => {
                 let close = tokens.list.len() as u32;
-                match open.pop().map(|index| &mut tokens.list[index].kind) {
-                    Some(Kind::Open(opener, end))
-                        if matches!(
-                            (*opener, byte),
-                            (b'(', b')') | (b'[', b']') | (b'{', b'}')
-                        ) =>
-                    {
-                        *end = close
-                    }
-                    _ => return Err((start, "this bracket closes nothing".into())),
+                let opener = match byte {
+                    b')' => b'(',
+                    b']' => b'[',
+                    _ => b'{',
+                };
+                match open.pop().filter(|&index| tokens.is(index, opener)) {
+                    Some(index) => tokens.list[index].link = close,
+                    None => return Err((start, "this bracket closes nothing".into())),
                 }
                 Kind::Close
             }
@@ -82,10 +81,17 @@ pub(super) fn lex(source: &Arc<Source>) -> Result<Tokens, (usize, String)> {
             }
             _ => Kind::Mark(byte),
         };
-        tokens.list.push(Token { kind, start: start as u32, end: at as u32, inside });
-        if let Kind::Open(..) | Kind::Close = kind {
+
+        if let Kind::Open(_) | Kind::Close = kind {
             inside = open.last().map_or(u32::MAX, |&index| index as u32);
         }
+        let end = if at - start > LONGEST { text.floor_char_boundary(start + LONGEST) } else { at };
+        tokens.list.push(Token {
+            kind,
+            len: (end - start) as u16,
+            start: start as u32,
+            link: inside,
+        });
     }
     match open.pop() {
         Some(index) => {

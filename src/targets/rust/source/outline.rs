@@ -95,6 +95,7 @@ impl File {
         while at < file.tokens.list.len() {
             at = file.step(at, &mut owners);
         }
+        file.functions.shrink_to_fit();
         file
     }
 
@@ -126,13 +127,13 @@ impl File {
                 return tokens.after(at + 2);
             }
             Kind::Word => match tokens.kind(at + 1) {
-                Kind::Open(b'(', _) => self.calls.push(at),
+                Kind::Open(b'(') => self.calls.push(at),
                 Kind::Mark(b':') if tokens.is(at + 3, b'<') => self.calls.push(at),
                 Kind::Mark(b'=') if tokens.is(back(at, 1), b'.') => self.assignments.push(at),
-                Kind::Open(b'{', _) if tokens.word(at).starts_with(char::is_uppercase) => {
+                Kind::Open(b'{') if tokens.word(at).starts_with(char::is_uppercase) => {
                     self.constructions.push(at);
                 }
-                Kind::Word | Kind::Mark(b'<' | b':' | b'!') | Kind::Open(b'{', _) => {
+                Kind::Word | Kind::Mark(b'<' | b':' | b'!') | Kind::Open(b'{') => {
                     return self.keyword(at, owners);
                 }
                 _ => {}

@@ -21,7 +21,7 @@ pub(super) fn spellings<'a>(
     patterns: &dyn Patterns,
 ) -> Vec<Spelling> {
     let tokens = &file.tokens;
-    // No key has white space in its own text, and most strings end here.
+    // Most strings end here.
     let may_be_part = |&at: &usize| {
         matches!(tokens.kind(at), Kind::Text)
             && tokens.spelling(at).len() < MAX_LEN
@@ -68,7 +68,10 @@ pub(super) fn spellings<'a>(
             used.extend(
                 own.map(|literal| literal.start).filter(|&at| at >= expr.start && at < expr.end),
             );
-            spellings.push(Spelling { is_called_key: is_called_key(expr), ..text.spelling(expr) });
+            if patterns.share_a_word_with(&text.text) {
+                spellings
+                    .push(Spelling { is_called_key: is_called_key(expr), ..text.spelling(expr) });
+            }
         }
     }
     spellings

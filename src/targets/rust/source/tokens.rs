@@ -16,20 +16,22 @@ pub(super) enum Kind {
     /// A number, a character or a lifetime.
     Other,
     Mark(u8),
-    /// A bracket, with the index of the token that closes it.
-    Open(u8, u32),
+    Open(u8),
     Close,
     /// Past the last token.
     End,
 }
 
+/// Twelve bytes, since `scan` holds all the tokens of a program at once.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Token {
     pub kind: Kind,
+    /// A token of more than 64 KiB is cut short. No key is that long.
+    pub len: u16,
     pub start: u32,
-    pub end: u32,
-    /// The index of the opening bracket of its group, to which a closing bracket belongs too.
-    pub inside: u32,
+    /// For an opening bracket, the index of the closing one. For any other token, the index of the
+    /// opening bracket around the next token.
+    pub link: u32,
 }
 
 pub(super) struct Tokens {
@@ -50,18 +52,18 @@ impl Tokens {
     }
 
     pub fn is(&self, index: usize, mark: u8) -> bool {
-        matches!(self.kind(index), Kind::Mark(found) | Kind::Open(found, _) if found == mark)
+        matches!(self.kind(index), Kind::Mark(found) | Kind::Open(found) if found == mark)
     }
 
     pub fn is_any(&self, index: usize, marks: &[u8]) -> bool {
-        matches!(self.kind(index), Kind::Mark(found) | Kind::Open(found, _) if marks.contains(&found))
+        matches!(self.kind(index), Kind::Mark(found) | Kind::Open(found) if marks.contains(&found))
     }
 
     /// Whether `::` starts here.
     pub fn is_path(&self, index: usize) -> bool {
         self.is(index, b':')
             && self.is(index + 1, b':')
-            && self.list[index].end == self.list[index + 1].start
+            && self.list[index].start + 1 == self.list[index + 1].start
     }
 
     /// Whether this is a word with one colon after it, as a field or a parameter is.
@@ -80,7 +82,7 @@ impl Tokens {
 
     pub fn spelling(&self, index: usize) -> &str {
         let token = &self.list[index];
-        &self.source.text[token.start as usize..token.end as usize]
+        &self.source.text[token.start as usize..token.start as usize + token.len as usize]
     }
 
     /// The token's text if it is a word, or else nothing.
@@ -96,17 +98,26 @@ impl Tokens {
     pub fn span(&self, tokens: Range<usize>) -> Span {
         let last = self.list.len() - 1;
         let [first, last] = [tokens.start, back(tokens.end, 1)].map(|at| self.list[at.min(last)]);
-        self.source.span(first.start as usize..last.end as usize)
+        self.source.span(first.start as usize..last.start as usize + last.len as usize)
     }
 
-    /// The opening bracket of the token's group.
+    /// The opening bracket of the token's group, to which a closing bracket belongs too.
     pub fn inside(&self, index: usize) -> usize {
-        self.list.get(index).map_or(u32::MAX, |token| token.inside) as usize
+        let before = back(index, 1);
+        match self.kind(before) {
+            Kind::Open(_) => before,
+            Kind::End => u32::MAX as usize,
+            _ => self.list[before].link as usize,
+        }
     }
 
     /// The index after this token, or after the whole group that it opens.
     pub fn after(&self, index: usize) -> usize {
-        if let Kind::Open(_, close) = self.kind(index) { close as usize + 1 } else { index + 1 }
+        if let Kind::Open(_) = self.kind(index) {
+            self.list[index].link as usize + 1
+        } else {
+            index + 1
+        }
     }
 
     /// The token before `index`, or the opening bracket of the group that ends there.
@@ -126,8 +137,8 @@ impl Tokens {
         for _ in 0..REACH {
             match self.kind(at) {
                 Kind::Close | Kind::End => break,
-                Kind::Mark(mark) | Kind::Open(mark, _) if marks.contains(&mark) => break,
-                Kind::Open(_, close) => at = close as usize + 1,
+                Kind::Mark(mark) | Kind::Open(mark) if marks.contains(&mark) => break,
+                Kind::Open(_) => at = self.after(at),
                 _ => at += 1,
             }
         }
@@ -205,7 +216,7 @@ impl Tokens {
             let joins = start == end || self.is_any(start, b".?:!([<");
             start = match self.kind(index) {
                 Kind::Word if start != end && is_keyword(self.word(index)) => break,
-                Kind::Word | Kind::Text | Kind::Other | Kind::Open(b'(' | b'[', _)
+                Kind::Word | Kind::Text | Kind::Other | Kind::Open(b'(' | b'[')
                     if joins && self.after(index) == start =>
                 {
                     index
@@ -256,7 +267,7 @@ impl Tokens {
                 && !self.is(index + 1, b'#');
             depth += 1;
             match self.kind(index) {
-                Kind::Open(..) => starts.push(depth),
+                Kind::Open(_) => starts.push(depth),
                 Kind::Close => depth = starts.pop().unwrap_or(0),
                 _ => {}
             }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use super::tokens::{Kind, REACH, Tokens, back};
 
 pub(super) struct Binding {
@@ -25,11 +23,12 @@ pub(super) enum Origin {
     Unknown,
 }
 
-pub(super) struct Variables(HashMap<String, Vec<Binding>>);
+/// In the order of their names, and then of their places.
+pub(super) struct Variables(Box<[Binding]>);
 
 impl Variables {
     pub fn of(tokens: &Tokens, parameters: &[Range<usize>], body: Range<usize>) -> Self {
-        let mut binder = Binder { tokens, all: HashMap::default() };
+        let mut binder = Binder { tokens, all: Vec::new() };
         for (index, parameter) in parameters.iter().enumerate() {
             binder.bind(parameter.clone(), body.clone(), Origin::Parameter(index));
         }
@@ -45,20 +44,23 @@ impl Variables {
                 _ => {}
             }
         }
-        Self(binder.all)
+        // Of two bindings of one token, the first is found.
+        binder.all.reverse();
+        binder.all.sort_by_cached_key(|binding| (tokens.word(binding.name), binding.name));
+        Self(binder.all.into())
     }
 
     /// What `name` means at the token `at`.
-    pub fn find(&self, name: &str, at: usize) -> Option<&Binding> {
-        let all = self.0.get(name)?;
-        let near = all[..all.partition_point(|binding| binding.name <= at)].iter().rev();
+    pub fn find(&self, tokens: &Tokens, name: &str, at: usize) -> Option<&Binding> {
+        let end = self.0.partition_point(|it| (tokens.word(it.name), it.name) <= (name, at));
+        let near = self.0[..end].iter().rev().take_while(|it| tokens.word(it.name) == name);
         near.take(REACH).find(|binding| binding.scope.contains(&at))
     }
 }
 
 struct Binder<'a> {
     tokens: &'a Tokens,
-    all: HashMap<String, Vec<Binding>>,
+    all: Vec<Binding>,
 }
 
 impl Binder<'_> {
@@ -82,7 +84,7 @@ impl Binder<'_> {
                 is_whole &= matches!(word, "" | "mut" | "ref" | "Some" | "Ok");
                 continue;
             }
-            let binding = Binding {
+            self.all.push(Binding {
                 name: index,
                 scope: scope.clone(),
                 declared_type: colon.filter(|&at| at == index + 1).map(|at| at + 1..pattern.end),
@@ -91,9 +93,7 @@ impl Binder<'_> {
                     Origin::Parameter(_) if !is_whole => Origin::Unknown,
                     origin => origin.clone(),
                 },
-            };
-            let all = self.all.entry(word.to_owned()).or_default();
-            all.insert(all.partition_point(|other| other.name < index), binding);
+            });
             is_whole = false;
         }
     }
