@@ -316,3 +316,23 @@ fn a_script_that_is_broken_or_very_deep_gets_a_warning_at_most() {
             .says("scanned 1 file");
     }
 }
+
+#[test]
+fn a_script_is_read_whatever_its_strings_hold_and_without_semicolons() {
+    for source in [
+        format!("a = {}1", "';' + ".repeat(60_000)),
+        format!("a = {}1{}", "[']', ".repeat(20_000), "]".repeat(20_000)),
+        format!("a{}", "()".repeat(20_000)),
+        (0..20_000).map(|n| format!("export const a{n} = 1\n")).collect(),
+    ] {
+        Project::with(FLUX).write("a.js", source).run("scan").exits(0).says("scanned 1 file");
+    }
+}
+
+#[test]
+fn a_renamed_cmd_is_known_however_often_it_is_called() {
+    let calls = "send(\"PING\");\n".repeat(5000);
+    let source =
+        format!("use redis::cmd as send;\nfn f() {{ {calls} send(\"GET\").arg(\"a:b\"); }}");
+    Project::with(SHOP).write("a.rs", source).run("scan").exits(1).says("the key `a:b`");
+}

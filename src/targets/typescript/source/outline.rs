@@ -74,9 +74,9 @@ impl File {
 
     /// The last name in an expression, as `redis` is in `this.redis` and `getRedis` in `getRedis()`.
     pub fn last_name(&self, id: Id) -> Option<&str> {
-        match self.node(id) {
+        let named = if let Node::Call(callee, _) = self.node(id) { *callee } else { id };
+        match self.node(named) {
             Node::Name(_, name) | Node::Member(_, name) => Some(name),
-            Node::Call(callee, _) => self.last_name(*callee),
             _ => None,
         }
     }

@@ -26,39 +26,44 @@ const PASS_ON: [&str; 6] = ["then", "map", "flatMap", "forEach", "filter", "find
 const VALIDATORS: [&str; 5] = ["parse", "safeParse", "parseAsync", "assert", "validate"];
 
 pub(super) fn file(source: &Arc<Source>) -> Result<File, SyntaxError> {
-    let too_deep = || (0, "it nests too deep".to_owned());
-    let tokens = Some(open_tokens(&source.text)).filter(|&tokens| tokens <= MAX_OPEN_TOKENS);
-    let stack = (4 << 20) + STACK_PER_TOKEN * tokens.ok_or_else(too_deep)?;
+    let (all, open) = count_tokens(&source.text);
+    if open > MAX_OPEN_TOKENS {
+        return Err((0, "an expression has more than 50,000 tokens".into()));
+    }
+    // A bracket or a comma in a string makes `open` too low, so the stack goes by all tokens.
+    let stack = (4 << 20) + STACK_PER_TOKEN * all.min(MAX_OPEN_TOKENS);
     thread::scope(|scope| {
         let parser = thread::Builder::new().stack_size(stack).spawn_scoped(scope, || parse(source));
         parser
-            .map_err(|_| too_deep())?
+            .map_err(|error| (0, format!("its parser cannot start: {error}")))?
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-/// The most tokens that belong to unfinished expressions at any point, which bounds the depth.
-fn open_tokens(text: &str) -> usize {
+/// Roughly how many tokens there are, and the most that belong to unfinished expressions at once.
+fn count_tokens(text: &str) -> (usize, usize) {
     // For each open bracket, the count just after it, or after its last `else`.
-    let (mut floors, mut count, mut most) = (vec![0], 0, 0_usize);
+    let (mut floors, mut all, mut count, mut most) = (vec![0], 0, 0, 0_usize);
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     for token in text.split_inclusive(|c| !is_word(c)).filter(|token| !token.trim().is_empty()) {
-        count += 1;
-        most = most.max(count);
-        if let Some(floor) =
-            floors.last_mut().filter(|_| token.trim_end_matches(|c| !is_word(c)) == "else")
-        {
-            *floor += 1;
+        let floor = floors.len() - 1;
+        match token.trim_end_matches(|c| !is_word(c)) {
+            "else" => floors[floor] += 1,
+            // A statement begins, although no semicolon has ended the last.
+            "const" | "let" | "export" => count = floors[floor],
+            _ => {}
         }
+        (all, count) = (all + 1, count + 1);
+        most = most.max(count);
         match token.as_bytes()[token.len() - 1] {
             b'(' | b'[' | b'{' => floors.push(count),
             b')' | b']' | b'}' if floors.len() > 1 => count = floors.pop().unwrap_or(0),
-            b',' | b';' => count = floors.last().copied().unwrap_or(0),
+            b',' | b';' => count = floors[floor],
             _ => {}
         }
     }
-    most
+    (all, most)
 }
 
 fn parse(source: &Arc<Source>) -> Result<File, SyntaxError> {
