@@ -7,9 +7,6 @@ use foldhash::HashSet;
 use super::commands::{Effect, effect, has_subcommands};
 use super::tokens::Tokens;
 
-/// How far into a call its options are searched for, so that nested calls take linear time.
-const MAX_OPTION_TOKENS: usize = 200;
-
 /// A call whose command is written out.
 #[derive(Debug)]
 pub(crate) struct Call {
@@ -98,7 +95,10 @@ fn call(tokens: &Tokens<'_>, start: usize, after: usize) -> Option<Call> {
     let number = tokens.text(first + 2).parse::<usize>().ok().filter(|_| is_key);
     let is_ttl =
         |word: &str| ["EX", "PX", "EXAT", "PXAT"].iter().any(|own| own.eq_ignore_ascii_case(word));
-    let options = (first..tokens.closer(bracket)).take(MAX_OPTION_TOKENS);
+    // What stands in a bracket or a block of its own is no option of this call.
+    let next = |&index: &usize| Some(index.max(tokens.closer(index)) + 1);
+    let options = std::iter::successors(Some(after + 1), next)
+        .take_while(|&index| index < tokens.closer(bracket));
     let sets_ttl = command == "SET" && options.filter_map(word).any(is_ttl);
     Some(Call {
         effect: if sets_ttl { Some(Effect::Expires) } else { effect(&command) },
@@ -156,6 +156,15 @@ mod tests {
             "loadstring(ARGV[1])()",
         ] {
             assert_eq!(read(source), (String::new(), 1), "{source}");
+        }
+    }
+
+    #[test]
+    fn only_its_own_option_makes_set_expire() {
+        let long = format!("f({}1), 'ex', 5", "1, ".repeat(300));
+        for (rest, effect) in [(&*long, Effect::Expires), ("f('EX', 5)", Effect::Overwrites)] {
+            let source = format!("redis.call('SET', k, {rest})");
+            assert_eq!(Calls::of(&Tokens::of(&source).unwrap()).known[0].effect, Some(effect));
         }
     }
 

@@ -103,7 +103,7 @@ impl<'a> Tokens<'a> {
             .collect()
     }
 
-    /// The token that closes the bracket at `index`.
+    /// The token that closes the bracket or the block at `index`, or 0 if none opens there.
     pub fn closer(&self, index: usize) -> usize {
         self.closers[index]
     }
