@@ -167,6 +167,11 @@ impl Type {
         }
     }
 
+    /// The declared type that is its leaf, if one is.
+    pub fn declared(&self) -> Option<TypeId> {
+        if let Self::Named(id) | Self::Narrowed(id, _) = self.leaf() { Some(*id) } else { None }
+    }
+
     /// The type without its `?`.
     pub fn required(&self) -> &Self {
         if let Self::Optional(inner) = self { inner } else { self }

@@ -133,7 +133,7 @@ impl Scope {
             (Type::Narrowed(id, inner), _) => Type::Narrowed(id, inside(*inner)?),
             (Type::Named(id), _) => match &self.known[id.0] {
                 // A list that holds itself has no end to reach.
-                Known::Newtype(inner) if !matches!(inner.leaf(), Type::Named(_)) => {
+                Known::Newtype(inner) if inner.declared().is_none() => {
                     Type::Narrowed(id, inside(inner.clone())?)
                 }
                 _ => return None,

@@ -174,7 +174,12 @@ fn wrapped_first(
     report: &mut Report,
 ) -> Vec<usize> {
     let wrapped = |id: usize| {
-        let name = raws[id].wrapped()?.scalar()?.trim();
+        let spelled = raws[id].wrapped()?.scalar()?;
+        // An `as` also reaches into lists and maps.
+        let has_as = raws[id].fields.get("as").is_some();
+        let leaf = spelled.rsplit('<').next().filter(|_| has_as).unwrap_or(spelled);
+        let name = leaf.trim_matches(|c: char| c.is_whitespace() || "?>".contains(c));
+        let name = if scope.ids.contains_key(spelled.trim()) { spelled.trim() } else { name };
         scope.ids.get(name).map(|id| id.0).filter(|&id| raws[id].sort == Some(Sort::Newtype))
     };
     let mut seen = vec![false; raws.len()];

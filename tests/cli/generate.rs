@@ -184,3 +184,18 @@ fn a_write_that_is_cut_short_leaves_the_old_outputs_and_nothing_else() {
         assert!(state() == before);
     }
 }
+
+#[test]
+fn a_newtype_may_come_before_the_type_that_it_narrows() {
+    let registry = |types: [&str; 2]| {
+        let entries = "entries: { e: { role: kv, key: e, value: A, ttl: 1h } }";
+        Project::with(&format!("version: 1\nname: t\n{entries}\ntypes: {{ {} }}", types.join(", ")))
+    };
+    let (quoted, optional) = ("A: { type: list<B>, as: string }", "A: { type: 'B?', min: 1 }");
+    for types in [[quoted, "B: u64"], ["B: u64", quoted]] {
+        let project = registry(types);
+        project.write("v", r#"["1"]"#).run("explain e --value v").exits(0).says("type         A");
+    }
+    registry([optional, "B: u64"]).run("check").exits(1).says("cannot be optional");
+    registry([quoted, "B: A"]).run("check").exits(1).says("wraps itself");
+}
