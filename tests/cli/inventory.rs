@@ -153,3 +153,13 @@ fn every_link_has_one_target() {
         }
     }
 }
+
+#[test]
+fn a_service_sends_what_its_scripts_publish() {
+    let project = Project::with(
+        "version: 1\nname: t\nentries: { news: { role: pubsub, channel: news, value: u8 } }\n\
+         scripts: { tell: { keys: { to: news }, lua: \"redis.call('PUBLISH', KEYS[1], 1)\" } }\n\
+         services: { api: { runs: [tell] } }",
+    );
+    assert!(load(project.path("schema/registry.yaml")).to_markdown().contains("this -.-> e_news"));
+}

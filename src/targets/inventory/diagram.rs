@@ -36,7 +36,7 @@ pub(super) fn flows(registry: &Registry, service: &Service, users: &[Users<'_>])
         caption.into_iter().chain(diagrams).collect::<Vec<_>>()
     };
     [
-        flow("It sends:", Direction::Sends, &service.writes),
+        flow("It sends:", Direction::Sends, &registry.uses(service).1),
         flow("It receives:", Direction::Receives, &service.reads),
     ]
     .concat()

@@ -2,15 +2,19 @@
 
 use super::{Subject, types};
 use crate::markdown::{block, cell, cell_code};
-use crate::model::{Registry, ScriptId};
+use crate::model::{Declaration, Registry, Script};
 use crate::text::visible;
 
 pub(super) fn sections(registry: &Registry) -> Vec<String> {
-    (0..registry.scripts.len()).map(|id| section(registry, ScriptId(id))).collect()
+    let mut runners = vec![Vec::new(); registry.scripts.len()];
+    for service in &registry.services {
+        service.runs.iter().for_each(|id| runners[id.0].push(&service.declared));
+    }
+    let scripts = registry.scripts.iter().zip(runners);
+    scripts.map(|(script, runners)| section(registry, script, runners)).collect()
 }
 
-fn section(registry: &Registry, id: ScriptId) -> String {
-    let script = &registry[id];
+fn section(registry: &Registry, script: &Script, runners: Vec<&Declaration>) -> String {
     let mut section = Subject::Script.section(&script.declared, "script");
     section.fact("File", script.file.as_deref().map(cell_code));
     for key in &script.keys {
@@ -30,8 +34,7 @@ fn section(registry: &Registry, id: ScriptId) -> String {
     let commands: Vec<_> =
         script.commands.iter().map(|command| cell_code(&command.replace('|', " "))).collect();
     section.fact("Commands", (!commands.is_empty()).then(|| commands.join(", ")));
-    let services = registry.services.iter().filter(|service| service.runs.contains(&id));
-    section.fact("Run by", Subject::Service.links(services.map(|service| &service.declared)));
+    section.fact("Run by", Subject::Service.links(runners));
     if script.file.is_none() {
         let lines =
             script.source.lines().map(|line| visible(&line.replace('\t', "  ")).into_owned());
