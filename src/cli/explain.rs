@@ -1,22 +1,24 @@
 //! `keyplan explain`.
 
 use std::collections::BTreeMap;
-use std::fmt;
+
 use std::io::{self, Read};
 use std::path::Path;
 
 use keyplan_runtime::v2::key::slot;
 use keyplan_runtime::{Invalid, Role, Spec};
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 
 use super::args::Explain;
 use super::output::Outcome;
 use crate::model::role_name;
 use crate::syntax::{Disk, Files};
 use crate::targets::languages_of;
-use crate::text::{quoted, visible};
+use crate::text::{quoted, size, visible};
+use crate::tools::json::Members;
 use crate::{Error, Explanation, Finding, Level, Registry, Report};
+
+/// The `max_size` of a map bounds each item, and not all of them.
+const ROOM_FOR_FIELDS: usize = 64 << 20;
 
 pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Error> {
     let (as_key, as_channel) =
@@ -107,17 +109,17 @@ fn check_value(found: &Explanation<'_>, path: &Path) -> Result<Option<Finding>, 
         return Err(Error::failed("the registry declares no value for this", "drop `--value`"));
     }
     let value = found.entry.value();
+    let max_size = value.map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size);
     // A flat value is given as JSON, whose escapes take up to six bytes for one.
-    let limit = value
-        .map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size)
-        .saturating_mul(if found.entry.is_flat() { 6 } else { 1 })
-        + 1024;
-    let mut bytes = Vec::new();
-    match path == Path::new("-") {
-        true => io::stdin().take(limit as u64).read_to_end(&mut bytes).map(drop),
-        false => Disk.read(path, limit).map(|read| bytes = read),
+    let limit = match found.entry.is_flat() {
+        true => max_size.saturating_mul(6).max(ROOM_FOR_FIELDS),
+        false => max_size + "\u{feff}\r\n".len(),
+    };
+    let bytes = read(path, limit + 1).map_err(|error| Error::io("read", path, &error))?;
+    if found.entry.is_flat() && bytes.len() > limit {
+        let message = format!("these fields take more than {} as JSON", size(limit as u64));
+        return Err(Error::failed(message, "check the path, or give only some items of a map"));
     }
-    .map_err(|error| Error::io("read", path, &error))?;
     let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let result = if found.entry.is_flat() {
         check_fields(found, unmarked)?
@@ -135,37 +137,26 @@ fn check_value(found: &Explanation<'_>, path: &Path) -> Result<Option<Finding>, 
     }))
 }
 
-/// Takes each member of a JSON object as a Redis field: a string as its text, anything else as its JSON.
-fn check_fields(found: &Explanation<'_>, json: &[u8]) -> Result<Result<(), Invalid>, Error> {
-    let fields =
-        serde_json::Deserializer::from_slice(json).deserialize_map(Members).map_err(|_| {
-            let help =
-                r#"give its fields as one JSON object, such as {"name": "text", "count": "3"}"#;
-            Error::failed("this entry's value is a set of Redis fields", help)
-        })?;
-    let fields: Vec<_> =
-        fields.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
-    Ok(found.check_fields(&fields))
+/// At most `limit` bytes of a file, or of standard input for `-`.
+fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    if path != Path::new("-") {
+        return Disk.read(path, limit);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
-/// Reads the members of an object in order, repeated names included.
-struct Members;
-
-impl<'de> Visitor<'de> for Members {
-    type Value = Vec<(String, String)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = Vec::new();
-        while let Some((name, value)) = map.next_entry::<String, &RawValue>()? {
-            members.push((
-                name,
-                serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned()),
-            ));
-        }
-        Ok(members)
-    }
+/// Takes each member of a JSON object as a Redis field: a string as its text, anything else as its JSON.
+fn check_fields(found: &Explanation<'_>, json: &[u8]) -> Result<Result<(), Invalid>, Error> {
+    let Members(members) = serde_json::from_slice(json).map_err(|_| {
+        let help = r#"give its fields as one JSON object, such as {"name": "text", "count": "3"}"#;
+        Error::failed("this entry's value is a set of Redis fields", help)
+    })?;
+    let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
+    let values: Vec<String> = members.iter().map(|(_, json)| text(json.get())).collect();
+    let fields = members.iter().zip(&values);
+    let fields: Vec<_> =
+        fields.map(|((name, _), value)| (name.as_bytes(), value.as_bytes())).collect();
+    Ok(found.check_fields(&fields))
 }

@@ -10,5 +10,7 @@ pub(crate) mod diff;
 pub(crate) mod draft;
 pub(crate) mod explain;
 #[cfg(feature = "cli")]
+pub(crate) mod json;
+#[cfg(feature = "cli")]
 pub(crate) mod live;
 pub(crate) mod scan;

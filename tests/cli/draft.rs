@@ -122,7 +122,7 @@ pub fn fill(server: &Redis, commands: impl IntoIterator<Item = String>) {
     pipe.exec(&mut server.connection()).unwrap();
 }
 
-fn draft_of(commands: impl IntoIterator<Item = String>) -> String {
+pub fn draft_of(commands: impl IntoIterator<Item = String>) -> String {
     let server = Redis::start();
     fill(&server, commands);
     draft(&server.url())

@@ -92,9 +92,11 @@ fn a_flat_value_is_given_as_an_object() {
         .run("explain billing-events --value v")
         .exits(1)
         .says("payload.amount");
-    project
-        .write("v", "text")
-        .run("explain billing-events --value v")
-        .exits(2)
-        .says("one JSON object");
+    for text in ["text".into(), event.replace("PAYLOAD", r#"{"amount":1}"#) + "{}"] {
+        project
+            .write("v", text)
+            .run("explain billing-events --value v")
+            .exits(2)
+            .says("one JSON object");
+    }
 }

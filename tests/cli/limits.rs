@@ -2,7 +2,10 @@
 
 use std::fmt::Write;
 
-use crate::support::Project;
+use keyplan_testkit::Redis;
+
+use crate::draft::{draft_of, fill};
+use crate::support::{FLUX, Project};
 
 const HEAD: &str = "version: 1\nname: t\n";
 
@@ -135,4 +138,165 @@ fn an_ambiguous_external_pattern_is_matched_without_exponential_work() {
     let project =
         Project::with(&format!("{HEAD}entries: {{ e: {{ role: external, key: '{key}!' }} }}"));
     project.run(&format!("explain a{}", "-".repeat(300))).exits(1);
+}
+
+#[test]
+fn scripts() {
+    holds_up_to(20_000, "20,000 scripts", |count| {
+        format!("scripts:\n{}", lines(count, |n| format!("s{n}: {{ lua: return 1 }}")))
+    });
+}
+
+#[test]
+fn lua_in_all_files() {
+    let check = |size: usize, count| {
+        let scripts = lines(count, |n| format!("s{n}: {{ file: {}.lua }}", n.min(1)));
+        let project = Project::with(&format!("{HEAD}scripts:\n{scripts}"));
+        project.write("schema/0.lua", "return 1");
+        project.write("schema/1.lua", format!("return 1--{}", "x".repeat(size - 18)));
+        project.run("check --format json")
+    };
+    check(16 << 20, 2).exits(0);
+    for count in [2, 20_000] {
+        assert_eq!(check((16 << 20) + 1, count).exits(1).says("16 MiB of Lua").rules(), ["limit"]);
+    }
+}
+
+#[test]
+fn a_long_chain_of_lists_is_compared() {
+    let types = lines(19_999, |n| format!("T{n}: list<list<list<list<T{}>>>>", n + 1));
+    let registry = |last: &str| {
+        format!(
+            "{HEAD}types:\n{types}  T19999: {last}\nscripts: {{ s: {{ lua: return 1, returns: T0 }} }}"
+        )
+    };
+    let project = Project::with(&registry("u8"));
+    project
+        .write("old.yaml", registry("bool"))
+        .run("diff --against old.yaml")
+        .exits(1)
+        .says("s.returns");
+}
+
+/// Scans the source that `make` gives at the limit, and the one just past it. Each has a stray key.
+#[track_caller]
+fn is_scanned_up_to(limit: usize, name: &str, cause: &str, make: impl Fn(usize) -> String) {
+    let project = Project::with(FLUX);
+    assert_eq!(project.write(name, make(limit)).run("scan --format json").rules(), ["stray-key"]);
+    let run = project.write(name, make(limit + 1)).run("scan --format json").says(cause);
+    assert_eq!(run.rules(), ["unreadable-source"]);
+}
+
+#[test]
+fn source_files() {
+    const STRAY: &str = "fn f() { format!(\"user:{id}:flux\"); }";
+    is_scanned_up_to(16 << 20, "a.rs", "16 MiB", |size| {
+        format!("const A: &str = \"{}\";{STRAY}", "x".repeat(size - STRAY.len() - 19))
+    });
+    is_scanned_up_to(256, "a.rs", "256 deep", |depth| {
+        format!("m!{}{};{STRAY}", "(".repeat(depth), ")".repeat(depth))
+    });
+    is_scanned_up_to(50_000, "a.ts", "50,000 tokens", |tokens| {
+        format!("{}a; f(`user:${{id}}:flux`)", "!".repeat(tokens - 1))
+    });
+}
+
+#[test]
+fn callers_that_a_key_is_followed_through() {
+    for (callers, is_named) in [(5, true), (6, false)] {
+        let wrappers = lines(callers - 1, |n| format!("fn f{}(key: &str) {{ f{n}(key) }}", n + 1));
+        let source = format!(
+            "fn f0(key: &str) {{ conn.hgetall(key) }}\n{wrappers}fn main() {{ f{}(\"a:b\") }}",
+            callers - 1
+        );
+        let run = Project::with(FLUX).write("a.rs", source).run("scan");
+        assert_eq!(run.stderr.contains("the key `a:b`"), is_named, "{run:?}");
+    }
+}
+
+#[test]
+fn the_value_that_is_explained() {
+    let project = Project::with(&format!(
+        "{HEAD}entries:\n  s: {{ role: kv, key: s, value: string, ttl: 1h, max_size: 1kB }}\n  \
+         h: {{ role: kv, key: h, structure: hash, value: map<u8>, ttl: 1h, max_size: 1kB }}"
+    ));
+    project.write("v", "x".repeat(1000)).run("explain s --value v").exits(0);
+    project.write("v", "x".repeat(1001)).run("explain s --value v").exits(1).says("1000 bytes");
+
+    // The `max_size` of a map is that of each item.
+    let fields: Vec<_> = (0..2000).map(|n| format!("\"f{n}\": 1")).collect();
+    project.write("v", format!("{{{}}}", fields.join(","))).run("explain h --value v").exits(0);
+    let padded = |size: usize| format!("{{\"f\":1}}{}", " ".repeat(size - 7));
+    project.write("v", padded(64 << 20)).run("explain h --value v").exits(0);
+    project.write("v", padded((64 << 20) + 1)).run("explain h --value v").exits(2).says("64MiB");
+}
+
+#[test]
+fn the_value_that_an_audit_reads() {
+    let entries = "entries: { e: { role: kv, key: e, value: u8, ttl: none, source: none } }";
+    let (server, project) = (Redis::start(), Project::with(&format!("{HEAD}{entries}")));
+    let audit = |size: usize| {
+        fill(&server, [format!("SET\te\t{}", "x".repeat(size))]);
+        project.run(&format!("audit --url {}", server.url()))
+    };
+    audit(4 << 20).exits(1).says("invalid-value");
+    audit((4 << 20) + 1).exits(0).says("too large to read (over 4MiB)");
+}
+
+#[test]
+fn the_key_that_is_drafted() {
+    for (size, outcome) in [(4096, "drafted 1 entry"), (4097, "a key over 4096 bytes")] {
+        let server = Redis::start();
+        fill(&server, [format!("SET\tlong:{}\t1", "x".repeat(size - 5))]);
+        Project::empty().run(&format!("init --from {}", server.url())).exits(0).says(outcome);
+    }
+}
+
+/// The draft for three keys that hold `json`.
+fn draft_for(json: &str) -> String {
+    draft_of((0..3).map(|n| format!("SET\titem:{n}\t{json}")))
+}
+
+/// An object of `count` fields, the first of which hold `inner`.
+fn object(count: usize, inner: &[String]) -> String {
+    let value = |n: usize| inner.get(n).map_or(["1", "true"][n % 2], String::as_str);
+    let fields: Vec<_> = (0..count).map(|n| format!("\"name{n}\":{}", value(n))).collect();
+    format!("{{{}}}", fields.join(","))
+}
+
+#[test]
+fn the_fields_that_are_drafted() {
+    assert!(draft_for(&object(100, &[])).contains("name99: bool"));
+    assert!(draft_for(&object(101, &[])).contains("value: json"));
+
+    let in_all = |count: usize| {
+        let inner = [100, 100, 100, count - 305].map(|fields| object(fields, &[]));
+        draft_for(&object(5, &inner))
+    };
+    assert!(in_all(400).contains("name4: i64"));
+    assert!(in_all(401).contains("value: json"));
+
+    let nested = |depth| draft_for(&format!("{}1{}", "[".repeat(depth), "]".repeat(depth)));
+    assert!(nested(6).contains("list<list<list<list<list<list<i64>>>>>>"));
+    assert!(nested(7).contains("list<list<list<list<list<list<json>>>>>>"));
+}
+
+#[test]
+fn the_groups_and_libraries_that_are_drafted() {
+    for (groups, undeclared) in [(50, 0), (51, 1)] {
+        let (server, project) = (Redis::start(), Project::empty());
+        // Each stream has 47 groups that all share, and one of its own.
+        let streams = (47..groups).flat_map(|own| (0..47).chain([own]).map(move |n| (own, n)));
+        fill(
+            &server,
+            streams.map(|(own, n)| format!("XGROUP\tCREATE\tlog:{own}\tg{n:02}\t$\tMKSTREAM")),
+        );
+        project.run(&format!("init --from {}", server.url())).exits(0);
+        let rules = project.run(&format!("audit --format json --url {}", server.url())).rules();
+        assert_eq!(rules, vec!["undeclared-group"; undeclared]);
+    }
+    for queues in [64, 65] {
+        let draft = draft_of((0..queues).map(|n| format!("HSET\tq{n}:meta\topts.maxLenEvents\t1")));
+        assert_eq!(draft.matches("another library's keys").count(), 64);
+    }
 }

@@ -45,12 +45,13 @@ pub(in crate::syntax) struct Texts<'a> {
     files: &'a dyn Files,
     /// The path of each YAML file, by the name that findings show.
     paths: &'a HashMap<String, PathBuf>,
-    bytes_left: usize,
+    /// `None` once the limit has been reported.
+    bytes_left: Option<usize>,
 }
 
 impl<'a> Texts<'a> {
     pub fn new(files: &'a dyn Files, paths: &'a HashMap<String, PathBuf>) -> Self {
-        Self { files, paths, bytes_left: MAX_BYTES }
+        Self { files, paths, bytes_left: Some(MAX_BYTES) }
     }
 
     pub(super) fn read(
@@ -90,14 +91,17 @@ impl<'a> Texts<'a> {
     ) -> Option<Text> {
         let folder = self.paths.get(&node.span.source.name)?.parent().unwrap_or(Path::new(""));
         let path = normalize(&folder.join(node.exact_text(report)?));
-        let bytes = self.files.read(&path, self.bytes_left + 1);
-        let (problem, help) = match bytes.map(|bytes| (bytes.len(), String::from_utf8(bytes))) {
-            Ok((len, _)) if len > self.bytes_left => {
-                ("the scripts have more than 16 MiB of Lua".into(), "check the path")
-            }
-            Ok((len, Ok(lua))) => {
+        let bytes = self.files.read(&path, self.bytes_left? + 1);
+        self.bytes_left = self.bytes_left?.checked_sub(bytes.as_ref().map_or(0, Vec::len));
+        if self.bytes_left.is_none() {
+            report
+                .error("limit", &node.span, "the scripts have more than 16 MiB of Lua")
+                .help("check the path");
+            return None;
+        }
+        let (problem, help) = match bytes.map(String::from_utf8) {
+            Ok(Ok(lua)) => {
                 let text = Text::new(&self.files.label(&path), &lua, None);
-                self.bytes_left -= len;
                 inputs.push(path);
                 return Some(text);
             }

@@ -1,55 +1,56 @@
 //! A type's layout as text, for where only "the same or not" can be judged.
 
+use foldhash::HashMap;
+
 use crate::model::{Definition, Type, TypeId, Types};
 
 /// Equal for two types that are written alike, whatever their names and bounds.
 pub(super) fn of(types: &Types, ty: &Type) -> String {
-    let mut named = Vec::new();
-    let (mut text, mut next) = (spell(types, ty, &mut named), 0);
-    while let Some(&id) = named.get(next) {
-        let definition = &types[id].definition;
-        text += &match definition {
-            Definition::Union(union) => format!("; {:?} {:?}", union.tag, union.values),
-            _ => format!(
-                "; {:?}",
-                definition.variants().iter().map(|it| &it.name).collect::<Vec<_>>()
-            ),
+    let mut speller = Speller { types, named: Vec::new(), places: HashMap::default() };
+    let (mut text, mut next) = (speller.spell(ty), 0);
+    while let Some(&ty) = speller.named.get(next) {
+        next += 1;
+        let Some(definition) = types.definition(ty) else {
+            text += &format!("; {}", speller.spell(ty));
+            continue;
         };
+        let names: Vec<_> = definition.variants().iter().map(|it| &it.name).collect();
+        let tag = if let Definition::Union(union) = definition { Some(&union.tag) } else { None };
+        text += &format!("; {tag:?} {names:?}");
         for field in definition.fields() {
-            let (ty, name) = (spell(types, &field.ty, &mut named), field.name());
+            let (ty, name) = (speller.spell(&field.ty), field.name());
             text += &format!(" {name:?}: {ty} {:?} {}", field.none_as, field.as_json);
         }
-        next += 1;
     }
     text
 }
 
-/// A named type is spelled as its place in `named`.
-fn spell(types: &Types, ty: &Type, named: &mut Vec<TypeId>) -> String {
-    match ty {
-        Type::List(item, _) => format!("list<{}>", spell(types, item, named)),
-        Type::Map(item, _) => format!("map<{}>", spell(types, item, named)),
-        Type::Optional(item) => spell(types, item, named) + "?",
-        Type::Text(_) => "text".into(),
-        Type::Int(..) => format!("integer {:?}", ty.stored_as()),
-        Type::Named(id) | Type::Narrowed(id, _) => match types.resolve(ty) {
-            // A newtype can hold itself only through a list or a map.
-            Type::Named(_) | Type::List(..) | Type::Map(..) if named.contains(id) => {
-                place(named, *id)
-            }
-            Type::Named(inner) => place(named, *inner),
-            inner @ (Type::List(..) | Type::Map(..)) => {
-                place(named, *id) + &spell(types, inner, named)
-            }
-            inner => spell(types, inner, named),
-        },
-        _ => format!("{} {:?}", types.type_name(ty), ty.stored_as()),
-    }
+struct Speller<'a> {
+    types: &'a Types,
+    /// What each declared type stands for, in the order in which they were met.
+    named: Vec<&'a Type>,
+    /// The index in `named`, by the type and its `as`.
+    places: HashMap<(TypeId, Option<&'static str>), usize>,
 }
 
-fn place(named: &mut Vec<TypeId>, id: TypeId) -> String {
-    let known = named.iter().position(|&other| other == id);
-    let place = known.unwrap_or(named.len());
-    named.extend(known.is_none().then_some(id));
-    format!("#{place}")
+impl<'a> Speller<'a> {
+    /// A declared type that has parts is spelled as its place in `named`, since it may hold itself.
+    fn spell(&mut self, ty: &'a Type) -> String {
+        match (ty, self.types.resolve(ty)) {
+            (Type::List(item, _), _) => format!("list<{}>", self.spell(item)),
+            (Type::Map(item, _), _) => format!("map<{}>", self.spell(item)),
+            (Type::Optional(item), _) => self.spell(item) + "?",
+            (_, inner @ Type::Named(id))
+            | (Type::Named(id) | Type::Narrowed(id, _), inner @ (Type::List(..) | Type::Map(..))) =>
+            {
+                let place =
+                    *self.places.entry((*id, inner.stored_as())).or_insert(self.named.len());
+                self.named.extend((place == self.named.len()).then_some(inner));
+                format!("#{place}")
+            }
+            (_, Type::Text(_)) => "text".into(),
+            (_, inner @ Type::Int(..)) => format!("integer {:?}", inner.stored_as()),
+            (_, inner) => format!("{} {:?}", self.types.type_name(inner), inner.stored_as()),
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use keyplan_runtime::v2::key::RESERVED;
 
 use super::libraries::Libraries;
-use super::shape::Members;
+use crate::tools::json::Members;
 use crate::tools::live::families::Families;
 use crate::tools::live::scanner::Inspector;
 use crate::tools::live::seen::{Contents, Interest, Seen};

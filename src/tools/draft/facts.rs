@@ -29,8 +29,9 @@ impl Facts {
         self.is_irregular |=
             seen.refusal.is_none() && seen.structure.map(Interest::Contents) != Some(seen.interest);
         seen.ttl.into_iter().for_each(|ttl| self.ttls.note(ttl));
-        let free = MAX_GROUPS.saturating_sub(self.groups.len());
-        self.groups.extend(seen.groups.iter().map(|group| group.name.clone()).take(free));
+        for group in &seen.groups {
+            self.groups.extend((self.groups.len() < MAX_GROUPS).then(|| group.name.clone()));
+        }
         let room = &mut (ROOM - self.fields);
         match &seen.contents {
             Contents::Unread => {}

@@ -2,9 +2,10 @@
 
 use keyplan_runtime::v2::codec::{self, Decode, Pair};
 use keyplan_runtime::v2::key::Rule;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+
 use serde_json::value::RawValue;
 
+use crate::tools::json::Members;
 use crate::tools::live::shape::is_id;
 
 /// An object with more names than this is a map.
@@ -50,30 +51,6 @@ pub(super) struct Shape {
     pub fields: Vec<(String, Shape)>,
     /// Of all the values of objects, once their names have turned out to be data.
     pub map: Option<Box<Shape>>,
-}
-
-/// The members of a JSON object, in order.
-pub(super) struct Members<'a>(pub Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_map(Members(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
 }
 
 /// Whether a program, and not its data, is likely to have chosen the name.

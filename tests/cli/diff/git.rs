@@ -178,3 +178,20 @@ fn a_branch_stands_for_its_merge_base_and_a_tag_for_itself() {
         "lossy, ttl safe"
     );
 }
+
+#[test]
+fn a_path_may_lead_through_forty_links() {
+    let against = |links: usize| {
+        let project = repository(&[("schema/0.yaml", &registry("shop", "90d"))]);
+        for n in 1..=links {
+            let name = if n == links { "registry".into() } else { n.to_string() };
+            let link = project.path(&format!("schema/{name}.yaml"));
+            symlink(format!("{}.yaml", n - 1), link).unwrap();
+        }
+        commit(&project);
+        fs::remove_file(project.path("schema/registry.yaml")).unwrap();
+        project.write("schema/registry.yaml", registry("shop", "1h")).run(AGAINST_MAIN)
+    };
+    assert_sees_the_shorter_ttl(against(40));
+    against(41).exits(2).says("more than 40 symbolic links");
+}

@@ -80,7 +80,9 @@ impl<'a> Revision<'a> {
             rest = parts.as_path().to_owned();
             match self.objects.get(&done) {
                 Some(Object::Link(_)) if links == MAX_LINKS => {
-                    return Err(io::Error::other("its symbolic links form a circle"));
+                    return Err(io::Error::other(
+                        "it leads through a circle, or through more than 40 symbolic links",
+                    ));
                 }
                 Some(Object::Link(id)) => {
                     done.pop();

@@ -163,6 +163,7 @@ pub(super) fn describe_change(registries: Both<&Registry>, types: Both<&Type>) -
         let parts = [("gains", new.values, old.values), ("loses", old.values, new.values)]
             .into_iter()
             .filter_map(|(verb, these, others)| {
+                let others: foldhash::HashSet<_> = others.iter().collect();
                 let only: Vec<_> = these.iter().filter(|value| !others.contains(value)).collect();
                 (!only.is_empty()).then(|| format!("{verb} {}", list(only, "and")))
             });
