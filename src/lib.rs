@@ -52,16 +52,6 @@ impl Registry {
         targets::rust::module(self, &self.everything())
     }
 
-    /// The same, with only what one service uses.
-    pub fn to_rust_for(&self, service: &str) -> Result<String, Error> {
-        targets::to_rust(self, Some(service))
-    }
-
-    /// The generated TypeScript, as one module, with only what a `service` uses if one is given.
-    pub fn to_typescript(&self, service: Option<&str>) -> Result<String, Error> {
-        targets::to_typescript(self, service)
-    }
-
     /// The inventory.
     pub fn to_markdown(&self) -> String {
         targets::inventory::page(self)

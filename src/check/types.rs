@@ -94,7 +94,7 @@ impl<'a> Forms<'a> {
         let mut binary: Vec<_> = binary.collect();
         // A newtype is a thin wrapper, so it takes on what it holds, however deep the chain.
         let wrapped = |named: &NamedType| match &named.definition {
-            Definition::Newtype(inner) => innermost(inner).into_iter().collect(),
+            Definition::Newtype(inner) => inner.declared().iter().map(|id| id.0).collect(),
             _ => Vec::new(),
         };
         let successors: Vec<Vec<usize>> = registry.types.iter().map(wrapped).collect();
@@ -106,7 +106,7 @@ impl<'a> Forms<'a> {
 
     fn check_json(&self, ty: &Type, span: &Span, report: &mut Report) {
         let is_bytes = matches!(ty.leaf(), Type::Bytes(_));
-        if is_bytes || innermost(ty).is_some_and(|id| self.binary[id]) {
+        if is_bytes || ty.declared().is_some_and(|id| self.binary[id.0]) {
             let what = if is_bytes {
                 "`bytes`".into()
             } else {
@@ -177,12 +177,5 @@ impl<'a> Forms<'a> {
             ),
         };
         report.error("invalid-type", span, message).help(help);
-    }
-}
-
-fn innermost(ty: &Type) -> Option<usize> {
-    match ty.leaf() {
-        Type::Named(id) | Type::Narrowed(id, _) => Some(id.0),
-        _ => None,
     }
 }

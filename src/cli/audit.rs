@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::acl::prefix_values;
 use super::args::Audit;
 use super::comment::Comment;
 use super::output::Outcome;
+use super::prefix::prefix_values;
 use crate::markdown::{cell_code, prose};
 use crate::text::{count, visible, wrap};
 use crate::tools::audit::{self, Options, Summary, Usage};

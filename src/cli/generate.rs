@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use atomic_write_file::AtomicWriteFile;
-
 use super::args::Gen;
 use super::output::Outcome;
+use super::write::write_all;
 use crate::diagnostic::Source;
 use crate::syntax::normalize;
-use crate::targets::{self, MARKER};
+use crate::targets::{self, MARKER, has_header};
 use crate::text::count;
 use crate::{Error, Registry, Report, parallel};
 
@@ -34,7 +33,7 @@ pub(super) fn run(
     let service = options.service.as_deref();
     let targets: [(_, _, Generate<'_>); 3] = [
         ("rust", &options.rust, &|| targets::to_rust(registry, service)),
-        ("typescript", &options.typescript, &|| registry.to_typescript(service)),
+        ("typescript", &options.typescript, &|| targets::to_typescript(registry, service)),
         ("markdown", &options.markdown, &|| Ok(registry.to_markdown())),
     ];
     let is_overridden = targets.iter().any(|(_, given, _)| given.is_some());
@@ -89,17 +88,13 @@ impl<'a> Output<'a> {
 
     fn check_is_ours(&self) -> Result<(), Error> {
         match &self.old {
-            Some(old)
-                if !old.is_empty() && !old.lines().take(5).any(|line| line.contains(MARKER)) =>
-            {
-                Err(Error::failed(
-                    format!(
-                        "`{}` has no `@generated` header from keyplan, so nothing was written",
-                        self.path.display()
-                    ),
-                    "move that file away, or choose another output",
-                ))
-            }
+            Some(old) if !old.is_empty() && !has_header(old, MARKER) => Err(Error::failed(
+                format!(
+                    "`{}` has no `@generated` header from keyplan, so nothing was written",
+                    self.path.display()
+                ),
+                "move that file away, or choose another output",
+            )),
             _ => Ok(()),
         }
     }
@@ -129,23 +124,4 @@ impl<'a> Output<'a> {
             finding.note(format!("`gen` would change it so:\n{}", shown.join("\n")));
         }
     }
-}
-
-/// Writes every file in full beside its place, and only then moves each into place.
-pub(super) fn write_all<'a>(files: impl Iterator<Item = (&'a Path, &'a str)>) -> Result<(), Error> {
-    let stage = |path: &Path, text: &str| {
-        // A link is written through, not replaced.
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        fs::create_dir_all(target.parent().unwrap_or(Path::new("")))?;
-        let mut file = AtomicWriteFile::open(target)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_data().map(|()| file)
-    };
-    let staged = files.map(|(path, text)| {
-        Ok((path, stage(path, text).map_err(|error| Error::io("write", path, &error))?))
-    });
-    let staged = staged.collect::<Result<Vec<_>, Error>>()?;
-    staged.into_iter().try_for_each(|(path, file)| {
-        file.commit().map_err(|error| Error::io("write", path, &error))
-    })
 }

@@ -3,8 +3,8 @@
 use std::path::{Component, Path};
 
 use super::args::Init;
-use super::generate::write_all;
 use super::output::Outcome;
+use super::write::write_all;
 use crate::Error;
 use crate::text::count;
 use crate::tools::draft;

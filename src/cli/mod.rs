@@ -9,7 +9,9 @@ mod explain;
 mod generate;
 mod init;
 mod output;
+mod prefix;
 mod scan;
+mod write;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

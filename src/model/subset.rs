@@ -39,15 +39,11 @@ impl Registry {
         let passed = scripts()
             .flat_map(|script| script.args.iter().map(|arg| &arg.ty).chain(&script.returns));
         let types = reachable(
-            params.map(|param| &param.ty).chain(values).chain(passed).flat_map(named),
-            |id| self[id].definition.parts().flat_map(named).collect(),
+            params.map(|param| &param.ty).chain(values).chain(passed).flat_map(Type::declared),
+            |id| self[id].definition.parts().flat_map(Type::declared).collect(),
         );
         Subset { entries, patterns, types, scripts: service.runs.clone(), services: vec![service] }
     }
-}
-
-fn named(ty: &Type) -> Option<TypeId> {
-    if let Type::Named(id) | Type::Narrowed(id, _) = ty.leaf() { Some(*id) } else { None }
 }
 
 fn reachable<T: Ord + Copy>(

@@ -143,8 +143,8 @@ impl Validator<'_> {
 
 /// The codec of a field: its type, with `none_as`, `encoding` and `default`.
 struct FieldValidator<'a> {
-    pub types: &'a Types,
-    pub field: &'a Field,
+    types: &'a Types,
+    field: &'a Field,
 }
 
 /// Runs `$read` with the runtime's codec for a field around `$inner`.

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 use keyplan_runtime::codec::Decode;
 use serde_json::Value;
 
-use super::type_expr;
 use super::yaml::{Kind, Node, Pair};
 use crate::diagnostic::{Report, Span};
 use crate::model::{Definition, Record, Type, Types, Union};
@@ -80,14 +79,6 @@ impl Written {
     }
 }
 
-pub(super) fn is_null(node: &Node) -> bool {
-    match &node.kind {
-        Kind::Empty => true,
-        Kind::Scalar { quoted: false, .. } => node.is("null") || node.is("~"),
-        _ => false,
-    }
-}
-
 struct Writer<'a> {
     written: &'a Written,
     types: &'a Types,
@@ -101,7 +92,7 @@ impl Writer<'_> {
         let types = self.types;
         match (types.resolve(ty), &node.kind) {
             _ if depth > MAX_DEPTH => return None,
-            (Type::Optional(_), _) if is_null(node) => self.json += "null",
+            (Type::Optional(_), _) if node.is_null() => self.json += "null",
             (Type::Optional(inner), _) => self.value(node, inner, depth)?,
             (ty, Kind::Sequence(items)) => {
                 let item_type = if let Type::List(item, _) = ty { item } else { &Type::Json };
@@ -131,17 +122,15 @@ impl Writer<'_> {
                 let is_open = matches!(ty, Type::Json)
                     || matches!(types.definition(ty), Some(Definition::Extern { .. }));
                 self.json += &match ty {
-                    Type::Int(..) => type_expr::integer(node).map(|number| number.to_string()),
+                    Type::Int(..) => node.integer().map(|number| number.to_string()),
                     Type::UnixTime(_) => {
                         node.numeral().filter(|text| text.parse::<serde_json::Number>().is_ok())
                     }
-                    Type::Float(_) => {
-                        type_expr::float(node).map(|number| Value::from(number).to_string())
-                    }
+                    Type::Float(_) => node.float().map(|number| Value::from(number).to_string()),
                     Type::Bool => as_bool(),
                     Type::Bytes(_) => Some(Value::from(text.as_bytes()).to_string()),
                     _ if !is_open || *quoted => None,
-                    _ if is_null(node) => Some("null".into()),
+                    _ if node.is_null() => Some("null".into()),
                     _ => as_bool().or_else(|| {
                         text.parse::<serde_json::Number>().ok().map(|_| text.to_string())
                     }),

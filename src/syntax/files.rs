@@ -141,7 +141,7 @@ impl Loader<'_> {
         let folder = root.parent().unwrap_or(Path::new(""));
         let mut seen: foldhash::HashSet<_> = inputs.iter().cloned().collect();
         let mut documents = Vec::new();
-        for item in fields.get("include").map_or(&[][..], Node::items) {
+        for item in fields.items("include") {
             let paths = self.expand(folder, item, inputs);
             documents.extend(paths.is_none().then_some(None));
             for path in paths.into_iter().flatten().filter(|path| seen.insert(path.clone())) {

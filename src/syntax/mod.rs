@@ -3,6 +3,7 @@
 //! A part that cannot be read is left out or replaced by a harmless stand-in, so that the rest is
 //! still checked and one fault gives one error.
 
+mod constraints;
 mod defaults;
 mod draft;
 mod entries;
@@ -11,6 +12,7 @@ mod kinds;
 mod lifetime;
 mod pattern;
 mod read;
+mod references;
 mod scripts;
 mod services;
 mod slips;
@@ -192,8 +194,7 @@ fn spanned(node: &Node, report: &mut Report) -> Option<Spanned> {
 }
 
 fn acceptance(pair: &Pair, report: &mut Report) -> Acceptance {
-    let reason =
-        pair.value.scalar().filter(|_| !defaults::is_null(&pair.value)).unwrap_or_default().trim();
+    let reason = pair.value.scalar().filter(|_| !pair.value.is_null()).unwrap_or_default().trim();
     // The line that `diff` offers for pasting has this in the place of the reason.
     let is_left_open = reason.starts_with('<') && reason.ends_with('>');
     if is_left_open || pair.value.is("true") || !reason.contains(char::is_alphanumeric) {

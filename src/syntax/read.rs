@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use keyplan_runtime::v2::codec::Wide;
+
 use super::slips;
 use super::yaml::{Kind, Node, Pair};
 use crate::diagnostic::{Finding, Report, Span};
@@ -28,6 +30,11 @@ impl<'a> Fields<'a> {
     /// A field that has a value.
     pub fn get(self, name: &str) -> Option<&'a Node> {
         self.pair(name).map(|pair| &pair.value)
+    }
+
+    /// The items of a field that is a list. A missing field has none.
+    pub fn items(self, name: &str) -> &'a [Node] {
+        self.get(name).map_or(&[], Node::items)
     }
 
     pub fn text(self, name: &str, report: &mut Report) -> Option<String> {
@@ -87,6 +94,14 @@ impl Node {
 
     pub fn is_mapping(&self) -> bool {
         matches!(self.kind, Kind::Mapping(_))
+    }
+
+    pub fn is_null(&self) -> bool {
+        match &self.kind {
+            Kind::Empty => true,
+            Kind::Scalar { quoted: false, .. } => self.is("null") || self.is("~"),
+            _ => false,
+        }
     }
 
     /// Whether this is the fixed word `word`, in any letter case.
@@ -170,6 +185,15 @@ impl Node {
     pub fn numeral(&self) -> Option<String> {
         let text = self.scalar()?.trim();
         Some(text.strip_prefix('+').unwrap_or(text).replace('_', ""))
+    }
+
+    pub fn integer(&self) -> Option<Wide> {
+        let text = self.numeral()?;
+        text.parse().map(Wide::Natural).or_else(|_| text.parse().map(Wide::signed)).ok()
+    }
+
+    pub fn float(&self) -> Option<f64> {
+        self.numeral()?.parse().ok().filter(|number: &f64| number.is_finite())
     }
 
     pub fn count(&self, least: u64, report: &mut Report) -> Option<u64> {

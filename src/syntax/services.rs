@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use keyplan_runtime::TtlFrom;
 
-use super::entries::Names;
 use super::read::Fields;
+use super::references::Names;
 use super::yaml::{Node, Pair};
 use super::{Draft, declaration};
 use crate::diagnostic::Report;
@@ -28,13 +28,15 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
     for pair in pairs {
         let fields = pair.value.fields(FIELDS, "a service", report).unwrap_or(Fields::NONE);
         let mut ids = |field| {
-            items(fields, field)
+            fields
+                .items(field)
                 .iter()
                 .filter_map(|item| names.find(item, report))
                 .collect::<Vec<_>>()
         };
         let (mut reads, writes) = (ids("reads"), ids("writes"));
-        let lists = items(fields, "lists")
+        let lists = fields
+            .items("lists")
             .iter()
             .filter_map(|item| listable(item, &names, draft, report))
             .collect();
@@ -47,7 +49,8 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
             reads: reads.into_iter().collect(),
             writes: writes.into_iter().collect(),
             lists,
-            runs: items(fields, "runs")
+            runs: fields
+                .items("runs")
                 .iter()
                 .filter_map(|item| script(item, &scripts, report))
                 .collect(),
@@ -74,10 +77,6 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
             }
         }
     }
-}
-
-fn items<'a>(fields: Fields<'a>, name: &str) -> &'a [Node] {
-    fields.get(name).map_or(&[], Node::items)
 }
 
 fn script(

@@ -325,9 +325,8 @@ impl Reader<'_> {
             }
             node.word(&words, self.report)
         });
-        let default = fields
-            .get("default")
-            .filter(|node| ty.is_some() && !(is_optional && defaults::is_null(node)));
+        let default =
+            fields.get("default").filter(|node| ty.is_some() && !(is_optional && node.is_null()));
         self.defaults.note(pair, default);
         if let (Some(NoneAs::Absent), Some(_), Some(node)) =
             (none_as, default, fields.get("none_as"))

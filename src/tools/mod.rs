@@ -10,6 +10,8 @@ pub(crate) mod diff;
 pub(crate) mod draft;
 pub(crate) mod explain;
 #[cfg(feature = "cli")]
+mod families;
+#[cfg(feature = "cli")]
 pub(crate) mod json;
 #[cfg(feature = "cli")]
 pub(crate) mod live;

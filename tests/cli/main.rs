@@ -9,7 +9,6 @@ mod catalogue;
 mod compiles;
 mod diagnostics;
 mod diff;
-
 mod draft;
 mod examples;
 mod explain;

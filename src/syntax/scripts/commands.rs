@@ -5,7 +5,7 @@ use crate::diagnostic::{Report, Span};
 use crate::lua::{self, Call, Calls, Effect, Tokens};
 use crate::model::Script;
 use crate::syntax::read::Fields;
-use crate::syntax::yaml::Node;
+
 use crate::text::quoted;
 
 const RULE: &str = "invalid-script";
@@ -20,7 +20,7 @@ pub(super) struct Declared {
 impl Declared {
     pub fn read(fields: Fields<'_>, report: &mut Report) -> Self {
         let mut declared = Self::default();
-        for item in fields.get("commands").map_or(&[][..], Node::items) {
+        for item in fields.items("commands") {
             let words = item.scalar().unwrap_or_default().split_whitespace();
             let name = words.collect::<Vec<_>>().join("|").to_ascii_uppercase();
             if is_name(&name) {

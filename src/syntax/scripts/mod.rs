@@ -10,8 +10,8 @@ use keyplan_runtime::{Ttl, TtlFrom};
 use self::commands::Declared;
 pub(super) use self::text::Texts;
 use super::draft::Draft;
-use super::entries::Names;
 use super::read::Fields;
+use super::references::Names;
 use super::type_expr::{CONSTRAINED_FIELDS, Scope};
 use super::yaml::{Kind, Node, Pair};
 use super::{declaration, types};
@@ -105,7 +105,8 @@ impl<'a> Reader<'a> {
         let channels =
             keys.iter().map(|key| key.entry).filter(|id| self.entries[id.0].is_channel());
         let mut publishes: BTreeSet<_> = channels.collect();
-        publishes.extend(self.items("publishes").iter().filter_map(|item| self.channel(item)));
+        publishes
+            .extend(self.fields.items("publishes").iter().filter_map(|item| self.channel(item)));
         let are_keys_whole = keys.len() == pairs.len() && self.report.findings.len() == findings;
         let args = self.pairs("args", "{ amount: u64 }");
         let returns = self.fields.get("returns").filter(|node| !node.is("none"));
@@ -122,10 +123,6 @@ impl<'a> Reader<'a> {
             is_read_only: false,
         };
         (script, are_keys_whole)
-    }
-
-    fn items(&self, field: &str) -> &'a [Node] {
-        self.fields.get(field).map_or(&[], Node::items)
     }
 
     fn pairs(&mut self, field: &str, example: &str) -> &'a [Pair] {
@@ -165,7 +162,7 @@ impl<'a> Reader<'a> {
     fn mark_written(&mut self, pairs: &[Pair], keys: &mut [ScriptKey]) {
         let places: foldhash::HashMap<_, _> =
             keys.iter().map(|key| key.declared.name.clone()).zip(0..).collect();
-        for item in self.items("writes") {
+        for item in self.fields.items("writes") {
             let Some(name) = item.text(self.report) else { continue };
             let names = pairs.iter().map(|pair| &*pair.name);
             match places.get(name) {

@@ -11,11 +11,9 @@ use crate::text::visible_json;
 /// A type as the registry spells it, with a link to the declared type in it.
 pub(super) fn link(registry: &Registry, ty: &Type) -> String {
     let name = cell_code(&registry.types.type_name(ty));
-    match ty.leaf() {
-        Type::Named(id) | Type::Narrowed(id, _) => {
-            format!("[{name}](#{})", Subject::Type.anchor(&registry[*id].declared))
-        }
-        _ => name,
+    match ty.declared() {
+        Some(id) => format!("[{name}](#{})", Subject::Type.anchor(&registry[id].declared)),
+        None => name,
     }
 }
 

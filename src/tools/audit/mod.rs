@@ -3,6 +3,7 @@
 mod server_checks;
 mod spelling;
 mod stream_checks;
+mod summary;
 mod undeclared;
 
 use std::collections::BTreeMap;
@@ -11,19 +12,19 @@ use std::time::Duration;
 use keyplan_runtime::v2::codec;
 use keyplan_runtime::v2::key::Companion;
 use keyplan_runtime::{Invalid, Role, Spec, Ttl};
-use serde::Serialize;
 
-use super::live::families::Families;
+use super::families::Families;
+use super::families::traits::Traits;
 use super::live::scanner::Inspector;
 use super::live::seen::{Contents, Interest, MAX_READ, SAMPLE, Seen};
-use super::live::traits::Traits;
 use super::live::{Deployment, Pace};
 use crate::model::{Entry, EntryId, Registry, Shape, Structure};
 use crate::text::{count, duration, quoted, size, visible_bytes};
 use crate::{Error, Finding, Level, Report};
+pub(crate) use summary::{Summary, Usage};
 use undeclared::undeclared_findings;
 
-/// How many different faults of one rule are kept for each entry, and how many undeclared patterns.
+/// How many different faults of one rule are kept for each entry.
 const MAX_KINDS: usize = 10;
 
 /// The ACL rules that an audit needs.
@@ -36,47 +37,13 @@ pub(crate) struct Options {
     pub prefix: Vec<Option<String>>,
 }
 
-/// What an audit has found, besides its findings.
-#[derive(Default, Serialize)]
-pub(crate) struct Summary {
-    pub scanned: u64,
-    pub entries: Vec<Usage>,
-    pub undeclared: Usage,
-    pub groups: Vec<GroupLag>,
-    pub tracking: BTreeMap<&'static str, u64>,
-    /// What was sampled, or could not be read.
-    pub unchecked: Vec<String>,
-    /// Whether the reads made keys look recently used.
-    pub touched_keys: bool,
-}
-
-#[derive(Default, Serialize)]
-pub(crate) struct Usage {
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub entry: String,
-    pub keys: u64,
-    pub companion_keys: u64,
-    /// With the companion keys. `None` if the server would not tell.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bytes: Option<u64>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct GroupLag {
-    pub entry: String,
-    pub group: String,
-    /// Entries that have not been delivered. `None` if the server cannot tell.
-    pub lag: Option<u64>,
-    pub pending: u64,
-}
-
 /// One kind of fault on one entry: the rule, and what to say after the count of keys.
 type Kind = (EntryId, &'static str, String);
 
 struct Auditor<'a> {
-    pub registry: &'a Registry,
+    registry: &'a Registry,
     options: &'a Options,
-    pub summary: Summary,
+    summary: Summary,
     undeclared: Families,
     /// With a count, and one key.
     faults: BTreeMap<Kind, (u64, Vec<u8>)>,

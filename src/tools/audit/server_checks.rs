@@ -10,9 +10,9 @@ use super::undeclared::undeclared_findings;
 use super::{Options, Summary};
 use crate::model::{Entry, Registry};
 use crate::text::list;
+use crate::tools::families::Families;
+use crate::tools::families::traits::Traits;
 use crate::tools::live::Deployment;
-use crate::tools::live::families::Families;
-use crate::tools::live::traits::Traits;
 use crate::{Error, Finding, Level, Report};
 
 /// `PUBSUB CHANNELS` has no pages, so it is not sent to a server that has more.

@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use keyplan_runtime::Retain;
 
-use super::{Auditor, GroupLag, Owner};
+use super::summary::GroupLag;
+use super::{Auditor, Owner};
 use crate::model::EntryId;
 use crate::text::quoted;
 use crate::tools::live::seen::{Contents, Group, Seen};

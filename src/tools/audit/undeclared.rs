@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Options;
 use crate::text::{count, quoted, visible_bytes};
-use crate::tools::live::families::Families;
+use crate::tools::families::Families;
 use crate::{Finding, Level, Registry, Report};
 
 const MAX_PATTERNS: usize = 100;

@@ -7,6 +7,8 @@ use crate::model::{Declaration, Registry};
 use crate::targets::{LANGUAGES, Language, languages_of};
 use crate::text::quoted;
 
+pub(super) const CALLERS: &str = "callers change, and Redis does not";
+
 /// The identifiers of one scope in the new registry, in each language.
 pub(super) struct Scope(Vec<(&'static dyn Language, HashSet<String>)>);
 
@@ -31,7 +33,7 @@ impl Scope {
                     Verdict::Breaking,
                     "its old name now means something else, so callers would still compile and use the wrong data; rename in two releases",
                 ),
-                false => (Verdict::Safe, "callers change, and Redis does not"),
+                false => (Verdict::Safe, CALLERS),
             };
             let what = format!(
                 "{} is now {} in {}",
@@ -67,7 +69,7 @@ pub(super) fn retypings(declared: Both<&Declaration>) -> impl Iterator<Item = Ch
             "callers change, and Redis does not, as long as both types write the same text";
         types.differs().then(|| Change {
             language: Some(language.name()),
-            ..Change::new(Verdict::Safe, &path, what, advice)
+            ..Change::safe(&path, what, advice)
         })
     })
 }

@@ -1,11 +1,13 @@
 //! One change, and its verdict.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Side;
+use super::{Both, Side};
 use crate::diagnostic::Span;
+use crate::text::list;
 
 /// How a change can be deployed. Later ones are worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -139,6 +141,26 @@ impl Change {
             span: None,
             accepted: None,
         }
+    }
+
+    pub(super) fn safe(path: &str, what: impl Into<String>, advice: &str) -> Self {
+        Self::new(Verdict::Safe, path, what, advice)
+    }
+
+    /// A safe change of a set of names, such as "it now reads `a`, and no longer reads `b`".
+    pub(super) fn of_names(
+        path: &str,
+        verb: &str,
+        Both { old, new }: Both<BTreeSet<String>>,
+        advice: &str,
+    ) -> Option<Self> {
+        let parts: Vec<_> = [("now", &new - &old), ("no longer", &old - &new)]
+            .into_iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(when, names)| format!("{when} {verb} {}", list(names, "and")))
+            .collect();
+        (!parts.is_empty())
+            .then(|| Self::safe(path, format!("it {}", parts.join(", and ")), advice))
     }
 
     pub(super) fn ordered(

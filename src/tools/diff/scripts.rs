@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::callers::Scope;
+use super::callers::{CALLERS, Scope};
 use super::pairing::Pairs;
 use super::services::ACL;
 use super::{Both, Change, Side, Subject, Verdict, layout};
 use crate::lua::Tokens;
 use crate::model::{Declaration, EntryId, Registry, Script};
-use crate::text::{list, quoted};
+use crate::text::quoted;
 
-const CALLERS: &str = "callers change, and Redis does not";
 const CHECK_WHAT_IT_STORES: &str = "in a deploy both versions run on the same keys; check that each can read what the other writes, and accept this";
 
 /// What the commands make of a key, where its entry says no more than `bytes` or `zset`.
@@ -40,9 +39,9 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change>
                 changes
             }
             (None, _) => {
-                vec![safe("", "the script is new".into(), "list it under a service's `runs`")]
+                vec![Change::safe("", "the script is new", "list it under a service's `runs`")]
             }
-            (_, None) => vec![safe("", "the script is removed".into(), "its keys stay")],
+            (_, None) => vec![Change::safe("", "the script is removed", "its keys stay")],
         };
         let span = new.map(|script| script.declared.span.clone());
         let located = |change| Change { span: span.clone(), ..change };
@@ -51,10 +50,6 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change>
         );
     }
     all
-}
-
-fn safe(path: &str, what: String, advice: &str) -> Change {
-    Change::new(Verdict::Safe, path, what, advice)
 }
 
 struct Comparison<'a> {
@@ -72,18 +67,9 @@ impl Comparison<'_> {
         let writes = Both::each(|side| entries(side, scripts[side].writes()));
         let commands = scripts.map(|script| script.commands.clone());
         let acl = format!("for each service that runs it, {ACL}");
-        for (path, verb, Both { old, new }) in
-            [("writes", "writes", writes), ("commands", "calls", commands)]
-        {
-            let parts = [("now", &new - &old), ("no longer", &old - &new)].into_iter();
-            let parts: Vec<_> = parts
-                .filter(|(_, names)| !names.is_empty())
-                .map(|(when, names)| format!("{when} {verb} {}", list(names, "and")))
-                .collect();
-            changes.extend(
-                (old != new).then(|| safe(path, format!("it {}", parts.join(", and ")), &acl)),
-            );
-        }
+        changes.extend(Change::of_names("writes", "writes", writes, &acl));
+        changes.extend(Change::of_names("commands", "calls", commands, &acl));
+
         let keys = Both::each(|side| {
             let keys = scripts[side].keys.iter().map(|key| {
                 let entry = self.names[side][key.entry.0];
@@ -103,7 +89,7 @@ impl Comparison<'_> {
             scripts[side].returns.as_ref().map_or("nothing".into(), name)
         });
         let what = format!("its result changes from {} to {}", returns.old, returns.new);
-        let declared = returns.differs().then(|| safe("returns", what, CALLERS));
+        let declared = returns.differs().then(|| Change::safe("returns", what, CALLERS));
         changes.extend(declared.or_else(|| self.reread_result(scripts)));
         changes
     }
@@ -121,7 +107,7 @@ impl Comparison<'_> {
             .find(|name| layouts.old.get(name).is_some_and(|old| *old != layouts.new[name]))?;
         let what = format!("its argument {} is written differently", quoted(name));
         Some(match scripts.new.writes().is_empty() {
-            true => safe("args", what, "it writes nothing"),
+            true => Change::safe("args", what, "it writes nothing"),
             false => Change::new(Verdict::Breaking, "args", what, CHECK_WHAT_IT_STORES),
         })
     }
@@ -133,7 +119,7 @@ impl Comparison<'_> {
         });
         let what = String::from("its result is read differently");
         layouts.differs().then(|| match self.text(scripts) {
-            Some(_) => safe("returns", what, CALLERS),
+            Some(_) => Change::safe("returns", what, CALLERS),
             None => Change::new(
                 Verdict::Breaking,
                 "returns",
@@ -164,7 +150,7 @@ impl Comparison<'_> {
                 "each would refuse or misread the other's keys; use a new entry",
             ),
             _ if written.new.is_empty() => {
-                safe("lua", "its Lua changes".into(), "it writes nothing")
+                Change::safe("lua", "its Lua changes", "it writes nothing")
             }
             _ => Change::new(
                 Verdict::Breaking,
@@ -198,6 +184,6 @@ fn parameters(path: &str, both: Both<Vec<(&Declaration, String)>>, advice: &str)
             what,
             "callers would still compile, and pass them in the old order; keep the order, or rename the script",
         ),
-        false => safe(path, what, advice),
+        false => Change::safe(path, what, advice),
     })
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::pairing::Pairs;
-use super::{Both, Change, Subject, Verdict};
+use super::{Both, Change, Subject};
 use crate::model::{EntryId, NearCache, Registry, Service};
-use crate::text::{duration, list, quoted, size};
+use crate::text::{duration, quoted, size};
 
 pub(super) const ACL: &str = "if it has an ACL user, apply `keyplan acl` again: before the deploy for what it gains, and after it for what it loses";
 
@@ -23,21 +23,17 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change>
         let changes = match (by_name.old.get(service.name()), by_name.new.get(service.name())) {
             (Some(&old), Some(&new)) => changes(registries, Both { old, new }, &names),
             (None, _) => {
-                vec![safe("", "the service is new".into(), "`keyplan acl` gives its ACL user")]
+                vec![Change::safe("", "the service is new", "`keyplan acl` gives its ACL user")]
             }
-            (_, None) => vec![safe(
+            (_, None) => vec![Change::safe(
                 "",
-                "the service is removed".into(),
+                "the service is removed",
                 "remove its ACL user, if it has one",
             )],
         };
         all.extend(changes.into_iter().map(|change| change.of(Subject::Service, service.name())));
     }
     all
-}
-
-fn safe(path: &str, what: String, advice: &str) -> Change {
-    Change::new(Verdict::Safe, path, what, advice)
 }
 
 fn changes<'a>(
@@ -83,17 +79,10 @@ fn changes<'a>(
             "each instance hears of every write under its prefixes",
         ),
     ];
-    let mut changes = Vec::new();
-    for (path, verb, Both { old, new }, advice) in sets {
-        let parts = [("now", &new - &old), ("no longer", &old - &new)]
-            .into_iter()
-            .filter(|(_, names)| !names.is_empty());
-        let parts: Vec<_> =
-            parts.map(|(when, names)| format!("{when} {verb} {}", list(names, "and"))).collect();
-        changes.extend(
-            (!parts.is_empty()).then(|| safe(path, format!("it {}", parts.join(", and ")), advice)),
-        );
-    }
+    let differences = sets
+        .into_iter()
+        .filter_map(|(path, verb, names, advice)| Change::of_names(path, verb, names, advice));
+    let mut changes: Vec<_> = differences.collect();
     let Both { old: Some(old), new: Some(new) } =
         services.map(|service| service.near_cache.as_ref())
     else {
@@ -118,7 +107,11 @@ fn changes<'a>(
     {
         let what = format!("`{name}` changes from {} to {}", quoted(old), quoted(new));
         changes.extend((old != new).then(|| {
-            safe(&format!("near_cache.{name}"), what, "each instance takes it up when it restarts")
+            Change::safe(
+                &format!("near_cache.{name}"),
+                what,
+                "each instance takes it up when it restarts",
+            )
         }));
     }
     changes

@@ -3,11 +3,11 @@
 use keyplan_runtime::v2::key::RESERVED;
 
 use super::libraries::Libraries;
+use crate::tools::families::Families;
+use crate::tools::families::traits::{Form, Traits};
 use crate::tools::json::Members;
-use crate::tools::live::families::Families;
 use crate::tools::live::scanner::Inspector;
 use crate::tools::live::seen::{Contents, Interest, Seen};
-use crate::tools::live::traits::{Form, Traits};
 
 /// After this many keys, only some values are read.
 const READ_IN_FULL: u64 = 100_000;

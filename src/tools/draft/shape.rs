@@ -5,8 +5,8 @@ use keyplan_runtime::v2::key::Rule;
 
 use serde_json::value::RawValue;
 
+use crate::tools::families::steps::is_id;
 use crate::tools::json::Members;
-use crate::tools::live::shape::is_id;
 
 /// An object with more names than this is a map.
 const MAX_FIELDS: usize = 100;
@@ -108,7 +108,10 @@ impl Shape {
 
     /// Notes a Redis string, a member, or the value of a Redis field.
     pub fn note_stored(&mut self, value: &[u8], room: &mut usize) {
-        let Ok(text) = str::from_utf8(value) else { return self.note_unreadable() };
+        let Ok(text) = str::from_utf8(value) else {
+            self.count += 1;
+            return self.mark(Kind::Bytes);
+        };
         let is_json = (text.starts_with(['{', '[', '"'])
             || matches!(text, "true" | "false" | "null"))
             && codec::JSON.decode_json(value).is_ok();
@@ -124,11 +127,6 @@ impl Shape {
             None if text.is_empty() => self.mark(Kind::Empty),
             None => [text_kind(text), Kind::Plain].into_iter().for_each(|kind| self.mark(kind)),
         }
-    }
-
-    pub fn note_unreadable(&mut self) {
-        self.count += 1;
-        self.mark(Kind::Bytes);
     }
 
     /// Notes a hash or a stream entry. Of a hash that is too large to read whole, names say nothing.

@@ -6,8 +6,8 @@ use super::libraries::Libraries;
 use super::types::Names;
 use super::words::{singular, words};
 use crate::model::{Item, Structure};
-use crate::tools::live::family::Family;
-use crate::tools::live::shape::Variable;
+use crate::tools::families::family::Family;
+use crate::tools::families::steps::Variable;
 
 #[derive(Default)]
 pub(super) struct Sketch {

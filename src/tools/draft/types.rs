@@ -8,7 +8,7 @@ use super::words::{singular, yaml_name};
 use crate::model::Item;
 use crate::targets::LANGUAGES;
 use crate::text::count;
-use crate::tools::live::traits::MANY;
+use crate::tools::families::traits::MANY;
 
 /// From this many values on, a field that is always there can be told from one that is rare.
 const PLENTY: u64 = 20;

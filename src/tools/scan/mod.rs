@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Source;
-use crate::targets::MARKER;
 use crate::targets::source::Reader;
+use crate::targets::{MARKER, has_header};
 use crate::{Error, Finding, Level, Registry, Report, parallel};
 use matcher::Matcher;
 use rules::Rules;
@@ -73,10 +73,6 @@ pub(crate) fn run(
     }
     report.tidy();
     Ok((report, scanned))
-}
-
-fn has_header(text: &str, marker: &str) -> bool {
-    text.lines().take(5).any(|line| line.contains(marker))
 }
 
 fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {

@@ -113,12 +113,7 @@ impl Pair<'_> {
                 ),
             ),
             (true, true, _) => {
-                return Change::new(
-                    Verdict::Safe,
-                    path,
-                    what,
-                    "both sides read what the other writes",
-                );
+                return Change::safe(path, what, "both sides read what the other writes");
             }
             (true, false, _) => (
                 First::Readers,

@@ -15,12 +15,8 @@ impl Pair<'_> {
         let spelled = self.entries.map(|entry| quoted(&entry.pattern.to_string()));
         let what = format!("the pattern changes from {} to {}", spelled.old, spelled.new);
         if self.is_external() {
-            let change = Change::new(
-                Verdict::Safe,
-                new.noun(),
-                what,
-                "keyplan does not use another library's keys",
-            );
+            let change =
+                Change::safe(new.noun(), what, "keyplan does not use another library's keys");
             return spelled.differs().then_some(change).into_iter().collect();
         }
         if !old.pattern.literals().eq(new.pattern.literals()) {
@@ -102,8 +98,7 @@ impl Pair<'_> {
                         what,
                         "old subscribers to all of it ignore the new channels; deploy them first",
                     ),
-                    _ => Change::new(
-                        Verdict::Safe,
+                    _ => Change::safe(
                         &path,
                         what,
                         "old code cannot reach the new keys, and its listings skip them",

@@ -54,8 +54,7 @@ impl Pair<'_> {
                 what,
                 "a new write does not stop a load, which could then store a stale value; take `get_or_load` out of all code first",
             ),
-            _ => Change::new(
-                Verdict::Safe,
+            _ => Change::safe(
                 "role",
                 what,
                 "both store their data in the same way; an invalid value is a miss in a cache, and an error in a kv",

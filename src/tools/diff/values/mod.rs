@@ -11,7 +11,7 @@ use super::callers::{self, Scope};
 use super::{Both, Change, Example, Reads, Side, Verdict};
 use crate::diagnostic::Span;
 use crate::model::example::Examples;
-use crate::model::{Declaration, Definition, Entry, Registry, Structure, Type, TypeId};
+use crate::model::{Declaration, Definition, Entry, Registry, Type, TypeId};
 use crate::text::size;
 use example::{FieldPath, Fragment, Step};
 use leaves::{Fit, Form};
@@ -284,7 +284,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn is_member(&self) -> bool {
-        matches!(self.entries.new.structure(), Some(Structure::Set | Structure::Zset))
+        self.entries.new.has_members()
     }
 
     fn lengths(&mut self, link: Link<'a>, types: Both<&'a Type>, lens: Both<Len>) {

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::shape::{self, Variable, is_hard, is_part, variable_of};
+use super::steps::{self, Variable, is_hard, is_part, variable_of};
 use super::traits::{MANY, Traits};
 
 pub(crate) struct Family {
@@ -34,7 +34,7 @@ impl Family {
     /// The pattern for people. A word that few keys share may be someone's name, so it is shown only
     /// if it comes first or is `known` from the registry.
     pub fn masked(&self, known: &HashSet<&str>) -> String {
-        let mask = |(index, (step, count)): (usize, &(String, u64))| match shape::split_step(step) {
+        let mask = |(index, (step, count)): (usize, &(String, u64))| match steps::split_step(step) {
             (separator, rest)
                 if index > 0
                     && *count < MANY
@@ -58,7 +58,7 @@ impl Family {
     pub fn marked_privately(&self) -> String {
         let (mut marked, mut is_hiding) = (String::new(), false);
         for (step, count) in &self.steps {
-            let separator = shape::split_step(step).0.len();
+            let separator = steps::split_step(step).0.len();
             let is_first = !marked.contains(is_part);
             let first_word = step[separator..].split(|c: char| !c.is_alphanumeric()).next();
             let (shown, rest) =

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::shape::{Variable, split_step, variable_of};
+use super::steps::{Variable, split_step, variable_of};
 use super::traits::Traits;
 
 /// One of the steps that can come next in a key.

@@ -4,12 +4,18 @@
 //! one that many keys share is literal text, and many rare ones side by side are a variable. So are
 //! common words, such as tenants, that have the same keys with the same traits below them.
 
+mod addresses;
+pub(super) mod family;
+mod peers;
+pub(super) mod steps;
+pub(super) mod traits;
+
 use std::collections::BTreeMap;
 
-use super::family::{Family, Tally};
-use super::peers::{self, Sibling};
-use super::shape::{self, Variable, variable_of};
-use super::traits::Traits;
+use self::family::{Family, Tally};
+use self::peers::Sibling;
+use self::steps::{Variable, variable_of};
+use self::traits::Traits;
 
 /// When a node has more children, the rare ones become a variable.
 const MAX_CHILDREN: usize = 8192;
@@ -44,7 +50,7 @@ impl Families {
         text.extend((start.len() < key.len()).then(|| Variable::Text.mark()));
         let (mut node, mut depth) = (Some(&mut self.root), 0);
         let nodes = &mut self.nodes;
-        shape::steps(&text, |step| {
+        steps::each(&text, |step| {
             depth += 1;
             node = node.take().map(|node| match depth {
                 ..MAX_STEPS => node.enter(step, nodes),
@@ -159,7 +165,7 @@ impl Node {
     /// Turns the children at `steps` into one variable for each separator.
     fn merge(&mut self, steps: &[String], kind: Variable) {
         for step in steps {
-            let (separator, rest) = shape::split_step(step);
+            let (separator, rest) = steps::split_step(step);
             // Keys made of separators alone have nothing else that could vary.
             let merged = if rest.is_empty() || separator.len() > 2 {
                 Variable::Text.mark().into()
@@ -233,7 +239,7 @@ impl Node {
             for steps in peers::groups(&siblings, place.is_root, place.after_variable) {
                 let kind = steps
                     .iter()
-                    .fold(Variable::Name, |kind, it| kind.holding(shape::split_step(it).1));
+                    .fold(Variable::Name, |kind, it| kind.holding(steps::split_step(it).1));
                 self.merge(&steps, kind);
             }
         }
@@ -243,10 +249,10 @@ impl Node {
     fn merge_alike(&mut self, place: Place) {
         let mut groups = BTreeMap::<_, Vec<String>>::new();
         for (step, child) in
-            self.children.iter().filter(|(step, _)| !shape::split_step(step).1.is_empty())
+            self.children.iter().filter(|(step, _)| !steps::split_step(step).1.is_empty())
         {
             groups
-                .entry((shape::split_step(step).0.to_owned(), child.outline()))
+                .entry((steps::split_step(step).0.to_owned(), child.outline()))
                 .or_default()
                 .push(step.clone());
         }
@@ -269,7 +275,7 @@ impl Node {
             if words.len() + variables.len() > 1 {
                 let holds_text = words
                     .iter()
-                    .map(|step| Variable::Name.holding(shape::split_step(step).1))
+                    .map(|step| Variable::Name.holding(steps::split_step(step).1))
                     .max();
                 let kind = match widest {
                     Some(Variable::Token) if holds_text < Some(Variable::Text) => Variable::Token,
@@ -277,7 +283,7 @@ impl Node {
                 };
                 let all = [words, variables].concat();
                 let kind =
-                    all.iter().fold(kind, |kind, step| kind.holding(shape::split_step(step).1));
+                    all.iter().fold(kind, |kind, step| kind.holding(steps::split_step(step).1));
                 self.merge(&all, kind);
             }
         }
@@ -302,7 +308,7 @@ impl Node {
             }
         }
         self.children
-            .entry(format!("{}{}", shape::split_step(step).0, kind.mark()))
+            .entry(format!("{}{}", steps::split_step(step).0, kind.mark()))
             .or_default()
             .absorb(*node);
     }

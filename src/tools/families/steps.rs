@@ -58,7 +58,7 @@ pub(super) fn is_part(c: char) -> bool {
 
 /// Calls `step` with each step of the key. A step is the separator before it, if any, and then a
 /// word or a variable. In a key with `:`, all the text between two of those is one step.
-pub(crate) fn steps(key: &str, step: impl FnMut(&str)) {
+pub(super) fn each(key: &str, step: impl FnMut(&str)) {
     let marked = mark(key);
     let has_hard = marked.contains([':', '|']);
     let is_boundary = |c: char| if has_hard { is_hard(c) } else { !is_part(c) };
@@ -72,7 +72,7 @@ pub(crate) fn steps(key: &str, step: impl FnMut(&str)) {
 }
 
 /// A step's separator, and the rest of it.
-pub(crate) fn split_step(step: &str) -> (&str, &str) {
+pub(super) fn split_step(step: &str) -> (&str, &str) {
     let is_separator = |c: char| if step.starts_with(is_hard) { is_hard(c) } else { !is_part(c) };
     step.split_at(step.find(|c| !is_separator(c)).unwrap_or(step.len()))
 }
