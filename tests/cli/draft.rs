@@ -105,7 +105,8 @@ fn a_lone_token_and_a_month_become_parameters() {
 fn an_empty_server_and_odd_keys_give_a_valid_draft() {
     let server = Redis::start();
     draft(&server.url());
-    for key in ["a b", "\"#: {x}", "line\nbreak", "用户:1", "用户:2", "type", "Type", "1"] {
+    for key in ["a b", "\"#: {x}", "line\nbreak", "用户:1", "用户:2", "İade:1", "type", "Type", "1"]
+    {
         redis::cmd("SET").arg(key).arg(b"\xff").exec(&mut server.connection()).unwrap();
     }
     draft(&server.url());

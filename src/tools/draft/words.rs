@@ -1,5 +1,7 @@
 //! Words and names, as the draft writes them.
 
+use heck::ToSnakeCase;
+
 use crate::text::visible_json;
 
 /// A JSON string is a YAML string too.
@@ -18,7 +20,8 @@ pub(super) fn yaml_name(name: &str) -> String {
 pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
-        .map(heck::ToSnakeCase::to_snake_case)
+        // In lower case, `İ` gets a mark that no placeholder may have.
+        .map(|word| word.to_snake_case().replace(|c: char| !c.is_alphanumeric() && c != '_', ""))
 }
 
 pub(super) fn singular(word: &str) -> &str {
