@@ -1,4 +1,4 @@
-//! `get_or_load`, `get_or_load_many`, and what a cache's writes cost the server.
+//! The misses of `get_or_load` and `get_or_load_many`, and what a cache's writes cost the server.
 
 use std::convert::Infallible;
 
@@ -19,7 +19,7 @@ pub fn run() {
     let mut unused_ids = 1_000_000..;
 
     macro_rules! cases {
-        ($size:literal, $entry:ident, $type:ident, $name:literal, $samples:expr) => {
+        ($size:literal, $entry:ident, $samples:expr) => {
             let values = $samples;
             let load = async |missing: Vec<$entry>| {
                 Ok::<_, Infallible>(missing.into_iter().zip(values.iter().cloned()).collect())
@@ -27,21 +27,6 @@ pub fn run() {
             let keys = |ids: &mut dyn Iterator<Item = u64>| -> Vec<_> {
                 ids.take(100).map($entry::new).collect()
             };
-            let name = |id: u64| format!(concat!($name, ":{}"), id);
-            let decode =
-                |bytes: Option<Vec<u8>>| peers::$type::from_serde_json(&bytes.unwrap()).unwrap();
-            compare_async!(
-                runtime,
-                concat!("`get_or_load_many` of 100 hits, ", $size),
-                "`MGET`",
-                if $name == "session" { 1.5 } else { 2.0 },
-                20,
-                get_or_load_many(&keys(&mut (0..)), &db, load).await.unwrap(),
-                (theirs.mget::<_, Vec<_>>((0..100).map(name).collect::<Vec<_>>()).await.unwrap())
-                    .into_iter()
-                    .map(decode)
-                    .collect::<Vec<_>>()
-            );
             let mut other_ids = 1_000_000_000..;
             compare_async!(
                 runtime,
@@ -58,8 +43,8 @@ pub fn run() {
             server.run("FLUSHALL");
         };
     }
-    cases!("120 B", SessionById, Session, "session", several(100, samples::session));
-    cases!("1.6 KB", OrderById, Order, "order", several(100, |random| samples::order(random, 15)));
+    cases!("120 B", SessionById, several(100, samples::session));
+    cases!("1.6 KB", OrderById, several(100, |random| samples::order(random, 15)));
 
     let session = several(1, samples::session).remove(0);
     let copy = peers::Session::from_sonic(&session.to_json().unwrap()).unwrap();

@@ -4,6 +4,7 @@ mod audit;
 mod builds;
 mod commands;
 mod db;
+mod interfaces;
 mod keys;
 mod loads;
 mod messages;
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("keys", keys::run),
     ("decode", payloads::decode),
     ("encode", payloads::encode),
+    ("interfaces", interfaces::run),
     ("operations", operations::run),
     ("db", db::run),
     ("scripts", scripts::run),

@@ -1,17 +1,16 @@
-//! Operations, beside the same work written with `redis` and `serde_json`.
+//! Hashes, sorted sets, streams and meters, beside the same work written with `redis`.
 
 use std::collections::HashMap;
 use std::num::NonZeroU64;
 
-use keyplan_runtime::{batch, get_many};
 use keyplan_testkit::Redis;
+use redis::AsyncCommands;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncCommands, Commands};
 
 use crate::peers::{self, Checked};
 use crate::samples::{self, several};
 use crate::shapes::*;
-use crate::timing::{compare, compare_async, one_thread, report};
+use crate::timing::{compare_async, one_thread, report};
 
 const HAND: &str = "by hand";
 
@@ -19,141 +18,6 @@ pub fn run() {
     let (server, runtime) = (Redis::start(), one_thread());
     let connect = || runtime.block_on(server.client().get_multiplexed_async_connection()).unwrap();
     let (mut ours, mut theirs) = (connect(), connect());
-    let (mut our_blocking, mut their_blocking) = (server.connection(), server.connection());
-
-    macro_rules! strings {
-        ($size:literal, $entry:ident, $type:ident, $name:literal, $samples:expr) => {
-            let values = $samples;
-            let copies: Vec<_> = values
-                .iter()
-                .map(|value| peers::$type::from_sonic(&value.to_json().unwrap()).unwrap())
-                .collect();
-            let name = |id: u64| format!(concat!($name, ":{}"), id);
-            let decode =
-                |bytes: Option<Vec<u8>>| peers::$type::from_serde_json(&bytes.unwrap()).unwrap();
-            compare_async!(
-                runtime,
-                concat!("`set`, which revokes the lease, ", $size),
-                HAND,
-                0.9,
-                300,
-                $entry::new(7).set(&values[0]).run(&mut ours).await.unwrap(),
-                AsyncCommands::pset_ex::<_, _, ()>(
-                    &mut theirs,
-                    name(7),
-                    copies[0].to_serde_json().unwrap(),
-                    3_600_000
-                )
-                .await
-                .unwrap()
-            );
-            compare_async!(
-                runtime,
-                concat!("`get`, ", $size),
-                HAND,
-                1.0,
-                300,
-                $entry::new(7).get().run(&mut ours).await.unwrap().unwrap(),
-                decode(AsyncCommands::get(&mut theirs, name(7)).await.unwrap())
-            );
-            compare(
-                concat!("blocking `set`, ", $size),
-                HAND,
-                0.9,
-                || $entry::new(7).set(&values[0]).run_blocking(&mut our_blocking).unwrap(),
-                || {
-                    Commands::pset_ex::<_, _, ()>(
-                        &mut their_blocking,
-                        name(7),
-                        copies[0].to_serde_json().unwrap(),
-                        3_600_000,
-                    )
-                    .unwrap()
-                },
-            );
-            compare(
-                concat!("blocking `get`, ", $size),
-                HAND,
-                1.0,
-                || $entry::new(7).get().run_blocking(&mut our_blocking).unwrap().unwrap(),
-                || decode(Commands::get(&mut their_blocking, name(7)).unwrap()),
-            );
-            compare_async!(
-                runtime,
-                concat!("batch of 100 `set`, ", $size),
-                "a pipeline",
-                1.5,
-                20,
-                batch(
-                    values
-                        .iter()
-                        .zip(0..)
-                        .map(|(value, id)| $entry::new(id).set(value))
-                        .collect::<Vec<_>>()
-                )
-                .run(&mut ours)
-                .await,
-                {
-                    let mut pipeline = redis::pipe();
-                    for (copy, id) in copies.iter().zip(0..) {
-                        pipeline.pset_ex(name(id), copy.to_serde_json().unwrap(), 3_600_000);
-                    }
-                    pipeline.exec_async(&mut theirs).await.unwrap()
-                }
-            );
-            compare_async!(
-                runtime,
-                concat!("batch of 100 `get`, ", $size),
-                "a pipeline",
-                1.5,
-                20,
-                batch((0..100).map(|id| $entry::new(id).get()).collect::<Vec<_>>())
-                    .run(&mut ours)
-                    .await,
-                {
-                    let mut pipeline = redis::pipe();
-                    for id in 0..100 {
-                        pipeline.get(name(id));
-                    }
-                    pipeline
-                        .query_async::<Vec<_>>(&mut theirs)
-                        .await
-                        .unwrap()
-                        .into_iter()
-                        .map(decode)
-                        .collect::<Vec<_>>()
-                }
-            );
-            compare_async!(
-                runtime,
-                concat!("`get_many` of 100, ", $size),
-                "`MGET`",
-                1.5,
-                20,
-                get_many(&(0..100).map($entry::new).collect::<Vec<_>>())
-                    .run(&mut ours)
-                    .await
-                    .unwrap(),
-                AsyncCommands::mget::<_, Vec<_>>(
-                    &mut theirs,
-                    (0..100).map(name).collect::<Vec<_>>()
-                )
-                .await
-                .unwrap()
-                .into_iter()
-                .map(decode)
-                .collect::<Vec<_>>()
-            );
-        };
-    }
-    strings!("120 B", SessionById, Session, "session", several(100, samples::session));
-    strings!(
-        "1.6 KB",
-        OrderById,
-        Order,
-        "order",
-        several(100, |random| samples::order(random, 15))
-    );
 
     let session = several(1, samples::session).remove(0);
     compare_async!(
@@ -248,10 +112,10 @@ pub fn run() {
             .await
             .unwrap()
     );
-    let meter = Usage::new(2);
+    let (meter, mut blocking) = (Usage::new(2), server.connection());
     let adds: Vec<_> = (0..20_000).map(|_| meter.add(1)).collect();
     let before = server.info("used_memory");
-    assert!(adds.iter().all(|add| add.run_blocking(&mut our_blocking).is_ok()));
+    assert!(adds.iter().all(|add| add.run_blocking(&mut blocking).is_ok()));
     let bytes = (server.info("used_memory") - before) / adds.len() as u64;
     report("a meter's receipt", &format!("{bytes} B"), "of the server's memory");
 }
@@ -291,7 +155,7 @@ async fn set_hash(redis: &mut MultiplexedConnection, id: u64, session: &Session)
 
 async fn get_hash(redis: &mut MultiplexedConnection, id: u64) -> Option<peers::Session> {
     let mut fields: HashMap<String, String> =
-        AsyncCommands::hgetall(redis, format!("hash:{id}")).await.ok()?;
+        redis.hgetall(format!("hash:{id}")).await.ok()?;
     let session = peers::Session {
         user_id: fields.remove("userId")?,
         device_id: fields.get("deviceId")?.parse().ok()?,
