@@ -21,6 +21,7 @@ types:
 entries:
   balance: { <<: *cache, key: "balance:{id}", value: i64 }
   brief: { <<: *cache, key: "brief:{id}", value: u8, ttl: 700ms }
+  endless: { <<: *cache, key: "endless:{id}", value: u8, ttl: none, allow: { cache-without-ttl: It never changes. } }
   windowed: { <<: *cache, key: "windowed:{id}", value: u8, ttl_from: create }
   flexible: { <<: *cache, key: "flexible:{id}", value: u8, ttl: { max: 1h } }
   cached_profile: { <<: *cache, key: "cached-profile:{id}", structure: hash, value: Profile }

@@ -154,8 +154,7 @@ async fn set_hash(redis: &mut MultiplexedConnection, id: u64, session: &Session)
 }
 
 async fn get_hash(redis: &mut MultiplexedConnection, id: u64) -> Option<peers::Session> {
-    let mut fields: HashMap<String, String> =
-        redis.hgetall(format!("hash:{id}")).await.ok()?;
+    let mut fields: HashMap<String, String> = redis.hgetall(format!("hash:{id}")).await.ok()?;
     let session = peers::Session {
         user_id: fields.remove("userId")?,
         device_id: fields.get("deviceId")?.parse().ok()?,

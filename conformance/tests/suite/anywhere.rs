@@ -51,7 +51,7 @@ enum Plain {
 const PATIENT: DbOptions = DbOptions { timeout: PATIENCE };
 
 impl Anywhere {
-    async fn at(url: String) -> Self {
+    pub async fn at(url: String) -> Self {
         Self { db: None, plain: Plain::Node(connect(&redis::Client::open(url).unwrap()).await) }
     }
 

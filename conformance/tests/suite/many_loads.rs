@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use keyplan_conformance::roles::*;
 use keyplan_runtime::{
-    ErrorKind, LoadError, get_many, get_or_load_many, get_or_load_many_blocking,
+    ErrorKind, LoadError, batch, get_many, get_or_load_many, get_or_load_many_blocking,
 };
 use keyplan_testkit::Redis;
 
@@ -19,6 +19,8 @@ everywhere!(
     overlapping_calls_load_each_key_once,
     a_failed_or_cancelled_call_hands_its_keys_over,
     an_invalid_value_fails_the_call,
+    a_batch_of_writes_overtakes_the_load_too,
+    more_keys_than_one_script_takes_are_all_stored,
 );
 
 fn balances<const N: usize>() -> [Balance; N] {
@@ -64,6 +66,48 @@ async fn keys_that_a_write_overtakes_are_not_stored(redis: &Anywhere) {
     };
     assert_eq!(get_or_load_many(&keys, redis, load).await.unwrap(), [Some(1); 4]);
     assert_eq!(get_many(&keys).run(redis).await.unwrap(), [None, Some(2), None, Some(1)]);
+}
+
+async fn a_batch_of_writes_overtakes_the_load_too(redis: &Anywhere) {
+    let keys: [_; 4] = balances();
+    let load = async |missing| {
+        let written = batch(Vec::from_iter(keys[..3].iter().map(|key| key.set(&2)))).run(redis);
+        assert!(written.await.iter().all(Result::is_ok));
+        redis.send(format!("DEL {}", keys[0])).await;
+        redis.send(format!("DEL {}", keys[2])).await;
+        each(missing, 1)
+    };
+    assert_eq!(get_or_load_many(&keys, redis, load).await.unwrap(), [Some(1); 4]);
+    assert_eq!(get_many(&keys).run(redis).await.unwrap(), [None, Some(2), None, Some(1)]);
+}
+
+/// Some hosted servers have one address, and refuse a command on keys of several slots.
+#[tokio::test]
+async fn one_server_that_minds_slots_gets_a_command_for_each_key() {
+    let server = Redis::with("cluster-enabled yes");
+    server.run("CLUSTER ADDSLOTSRANGE 0 16383");
+    let is_up = async || server.call::<String>("CLUSTER INFO").contains("cluster_state:ok");
+    eventually("the cluster is up", is_up).await;
+    a_batch_of_writes_overtakes_the_load_too(&Anywhere::at(server.url()).await).await;
+}
+
+async fn more_keys_than_one_script_takes_are_all_stored(redis: &Anywhere) {
+    let keys: [_; 300] = balances();
+    let load =
+        async |missing: Vec<Balance>| Ok::<_, String>(missing.into_iter().zip(0..).collect());
+    let expected = Vec::from_iter((0..300).map(Some));
+    assert_eq!(get_or_load_many(&keys, redis, load).await.unwrap(), expected);
+    assert_eq!(get_many(&keys).run(redis).await.unwrap(), expected);
+    assert!(redis.millis_left(&keys[299]).await > 0);
+}
+
+#[tokio::test]
+async fn a_cache_without_a_ttl_is_stored_without_one() {
+    let (redis, keys) = (&connect(&SERVER.client()).await, [fresh!(Endless), fresh!(Endless)]);
+    let load =
+        async |missing: Vec<Endless>| Ok::<_, String>(missing.into_iter().zip(1..).collect());
+    assert_eq!(get_or_load_many(&keys, redis, load).await.unwrap(), [Some(1), Some(2)]);
+    assert_eq!(redis.millis_left(&keys[1]).await, -1);
 }
 
 async fn overlapping_calls_load_each_key_once(redis: &Anywhere) {

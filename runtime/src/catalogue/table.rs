@@ -197,11 +197,11 @@ const fn write(
 }
 
 const fn load(name: &'static str, kinds: &'static [Kind]) -> Operation {
-    let commands = match kinds {
-        [Record] => "HGETALL HSET EXISTS UNLINK",
-        _ => "GET MGET SET EXISTS UNLINK",
+    let (commands, on_lease) = match kinds {
+        [Record] => ("HGETALL HSET EXISTS UNLINK", "SET GET UNLINK"),
+        _ => ("GET MGET SET EXISTS UNLINK", "SET MGET UNLINK"),
     };
-    write(name, kinds, commands, Fills).lookup().only(is_cache).script().companion("SET GET UNLINK")
+    write(name, kinds, commands, Fills).lookup().only(is_cache).script().companion(on_lease)
 }
 
 const fn meter(name: &'static str, commands: &'static str, change: Change) -> Operation {

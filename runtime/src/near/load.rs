@@ -10,7 +10,8 @@ use super::copies::Shared;
 use super::store::Loaded;
 use super::{NearCache, erased};
 use crate::key::AsKey;
-use crate::operations::{HasTtl, load_misses, read_limit};
+use crate::operations::{load_misses, read_limit};
+use crate::ttl::HasTtl;
 use crate::{Entry, Error, Holds, LoadError, Loadable};
 
 impl<S> NearCache<S> {

@@ -13,8 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::key::AsKey;
-use crate::operations::{HasTtl, TtlState, miss};
+use crate::operations::miss;
 use crate::transport::{HEARTBEAT, Task, clock};
+use crate::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
 use crate::{Entry, Error, Holds, Op, Readable, Server, Writable};
 use copies::Shared;

@@ -112,21 +112,43 @@ async fn send_all(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> 
     for plan in plans {
         commands.extend(plan.commands(true).into_iter().flatten());
     }
-    let is_get = |command: &&Command| command.name() == "GET";
-    if commands.len() > 1
-        && commands.iter().all(is_get)
-        && plans.iter().all(|plan| plan.spec.role == Role::Cache)
+    if plans.len() > 1
+        && exchange::may_merge(redis)
+        && let Some(outcomes) = send_merged(redis, plans).await
     {
-        let keys: Vec<_> = commands.iter().filter_map(|get| get.key()).collect();
-        if keys.len() == plans.len()
-            && let Some(outcomes) = exchange::mget(redis, &keys).await
-        {
-            return outcomes;
-        }
+        return outcomes;
     }
     let mut outcomes = exchange::pipeline(redis, &commands).await.into_iter();
     let outcome = |plan: &&Plan| plan.checked(true).and_then(|_| plan.outcome(&mut outcomes));
     plans.iter().map(outcome).collect()
+}
+
+/// Plain reads of caches are one `MGET`, and plain writes share one `UNLINK` for their leases.
+async fn send_merged(redis: &mut impl Connection, plans: &[&Plan]) -> Option<Vec<Outcome>> {
+    let commands = plans.iter().map(|plan| plan.command.as_ref().ok());
+    let mut commands = commands.collect::<Option<Vec<_>>>()?;
+    let all_are = |operation: &str, command: &str, deletions: usize| {
+        plans.iter().zip(&commands).all(|(plan, own)| {
+            plan.spec.role == Role::Cache
+                && (plan.operation.name, plan.deletions.len()) == (operation, deletions)
+                && own.name() == command
+        })
+    };
+    if all_are("get", "GET", 0) {
+        let keys: Vec<_> = commands.iter().filter_map(|get| get.key()).collect();
+        return exchange::mget(redis, &keys).await;
+    }
+    // A cluster client refuses several slots at once. It would send keys of one slot, and that
+    // fails while the slot migrates.
+    if !(all_are("set", "SET", 1) && spans_slots(&commands)) {
+        return None;
+    }
+    let leases = plans.iter().map(|plan| plan.deletions[0].key().unwrap_or_default());
+    let unlink = Command::on_keys("UNLINK", leases).idempotent(true);
+    commands.insert(0, &unlink);
+    let mut outcomes = exchange::merged(redis, &commands).await?.into_iter();
+    let revoked = outcomes.next()?;
+    Some(outcomes.map(|set| revoked.clone().and(set)).collect())
 }
 
 /// Operations that run with nothing in between, as `MULTI` and `EXEC`.
@@ -175,8 +197,7 @@ async fn send_atomically(
     for plan in plans {
         commands.extend(plan.commands(one_slot).map_err(|error| error.of(plan.spec))?);
     }
-    let mut slots = commands.iter().filter_map(|command| command.key().map(slot));
-    if one_slot && slots.next().is_some_and(|first| slots.any(|other| other != first)) {
+    if one_slot && spans_slots(&commands) {
         return Err(Error::stated(
             ErrorKind::CrossSlot,
             "a transaction's keys must share a cluster slot; give them one hash tag",
@@ -184,4 +205,9 @@ async fn send_atomically(
     }
     let mut outcomes = exchange::transaction(redis, &commands).await?.into_iter();
     Ok(plans.iter().map(|plan| plan.outcome(&mut outcomes)).collect())
+}
+
+fn spans_slots(commands: &[&Command]) -> bool {
+    let mut slots = commands.iter().filter_map(|command| command.key().map(slot));
+    slots.next().is_some_and(|first| slots.any(|other| other != first))
 }

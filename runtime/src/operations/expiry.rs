@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::wire::{Argument, Command};
 use crate::{Invalid, Spec, Ttl};
 
 /// Redis refuses an expiry that overflows, and would do so after the write.
@@ -55,6 +56,17 @@ impl Expiry {
         let millis = ttl.as_millis() as u64;
         let jitter = millis * u64::from(spec.jitter) / 100;
         Self::Millis(if jitter == 0 { millis } else { (millis - fastrand::u64(..=jitter)).max(1) })
+    }
+}
+
+/// As `expiry.lua` takes it.
+impl Argument for Expiry {
+    fn write(&self, command: &mut Command) {
+        match self {
+            Self::Untouched => "".write(command),
+            Self::Never => "none".write(command),
+            Self::Millis(millis) => millis.write(command),
+        }
     }
 }
 

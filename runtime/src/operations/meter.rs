@@ -86,9 +86,7 @@ impl<E, T> MeterOp<E, T> {
     pub fn run_blocking(&self, redis: &mut impl BlockingConnection) -> Result<T, Error> {
         self.op.run_blocking(redis)
     }
-}
 
-impl<E, T> MeterOp<E, T> {
     /// Replaces the random id, so that a repeat of the whole request counts once too.
     pub fn with_id(mut self, id: impl Into<String>) -> Self
     where

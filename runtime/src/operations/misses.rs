@@ -8,15 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::expiry::Expiry;
+use super::fills::{self, Fill};
 use super::flights::{self, Caller, Token};
 use super::op::miss;
+use super::values;
 use super::whole::Writable;
-use super::{plan, values};
 use crate::codec::check_size;
 use crate::key::Companion;
 use crate::ttl::TtlState;
 use crate::wire::exchange::{self, Outcome};
-use crate::wire::{Command, Connection, Reply, reply, script};
+use crate::wire::{Command, Connection, Reply, reply};
 use crate::{Entry, Error, ErrorKind, Key, Ttl, log};
 
 /// A load that takes longer than this, or than the entry's TTL, is returned but not stored.
@@ -112,7 +113,11 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
             return Ok(found);
         }
 
-        self.send(redis, self.removals_of_invalid(&places)).await?;
+        let removals = self.removals_of_invalid(&places);
+        if !removals.is_empty() {
+            let removals = Vec::from_iter(&removals);
+            write::<E, C>(removals.len(), exchange::pipeline(redis, &removals)).await?;
+        }
         let loaded = load(places.clone()).await.map_err(Failure::Source);
         let fills = match loaded.and_then(|loaded| Ok(self.fills(&places, loaded, &mut found)?)) {
             Ok(fills) => fills,
@@ -124,7 +129,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         for (place, load) in places.into_iter().zip(loads) {
             load.succeed(Arc::clone(&found[place].1));
         }
-        self.send(redis, fills).await?;
+        write::<E, C>(fills.len(), fills::store(redis, Key::<E, K, T>::FACTS, &fills)).await?;
         Ok(found)
     }
 
@@ -134,21 +139,15 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         redis: &mut C,
         found: &mut [Found<K::Value>],
     ) -> Result<(), Error> {
-        let life = if let Ttl::Fixed(ttl) = E::SPEC.ttl { ttl.min(LEASE) } else { LEASE };
         let own = uuid::Uuid::new_v4().simple().to_string();
-        let mut commands = Vec::new();
-        for miss in self.misses.iter().filter(|miss| miss.was_read) {
-            let take = Command::new("SET", &miss.caller.lease).args([&own, "NX", "GET", "PX"]);
-            commands.push(take.arg(life.as_millis() as u64).idempotent(true));
-            commands.push(Command::new(K::READ, miss.key.as_str()).idempotent(true));
-        }
-        let limit = read_limit(commands.len());
-        let outcomes = send_within(redis, &commands, limit).await;
-        let mut outcomes = outcomes.into_iter();
+        let asking: Vec<_> = self.misses.iter().filter(|miss| miss.was_read).collect();
+        let answers =
+            C::within(read_limit(2 * asking.len()), Self::ask(redis, &asking, &own)).await;
+        let timeouts = || vec![(Err(Error::timeout()), Err(Error::timeout())); asking.len()];
+        let mut answers = answers.unwrap_or_else(timeouts).into_iter();
         let offline = redis.identity().map_or(Token::Private, Token::Offline);
         for (miss, found) in self.misses.iter_mut().zip(found) {
-            let mut next = || miss.was_read.then(|| outcomes.next()).flatten();
-            let (Some(lease), Some(value)) = (next(), next()) else {
+            let Some((lease, value)) = miss.was_read.then(|| answers.next()).flatten() else {
                 miss.token = Some(offline.clone());
                 continue;
             };
@@ -165,6 +164,41 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         Ok(())
     }
 
+    /// Takes each lease unless it stands, and then reads its key again. Gives both outcomes.
+    async fn ask(
+        redis: &mut impl Connection,
+        misses: &[&Miss<'a, E, K, T>],
+        token: &str,
+    ) -> Vec<(Outcome, Outcome)> {
+        let life = if let Ttl::Fixed(ttl) = E::SPEC.ttl { ttl.min(LEASE) } else { LEASE };
+        let (mut takes, mut keys) = (Vec::new(), Vec::new());
+        for miss in misses {
+            let take = Command::with_room("SET", &miss.caller.lease, 64).arg(token);
+            takes
+                .push(take.args(["NX", "GET", "PX"]).arg(life.as_millis() as u64).idempotent(true));
+            keys.push(miss.key.as_str());
+        }
+        // As a rule all are still missing, which one command can tell.
+        if keys.len() > 1 && exchange::may_merge(redis) {
+            let exists = Command::on_keys("EXISTS", keys.iter().map(|key| key.as_bytes()));
+            let exists = exists.idempotent(true);
+            let commands = Vec::from_iter(takes.iter().chain([&exists]));
+            if let Some(mut leases) = exchange::merged(redis, &commands).await
+                && let Some(Ok(Reply::Int(0)) | Err(_)) = leases.pop()
+            {
+                return leases.into_iter().map(|lease| (lease, Ok(Reply::Nil))).collect();
+            }
+        }
+        let mut reads = Vec::new();
+        for key in keys {
+            reads.push(Command::new(K::READ, key).idempotent(true));
+        }
+        let commands = Vec::from_iter(takes.iter().chain(&reads));
+        let mut leases = exchange::pipeline(redis, &commands).await;
+        let values = leases.split_off(takes.len());
+        leases.into_iter().zip(values).collect()
+    }
+
     /// An invalid value goes before the load, so that a fill never has to replace anything.
     fn removals_of_invalid(&self, places: &[usize]) -> Vec<Command> {
         let misses = places.iter().map(|&place| &self.misses[place]);
@@ -173,13 +207,13 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         invalid.map(|miss| Command::new("UNLINK", miss.key.as_str()).idempotent(true)).collect()
     }
 
-    /// Validates the loaded values of `places`, and gives the commands that store them.
+    /// Validates the loaded values of `places`, and gives those that may be stored.
     fn fills(
         &self,
         places: &[usize],
         loaded: Vec<Loaded<K::Value>>,
         found: &mut [Found<K::Value>],
-    ) -> Result<Vec<Command>, Error> {
+    ) -> Result<Vec<Fill<'_>>, Error> {
         let refused = |invalid| Error::refused(invalid).of(E::SPEC);
         let mut fills = Vec::with_capacity(loaded.len());
         for Loaded { place, value, ttl } in loaded {
@@ -187,7 +221,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
                 continue;
             }
             let Miss { key, caller, token, .. } = &self.misses[place];
-            let encoded = K::encode_reply(value.borrow()).map_err(refused)?;
+            let encoded = Arc::new(K::encode_reply(value.borrow()).map_err(refused)?);
             let expiry = match ttl {
                 Some(ttl) => Expiry::at_most(E::SPEC, ttl),
                 None => Some(key.expiry().map_err(refused)?),
@@ -198,39 +232,24 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
                 (token, expiry, encoded.is_empty())
             {
                 let expiry = expiry.for_value(E::SPEC, reply::bytes(&encoded).unwrap_or_default());
-                let keys = [key.as_str(), &caller.lease];
-                let call =
-                    plan::call(&script::FILL, &keys, Key::<E, K, T>::FACTS, expiry).arg(token);
-                let parts = if let Reply::Array(parts) = &encoded {
-                    parts
-                } else {
-                    std::slice::from_ref(&encoded)
-                };
-                fills.push(
-                    call.args(parts.iter().map(|part| reply::bytes(part).ok())).idempotent(true),
-                );
+                let (key, lease, encoded) = (key.as_str(), &*caller.lease, Arc::clone(&encoded));
+                fills.push(Fill { key, lease, token, expiry, encoded });
             }
-            found[place] = (Some(value), Arc::new(encoded));
+            found[place] = (Some(value), encoded);
         }
         Ok(fills)
     }
-
-    /// The caller needs no answer to these, so it does not wait long for one.
-    async fn send(&self, redis: &mut impl Connection, writes: Vec<Command>) -> Result<(), Error> {
-        let outcomes = send_within(redis, &writes, read_limit(writes.len()) / 2).await;
-        let mut errors = outcomes.into_iter().filter_map(Result::err);
-        errors.try_for_each(|error| tolerate::<E>(error, "a loaded value could not be cached"))
-    }
 }
 
-async fn send_within<C: Connection>(
-    redis: &mut C,
-    commands: &[Command],
-    limit: Duration,
-) -> Vec<Outcome> {
-    let commands: Vec<_> = commands.iter().collect();
-    let outcomes = C::within(limit, exchange::pipeline(redis, &commands)).await;
-    outcomes.unwrap_or_else(|| vec![Err(Error::timeout()); commands.len()])
+/// The caller needs no answer to these `count` writes, so it does not wait long for one.
+async fn write<E: Entry, C: Connection>(
+    count: usize,
+    writes: impl Future<Output = Vec<Outcome>>,
+) -> Result<(), Error> {
+    let outcomes = C::within(read_limit(count) / 2, writes).await;
+    let outcomes = outcomes.unwrap_or_else(|| vec![Err(Error::timeout())]);
+    let mut errors = outcomes.into_iter().filter_map(Result::err);
+    errors.try_for_each(|error| tolerate::<E>(error, "a loaded value could not be cached"))
 }
 
 fn token<E: Entry>(lease: Outcome, own: &str, offline: &Token) -> Result<Token, Error> {

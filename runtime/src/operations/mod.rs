@@ -3,6 +3,7 @@
 mod any_key;
 mod batch;
 mod expiry;
+mod fills;
 mod flights;
 mod increment;
 mod list;
@@ -26,7 +27,6 @@ pub(crate) mod values;
 mod waiting;
 mod whole;
 
-pub(crate) use crate::ttl::{HasTtl, TtlState};
 pub use batch::{Batch, Operations, Transaction, batch, transaction};
 pub(crate) use expiry::Expiry;
 pub(crate) use load::load_misses;

@@ -136,12 +136,7 @@ pub(crate) fn call(
     entry: &Facts,
     expiry: Expiry,
 ) -> Command {
-    let command = Command::script(script, keys);
-    let command = match expiry {
-        Expiry::Untouched => command.arg(""),
-        Expiry::Never => command.arg("none"),
-        Expiry::Millis(millis) => command.arg(millis),
-    };
+    let command = Command::script(script, keys).arg(expiry);
     let window = if entry.ttl_from == TtlFrom::Create { "create" } else { "" };
     command.arg(window).arg(if entry.role == Role::Cache { entry.kind.structure() } else { "" })
 }

@@ -198,8 +198,7 @@ impl ScriptArgs<'_> {
         let command = ttls.into_iter().fold(self.command, |command, ttl| {
             Ok(match ttl? {
                 Expiry::Untouched => command?,
-                Expiry::Never => command?.arg("none"),
-                Expiry::Millis(millis) => command?.arg(millis),
+                expiry => command?.arg(expiry),
             })
         });
         let slot_of = |key: &str| slot(key.as_bytes());

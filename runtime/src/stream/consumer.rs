@@ -9,8 +9,9 @@ use super::holdings::{Action, ConsumerStats, Origin, Pending};
 use super::member::Member;
 use super::source::{LONGEST_BLOCK, Source};
 use super::{Group, StreamId};
-use crate::operations::{TtlState, values};
+use crate::operations::values;
 use crate::transport::{Link, Task};
+use crate::ttl::TtlState;
 use crate::wire::Reply;
 use crate::{Error, Invalid, Key, Server, Spread, kind, locked};
 

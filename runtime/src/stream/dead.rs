@@ -10,7 +10,8 @@ use super::{StreamId, id_range, raw_entries};
 use crate::catalogue::Operation;
 use crate::catalogue::table::{DEAD_LETTERS, DISCARD_DEAD_LETTER, RETRY_DEAD_LETTER};
 use crate::key::Companion;
-use crate::operations::{TtlState, values};
+use crate::operations::values;
+use crate::ttl::TtlState;
 use crate::wire::{Command, Reply, reply, script};
 use crate::{Error, Invalid, Key, Op, Spread, kind};
 

@@ -9,7 +9,6 @@ use tokio::time::{Instant, timeout_at};
 
 use super::address::Address;
 use super::socket::{Protocol, Socket, within};
-use super::task::random_below;
 use super::topology::Topology;
 use crate::Error;
 use crate::wire::{Slots, reply};
@@ -72,7 +71,7 @@ impl ClusterFinder {
         nodes.extend_from_slice(&self.members);
         let mut asking = Vec::new();
         while asking.len() < SAMPLE && !nodes.is_empty() {
-            let address = nodes.swap_remove(random_below(nodes.len()));
+            let address = nodes.swap_remove(fastrand::usize(..nodes.len()));
             asking.push(Box::pin(within(CONNECT_TIMEOUT, async {
                 let socket =
                     Socket::open(&address, Protocol::AsConfigured, CONNECT_TIMEOUT).await?;

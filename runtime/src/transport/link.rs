@@ -3,7 +3,6 @@
 //! It never resends after a lost reply. It follows only a cluster's redirects, after which a command
 //! has certainly not run.
 
-use std::ptr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use super::locator::Locator;
 use super::node::Node;
 use super::server::Server;
 use super::socket::{extra_time, within};
-use crate::wire::{Command, Connection, Reply, Request, script};
+use crate::wire::{Command, Connection, Reply, Request};
 use crate::{Error, locked};
 
 /// Each redirect after the first waits 5 ms longer, so all of them take 1.4 s.
@@ -167,12 +166,8 @@ impl Link {
                 let (host, port) = words.nth(1)?.rsplit_once(':')?;
                 from.peer(host.trim_matches(['[', ']']), port.parse().ok()?)
             }
-            // Its keys are on two nodes, until the slot has moved. Nobody needs to wait for a fill.
-            "TRYAGAIN"
-                if !command
-                    .called_script()
-                    .is_some_and(|called| ptr::eq(called, &script::FILL)) =>
-            {
+            // Its keys are on two nodes, until the slot has moved.
+            "TRYAGAIN" if !command.is_optional => {
                 self.0.locator.known()?.ok()?.primary_for(Request::pipeline(&[command])).clone()
             }
             _ => return None,

@@ -13,7 +13,6 @@ use super::address::Address;
 use super::cluster;
 use super::locator::Locator;
 use super::socket::{Protocol, Push, Socket};
-use super::task::random_below;
 use super::topology::Topology;
 use crate::Error;
 use crate::wire::reply;
@@ -82,7 +81,7 @@ impl Session {
                 return try_join_all((0..count).map(connect).collect::<Vec<_>>()).await;
             }
             // A random one spreads the subscribers over the cluster. A second is tried if it is slow.
-            let first = random_below(count);
+            let first = fastrand::usize(..count);
             let attempt = async |step: usize| {
                 tokio::time::sleep(Duration::from_millis(300) * step as u32).await;
                 connect((first + step) % count).await

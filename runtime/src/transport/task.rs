@@ -29,11 +29,6 @@ impl Backoff {
         let ceiling = 20 << self.failures;
         self.failures = (self.failures + 1).min(5);
         // The jitter keeps many clients from coming back at the same moment.
-        let millis = (ceiling + random_below(ceiling)) / 2;
-        tokio::time::sleep(Duration::from_millis(millis as u64)).await;
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(ceiling / 2..ceiling))).await;
     }
-}
-
-pub(super) fn random_below(bound: usize) -> usize {
-    uuid::Uuid::new_v4().as_u64_pair().1 as usize % bound
 }

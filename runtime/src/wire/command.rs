@@ -20,6 +20,8 @@ pub struct Command {
     /// Set if the command is an `EVALSHA` of this script.
     script: Option<&'static Script>,
     is_idempotent: bool,
+    /// Whether to give it up, and not to wait, while its slot moves.
+    pub(crate) is_optional: bool,
 }
 
 impl Command {
@@ -57,7 +59,8 @@ impl Command {
     #[inline]
     fn start(name: &str, room: usize) -> Self {
         let buffer = Vec::with_capacity(LENGTH + name.len() + room);
-        Self { buffer, words: 0, key_at: 0, script: None, is_idempotent: false }.arg(name)
+        Self { buffer, words: 0, key_at: 0, script: None, is_idempotent: false, is_optional: false }
+            .arg(name)
     }
 
     #[inline]
@@ -98,13 +101,17 @@ impl Command {
         Self { is_idempotent, ..self }
     }
 
+    pub(crate) fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
     /// The same call for a server that may not have the script, if this is one.
     pub(crate) fn with_source(&self) -> Option<Self> {
         let script = self.script?;
         let name = if script.is_read_only { "EVAL_RO" } else { "EVAL" };
-        let command = Self::start(name, script.source.len() + self.buffer.len());
-        let command = Self { key_at: self.key_at, is_idempotent: self.is_idempotent, ..command };
-        Some(command.arg(script.source).args(self.arguments().skip(1)))
+        let buffer = Vec::with_capacity(script.source.len() + self.buffer.len());
+        let command = Self { buffer, words: 0, script: None, ..*self };
+        Some(command.arg(name).arg(script.source).args(self.arguments().skip(1)))
     }
 
     pub(crate) fn called_script(&self) -> Option<&'static Script> {

@@ -34,7 +34,7 @@ fn source_if_missing(command: &Command, outcome: &Outcome) -> Option<Command> {
 
 /// Runs the commands in one round trip. They may be in any slots, and those in one run in order.
 pub(crate) async fn pipeline(redis: &mut impl Connection, commands: &[&Command]) -> Vec<Outcome> {
-    if redis.primary_of(0).is_some() {
+    if !may_merge(redis) {
         return Box::pin(by_slot(redis, commands)).await;
     }
     match on_one_node(redis, commands).await {
@@ -154,18 +154,35 @@ async fn send(
     if replies.len() == commands.len() { Ok(replies) } else { Err(Error::unexpected()) }
 }
 
-/// Reads strings with one `MGET`, which costs the server less than many `GET`s, and which shows a
-/// key of another structure as missing. `None` if that is refused, so that each needs its own answer.
+/// Whether one command may name keys of different slots, as far as the connection knows.
+pub(crate) fn may_merge(redis: &impl Connection) -> bool {
+    redis.primary_of(0).is_none()
+}
+
+/// Runs idempotent commands that name keys of any slots, which costs the server less than a command
+/// for each key. `None` if one is refused, as in a cluster, so that each key needs its own after all.
+pub(crate) async fn merged(
+    redis: &mut impl Connection,
+    commands: &[&Command],
+) -> Option<Vec<Outcome>> {
+    let outcomes = on_one_node(redis, commands).await;
+    let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); commands.len()]);
+    let mut errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    errors.all(|error| error.is_outcome_unknown() && error.code().is_none()).then_some(outcomes)
+}
+
+/// Reads strings with one `MGET`, which shows a key of another structure as missing. `None` if
+/// each key needs a command of its own.
 pub(crate) async fn mget(redis: &mut impl Connection, keys: &[&[u8]]) -> Option<Vec<Outcome>> {
-    if redis.primary_of(0).is_some() {
+    if !may_merge(redis) {
         return None;
     }
     let command = Command::on_keys("MGET", keys.iter().copied()).idempotent(true);
-    match once(redis, &command).await {
+    match merged(redis, &[&command]).await?.pop()? {
         Ok(Reply::Array(values)) if values.len() == keys.len() => {
             Some(values.into_iter().map(Ok).collect())
         }
-        Err(error) if error.is_outcome_unknown() => Some(vec![Err(error); keys.len()]),
-        _ => None,
+        Ok(_) => None,
+        Err(error) => Some(vec![Err(error); keys.len()]),
     }
 }

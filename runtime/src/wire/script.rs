@@ -37,7 +37,8 @@ scripts! {
     GET_FIELD = true, "get_field";
     TOUCH_FIELD = false, "expiry", "get_field";
     INCREMENT = false, "expiry", "increment";
-    FILL = false, "expiry", "chunks", "fill";
+    FILL_STRINGS = false, "fill_strings";
+    FILL_RECORD = false, "expiry", "chunks", "fill_record";
     METER = false, "expiry", "integers", "receipts", "meter";
 
     APPEND = false, "expiry", "named", "retention", "append";

@@ -9,8 +9,8 @@ import { checkSize } from "../codec/codec.js";
 import { failure, isDenial, isMismatch, isOutage, KeyplanError } from "../error.js";
 import { about, Invalid } from "../invalid.js";
 import { warn } from "../log.js";
-import { FILL } from "../lua.js";
-import { type Command, command } from "../transport/command.js";
+import { FILL_RECORD, FILL_STRINGS } from "../lua.js";
+import { type Command, call, command } from "../transport/command.js";
 import { asOutcome, isMissing, type Outcome, type Reply, text } from "../transport/reply.js";
 import { withTimeout } from "../transport/wait.js";
 import { checkPairs } from "./arguments.js";
@@ -214,9 +214,10 @@ function store(
   }
   if (typeof token !== "string" || expiry === undefined || isMissing(miss.encoded)) return [];
   const ttl = forValue(spec, expiry, loaded.value);
-  return [
-    [key, { ...scripted(key, FILL, [token, ...parts], ttl, [seat.lease]), isOptional: true }],
-  ];
+  const fill = Array.isArray(miss.encoded)
+    ? scripted(key, FILL_RECORD, [token, ...parts], ttl, [seat.lease])
+    : call(FILL_STRINGS, [key.key, seat.lease], [token, ttl, ...parts]);
+  return [[key, { ...fill, isOptional: true }]];
 }
 
 /** The caller needs no answer to these, so it does not wait long for one. */
