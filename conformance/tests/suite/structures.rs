@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::ErrorKind;
+use keyplan_runtime::{ErrorKind, batch};
 
 use crate::support::*;
 
@@ -17,6 +17,7 @@ everywhere!(
     sorted_sets,
     lists,
     large_writes_are_whole_and_are_read_in_pages,
+    pages_miss_nothing_while_ranks_shift,
     every_write_repairs_a_missing_ttl,
     a_cache_replaces_another_structure_and_a_kv_does_not,
 );
@@ -246,6 +247,40 @@ async fn large_writes_are_whole_and_are_read_in_pages(redis: &Anywhere) {
 
     let one_is_bad = numbers.iter().map(|n| (n, if *n == 9999 { f64::NAN } else { 1.0 }));
     assert!(fresh!(Ranking).add_all(one_is_bad).run(redis).await.is_err());
+}
+
+async fn pages_miss_nothing_while_ranks_shift(redis: &Anywhere) {
+    let numbers = Vec::from_iter(10_000..12_000_u32);
+    // After each page, so many of the items that were given go, and so many come before them all.
+    for (gone, added) in [(1, 0), (300, 0), (2000, 0), (0, 100), (40, 39)] {
+        let (queue, ranking) = (fresh!(Queue), fresh!(Ranking));
+        queue.push_back_all(&numbers).run(redis).await.unwrap();
+        ranking.add_all(numbers.iter().map(|n| (n, f64::from(n / 700)))).run(redis).await.unwrap();
+
+        let (mut pages, mut items) = (queue.items(), Vec::new());
+        while let Some(page) = pages.next(redis).await.unwrap() {
+            queue.pop_front_many(gone.min(page.len() as u32)).run(redis).await.unwrap();
+            batch(vec![queue.push_front(&0); added.min(page.len())]).run(redis).await;
+            items.extend(page);
+        }
+        assert_eq!(items, numbers, "{gone} {added}");
+
+        let (mut pages, mut members, mut unused) = (ranking.members(), Vec::new(), 0..);
+        while let Some(page) = pages.next(redis).await.unwrap() {
+            ranking.pop_lowest_many(gone.min(page.len() as u32)).run(redis).await.unwrap();
+            let new = Vec::from_iter(unused.by_ref().take(added.min(page.len())));
+            ranking.add_all(new.iter().map(|n| (n, -1.0))).run(redis).await.unwrap();
+            members.extend(page.into_iter().map(|(member, _)| member));
+        }
+        assert_eq!(members, numbers, "{gone} {added}");
+    }
+
+    let queue = fresh!(Queue);
+    queue.push_back_all(&numbers).run(redis).await.unwrap();
+    let mut rest = queue.items();
+    rest.next(redis).await.unwrap();
+    batch(vec![queue.push_front(&0); 600]).run(redis).await;
+    assert_eq!(rest.run(redis).await.unwrap(), [vec![0; 600], numbers].concat());
 }
 
 async fn every_write_repairs_a_missing_ttl(redis: &Anywhere) {

@@ -3,8 +3,9 @@
 use std::borrow::Borrow;
 use std::ops::{Bound, RangeBounds};
 
+use super::cursor::Paging;
 use super::op::Op;
-use super::pages::{Pages, Paging};
+use super::pages::Pages;
 use super::values;
 use crate::catalogue::table::*;
 use crate::ttl::{HasTtl, TtlState};
@@ -90,7 +91,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
 
     /// All items, in order.
     pub fn items(&self) -> Pages<E::Value> {
-        self.pages(LIST_ITEMS, Paging::Rank, (1, |item| values::value::<E>(&item[0])))
+        self.pages(LIST_ITEMS, Paging::List, (1, |item| values::value::<E>(&item[0])))
     }
 
     /// Keeps only the first `count` items.

@@ -2,8 +2,9 @@
 
 use std::borrow::Borrow;
 
+use super::cursor::Paging;
 use super::op::Op;
-use super::pages::{Pages, Paging};
+use super::pages::Pages;
 use super::{increment, values};
 use crate::catalogue::table::*;
 use crate::codec::utf8;

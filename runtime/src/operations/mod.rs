@@ -2,6 +2,7 @@
 
 mod any_key;
 mod batch;
+mod cursor;
 mod expiry;
 mod fills;
 mod flights;

@@ -5,6 +5,7 @@ use std::fmt;
 
 use tracing::Instrument;
 
+use super::cursor::{Cursor, Paging};
 use super::op::miss;
 use super::plan::Plan;
 use super::span;
@@ -12,33 +13,22 @@ use crate::catalogue::Operation;
 use crate::kind::Kind;
 use crate::transport::{Blocking, BlockingConnection, block_on};
 use crate::ttl::TtlState;
-use crate::wire::{Connection, Reply, exchange, reply};
+use crate::wire::{Command, Connection, Reply, exchange, reply};
 use crate::{Entry, Error, Key};
-
-const PAGE: u64 = 500;
 
 /// The contents of a collection, read a page at a time so that the server is never held up.
 ///
-/// The pages are not one snapshot. Under concurrent writes, a hash or a set still gives each item
-/// that was there throughout, but a list or a sorted set can skip or repeat items as ranks shift.
+/// The pages are not one snapshot, but they give each item that is there throughout. In a sorted set,
+/// that is each member whose score does not fall in the meantime.
 #[must_use = "nothing is read until the pages are run"]
 pub struct Pages<T> {
     start: Plan,
-    paging: Paging,
+    cursor: Cursor,
     /// How many values of the reply make one item, and how to read them.
     item: (usize, Item<T>),
-    /// `None` after the last page.
-    cursor: Option<u64>,
 }
 
 type Item<T> = fn(&[Reply]) -> Result<T, Error>;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Paging {
-    Scan,
-    Rank,
-    RankWithScores,
-}
 
 impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
     pub(super) fn pages<I>(
@@ -47,7 +37,11 @@ impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
         paging: Paging,
         item: (usize, Item<I>),
     ) -> Pages<I> {
-        Pages { start: self.plan(operation, self.start(operation)), paging, item, cursor: Some(0) }
+        Pages {
+            start: self.plan(operation, self.start(operation)),
+            cursor: Cursor::new(paging),
+            item,
+        }
     }
 }
 
@@ -77,15 +71,24 @@ impl<T> Pages<T> {
     }
 
     async fn all(mut self, redis: &mut impl Connection) -> Result<Vec<T>, Error> {
-        let (mut items, mut seen, may_repeat) =
-            (Vec::new(), HashSet::new(), self.paging != Paging::Rank);
-        loop {
-            match self.page(redis, |name| !may_repeat || seen.insert(name.to_vec())).await {
-                Ok(Some(page)) => items.extend(page),
-                Ok(None) => return Ok(items),
-                Err(error) => return miss(self.start.spec, error).map(|()| Vec::new()),
+        let items = self.collect(redis).await;
+        items.or_else(|error| miss(self.start.spec, error).map(|()| Vec::new()))
+    }
+
+    async fn collect(&mut self, redis: &mut impl Connection) -> Result<Vec<T>, Error> {
+        let (mut items, mut seen) = (Vec::new(), HashSet::new());
+        let is_list = self.cursor.paging == Paging::List;
+        while let Some(page) =
+            self.page(redis, |name| is_list || seen.insert(name.to_vec())).await?
+        {
+            if self.cursor.has_restarted {
+                // Only one read of the whole list can tell which of its items are new.
+                let whole = self.send(redis, self.start.command.clone()?.args([0, -1])).await?;
+                return reply::list(whole)?.chunks(1).map(self.item.1).collect();
             }
+            items.extend(page);
         }
+        Ok(items)
     }
 
     async fn page(
@@ -93,41 +96,25 @@ impl<T> Pages<T> {
         redis: &mut impl Connection,
         mut is_new: impl FnMut(&[u8]) -> bool,
     ) -> Result<Option<Vec<T>>, Error> {
-        let Some(cursor) = self.cursor else { return Ok(None) };
-        let (stride, item) = self.item;
-        let values = self.fetch(redis, cursor).await.map_err(|error| error.of(self.start.spec))?;
-        let fresh = values
-            .chunks_exact(stride)
-            .filter(|values| is_new(reply::bytes(&values[0]).unwrap_or_default()));
-        fresh
-            .map(item)
-            .collect::<Result<_, _>>()
-            .map(Some)
-            .map_err(|error| error.of(self.start.spec))
+        let (spec, (stride, item)) = (self.start.spec, self.item);
+        let page = async {
+            let Some(request) = self.cursor.request(self.start.command.clone()?) else {
+                return Ok(None);
+            };
+            let reply = self.send(redis, request).await?;
+            let values = self.cursor.advance(reply)?;
+            let fresh = values
+                .chunks_exact(stride)
+                .filter(|values| is_new(reply::bytes(&values[0]).unwrap_or_default()));
+            fresh.map(item).collect::<Result<_, _>>().map(Some)
+        };
+        page.await.map_err(|error: Error| error.of(spec))
     }
 
-    async fn fetch(
-        &mut self,
-        redis: &mut impl Connection,
-        cursor: u64,
-    ) -> Result<Vec<Reply>, Error> {
-        let command = self.start.command.clone()?.arg(cursor);
-        let command = match self.paging {
-            Paging::Scan => command.arg("COUNT").arg(PAGE),
-            Paging::Rank => command.arg(cursor + PAGE - 1),
-            Paging::RankWithScores => command.arg(cursor + PAGE - 1).arg("WITHSCORES"),
-        };
+    async fn send(&self, redis: &mut impl Connection, command: Command) -> Result<Reply, Error> {
         let span = span::open(self.start.operation.name, Some(self.start.spec.name));
-        let page = exchange::command(redis, &command).instrument(span.clone()).await;
-        let page = page.inspect_err(|error| span::record_error(&span, error))?;
-        if self.paging == Paging::Scan {
-            let [next, values] = reply::tuple(page)?;
-            self.cursor = Some(reply::number(&next)?).filter(|&next| next != 0);
-            return reply::list(values);
-        }
-        let values = reply::alternating(page)?;
-        self.cursor = (values.len() / self.item.0 == PAGE as usize).then_some(cursor + PAGE);
-        Ok(values)
+        let reply = exchange::command(redis, &command).instrument(span.clone()).await;
+        reply.inspect_err(|error| span::record_error(&span, error))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Sets. Redis compares members as bytes.
 
+use super::cursor::Paging;
 use super::op::Op;
-use super::pages::{Pages, Paging};
+use super::pages::Pages;
 use super::values;
 use crate::catalogue::table::*;
 use crate::ttl::{HasTtl, TtlState};

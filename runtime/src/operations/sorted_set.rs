@@ -2,9 +2,10 @@
 
 use std::ops::{Bound, RangeBounds};
 
+use super::cursor::Paging;
 use super::list::rank_range;
 use super::op::Op;
-use super::pages::{Pages, Paging};
+use super::pages::Pages;
 use super::values;
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
@@ -130,7 +131,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
 
     /// All members with their scores, lowest first.
     pub fn members(&self) -> Pages<(E::Member, f64)> {
-        self.pages(ZSET_MEMBERS, Paging::RankWithScores, (2, member_and_score::<E>))
+        self.pages(ZSET_MEMBERS, Paging::SortedSet, (2, member_and_score::<E>))
     }
 
     /// Keeps only the `count` members with the highest scores, and gives how many it removed.

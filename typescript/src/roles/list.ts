@@ -77,7 +77,7 @@ export class ListKey<V> extends StoredKey<Codec<V>> {
   /** All items, in order. */
   items(db: Connected): Pages<V> {
     const read = (item: Reply) => decode(this.spec, item);
-    return pages(db, this, "items", { by: "rank", stride: 1, read });
+    return pages(db, this, "items", { by: "list", stride: 1, read });
   }
 
   /** Keeps only the first `count` items. */

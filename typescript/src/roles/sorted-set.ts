@@ -99,7 +99,7 @@ export class SortedSetKey<V, M = V> extends StoredKey<Codec<V>> {
   /** All members, lowest first. */
   members(db: Connected): Pages<Scored<M>> {
     const read = (member: Reply, score: Reply) => this.#read(member, score);
-    return pages(db, this, "members", { by: "rank", stride: 2, read });
+    return pages(db, this, "members", { by: "sortedSet", stride: 2, read });
   }
 
   /** Keeps only the `count` members with the highest scores, and gives how many it removed. */

@@ -131,6 +131,34 @@ everywhere("a large set is written at once and read in pages", async (db, id) =>
   assert.deepEqual([(await members.popMany(db, 6)).length, await members.len(db)], [6, 8990]);
 });
 
+everywhere("pages miss nothing while ranks shift", async (db, id) => {
+  const numbers = range(2000).map((n) => n + 10_000);
+  // After each page, so many of the items that were given go, and so many come before them all.
+  for (const [gone, added] of [
+    [1, 0],
+    [2000, 0],
+    [0, 100],
+  ] as const) {
+    const [queue, ranking] = [k.queue({ id: id + gone }), k.ranking({ id: id + gone })];
+    await queue.pushBackAll(db, numbers);
+    const scored = numbers.map((member) => ({ member, score: Math.floor(member / 700) }));
+    await ranking.addAll(db, scored);
+    const [items, members]: [number[], typeof scored] = [[], []];
+    for await (const page of queue.items(db)) {
+      await queue.popFrontMany(db, Math.min(gone, page.length));
+      await Promise.all(page.slice(0, added).map(() => queue.pushFront(db, 0)));
+      items.push(...page);
+    }
+    for await (const page of ranking.members(db)) {
+      await ranking.popLowestMany(db, Math.min(gone, page.length));
+      const lower = page.slice(0, added).map(({ member }) => member - 10_000);
+      await Promise.all(lower.map((member) => ranking.add(db, member, -1)));
+      members.push(...page);
+    }
+    assert.deepEqual([items, members], [numbers, scored]);
+  }
+});
+
 everywhere("a sorted set is read by rank and by score", async (db, id) => {
   for (const ranking of [k.ranking({ id }), k.lastingRanking({ id })]) {
     const at = (...members: number[]) => members.map((member) => ({ member, score: member / 2 }));
