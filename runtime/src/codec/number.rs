@@ -112,8 +112,10 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// Lua and Redis's cjson round an integer of 15 or 16 digits to 14, and write it like this.
+    /// Lua and Redis's cjson round an integer of 15 or 16 digits to 14, and write it like this,
+    /// without the zeros at its end.
     fn is_rounded(&self) -> bool {
-        self.whole.len() == 1 && self.fraction.len() == 13 && matches!(self.exponent, "+14" | "+15")
+        let is_short = (1..=13).contains(&self.fraction.len()) && !self.fraction.ends_with('0');
+        self.whole.len() == 1 && is_short && matches!(self.exponent, "+14" | "+15")
     }
 }

@@ -24,7 +24,7 @@ export function wholeNumber(number: string): bigint | string {
   const [value, isExact] = scaled(number, 0);
   if (!isExact) return ", but it has a fraction";
   // Lua and Redis's cjson round an integer of 15 or 16 digits to 14, and write it like this.
-  const isRounded = /^-?\d\.\d{13}[eE]\+1[45]$/.test(number);
+  const isRounded = /^-?\d\.\d{0,12}[1-9][eE]\+1[45]$/.test(number);
   if (Number.isSafeInteger(Number(value)) && !isRounded) return value;
   return /[.eE]/.test(number) ? ", but it is a float so large that it may have lost digits" : "";
 }
