@@ -10,7 +10,7 @@ use crate::wire::{Command, Connection, Reply, reply, script};
 
 /// One call stores no more than about this, so that it holds up the server only briefly.
 const MOST_KEYS: usize = 128;
-const MOST_BYTES: usize = 1 << 20;
+const MOST_BYTES: usize = 64 << 10;
 
 /// A loaded value, which is stored if its lease still holds the token.
 pub(super) struct Fill<'a> {
@@ -44,7 +44,9 @@ pub(super) async fn store(
 
 fn strings(fills: &[Fill<'_>]) -> Command {
     let keys = fills.iter().map(|fill| fill.key).chain(fills.iter().map(|fill| fill.lease));
+    let bytes = fills.iter().map(|fill| values::size(&fill.encoded) + fill.token.len() + 20).sum();
     let call = Command::script(&script::FILL_STRINGS, &Vec::from_iter(keys));
+    let call = call.reserve(3 * fills.len(), bytes);
     let add = |call: Command, fill: &Fill<'_>| {
         call.arg(fill.token).arg(fill.expiry).arg(reply::bytes(&fill.encoded).ok())
     };

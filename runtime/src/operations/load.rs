@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::pin::pin;
 use std::time::Duration;
 
 use tracing::{Instrument, Span};
@@ -136,9 +137,10 @@ impl<E: Entry, K: Loadable<E>, T: TtlState> Key<E, K, T> {
     {
         let span = span::open(name, Some(E::SPEC.name));
         let read = Command::new(K::READ, self.as_str()).idempotent(true);
-        let outcome = C::within(misses::read_limit(1), exchange::command(&mut redis, &read));
-        let outcome =
-            outcome.instrument(span.clone()).await.unwrap_or_else(|| Err(Error::timeout()));
+        let outcome = C::within(misses::read_limit(1), pin!(exchange::command(&mut redis, &read)))
+            .instrument(span.clone())
+            .await
+            .unwrap_or_else(|| Err(Error::timeout()));
         let found = outcome.and_then(K::decode_reply);
         span::record_hit(&span, matches!(found, Ok(Some(_))));
         match found {

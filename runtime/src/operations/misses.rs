@@ -78,7 +78,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         let outage = error.and_then(|error| miss(E::SPEC, error).err());
         let was_read = outage.is_none();
         outage.map_or(Ok(()), |error| {
-            tolerate::<E>(error, "the cache cannot be read, so the source is")
+            tolerate::<E>(error, "a cache read failed, so the loader is called")
         })?;
         // Being known before the lease is taken means that a load which ends in between is not missed.
         let caller = Caller::new(Companion::Lease.key(key.as_str()));
@@ -259,7 +259,7 @@ fn token<E: Entry>(lease: Outcome, own: &str, offline: &Token) -> Result<Token, 
         Err(error) => {
             // A full or read-only server may still take the deletes of others.
             let token = if error.is_outcome_unknown() { offline.clone() } else { Token::Private };
-            tolerate::<E>(error, "the cache cannot be written, so the source is read")
+            tolerate::<E>(error, "a lease could not be taken, so the loaded value is not cached")
                 .map(|()| token)
         }
     }

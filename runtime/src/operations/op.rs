@@ -1,6 +1,7 @@
 //! An operation: its commands, with the decoder of their reply.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 
 use tracing::{Instrument, Span};
@@ -76,7 +77,7 @@ impl<T> Op<T> {
 
     pub(crate) async fn run_on(&self, redis: &mut impl Connection) -> Result<T, Error> {
         let span = span::open(self.plan.operation.name, Some(self.plan.spec.name));
-        let mut outcome = self.plan.send(redis).instrument(span.clone()).await;
+        let mut outcome = pin!(self.plan.send(redis)).instrument(span.clone()).await;
         if let (Some(again), Ok(first), Ok(reply)) = (self.again, &self.plan.command, &outcome)
             && let Some(second) = again(first, reply)
         {

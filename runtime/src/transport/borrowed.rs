@@ -1,10 +1,12 @@
 //! The async connections of the `redis` crate, as the caller lends them.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use redis::aio::ConnectionLike;
 
 use super::convert;
+use super::socket::within;
 use crate::Error;
 use crate::wire::{Connection, Reply, Request};
 
@@ -29,7 +31,7 @@ async fn send_in_time(
     request: Request<'_>,
 ) -> Result<Vec<Reply>, Error> {
     let limit = LONGEST_WAIT + PER_COMMAND * request.commands.len() as u32;
-    tokio::time::timeout(limit, send(redis, request)).await.map_err(|_| Error::timeout())?
+    within(limit, pin!(send(redis, request))).await
 }
 
 #[diagnostic::do_not_recommend]

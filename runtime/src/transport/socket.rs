@@ -158,11 +158,11 @@ pub(super) fn extra_time(request: Request<'_>) -> Duration {
 }
 
 #[inline]
-pub(super) async fn within<T>(
+pub(super) fn within<T>(
     limit: Duration,
     work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Error> {
-    tokio::time::timeout(limit, work).await.map_err(|_| Error::timeout())?
+) -> impl Future<Output = Result<T, Error>> {
+    tokio::time::timeout(limit, work).map(|done| done.map_err(|_| Error::timeout())?)
 }
 
 fn push(PushInfo { kind, data }: PushInfo) -> Option<Push> {

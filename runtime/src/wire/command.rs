@@ -87,6 +87,12 @@ impl Command {
         self.words += 1;
     }
 
+    /// Makes room for `bytes` in so many further `words`.
+    pub(crate) fn reserve(mut self, words: usize, bytes: usize) -> Self {
+        self.buffer.reserve(words * LENGTH + bytes);
+        self
+    }
+
     /// Replaces the last argument.
     pub(crate) fn with_last(mut self, argument: impl Argument) -> Self {
         let last = self.all_words().last().map_or(0, |word| LENGTH + word.len());

@@ -123,7 +123,7 @@ async function fill(
     if (!error) continue;
     const message = isMismatch(error)
       ? "an invalid cached value counts as a miss"
-      : "the cache cannot be read, so the source is";
+      : "a cache read failed, so the loader is called";
     tolerate(context, key, error, message);
   }
   // Being known before the lease is taken means that a load which ends in between is not missed.
@@ -174,7 +174,12 @@ async function takeLeases(context: Context, misses: readonly Miss[]): Promise<vo
       miss.value = found;
       miss.encoded = stored as Reply;
     } else if (lease instanceof KeyplanError) {
-      tolerate(context, miss.key, lease, "the cache cannot be written, so the source is read");
+      tolerate(
+        context,
+        miss.key,
+        lease,
+        "a lease could not be taken, so the loaded value is not cached",
+      );
       // A full or read-only server may still take the deletes of others.
       if (!isOutage(lease)) miss.token = undefined;
     } else {
