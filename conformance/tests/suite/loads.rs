@@ -208,7 +208,7 @@ async fn only_an_unreachable_server_falls_back_to_the_loader() {
     };
     assert_eq!(key.get_or_load(&mut redis, cut_during_load).await.unwrap(), 1);
     assert_eq!(key.get_or_load(&mut redis, || ok(2)).await.unwrap(), 2);
-    log.assert_has(&["WARN", "balance", "cannot be read"]);
+    log.assert_has(&["WARN", "balance", "read failed"]);
     server.run("ACL SETUSER default -get");
     assert!(matches!(
         key.get_or_load(&mut connect(&server.client()).await, || ok(3)).await,
