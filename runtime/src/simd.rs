@@ -86,6 +86,7 @@ fn any_block(bytes: &[u8], test: impl Fn([u8; 16]) -> bool) -> bool {
 }
 
 /// The index of the first member of the class at or after `from`, or else the length.
+/// `from` must not be past the end.
 #[inline(always)]
 pub(crate) fn find<C: Class>(bytes: &[u8], from: usize) -> usize {
     let mut at = from;
@@ -95,15 +96,39 @@ pub(crate) fn find<C: Class>(bytes: &[u8], from: usize) -> usize {
             found => return at + found.trailing_zeros() as usize,
         }
     }
-    let Some(last) = bytes.last_chunk() else {
-        let member = |&index: &usize| mask::<C>([bytes[index]; 16]) != 0;
-        return (at..bytes.len()).find(member).unwrap_or(bytes.len());
+    find_in_tail::<C>(bytes, at)
+}
+
+#[inline(never)]
+fn find_in_tail<C: Class>(bytes: &[u8], at: usize) -> usize {
+    let found = match bytes.last_chunk() {
+        // The last block overlaps what was searched, so those lanes are shifted out.
+        Some(last) => mask::<C>(*last) >> (16 - (bytes.len() - at)),
+        None => {
+            let (low, high) = bytes.split_at(bytes.len().min(8));
+            mask::<C>((u128::from(word(low)) | u128::from(word(high)) << 64).to_le_bytes()) >> at
+        }
     };
-    // The last block overlaps what was searched, so those lanes are shifted out.
-    let left = bytes.len().saturating_sub(at);
-    match mask::<C>(*last) >> (16 - left) {
-        0 => bytes.len(),
-        found => at + found.trailing_zeros() as usize,
+    bytes.len().min(at + found.trailing_zeros() as usize)
+}
+
+/// The first eight bytes, with the first as the lowest. Those past the end are zero.
+#[inline(always)]
+pub(crate) fn word(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(chunk) => u64::from_le_bytes(*chunk),
+        None => short_word(bytes),
+    }
+}
+
+#[inline(never)]
+fn short_word(bytes: &[u8]) -> u64 {
+    match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(first), Some(last)) => {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(*half)));
+            first | last << (8 * (bytes.len() - 4))
+        }
+        _ => bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
 
@@ -124,6 +149,15 @@ mod tests {
                     assert_eq!(find::<Escaped>(&bytes, from), if from <= at { at } else { len });
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_word_is_padded_with_zeros() {
+        let bytes = *b"123456789";
+        for len in 0..=bytes.len() {
+            let padded = std::array::from_fn(|at| if at < len { bytes[at] } else { 0 });
+            assert_eq!(word(&bytes[..len]), u64::from_le_bytes(padded));
         }
     }
 

@@ -1,8 +1,7 @@
 //! Checks stored values against the registry, with the pieces that generated parsers are made of.
 
 use keyplan_runtime::v2::codec::{
-    self, Choice, Decode, FlatDecode, FlatSource, Form, Name, Pair, Pass, Reader, RecordReader,
-    Source,
+    self, Choice, Decode, FlatDecode, FlatSource, Form, Name, Pair, Reader, RecordReader, Source,
 };
 use keyplan_runtime::{Invalid, Role};
 
@@ -94,7 +93,7 @@ impl Validator<'_> {
                     self.read_record(fields, RecordReader::record(record.rejects_unknown()), record)
                 })
             }
-            _ => self.read_fields(&mut json.object()?),
+            _ => self.read_fields(json.object()?),
         }
     }
 
@@ -128,11 +127,11 @@ impl Validator<'_> {
         };
         let codec = |field| FieldValidator { types: self.types, field };
         let mut slots = vec![None; fields.len()];
-        let mut pass = Pass::IN_ORDER;
-        while let Some(next) = reader.next(source, fields, pass)? {
-            pass = next;
-            let field = &fields[pass.index()];
-            RecordReader::fill(source, field.name(), &codec(field), &mut slots[pass.index()])?;
+        let mut expected = 0;
+        while let Some(index) = reader.search(source, fields, expected)? {
+            let field = &fields[index];
+            RecordReader::fill(source, field.name(), &codec(field), &mut slots[index])?;
+            expected = index + 1;
         }
         fields
             .iter()

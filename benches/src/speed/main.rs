@@ -6,6 +6,7 @@ mod commands;
 mod db;
 mod interfaces;
 mod keys;
+mod layouts;
 mod loads;
 mod messages;
 mod near;

@@ -2,8 +2,8 @@
 
 use crate::peers::{self, Checked};
 use crate::samples::{self, several};
-use crate::shapes;
 use crate::timing::{compare, cycle};
+use crate::{layouts, shapes};
 
 /// Calls `$each!(case, Type, samples)` for every shape.
 macro_rules! for_each_shape {
@@ -45,25 +45,15 @@ pub fn decode() {
     }
     macro_rules! each {
         ($case:literal, $type:ident, $samples:expr) => {{
-            let compact: Vec<_> = $samples.iter().map(|value| value.to_json().unwrap()).collect();
+            let values = $samples;
+            let compact: Vec<_> = values.iter().map(|value| value.to_json().unwrap()).collect();
+            let target = if $case == "list of records" { 2.5 } else { 2.0 };
             against!(label($case, &compact), $type, compact, "serde_json", from_serde_json, 2.5);
-            against!(label($case, &compact), $type, compact, "sonic-rs", from_sonic, 2.0);
-            // `Value` sorts the fields by name.
-            let shuffle = |json: &Vec<u8>| {
-                serde_json::to_vec_pretty(
-                    &serde_json::from_slice::<serde_json::Value>(json).unwrap(),
-                )
-                .unwrap()
-            };
-            let shuffled: Vec<_> = compact.iter().map(shuffle).collect();
-            against!(
-                label(concat!($case, ", reordered and indented"), &shuffled),
-                $type,
-                shuffled,
-                "sonic-rs",
-                from_sonic,
-                2.0
-            );
+            against!(label($case, &compact), $type, compact, "sonic-rs", from_sonic, target);
+            for (layout, documents) in layouts::all(&values) {
+                let case = label(&format!("{}, {layout}", $case), &documents);
+                against!(case, $type, documents, "sonic-rs", from_sonic, 2.0);
+            }
         }};
     }
     for_each_shape!(each);

@@ -1,10 +1,13 @@
 //! Reading and writing values.
 
+use std::collections::BTreeMap;
+
 use generated_example::{BalanceChange, BroadcastMessage, Checkout};
 use keyplan_conformance::shapes::*;
 use keyplan_conformance::{awkward, models};
 use keyplan_runtime::codec::{Codec, Decode, Flat, FlatDecode};
 use keyplan_runtime::{Invalid, Json, Spread, Stored};
+use serde_json::value::RawValue;
 
 pub const EVERYTHING: &str = concat!(
     r#"{"text":"é\n\"x","code":"abc","short":"ab","narrowed":"xy","flag":true,"small":-128,"percent":100,"#,
@@ -48,6 +51,46 @@ fn every_type_is_written_as_it_was_read() {
         (value.text.as_str(), value.blank, value.any.as_str()),
         ("é\n\"x", None, r#"{"a": [1.10, null]}"#)
     );
+}
+
+/// `json` with the fields of each object shuffled, and white space around each token.
+fn scramble(json: &RawValue, rng: &mut fastrand::Rng) -> String {
+    let mut members = Vec::new();
+    let space = |rng: &mut fastrand::Rng| rng.choice(["", "", " ", "\n    ", "\r\n\t "]).unwrap();
+    let inside = if let Ok(fields) = serde_json::from_str::<BTreeMap<String, _>>(json.get()) {
+        for (name, value) in fields {
+            // A `json` field is kept as it is spelled.
+            let value =
+                if name == "any" { RawValue::get(value).into() } else { scramble(value, rng) };
+            members.push(format!("{}{name:?}{}:{value}", space(rng), space(rng)));
+        }
+        rng.shuffle(&mut members);
+        format!("{{{}{}}}", members.join(","), space(rng))
+    } else if let Ok(items) = serde_json::from_str::<Vec<_>>(json.get()) {
+        members.extend(items.into_iter().map(|item| scramble(item, rng)));
+        format!("[{}{}]", members.join(","), space(rng))
+    } else {
+        json.get().into()
+    };
+    [space(rng), &inside, space(rng)].concat()
+}
+
+#[test]
+fn the_order_and_spacing_of_fields_make_no_difference() {
+    let (value, rng) = (Everything::from_json(EVERYTHING), &mut fastrand::Rng::with_seed(1));
+    for _ in 0..200 {
+        let json = scramble(serde_json::from_str(EVERYTHING).unwrap(), rng);
+        assert_eq!(Everything::from_json(&json), value, "{json}");
+    }
+}
+
+#[test]
+fn escaped_text_of_any_length_is_read_whole() {
+    for count in [1, 100, 10_000, 2] {
+        let json = format!("\"{}\"", r"\u7528\u6237\ud83d\ude00a\u00e9\\\n".repeat(count));
+        let limits = Limits::from_json(format!(r#"{{"label":{json}}}"#)).unwrap();
+        assert_eq!(limits.label, "用户😀aé\\\n".repeat(count));
+    }
 }
 
 #[test]

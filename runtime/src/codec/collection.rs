@@ -56,7 +56,9 @@ impl<C: Decode> Decode for List<C> {
             }
             let item = self.item.read_json(json).map_err(|error| error.at_index(items.len()))?;
             if items.len() == SHORT {
-                items.reserve_exact(MEDIUM - SHORT);
+                // Allocators have a fast path for small blocks, which `realloc` does not take.
+                let mut first = std::mem::replace(&mut items, Vec::with_capacity(MEDIUM));
+                items.append(&mut first);
             }
             items.push(item);
             Ok(())
@@ -149,11 +151,13 @@ impl<C: Decode> Decode for Map<C> {
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Self::Value, Invalid> {
         let mut items = Vec::with_capacity(MEDIUM);
-        let mut object = json.object()?;
-        while items.len() <= self.len.max
-            && let Some(name) = object.next_name()?
-        {
+        let object = json.object()?;
+        while let Some(name) = object.next_name()? {
             items.push((name.into_owned(), object.value(&self.item).map_err(Invalid::in_map)?));
+            if items.len() > self.len.max {
+                break;
+            }
+            object.advance()?;
         }
         self.build(items)
     }

@@ -164,7 +164,7 @@ impl Decode for Choice<'_> {
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<usize, Invalid> {
-        one_of(json.string().as_deref().map(str::as_bytes), self.0)
+        json.one_of(self.0)
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ pub trait FieldList: 'static {
     fn fill(
         &self,
         source: &mut impl Source,
-        pass: Pass,
+        pass: &mut Pass,
         first: usize,
         slots: &mut Self::Slots,
     ) -> Result<(), Invalid>;
@@ -62,7 +62,7 @@ impl<C: Codec + 'static> FieldList for DeclaredField<C> {
     fn fill(
         &self,
         source: &mut impl Source,
-        pass: Pass,
+        pass: &mut Pass,
         index: usize,
         slot: &mut Self::Slots,
     ) -> Result<(), Invalid> {
@@ -86,9 +86,6 @@ impl<C: Codec + 'static> FieldList for DeclaredField<C> {
 /// All the fields of a record.
 pub trait AllFields: FieldList {
     /// Reads the fields, which have these `names`, to their end.
-    ///
-    /// The first pass takes every field that comes in declared order. Each later pass takes the
-    /// one field that the reader has found.
     fn read(
         &self,
         source: &mut impl Source,
@@ -112,7 +109,7 @@ macro_rules! tuples {
             fn fill(
                 &self,
                 source: &mut impl Source,
-                pass: Pass,
+                pass: &mut Pass,
                 mut first: usize,
                 slots: &mut Self::Slots,
             ) -> Result<(), Invalid> {
@@ -146,14 +143,14 @@ macro_rules! tuples {
             ) -> Result<Self::Values, Invalid> {
                 // Separate variables can stay in registers, which one tuple of them cannot.
                 $(let mut $slot = $list::EMPTY;)*
-                let mut pass = Pass::IN_ORDER;
+                let mut pass = Pass::Seeking;
                 loop {
                     let mut first = 0;
                     $(
-                        self.$at.fill(source, pass, first, &mut $slot)?;
+                        self.$at.fill(source, &mut pass, first, &mut $slot)?;
                         first += $list::LEN;
                     )*
-                    match reader.next(source, names, pass)? {
+                    match reader.next_pass(source, names, pass)? {
                         Some(next) => pass = next,
                         None => return Ok(($(self.$at.settle($slot)?,)*)),
                     }

@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::record::{Pass, Record, RecordReader};
+use super::record::{Record, RecordReader};
 use super::source::{Name, Sink, Source};
 use super::{Codec, Decode, Map, Newtype, Of, Reader, Wrap, Writer, one_of, utf8};
 use crate::Invalid;
@@ -246,7 +246,7 @@ impl<C: Decode> FlatDecode for Single<C> {
     ) -> Result<C::Value, Invalid> {
         let (mut source, mut reader, mut slot) =
             (FlatSource::new(pairs), RecordReader::record(false), None);
-        while reader.next(&mut source, &[SINGLE], Pass::IN_ORDER)?.is_some() {
+        while reader.search(&mut source, &[SINGLE], 0)?.is_some() {
             RecordReader::fill(&mut source, SINGLE, &self.0, &mut slot)?;
         }
         RecordReader::settle(SINGLE, &self.0, slot)

@@ -30,7 +30,7 @@ impl<T: DeserializeOwned> Decode for Extern<T> {
     }
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        serde_reader::read(json.raw()?.0)
+        serde_reader::read(json.raw(false)?.0)
     }
 }
 

@@ -104,15 +104,10 @@ impl<T: Integer> Decode for Int<T> {
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        let digits = json.parse(
-            #[inline(always)]
-            |text| {
-                let (value, len) = Wide::parse_start(text)?;
-                let is_float = matches!(text.get(len), Some(b'.' | b'e' | b'E'));
-                T::narrow(value).filter(|_| !is_float).map(|value| (value, len))
-            },
-        );
-        if digits.is_some() { self.check(digits) } else { self.read_other(json) }
+        match json.integer(T::narrow(Wide::Negative(-1)).is_some()) {
+            Some(value) => self.check(T::narrow(value)),
+            None => self.read_other(json),
+        }
     }
 
     #[inline]

@@ -107,7 +107,7 @@ impl Decode for JsonCodec {
 
     #[inline]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Json, Invalid> {
-        json.raw().map(Json::from_raw)
+        json.raw(false).map(Json::from_raw)
     }
 }
 

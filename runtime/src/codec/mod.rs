@@ -21,6 +21,7 @@ mod heap;
 mod integer;
 mod json;
 mod number;
+mod object;
 mod one_of;
 mod own;
 mod reader;
@@ -57,8 +58,8 @@ pub(crate) mod parts {
     pub use super::json::{JSON, Json, JsonCodec};
     pub use super::number::Wide;
     pub use super::own::{Decimal, Own, Scalar, display, own, parse_own};
-    pub use super::reader::{MAX_DEPTH, Object, Reader};
-    pub use super::record::{Pass, Record, RecordReader};
+    pub use super::reader::{MAX_DEPTH, Reader};
+    pub use super::record::{Record, RecordReader};
     pub use super::returned::{Returned, Shape};
     pub use super::scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
     pub use super::source::{Name, Sink, Source};

@@ -20,18 +20,21 @@ impl Wide {
     /// Reads all of `text` as plain digits: no `+`, no leading zero, no `-0`.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        Self::parse_start(text).filter(|&(_, len)| len == text.len()).map(|(value, _)| value)
+        Self::parse_start(text, true).filter(|&(_, len)| len == text.len()).map(|(value, _)| value)
     }
 
     /// Reads the integer that `text` starts with, and gives its length too.
     #[inline(always)]
-    pub(super) fn parse_start(text: &[u8]) -> Option<(Self, usize)> {
-        let negative = text.first() == Some(&b'-');
+    pub(super) fn parse_start(text: &[u8], may_be_negative: bool) -> Option<(Self, usize)> {
+        let negative = may_be_negative && text.first() == Some(&b'-');
         let digits = &text[usize::from(negative)..];
-        let (mut small, mut count) = (0_u64, 0);
-        while let Some(digit @ 0..=9) = digits.get(count).map(|byte| byte.wrapping_sub(b'0')) {
-            small = small.wrapping_mul(10).wrapping_add(u64::from(digit));
-            count += 1;
+        let (mut small, mut count) = eight_digits(digits);
+        let mut last = count;
+        while last == 8 {
+            let more;
+            (more, last) = eight_digits(&digits[count..]);
+            small = small.wrapping_mul(POWERS_OF_TEN[last]).wrapping_add(more);
+            count += last;
         }
         if count == 0 || (digits[0] == b'0' && (count > 1 || negative)) {
             return None;
@@ -44,6 +47,24 @@ impl Wide {
         };
         Some((value, count + usize::from(negative)))
     }
+}
+
+const POWERS_OF_TEN: [u64; 9] =
+    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// The value and the count of the digits that `text` starts with, up to eight. A loop over them
+/// would mispredict its end.
+#[inline(always)]
+fn eight_digits(text: &[u8]) -> (u64, usize) {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let values = crate::simd::word(text) ^ each(b'0');
+    let over_nine = (values.wrapping_add(each(0x80 - 10)) | values) & each(0x80);
+    let count = over_nine.trailing_zeros() / 8;
+    // Each step joins neighbours: digits into pairs, pairs into fours, and fours into the whole.
+    let digits = values.unbounded_shl(64 - 8 * count);
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize)
 }
 
 #[cold]
@@ -117,5 +138,23 @@ impl<'a> Number<'a> {
     fn is_rounded(&self) -> bool {
         let is_short = (1..=13).contains(&self.fraction.len()) && !self.fraction.ends_with('0');
         self.whole.len() == 1 && is_short && matches!(self.exponent, "+14" | "+15")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_of_any_count_end_at_any_other_byte() {
+        let digits = u128::MAX.to_string();
+        for len in 1..=digits.len() {
+            let value = Wide::Natural(digits[..len].parse().unwrap());
+            assert_eq!(Wide::parse(&digits.as_bytes()[..len]), Some(value));
+            for next in (0..=u8::MAX).filter(|byte| !byte.is_ascii_digit()) {
+                let text = [&digits.as_bytes()[..len], &[next], b"12345678"].concat();
+                assert_eq!(Wide::parse_start(&text, true), Some((value, len)));
+            }
+        }
     }
 }

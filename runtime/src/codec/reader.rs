@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::escapes::unescape;
-use super::source::{Name, Source};
-use super::{Decode, one_of, utf8};
+use super::object::no_name;
+use super::{Source, Wide, utf8};
 use crate::Invalid;
 use crate::simd::{self, Escaped};
 
@@ -13,11 +13,11 @@ pub const MAX_DEPTH: usize = 128;
 
 /// A cursor over a JSON document.
 ///
-/// After an error its position means nothing.
+/// A value is read from its first byte: what takes the punctuation before it takes the white space
+/// too. After an error the position means nothing.
 #[derive(Debug, Clone)]
 pub struct Reader<'a> {
-    text: &'a str,
-    at: usize,
+    rest: &'a str,
     depth: usize,
     deepest: usize,
 }
@@ -25,10 +25,11 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn new(bytes: &'a [u8]) -> Result<Self, Invalid> {
-        let text = utf8(bytes)?;
+        let mut json = Self { rest: utf8(bytes)?, depth: 0, deepest: 0 };
         // .NET may begin with a byte order mark.
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Ok(Self { text, at: 0, depth: 0, deepest: 0 })
+        json.take("\u{feff}");
+        json.skip_space();
+        Ok(json)
     }
 
     /// `bytes` as text, if all of it is a JSON number.
@@ -38,107 +39,155 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn finish(&mut self) -> Result<(), Invalid> {
-        match self.peek() {
-            None => Ok(()),
-            Some(_) => Err(Invalid::new("nothing after the JSON value")),
+        self.skip_space();
+        if self.rest.is_empty() {
+            Ok(())
+        } else {
+            Err(Invalid::new("nothing after the JSON value"))
         }
     }
 
     #[inline(always)]
-    fn rest(&self) -> &'a [u8] {
-        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.rest.as_bytes()
     }
 
-    /// The next byte that is not white space.
     #[inline(always)]
-    pub(super) fn peek(&mut self) -> Option<u8> {
-        loop {
-            let byte = *self.text.as_bytes().get(self.at)?;
-            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
-                return Some(byte);
-            }
-            self.at += 1;
+    pub(super) fn peek(&self) -> Option<u8> {
+        self.rest().first().copied()
+    }
+
+    /// Passes over `len` bytes, which must be whole characters.
+    #[inline(always)]
+    pub(super) fn step(&mut self, len: usize) {
+        self.rest = &self.rest[len..];
+    }
+
+    #[inline(always)]
+    pub(super) fn skip_space(&mut self) {
+        match self.rest() {
+            [b'!'..=u8::MAX, ..] | [] => {}
+            // Python puts one space after each comma and colon.
+            [b' ', b'!'..0x80, ..] => self.step(1),
+            _ => self.rest = after_space(self.rest),
         }
     }
 
     /// Takes `token` if it is next.
     #[inline(always)]
     pub(super) fn take(&mut self, token: &str) -> bool {
-        self.peek();
-        let found = self.rest().starts_with(token.as_bytes());
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    /// Takes `mark` if it is next, and the white space on both sides of it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn take_spaced(&mut self, mark: &str) -> bool {
+        let found = self.take(mark) || {
+            self.skip_space();
+            self.take(mark)
+        };
         if found {
-            self.at += token.len();
+            self.skip_space();
         }
         found
     }
 
-    /// Takes the value that `parse` finds at the start of the input, with its length.
     #[inline(always)]
-    pub(super) fn parse<T>(
-        &mut self,
-        parse: impl FnOnce(&'a [u8]) -> Option<(T, usize)>,
-    ) -> Option<T> {
-        self.peek();
-        let (value, len) = parse(self.rest())?;
-        self.at += len;
+    pub(super) fn boolean(&mut self) -> Option<bool> {
+        // Which of the two it is cannot be predicted, so that takes no branch.
+        let word = simd::word(self.rest());
+        let value = word as u32 == u32::from_le_bytes(*b"true");
+        let expected = if value { word } else { u64::from_le_bytes(*b"false\0\0\0") };
+        ((word ^ expected) << 24 == 0).then(|| self.step(5 - usize::from(value))).map(|()| value)
+    }
+
+    /// Takes an integer in plain digits. If there is none, nothing is taken.
+    #[inline(always)]
+    pub(super) fn integer(&mut self, may_be_negative: bool) -> Option<Wide> {
+        let (value, len) = Wide::parse_start(self.rest(), may_be_negative)?;
+        if let Some(b'.' | b'e' | b'E') = self.rest().get(len) {
+            return None;
+        }
+        self.step(len);
         Some(value)
     }
 
     /// Takes any number. One that is too large is infinite.
-    #[inline(always)]
+    #[inline]
     pub(super) fn float(&mut self) -> Option<f64> {
-        self.parse(|text| {
-            // The library also takes `01`, `1.`, `.5` and `inf`, which are not JSON.
-            let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-            let whole = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            let is_json = (whole == 1 || whole > 1 && unsigned[0] != b'0')
-                && (unsigned.get(whole) != Some(&b'.')
-                    || unsigned.get(whole + 1).is_some_and(u8::is_ascii_digit));
-            fast_float2::parse_partial(text).ok().filter(|_| is_json)
-        })
+        // The library also takes `01`, `1.`, `.5` and `inf`, which are not JSON.
+        let unsigned = self.rest().strip_prefix(b"-").unwrap_or(self.rest());
+        let whole = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let is_json = (whole == 1 || whole > 1 && unsigned[0] != b'0')
+            && (unsigned.get(whole) != Some(&b'.')
+                || unsigned.get(whole + 1).is_some_and(u8::is_ascii_digit));
+        let (value, len) = fast_float2::parse_partial(self.rest).ok().filter(|_| is_json)?;
+        self.step(len);
+        Some(value)
     }
 
     /// Takes any number, and gives its text.
+    #[inline]
     pub(super) fn number(&mut self) -> Option<&'a str> {
-        self.peek();
-        let start = self.at;
-        self.float()?;
-        self.text.get(start..self.at)
+        let start = self.rest;
+        (self.integer(true).is_some() || self.float().is_some()).then(|| self.since(start))
+    }
+
+    /// What has been taken since `start` was the rest.
+    #[inline]
+    fn since(&self, start: &'a str) -> &'a str {
+        &start[..start.len() - self.rest.len()]
+    }
+
+    /// Takes a string that has no escapes. If there is none, nothing is taken.
+    #[inline(always)]
+    pub(super) fn plain_string(&mut self) -> Option<&'a str> {
+        let inside = self.rest.strip_prefix("\"")?;
+        let (text, rest) = inside.split_at_checked(simd::find::<Escaped>(inside.as_bytes(), 0))?;
+        self.rest = rest.strip_prefix("\"")?;
+        Some(text)
     }
 
     /// Takes a string of whole characters. If there is none, nothing is taken.
     #[inline(always)]
     pub(super) fn string(&mut self) -> Option<Cow<'a, str>> {
-        self.string_with(None)
+        match self.plain_string() {
+            Some(text) => Some(Cow::Borrowed(text)),
+            None => self.escaped_string(None).map(Cow::Owned),
+        }
     }
 
     /// Takes a string, with U+FFFD for each half of a surrogate pair. JavaScript writes one when
     /// it has cut an emoji.
-    #[cold]
+    #[inline(always)]
     pub(super) fn lossy_string(&mut self) -> Option<Cow<'a, str>> {
-        self.string_with(Some(char::REPLACEMENT_CHARACTER))
+        match self.plain_string() {
+            Some(text) => Some(Cow::Borrowed(text)),
+            None => self.escaped_string(Some(char::REPLACEMENT_CHARACTER)).map(Cow::Owned),
+        }
     }
 
-    #[inline(always)]
-    fn string_with(&mut self, half: Option<char>) -> Option<Cow<'a, str>> {
-        if self.peek()? != b'"' {
-            return None;
-        }
-        let start = self.at + 1;
-        let end = simd::find::<Escaped>(self.text.as_bytes(), start);
-        if self.text.as_bytes().get(end) != Some(&b'"') {
-            let (text, len) = unescape(self.text.get(start..)?, end - start, half)?;
-            self.at = start + len;
-            return Some(Cow::Owned(text));
-        }
-        self.at = end + 1;
-        self.text.get(start..end).map(Cow::Borrowed)
+    /// Takes any string. Half of a surrogate pair reads as `half`, or else nothing is taken.
+    pub(super) fn escaped_string(&mut self, half: Option<char>) -> Option<String> {
+        let (text, rest) = unescape(self.rest.strip_prefix("\"")?, half)?;
+        self.rest = rest;
+        Some(text)
     }
 
-    #[inline(always)]
+    /// Takes the bracket that begins an array or an object.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn descend(&mut self) -> Result<(), Invalid> {
+        self.step(1);
+        self.skip_space();
         self.depth += 1;
         check_depth(self.depth)
+    }
+
+    /// Takes the bracket that ends an array or an object.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn ascend(&mut self) {
+        self.step(1);
+        self.depth -= 1;
     }
 
     /// Calls `item` at each item of an array.
@@ -147,28 +196,26 @@ impl<'a> Reader<'a> {
         &mut self,
         mut item: impl FnMut(&mut Self) -> Result<(), Invalid>,
     ) -> Result<(), Invalid> {
-        if !self.take("[") {
+        if self.peek() != Some(b'[') {
             return self.other_array();
         }
         self.descend()?;
-        if !self.take("]") {
-            loop {
-                item(self)?;
-                match self.peek() {
-                    Some(b',') => self.at += 1,
-                    Some(b']') => break self.at += 1,
-                    _ => return Err(Invalid::new("`,` or `]` in a JSON array")),
-                }
-            }
+        let mut has_more = self.peek() != Some(b']');
+        while has_more {
+            item(self)?;
+            has_more = self.take_spaced(",");
         }
-        self.depth -= 1;
+        if self.peek() != Some(b']') {
+            return Err(Invalid::new("`,` or `]` in a JSON array"));
+        }
+        self.ascend();
         Ok(())
     }
 
     /// Whether the next value is `open` and `close` with nothing between.
     pub(super) fn has_empty(&self, open: &str, close: &str) -> bool {
         let mut ahead = self.clone();
-        ahead.take(open) && ahead.take(close)
+        ahead.take_spaced(open) && ahead.take(close)
     }
 
     /// Lua has one empty table, which cjson writes as `{}`.
@@ -185,49 +232,39 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// PHP has one empty array, which it writes as `[]`.
-    #[cold]
-    fn other_object(&mut self) -> Result<u8, Invalid> {
-        if self.has_empty("[", "]") { Ok(b'[') } else { Err(self.refuse("a JSON object")) }
+    /// Enters an object, and is then the [`Source`] of its fields. They must be read to the end.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn object(&mut self) -> Result<&mut Self, Invalid> {
+        if self.peek() != Some(b'{') {
+            return self.other_object().map(|()| self);
+        }
+        self.descend()?;
+        if let Some(b'"' | b'}') = self.peek() { Ok(self) } else { Err(no_name()) }
     }
 
-    /// Enters an object. Its fields must then be read to the end.
-    #[inline(always)]
-    pub fn object(&mut self) -> Result<Object<'_, 'a>, Invalid> {
-        let separator = if self.peek() == Some(b'{') { b'{' } else { self.other_object()? };
-        self.descend()?;
-        Ok(Object { json: self, separator })
+    /// PHP has one empty array, which it writes as `[]`.
+    #[cold]
+    fn other_object(&mut self) -> Result<(), Invalid> {
+        if self.has_empty("[", "]") { self.descend() } else { Err(self.refuse("a JSON object")) }
     }
 
     /// Takes any value, and gives its text and how deep it nests.
     #[inline]
-    pub(super) fn raw(&mut self) -> Result<(&'a str, usize), Invalid> {
-        self.skip_and_give(false)
-    }
-
-    /// The same, for a field that the type does not declare.
-    pub(super) fn undeclared(&mut self) -> Result<(&'a str, usize), Invalid> {
-        self.skip_and_give(true)
-    }
-
-    #[inline]
-    fn skip_and_give(&mut self, allows_nan: bool) -> Result<(&'a str, usize), Invalid> {
-        self.peek();
-        let start = self.at;
+    pub(super) fn raw(&mut self, allows_nan: bool) -> Result<(&'a str, usize), Invalid> {
+        let start = self.rest;
         self.deepest = self.depth;
         self.skip(allows_nan)?;
-        Ok((self.text.get(start..self.at).unwrap_or_default(), self.deepest - self.depth))
+        Ok((self.since(start), self.deepest - self.depth))
     }
 
     #[inline(always)]
-    fn skip(&mut self, allows_nan: bool) -> Result<(), Invalid> {
+    pub(super) fn skip(&mut self, allows_nan: bool) -> Result<(), Invalid> {
         let skipped = match self.peek() {
             Some(b'[' | b'{') => return self.skip_nested(allows_nan),
-            Some(b'"') => self.string().is_some() || self.lossy_string().is_some(),
-            Some(b't') => self.take("true"),
-            Some(b'f') => self.take("false"),
+            Some(b'"') => self.lossy_string().is_some(),
+            Some(b't' | b'f') => self.boolean().is_some(),
             Some(b'n') => self.take("null"),
-            _ => self.float().is_some(),
+            _ => self.number().is_some(),
         };
         if skipped { Ok(()) } else { self.skip_nan(allows_nan) }
     }
@@ -247,11 +284,25 @@ impl<'a> Reader<'a> {
         if self.peek() == Some(b'[') {
             return self.array(|json| json.skip(allows_nan));
         }
-        let mut object = self.object()?;
-        while object.next_name()?.is_some() {
-            object.json.skip(allows_nan)?;
+        self.object()?;
+        while self.next_name()?.is_some() {
+            self.skip(allows_nan)?;
+            self.advance()?;
         }
         Ok(())
+    }
+}
+
+/// `text` without the white space at its start, which is most often a new line and its indent.
+#[inline(never)]
+fn after_space(text: &str) -> &str {
+    let mut rest = text.strip_prefix("\n").unwrap_or(text);
+    while let Some(after) = rest.strip_prefix("  ") {
+        rest = after;
+    }
+    match rest.as_bytes().first() {
+        Some(..=b' ') => rest.trim_start_matches([' ', '\n', '\r', '\t']),
+        _ => rest,
     }
 }
 
@@ -261,105 +312,4 @@ pub(super) fn check_depth(depth: usize) -> Result<(), Invalid> {
         return Err(Invalid::new("JSON that nests at most 128 deep"));
     }
     Ok(())
-}
-
-/// The fields of a JSON object.
-#[derive(Debug)]
-pub struct Object<'r, 'a> {
-    pub(super) json: &'r mut Reader<'a>,
-    /// What comes before the next name. The opening brace is left unread so that it can serve.
-    separator: u8,
-}
-
-impl<'a> Object<'_, 'a> {
-    #[inline(always)]
-    pub(super) fn next_name(&mut self) -> Result<Option<Cow<'a, str>>, Invalid> {
-        let separator = std::mem::replace(&mut self.separator, b',');
-        let opening = separator != b',';
-        self.json.at += usize::from(opening);
-        if self.json.take("}") || separator == b'[' && self.json.take("]") {
-            self.json.depth -= 1;
-            return Ok(None);
-        }
-        if !opening && !self.json.take(",") {
-            return Err(Invalid::new("`,` or `}` in a JSON object"));
-        }
-        match self.json.string().or_else(|| self.json.lossy_string()) {
-            Some(name) if self.json.take(":") => Ok(Some(name)),
-            _ => Err(Invalid::new("a quoted name and `:` in a JSON object")),
-        }
-    }
-
-    #[inline(always)]
-    fn read_tag<S: AsRef<str>>(&mut self, variants: &[S]) -> Result<usize, Invalid> {
-        one_of(self.json.string().as_deref().map(str::as_bytes), variants)
-    }
-}
-
-impl Source for Object<'_, '_> {
-    #[inline(always)]
-    fn take_if_next(&mut self, name: Name<'_>) -> bool {
-        let Some(literal) = name.json_literal() else { return false };
-        let Some((&first, rest)) = self.json.rest().split_first() else { return false };
-        let name = &literal[1..];
-        let len = if first != self.separator {
-            return false;
-        } else if rest.starts_with(name) {
-            literal.len()
-        } else if rest.strip_prefix(b" ").is_some_and(|rest| rest.starts_with(name)) {
-            // Python puts a space after each comma.
-            std::hint::cold_path();
-            literal.len() + 1
-        } else {
-            return false;
-        };
-        self.json.at += len;
-        self.separator = b',';
-        true
-    }
-
-    #[inline(always)]
-    fn take_if_end(&mut self) -> bool {
-        let found = self.json.rest().first() == Some(&b'}');
-        if found {
-            self.json.at += 1;
-            self.json.depth -= 1;
-        }
-        found
-    }
-
-    #[inline(always)]
-    fn next_field<T>(&mut self, find: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Invalid> {
-        Ok(self.next_name()?.map(|name| find(name.as_bytes())))
-    }
-
-    #[inline(always)]
-    fn value<C: Decode>(&mut self, codec: &C) -> Result<C::Value, Invalid> {
-        codec.read_json(self.json)
-    }
-
-    fn skip_value(&mut self) -> Result<(), Invalid> {
-        self.json.skip(true)
-    }
-
-    #[inline(always)]
-    fn find_tag<S: AsRef<str>>(
-        &mut self,
-        tag: Name<'_>,
-        variants: &[S],
-    ) -> Result<(usize, bool), Invalid> {
-        let in_tag = |error: Invalid| error.in_field(tag.as_str());
-        if self.take_if_next(tag) {
-            return Ok((self.read_tag(variants).map_err(in_tag)?, true));
-        }
-        // Looking ahead with a second cursor spares buffering the fields before the tag.
-        let mut ahead = Object { json: &mut self.json.clone(), separator: self.separator };
-        while let Some(name) = ahead.next_name()? {
-            if name == tag.as_str() {
-                return Ok((ahead.read_tag(variants).map_err(in_tag)?, false));
-            }
-            ahead.skip_value()?;
-        }
-        Err(in_tag(Invalid::missing()))
-    }
 }

@@ -21,23 +21,35 @@ pub trait Record: Sized {
     fn write<S: Sink>(&self, sink: &mut S) -> Result<(), S::Error>;
 }
 
-/// Which declared field a pass over a record's fields may read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Pass(usize);
+/// One pass over a record's declared fields, which reads each whose name is next when its turn
+/// comes. Fields in declared order take one pass, and each step back takes another.
+#[derive(Debug, Clone, Copy)]
+pub enum Pass {
+    /// No field has been read, and a name is next.
+    Seeking,
+    /// A search has taken the name of the field at this index, whose value is next.
+    Found(usize),
+    /// A field has been read, and a name or the end is next.
+    Reading,
+}
 
 impl Pass {
-    /// The first pass, which reads every field that comes in declared order.
-    pub const IN_ORDER: Self = Self(usize::MAX);
-
-    /// The index of the field whose value is next.
-    pub fn index(self) -> usize {
-        self.0
-    }
-
     /// Whether the value of the field `name`, declared at `index`, is next.
-    #[inline(always)]
-    pub fn reaches(self, source: &mut impl Source, index: usize, name: Name<'_>) -> bool {
-        if self == Self::IN_ORDER { source.take_if_next(name) } else { self.0 == index }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn reaches(
+        &mut self,
+        source: &mut impl Source,
+        index: usize,
+        name: Name<'_>,
+    ) -> bool {
+        let is_next = match *self {
+            Self::Seeking | Self::Reading => source.take_if_next(name),
+            Self::Found(found) => found == index,
+        };
+        if is_next {
+            *self = Self::Reading;
+        }
+        is_next
     }
 }
 
@@ -75,31 +87,36 @@ impl<'a> RecordReader<'a> {
         Self { kept: Some(kept), ..self }
     }
 
-    /// Moves to the value of the next field that is among `names`.
-    #[inline(always)]
-    pub fn next<S: AsRef<str>>(
+    /// The pass after `last`, unless the fields have ended. If `last` read nothing, the next name
+    /// is a tag, is not declared or is oddly spelled, and only a search will tell.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn next_pass(
         &mut self,
         source: &mut impl Source,
-        names: &[S],
+        names: &[&str],
         last: Pass,
     ) -> Result<Option<Pass>, Invalid> {
-        if source.take_if_end() { Ok(None) } else { self.search(source, names, last) }
+        match last {
+            _ if source.take_if_end() => Ok(None),
+            Pass::Seeking => Ok(self.search(source, names, 0)?.map(Pass::Found)),
+            _ => Ok(Some(Pass::Seeking)),
+        }
     }
 
+    /// Moves to the value of the next field that is among `names`, and gives its index. It tries
+    /// the index `expected` first.
     #[inline(never)]
-    fn search<S: AsRef<str>>(
+    pub fn search<S: AsRef<str>>(
         &mut self,
         source: &mut impl Source,
         names: &[S],
-        last: Pass,
-    ) -> Result<Option<Pass>, Invalid> {
-        // Fields tend to come in order even when the shortcut fails, as it does on spaces.
-        let after = last.0.wrapping_add(1);
+        expected: usize,
+    ) -> Result<Option<usize>, Invalid> {
         loop {
             let (tag, mut unknown) = (self.tag, None);
             let find = |name: &[u8]| {
                 let is = |index: &usize| names[*index].as_ref().as_bytes() == name;
-                let declared = (after..names.len()).find(is).or_else(|| (0..after).find(is));
+                let declared = (expected..names.len()).find(is).or_else(|| (0..expected).find(is));
                 declared.ok_or_else(|| {
                     let tag = tag.filter(|tag| tag.as_bytes() == name);
                     unknown = (tag.is_none() && self.kept.is_some()).then(|| name.to_vec());
@@ -108,7 +125,7 @@ impl<'a> RecordReader<'a> {
             };
             match source.next_field(find)? {
                 None => return Ok(None),
-                Some(Ok(index)) => return Ok(Some(Pass(index))),
+                Some(Ok(index)) => return Ok(Some(index)),
                 Some(Err(Some(tag))) if self.tag_seen => {
                     return Err(Invalid::repeated().in_field(tag));
                 }
@@ -122,6 +139,7 @@ impl<'a> RecordReader<'a> {
                 (Some(kept), Some(name)) => kept.read(&name, source)?,
                 _ => source.skip_value()?,
             }
+            source.advance()?;
         }
     }
 
@@ -137,7 +155,7 @@ impl<'a> RecordReader<'a> {
             return Err(Invalid::repeated().in_field(name));
         }
         *slot = Some(source.value(codec).map_err(|error| error.in_field(name))?);
-        Ok(())
+        source.advance()
     }
 
     /// A field's value, once all fields are read.
@@ -173,7 +191,7 @@ impl<T: Record> Decode for RecordCodec<T> {
 
     #[inline]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        T::read(&mut json.object()?)
+        T::read(json.object()?)
     }
 
     fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {

@@ -20,8 +20,7 @@ impl Decode for Bool {
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<bool, Invalid> {
-        let value = json.take("true");
-        if value || json.take("false") { Ok(value) } else { Err(Invalid::new("`true` or `false`")) }
+        json.boolean().ok_or_else(|| Invalid::new("`true` or `false`"))
     }
 
     #[inline]

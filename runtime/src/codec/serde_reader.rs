@@ -103,9 +103,13 @@ impl<'r, 'a> Value<'r, 'a> {
         self,
         visit: impl FnOnce(Members<'_, 'a>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let _ = self.0.take("[") || self.0.take("{");
+        let _ = self.0.take_spaced("[") || self.0.take_spaced("{");
         let value = visit(Members { json: self.0, index: 0, field: None })?;
-        if self.0.take("]") || self.0.take("}") { Ok(value) } else { Err(fault("fewer items")) }
+        if self.0.take_spaced("]") || self.0.take_spaced("}") {
+            Ok(value)
+        } else {
+            Err(fault("fewer items"))
+        }
     }
 
     fn integer<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -210,7 +214,7 @@ impl<'de> Deserializer<'de> for Value<'_, '_> {
         if name != RAW_VALUE {
             return visitor.visit_newtype_struct(self);
         }
-        let (text, _) = self.0.raw().map_err(Fault)?;
+        let (text, _) = self.0.raw(false).map_err(Fault)?;
         visitor.visit_map(MapDeserializer::new([(RAW_VALUE, text)].into_iter()))
     }
 
@@ -228,7 +232,7 @@ impl<'de> Deserializer<'de> for Value<'_, '_> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        self.0.raw().map_err(Fault)?;
+        self.0.raw(false).map_err(Fault)?;
         visitor.visit_unit()
     }
 
@@ -247,7 +251,7 @@ struct Members<'r, 'a> {
 
 impl Members<'_, '_> {
     fn has_next(&mut self) -> bool {
-        self.json.take(",");
+        self.json.take_spaced(",");
         !matches!(self.json.peek(), Some(b']' | b'}') | None)
     }
 }
@@ -277,7 +281,7 @@ impl<'de> MapAccess<'de> for Members<'_, '_> {
             return Ok(None);
         }
         let text = Value(self.json).text();
-        self.json.take(":");
+        self.json.take_spaced(":");
         self.field = None;
         seed.deserialize(Name { text: &text, field: &mut self.field }).map(Some)
     }

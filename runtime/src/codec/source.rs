@@ -7,7 +7,7 @@ use crate::Invalid;
 #[derive(Debug, Clone, Copy)]
 pub struct Name<'a> {
     text: &'a str,
-    literal: Option<&'a [u8]>,
+    literal: Option<&'a str>,
 }
 
 impl<'a> Name<'a> {
@@ -26,7 +26,7 @@ impl<'a> Name<'a> {
             }
             rest = tail;
         }
-        Self { text, literal: Some(literal.as_bytes()) }
+        Self { text, literal: Some(literal) }
     }
 
     #[inline(always)]
@@ -35,7 +35,7 @@ impl<'a> Name<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn json_literal(self) -> Option<&'a [u8]> {
+    pub(super) fn json_literal(self) -> Option<&'a str> {
         self.literal
     }
 }
@@ -56,6 +56,12 @@ pub trait Source {
 
     /// Passes over the current field's value.
     fn skip_value(&mut self) -> Result<(), Invalid>;
+
+    /// Moves on from a value that has been read or skipped.
+    #[inline(always)]
+    fn advance(&mut self) -> Result<(), Invalid> {
+        Ok(())
+    }
 
     /// Gives the index of the variant that the field `tag` names, and whether that field was
     /// consumed to find out.

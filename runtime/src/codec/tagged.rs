@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::heap::Measure;
 use super::serde_form::Entries;
-use super::{Choice, Codec, Decode, Form, Object, Reader, Sink, Source, Writer, one_of};
+use super::{Codec, Decode, Form, Reader, Sink, Source, Writer, one_of};
 use crate::Invalid;
 
 /// A generated union with `tagging: external`.
@@ -28,23 +28,20 @@ pub trait ExternallyTagged: Sized {
 pub fn read_tagged<T>(
     json: &mut Reader<'_>,
     variants: &[&str],
-    read: impl Fn(&mut Object<'_, '_>, usize) -> Result<T, Invalid>,
+    read: impl Fn(&mut Reader<'_>, usize) -> Result<T, Invalid>,
 ) -> Result<T, Invalid> {
     let read = |json: &mut Reader<'_>, variant: usize| {
-        let value = json.object().and_then(|mut fields| read(&mut fields, variant));
+        let value = json.object().and_then(|fields| read(fields, variant));
         value.map_err(|error| error.in_field(variants[variant]))
     };
     let without_fields = |variant| read(&mut Reader::new(b"{}")?, variant);
     if json.peek() != Some(b'{') {
-        return without_fields(Choice(variants).read_json(json)?);
+        return without_fields(json.one_of(variants)?);
     }
-    let mut outer = json.object()?;
-    let variant = one_of(outer.next_name()?.as_deref().map(str::as_bytes), variants)?;
-    let value = match outer.json.take("null") {
-        true => without_fields(variant)?,
-        false => read(outer.json, variant)?,
-    };
-    match outer.next_name()? {
+    let variant = one_of(json.object()?.next_name()?.as_deref().map(str::as_bytes), variants)?;
+    let value = if json.take("null") { without_fields(variant)? } else { read(json, variant)? };
+    json.advance()?;
+    match json.next_name()? {
         None => Ok(value),
         Some(_) => Err(Invalid::new("an object with one field, which names the variant")),
     }

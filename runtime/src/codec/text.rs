@@ -1,6 +1,5 @@
 //! `string` and `segment`.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use super::returned::{Returned, read_text};
@@ -144,7 +143,7 @@ impl Text {
         // A character takes one to four bytes, which mostly settles the length without counting.
         let plainly_fits = text.len() <= self.len.max && text.len().div_ceil(4) >= self.len.min;
         (plainly_fits || self.len.contains(text.chars().count()))
-            && self.patterns.iter().all(|pattern| pattern.is_match(text))
+            && (self.patterns.is_empty() || self.patterns.iter().all(|each| each.is_match(text)))
     }
 
     /// Refuses `text` unless it fits.
@@ -158,14 +157,19 @@ impl Text {
         Invalid::new(self.to_string())
     }
 
+    fn read_escaped(&self, json: &mut Reader<'_>) -> Result<String, Invalid> {
+        let text = json.escaped_string(None).map_or_else(|| self.read_cut(json), Ok)?;
+        self.check(&text).map(|()| text)
+    }
+
     /// Reads text in which a character was cut in half. Two different segments would then read alike.
     #[cold]
-    fn read_cut<'a>(&self, json: &mut Reader<'a>) -> Result<Cow<'a, str>, Invalid> {
+    fn read_cut(&self, json: &mut Reader<'_>) -> Result<String, Invalid> {
         match json.lossy_string() {
             Some(_) if self.charset == Charset::Segment => {
                 Err(Invalid::new("whole characters, but it has half of a surrogate pair"))
             }
-            text => text.ok_or_else(|| Invalid::new("a JSON string")),
+            text => text.map(String::from).ok_or_else(|| Invalid::new("a JSON string")),
         }
     }
 }
@@ -197,12 +201,9 @@ impl Decode for Text {
 
     #[inline(always)]
     fn read_json(&self, json: &mut Reader<'_>) -> Result<String, Invalid> {
-        let text = match json.string() {
-            Some(text) => text,
-            None => self.read_cut(json)?,
-        };
-        self.check(&text)?;
-        Ok(text.into_owned())
+        let Some(text) = json.plain_string() else { return self.read_escaped(json) };
+        self.check(text)?;
+        Ok(text.to_owned())
     }
 
     #[inline]

@@ -58,7 +58,7 @@ impl Decode for UnreadCodec {
     type Value = Unread;
 
     fn read_json(&self, json: &mut Reader<'_>) -> Result<Unread, Invalid> {
-        json.undeclared().map(|raw| Unread::Json(Json::from_raw(raw)))
+        json.raw(true).map(|raw| Unread::Json(Json::from_raw(raw)))
     }
 
     fn read_plain(&self, bytes: &[u8]) -> Result<Unread, Invalid> {

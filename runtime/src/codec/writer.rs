@@ -121,7 +121,7 @@ impl Sink for Writer {
             return Ok(());
         }
         match name.json_literal() {
-            Some(literal) => self.raw(literal),
+            Some(literal) => self.raw(literal.as_bytes()),
             None => self.member_name(name.as_str()),
         }
         codec.write_json(value, self).map_err(|error| error.in_field(name.as_str()))

@@ -19,6 +19,12 @@ pub trait Part {
     fn write(&self, text: &mut Text);
 
     fn fits(&self, rule: &Rule) -> bool;
+
+    /// The part, if it is text already.
+    #[inline(always)]
+    fn as_text(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// A value that can be read back from a parameter's text, which has been checked.
@@ -39,6 +45,11 @@ impl<P: Part + ?Sized> Part for &P {
     fn fits(&self, rule: &Rule) -> bool {
         (**self).fits(rule)
     }
+
+    #[inline(always)]
+    fn as_text(&self) -> Option<&str> {
+        (**self).as_text()
+    }
 }
 
 impl Part for str {
@@ -50,6 +61,11 @@ impl Part for str {
     #[inline(always)]
     fn fits(&self, rule: &Rule) -> bool {
         rule.accepts(self)
+    }
+
+    #[inline(always)]
+    fn as_text(&self) -> Option<&str> {
+        Some(self)
     }
 }
 
@@ -148,6 +164,11 @@ pub trait Parts {
     fn check(&self, template: &Template) -> Result<(), Invalid>;
 
     fn write(&self, template: &Template, text: &mut Text);
+
+    /// The first part, if it is text already.
+    fn first_text(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// One part, or a tuple of several, read back from a key.
@@ -255,6 +276,11 @@ macro_rules! tuples {
                 let mut cursor = Cursor { template, next: 0 };
                 cursor.write($first, text);
                 $(cursor.write($rest, text);)*
+            }
+
+            #[inline(always)]
+            fn first_text(&self) -> Option<&str> {
+                self.0.as_text()
             }
         }
 
