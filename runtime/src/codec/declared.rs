@@ -1,13 +1,12 @@
 //! The types that a registry names.
 
-use std::borrow::Borrow;
 use std::marker::PhantomData;
 
 use serde::{Deserializer, Serializer};
 
 use super::field::write_through;
 use super::returned::Returned;
-use super::{Codec, Decode, Form, Reader, STRING, Writer, one_of};
+use super::{Codec, Decode, Form, Reader, Writer};
 use crate::Invalid;
 
 /// A generated newtype, enum, record or union.
@@ -86,147 +85,4 @@ pub fn deserialize<'de, T: Declared, D: Deserializer<'de>>(
 pub fn checked<T: Declared>(value: T, name: &'static str) -> Result<T, Invalid> {
     T::codec().write_plain(&value, &mut Writer::new()).map_err(|error| error.of(name))?;
     Ok(value)
-}
-
-/// A generated newtype.
-pub trait Newtype {
-    /// The type that it wraps.
-    type Inner;
-
-    #[doc(hidden)]
-    fn from_checked(inner: Self::Inner) -> Self;
-
-    #[doc(hidden)]
-    fn inner(&self) -> &Self::Inner;
-}
-
-/// The codec of a newtype.
-#[derive(Debug)]
-pub struct Wrap<T, C> {
-    pub(super) inner: C,
-    newtype: PhantomData<fn() -> T>,
-}
-
-/// The newtype `T`, checked by `inner`, which must be at least as strict as `T` itself.
-#[doc(hidden)]
-pub const fn wrap<T, C>(inner: C) -> Wrap<T, C> {
-    Wrap { inner, newtype: PhantomData }
-}
-
-impl<T: Newtype, C: Decode<Value = T::Inner>> Decode for Wrap<T, C> {
-    type Value = T;
-
-    fn form(&self) -> Form {
-        self.inner.form()
-    }
-
-    #[inline(always)]
-    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        self.inner.read_json(json).map(T::from_checked)
-    }
-
-    #[inline]
-    fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
-        self.inner.read_plain(bytes).map(T::from_checked)
-    }
-
-    fn read_returned(&self, returned: &impl Returned) -> Result<Self::Value, Invalid> {
-        self.inner.read_returned(returned).map(T::from_checked)
-    }
-}
-
-impl<T: Newtype, C: Codec<Value = T::Inner>> Codec for Wrap<T, C>
-where
-    T::Inner: Borrow<C::Input>,
-{
-    type Input = T;
-
-    write_through!(|this, value| this.inner, value.inner().borrow());
-}
-
-/// A generated enum.
-pub trait Enum: Copy + 'static {
-    /// The values on the wire, in declared order.
-    const VALUES: &'static [&'static str];
-    /// The variants, in the same order.
-    const VARIANTS: &'static [Self];
-
-    /// The value on the wire.
-    fn value(self) -> &'static str;
-}
-
-/// Reads one of a list of values, as its index.
-#[derive(Debug, Clone, Copy)]
-pub struct Choice<'a>(pub &'a [&'a str]);
-
-impl Decode for Choice<'_> {
-    type Value = usize;
-
-    #[inline(always)]
-    fn read_json(&self, json: &mut Reader<'_>) -> Result<usize, Invalid> {
-        json.one_of(self.0)
-    }
-
-    #[inline(always)]
-    fn read_plain(&self, bytes: &[u8]) -> Result<usize, Invalid> {
-        one_of(Some(bytes), self.0)
-    }
-}
-
-impl Codec for Choice<'_> {
-    type Input = usize;
-
-    fn write_json(&self, index: &usize, out: &mut Writer) -> Result<(), Invalid> {
-        STRING.write_json(self.0[*index], out)
-    }
-
-    fn write_plain(&self, index: &usize, out: &mut Writer) -> Result<(), Invalid> {
-        STRING.write_plain(self.0[*index], out)
-    }
-
-    fn serialize<S: Serializer>(&self, index: &usize, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(self.0[*index])
-    }
-}
-
-/// The codec of a generated enum.
-#[derive(Debug)]
-pub struct EnumCodec<T>(PhantomData<fn() -> T>);
-
-impl<T> Default for EnumCodec<T> {
-    fn default() -> Self {
-        Self(PhantomData)
-    }
-}
-
-impl<T: Enum> Decode for EnumCodec<T> {
-    type Value = T;
-
-    #[inline]
-    fn read_json(&self, json: &mut Reader<'_>) -> Result<T, Invalid> {
-        Choice(T::VALUES).read_json(json).map(|index| T::VARIANTS[index])
-    }
-
-    #[inline]
-    fn read_plain(&self, bytes: &[u8]) -> Result<T, Invalid> {
-        Choice(T::VALUES).read_plain(bytes).map(|index| T::VARIANTS[index])
-    }
-}
-
-impl<T: Enum> Codec for EnumCodec<T> {
-    type Input = T;
-
-    #[inline]
-    fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
-        STRING.write_json(value.value(), out)
-    }
-
-    #[inline]
-    fn write_plain(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
-        STRING.write_plain(value.value(), out)
-    }
-
-    fn serialize<S: Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(value.value())
-    }
 }

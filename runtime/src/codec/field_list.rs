@@ -3,7 +3,7 @@
 //! The code that reads and writes them is here once, so a record costs the compiler little more
 //! than that constant. An optimised build inlines it all.
 
-use super::record::{Pass, RecordReader};
+use super::record_reader::{Pass, RecordReader};
 use super::{Codec, Name, Sink, Source};
 use crate::Invalid;
 

@@ -5,7 +5,8 @@ use std::borrow::Borrow;
 use serde::Serializer;
 
 use super::field::write_through;
-use super::record::{Record, RecordReader};
+use super::record::Record;
+use super::record_reader::RecordReader;
 use super::source::{Name, Sink, Source};
 use super::{Codec, Decode, Map, Newtype, Of, Reader, Wrap, Writer, one_of, utf8};
 use crate::Invalid;

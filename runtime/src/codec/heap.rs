@@ -1,5 +1,7 @@
 //! Estimates the memory of decoded values, which can be many times their encoded size.
 
+use std::convert::Infallible;
+
 use super::{Codec, Name, Sink};
 
 /// What the allocator takes for `bytes`, its own header included.
@@ -7,11 +9,17 @@ pub(crate) fn allocation(bytes: usize) -> usize {
     if bytes == 0 { 0 } else { (bytes + 8).next_multiple_of(16).max(32) }
 }
 
-/// Adds up the heap memory of a record's fields.
-pub(super) struct Measure(pub usize);
+/// The heap memory of the fields that `write` gives.
+pub(super) fn measure(write: impl FnOnce(&mut Measure) -> Result<(), Infallible>) -> usize {
+    let mut sum = Measure(0);
+    let Ok(()) = write(&mut sum);
+    sum.0
+}
+
+pub(super) struct Measure(usize);
 
 impl Sink for Measure {
-    type Error = std::convert::Infallible;
+    type Error = Infallible;
 
     fn field<C: Codec>(
         &mut self,

@@ -7,9 +7,10 @@
 //! A value has up to three forms: JSON, *plain* (one Redis string) and *flat* (the fields of a
 //! hash or of a stream entry).
 //!
-//! A value is written in one spelling, and read in any that has one meaning. The other spellings
-//! are tried only after the usual one has failed, so they cost it nothing.
+//! A value is written in one spelling, and read in any that has one meaning. The order and spacing
+//! of fields cost little. A scalar's other spellings are tried only after the usual one has failed.
 
+mod choice;
 mod collection;
 mod declared;
 mod escapes;
@@ -20,12 +21,13 @@ mod foreign;
 mod heap;
 mod integer;
 mod json;
+mod newtype;
 mod number;
 mod object;
-mod one_of;
 mod own;
 mod reader;
 mod record;
+mod record_reader;
 mod returned;
 mod scalar;
 mod serde_form;
@@ -34,6 +36,7 @@ mod source;
 mod tagged;
 mod text;
 mod time;
+mod unix_time;
 mod unknown;
 mod writer;
 
@@ -44,8 +47,9 @@ pub use foreign::BytesCodec;
 
 /// What the generator and generated code compose codecs from.
 pub(crate) mod parts {
+    pub use super::choice::{Choice, Enum, EnumCodec};
     pub use super::collection::{List, Map, list, map};
-    pub use super::declared::{Choice, Declared, Enum, EnumCodec, Newtype, Of, Wrap, of, wrap};
+    pub use super::declared::{Declared, Of, of};
     pub use super::declared::{checked, deserialize, from_json, from_text, serialize, to_json};
     pub use super::field::{
         AsJson, Boxed, NoneAs, Optional, OrDefault, as_json, boxed, optional, or_default,
@@ -56,23 +60,26 @@ pub(crate) mod parts {
     pub use super::integer::{DigitsOnly, Quoted, digits_only};
     pub use super::integer::{I8, I16, I32, I64, I128, Int, Integer, U8, U16, U32, U64, U128};
     pub use super::json::{JSON, Json, JsonCodec};
+    pub use super::newtype::{Newtype, Wrap, wrap};
     pub use super::number::Wide;
     pub use super::own::{Decimal, Own, Scalar, display, own, parse_own};
     pub use super::reader::{MAX_DEPTH, Reader};
-    pub use super::record::{Record, RecordReader};
+    pub use super::record::Record;
+    pub use super::record_reader::RecordReader;
     pub use super::returned::{Returned, Shape};
     pub use super::scalar::{BOOL, BYTES, Bool, Bytes, F64, Float, UUID, UuidCodec};
     pub use super::source::{Name, Sink, Source};
     pub use super::tagged::{ExternallyTagged, TaggedCodec, read_tagged, tagged};
     pub use super::text::{Charset, Len, SEGMENT, STRING, Text};
-    pub use super::time::{DATE, DateCodec, TIMESTAMP, TimestampCodec, UnixTime};
+    pub use super::time::{DATE, DateCodec, TIMESTAMP, TimestampCodec};
+    pub use super::unix_time::UnixTime;
     pub use super::unknown::UnknownFields;
     pub use super::writer::Writer;
 }
 pub(crate) use parts::*;
 
+pub(crate) use choice::{describe_choice, one_of};
 pub(crate) use heap::allocation;
-pub(crate) use one_of::{describe_choice, one_of};
 pub(crate) use time::{format_date, parse_date};
 
 use crate::Invalid;

@@ -21,8 +21,17 @@ impl<C: Codec> Serialize for With<'_, C> {
     }
 }
 
-/// A record's fields as the entries of a serde map.
-pub(super) struct Entries<M>(pub M);
+/// Gives serde the fields that `write` gives, as a map.
+pub(super) fn serialize_fields<S: Serializer>(
+    to: S,
+    write: impl FnOnce(&mut Entries<S::SerializeMap>) -> Result<(), S::Error>,
+) -> Result<S::Ok, S::Error> {
+    let mut entries = Entries(to.serialize_map(None)?);
+    write(&mut entries)?;
+    entries.0.end()
+}
+
+pub(super) struct Entries<M>(M);
 
 impl<M: SerializeMap> Sink for Entries<M> {
     type Error = M::Error;

@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Serialize, Serializer};
 
-use super::heap::Measure;
-use super::serde_form::Entries;
+use super::heap::measure;
+use super::serde_form::serialize_fields;
 use super::{Codec, Decode, Form, Reader, Sink, Source, Writer, one_of};
 use crate::Invalid;
 
@@ -73,9 +73,7 @@ impl<T: ExternallyTagged> Codec for TaggedCodec<T> {
     type Input = T;
 
     fn heap_size(&self, value: &T) -> usize {
-        let mut measure = Measure(0);
-        let Ok(()) = value.write(&mut measure);
-        measure.0
+        measure(|sink| value.write(sink))
     }
 
     fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
@@ -103,8 +101,6 @@ struct FieldsOf<'a, T>(&'a T);
 
 impl<T: ExternallyTagged> Serialize for FieldsOf<'_, T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let mut entries = Entries(to.serialize_map(None)?);
-        self.0.write(&mut entries)?;
-        entries.0.end()
+        serialize_fields(to, |sink| self.0.write(sink))
     }
 }

@@ -1,4 +1,4 @@
-//! `timestamp` and `date`.
+//! `timestamp` and `date`, as text.
 //!
 //! jiff's own parser takes spellings that other languages could not match, and its printer writes
 //! years that RFC 3339 cannot, so the layout is handled here and the calendar by jiff.
@@ -8,16 +8,12 @@ use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 
-use super::number::Number;
 use super::scalar::ascii_codec;
-use super::{Codec, Decode, I64, Reader, Writer};
+use super::{Codec, Decode, Reader, Writer};
 use crate::Invalid;
 
 /// The start of the year 0. An earlier time could not be written.
-const EARLIEST: Timestamp = Timestamp::constant(-62_167_219_200, 0);
-/// The end of the year 9999 in Unix time, which many programs use for "never".
-const END_OF_TIME: i128 = 253_402_300_800 * SECOND;
-const SECOND: i128 = 1_000_000_000;
+pub(super) const EARLIEST: Timestamp = Timestamp::constant(-62_167_219_200, 0);
 
 /// The codec of `date`.
 #[derive(Debug, Clone, Copy)]
@@ -159,74 +155,4 @@ fn format_timestamp(timestamp: Timestamp) -> Option<ArrayVec<u8, 32>> {
     let mut text = ArrayVec::from(text);
     text.truncate(end + 1);
     Some(text)
-}
-
-/// The codec of a `timestamp` that is stored as Unix time.
-///
-/// A read takes a fraction too. A write rounds down to the unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum UnixTime {
-    /// `as: seconds`
-    Seconds,
-    /// `as: millis`
-    Millis,
-}
-
-impl UnixTime {
-    /// The unit in nanoseconds, as a power of ten.
-    fn scale(self) -> u32 {
-        match self {
-            Self::Seconds => 9,
-            Self::Millis => 6,
-        }
-    }
-
-    fn read(self, number: Option<&str>) -> Result<Timestamp, Invalid> {
-        let nanoseconds = number.map(|text| Number::new(text).scaled(self.scale().into()).0);
-        // A later time is far more likely to be in a finer unit than to be meant.
-        let known = nanoseconds.filter(|at| (EARLIEST.as_nanosecond()..END_OF_TIME).contains(at));
-        let clamped = known.map(|at| at.min(Timestamp::MAX.as_nanosecond()));
-        clamped.and_then(|at| Timestamp::from_nanosecond(at).ok()).ok_or_else(|| self.refuse())
-    }
-
-    fn count(self, time: Timestamp) -> Result<i64, Invalid> {
-        let nanoseconds = match time {
-            _ if time < EARLIEST => return Err(self.refuse()),
-            _ if time == Timestamp::MAX => END_OF_TIME - 1,
-            _ => time.as_nanosecond(),
-        };
-        Ok(nanoseconds.div_euclid(10_i128.pow(self.scale())) as i64)
-    }
-
-    #[cold]
-    fn refuse(self) -> Invalid {
-        Invalid::new(match self {
-            Self::Seconds => "Unix time as a number of seconds, within the years 0 to 9999",
-            Self::Millis => "Unix time as a number of milliseconds, within the years 0 to 9999",
-        })
-    }
-}
-
-impl Decode for UnixTime {
-    type Value = Timestamp;
-
-    fn read_json(&self, json: &mut Reader<'_>) -> Result<Timestamp, Invalid> {
-        self.read(json.number())
-    }
-
-    fn read_plain(&self, bytes: &[u8]) -> Result<Timestamp, Invalid> {
-        self.read(Reader::plain_number(bytes))
-    }
-}
-
-impl Codec for UnixTime {
-    type Input = Timestamp;
-
-    fn write_json(&self, time: &Timestamp, out: &mut Writer) -> Result<(), Invalid> {
-        I64.write_json(&self.count(*time)?, out)
-    }
-
-    fn serialize<S: serde::Serializer>(&self, time: &Timestamp, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_i64(self.count(*time).map_err(serde::ser::Error::custom)?)
-    }
 }
