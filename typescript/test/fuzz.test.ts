@@ -139,6 +139,21 @@ test("a float is the one that JSON.parse gives, to the last bit", () => {
   }
 });
 
+test("an integer reads alike from its bytes and from its text", () => {
+  for (const codec of [$.int(-5, 255), $.int(-9, -1), $.bigint(0n, 2n ** 64n), $.count]) {
+    for (let count = 0; count < 5 * MUTANTS_PER_GROUP; count++) {
+      const text = pick([digits(random(21)), `${2n ** 53n + BigInt(random(9) - 4)}`]);
+      const bytes = random(2) === 0 ? Buffer.from(text) : mutate(Buffer.from(text));
+      const expected = outcome(() => codec.decodeText(bytes.toString()));
+      assert.equal(
+        outcome(() => codec.decode(bytes)),
+        expected,
+        `${bytes}`,
+      );
+    }
+  }
+});
+
 test("a key that is recognised is the one that its parts build", (t) => {
   const groups = readCases<{ key?: string }>("keys");
   let recognised = 0;

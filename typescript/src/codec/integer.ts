@@ -7,6 +7,8 @@ import * as shortcuts from "./shortcuts.js";
 /** Plain digits: no `+`, no leading zero, no `-0`. No integer type has more. */
 const ONLY_DIGITS = /^(?:-?[1-9]\d{0,38}|0)$/;
 
+const ZERO = 0x30;
+
 export interface IntegerForm {
   /** `as: string`: it is written in quotes in JSON, and read with or without them. */
   readonly quoted?: true;
@@ -73,6 +75,16 @@ export class Integer<T extends number | bigint> extends Scalar<T> implements Par
     if (number !== undefined) return this.#fromJsonNumber(number);
     const value = this.decodeText(json.string() ?? this.#refuse());
     return this.#isQuoted ? value : this.#refuse(", not in quotes; those need `as: string`");
+  }
+
+  /** Most are a few digits, which are read faster than a text is made of them. */
+  override decode(bytes: Uint8Array): T {
+    let size = bytes.length === 0 || bytes[0] === ZERO ? Number.NaN : 0;
+    for (let at = 0; at < bytes.length && size <= this.#high; at++) {
+      const digit = (bytes[at] as number) - ZERO;
+      size = digit >= 0 && digit <= 9 ? size * 10 + digit : Number.NaN;
+    }
+    return this.#fromNumber(size) ?? super.decode(bytes);
   }
 
   override decodeText(text: string): T {

@@ -13,10 +13,17 @@ import * as peers from "./peers.js";
 import { largeOrder, orders, sessions } from "./samples.js";
 import { compare, heading, looping } from "./timing.js";
 
+/** V8 optimises a function after some thousand calls, and a round makes fewer than a hundred. */
+const ROUNDS = 71;
+
 type Work = () => Promise<unknown>;
 
-const ids = Array.from({ length: 100 }, (_, index) => 7919 * (index + 1));
-const [ID = 0] = ids;
+/** keyplan takes a 64-bit id as a `bigint`, and the hand-written code as a `number`. */
+const idOf = (plain: number) => ({ plain, exact: BigInt(plain) });
+type Id = ReturnType<typeof idOf>;
+
+const ID = idOf(7919);
+const ids = Array.from({ length: 100 }, (_, index) => idOf(7919 * (index + 1)));
 const unreachable = () => assert.fail("a hit read the source");
 
 /** A cache, with what each side needs for it. */
@@ -27,8 +34,8 @@ function cache<V>(size: string, prefix: string, schema: Schema<V>, checks: peers
   return {
     size,
     value: value as k.Session,
-    key: (id: number) => entry({ id: BigInt(id) }),
-    name: (id: number) => `${prefix}:${id}`,
+    key: (id: Id) => entry({ id: id.exact }),
+    name: (id: Id) => `${prefix}:${id.plain}`,
     read: (stored: string | null) => check(JSON.parse(stored ?? "")),
     write: () => JSON.stringify(check(plain)),
   };
@@ -45,7 +52,8 @@ const fill = (db: Db, { key, value }: Cache) =>
   Promise.all(ids.map((id) => key(id).set(db, value)));
 
 function versus(name: string, target: number | undefined, ours: Work, byHand: Work, tasks = 1) {
-  return compare(name, target, looping(tasks, ours), { "by hand": looping(tasks, byHand) });
+  const peer = { "by hand": looping(tasks, byHand) };
+  return compare(name, target, looping(tasks, ours), peer, ROUNDS);
 }
 
 async function get({ db, get }: Client, { size, key, name, read }: Cache, tasks = 1) {
@@ -132,18 +140,18 @@ async function hash({ db, getHash, setHash }: ServerClient) {
   await versus(
     "set of a hash",
     1,
-    () => k.sessionHash({ id: 1n }).set(db, session),
+    () => k.sessionHash({ id: ID.exact }).set(db, session),
     () => {
       check(plain);
-      return setHash("hash:1", { ...plain, verified: Number(plain.verified) });
+      return setHash(`hash:${ID.plain}`, { ...plain, verified: Number(plain.verified) });
     },
   );
   await versus(
     "get of a hash",
     1,
-    () => k.sessionHash({ id: 1n }).get(db),
+    () => k.sessionHash({ id: ID.exact }).get(db),
     async () => {
-      const fields = await getHash("hash:1");
+      const fields = await getHash(`hash:${ID.plain}`);
       const [deviceId, expiresAt] = [Number(fields.deviceId), Number(fields.expiresAt)];
       return check({ ...fields, deviceId, expiresAt, verified: fields.verified === "1" });
     },
@@ -154,12 +162,14 @@ async function hash({ db, getHash, setHash }: ServerClient) {
 async function script({ db, call, evalSha }: ServerClient) {
   const lua = readFileSync(join(ROOT, "benches/registries/take_quota.lua"), "utf8");
   const digest = String(await call("SCRIPT", "LOAD", lua));
-  const quota = (team: bigint) => k.quota({ org: 1n, team });
+  const [org, team] = ids as [Id, Id];
+  const key = (id: Id) => k.quota({ org: ID.exact, team: id.exact });
+  const name = (id: Id) => `quota:{${ID.plain}}:${id.plain}`;
   await versus(
     "A declared script",
     1,
-    () => k.takeQuota(db, { org: quota(0n), team: quota(2n), amount: 1n, limit: 10n ** 12n }),
-    () => evalSha(digest, ["quota:{1}:0", "quota:{1}:2"], ["1", String(1e12)]),
+    () => k.takeQuota(db, { org: key(org), team: key(team), amount: 1n, limit: 10n ** 12n }),
+    () => evalSha(digest, [name(org), name(team)], ["1", String(1e12)]),
   );
 }
 
