@@ -149,9 +149,12 @@ fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
 
 /// Takes each member of a JSON object as a Redis field: a string as its text, anything else as its JSON.
 fn check_fields(found: &Explanation<'_>, json: &[u8]) -> Result<Result<(), Invalid>, Error> {
-    let Members(members) = serde_json::from_slice(json).map_err(|_| {
-        let help = r#"give its fields as one JSON object, such as {"name": "text", "count": "3"}"#;
-        Error::failed("this entry's value is a set of Redis fields", help)
+    let Members(members) = serde_json::from_slice(json).map_err(|error| {
+        // The parser's own message could repeat the value.
+        let place = format!("line {}, column {}", error.line(), error.column());
+        let help =
+            r#"give the Redis fields as one JSON object, such as {"name": "text", "count": "3"}"#;
+        Error::failed(format!("the value is no JSON object: see {place}"), help)
     })?;
     let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
     let values: Vec<String> = members.iter().map(|(_, json)| text(json.get())).collect();

@@ -97,6 +97,7 @@ fn a_flat_value_is_given_as_an_object() {
             .write("v", text)
             .run("explain billing-events --value v")
             .exits(2)
-            .says("one JSON object");
+            .says("one JSON object")
+            .says("line 1, column");
     }
 }
