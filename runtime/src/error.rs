@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use crate::{Invalid, Spec};
 
+const ACL_ADVICE: &str =
+    "check the service's `reads`, `writes`, `lists` and `runs`, and apply `keyplan acl` again";
+
 /// Why an operation failed. Its text never holds a key or a value, so it is safe to log.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
@@ -252,6 +255,9 @@ impl fmt::Display for Error {
             }
             (Cause::Server(line), ErrorKind::Connection) => {
                 write!(f, "the cluster cannot serve the key, and the outcome is unknown: {line}")
+            }
+            (Cause::Server(line), _) if first_word(line) == "NOPERM" => {
+                write!(f, "Redis refused: {line}; {ACL_ADVICE}")
             }
             (Cause::Server(line) | Cause::Settings(line), _) => write!(f, "Redis refused: {line}"),
         }

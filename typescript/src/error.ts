@@ -63,6 +63,9 @@ export class KeyplanError extends Error {
   }
 }
 
+const ACL_ADVICE =
+  "check the service's `reads`, `writes`, `lists` and `runs`, and apply `keyplan acl` again";
+
 /** From the server's error line, such as `WRONGTYPE Operation against a key…`. */
 export function serverError(line: string): KeyplanError {
   const code = line.split(" ", 1)[0] ?? "";
@@ -70,7 +73,8 @@ export function serverError(line: string): KeyplanError {
     return new KeyplanError("WrongStructure", "the key holds another Redis structure", { code });
   }
   const kind = code === "CLUSTERDOWN" || code === "TRYAGAIN" ? "Connection" : "Server";
-  return new KeyplanError(kind, `Redis refused: ${withoutData(line, code)}`, { code });
+  const advice = code === "NOPERM" ? `; ${ACL_ADVICE}` : "";
+  return new KeyplanError(kind, `Redis refused: ${withoutData(line, code)}${advice}`, { code });
 }
 
 /**

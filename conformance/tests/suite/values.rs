@@ -294,7 +294,8 @@ async fn a_user_who_may_not_set_a_ttl_writes_nothing_and_sees_no_key_in_the_erro
     assert_eq!(server.call::<u32>("DBSIZE"), 0);
     let error = Balance::new("secret").unwrap().get().run(&mut redis).await.unwrap_err();
     assert!(
-        error.to_string().contains("NOPERM") && !format!("{error:?}").contains("secret"),
+        ["NOPERM", "`keyplan acl`"].iter().all(|text| error.to_string().contains(text))
+            && !format!("{error:?}").contains("secret"),
         "{error}"
     );
 }

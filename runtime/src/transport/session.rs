@@ -157,7 +157,10 @@ impl Session {
             Reach::All => *now != self.topology,
         };
         let error = tokio::select! {
-            () = self.broken.notified() => Error::disconnected("a connection has closed, or a slot has moved"),
+            () = self.broken.notified() => Error::disconnected(match self.is_cluster() {
+                true => "a connection has closed, or a slot has moved",
+                false => "a connection has closed",
+            }),
             () = closed, if self.is_resp2 => Error::disconnected("a connection has closed"),
             error = heartbeats => error,
             () = self.locator.until(has_moved) => return moved(),
