@@ -99,7 +99,7 @@ export function checkId(id: string): string {
 
 /** Exclusive bounds are made inclusive here, since Redis refuses one at either end of the ids. */
 export function idRange(range: Range<string>): string[] {
-  const { gt, gte, lt, lte } = checkRange(range, (id) => parseId(id) !== undefined);
+  const { gt, gte, lt, lte } = checkRange(range, "stream ids", (id) => parseId(id) !== undefined);
   const first = parseId(gte) ?? (parseId(gt) ?? -1n) + 1n;
   const last = parseId(lte) ?? (parseId(lt) ?? MAX_ID + 1n) - 1n;
   return (first <= last ? [first, last] : [MAX_ID, 0n]).map(
