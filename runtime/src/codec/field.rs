@@ -113,7 +113,8 @@ impl<C: Codec> Codec for Optional<C> {
 }
 
 fn is_null(json: &[u8]) -> bool {
-    json.trim_ascii() == b"null"
+    // A form feed is white space to Rust, and not to JSON.
+    json.trim_ascii() == b"null" && !json.contains(&b'\x0c')
 }
 
 /// The codec of a field or an entry that has a `default`.

@@ -13,7 +13,7 @@ const EMPTY = Buffer.from('""');
 
 function isNull(bytes: Uint8Array): boolean {
   const mayBe = bytes.length < 64 || bytes.every((byte) => byte <= 0x20 || byte >= 0x6c);
-  return mayBe && /^[ \t\n\f\r]*null[ \t\n\f\r]*$/.test(lossyUtf8(bytes));
+  return mayBe && /^[ \t\n\r]*null[ \t\n\r]*$/.test(lossyUtf8(bytes));
 }
 
 /** The codec of `T?`. It reads no value as `null`, and a write takes `undefined` for that too. */
