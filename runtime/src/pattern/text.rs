@@ -38,9 +38,12 @@ impl Text {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, part: &str) {
-        match &mut self.0 {
-            Storage::Inline(text) if text.remaining_capacity() >= part.len() => text.push_str(part),
-            _ => self.push_long(part),
+        if !matches!(&mut self.0, Storage::Inline(text) if text.remaining_capacity() >= part.len())
+        {
+            return self.push_long(part);
+        }
+        if let Storage::Inline(text) = &mut self.0 {
+            text.push_str(part);
         }
     }
 
