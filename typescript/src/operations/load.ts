@@ -9,16 +9,16 @@ import { checkSize } from "../codec/codec.js";
 import { failure, isDenial, isMismatch, isOutage, KeyplanError } from "../error.js";
 import { about, Invalid } from "../invalid.js";
 import { warn } from "../log.js";
-import { FILL_RECORD, FILL_STRINGS } from "../lua.js";
-import { type Command, call, command } from "../transport/command.js";
-import { asOutcome, isMissing, type Outcome, type Reply, text } from "../transport/reply.js";
+import { type Command, command } from "../transport/command.js";
+import { asOutcome, flag, isMissing, type Outcome, type Reply, text } from "../transport/reply.js";
 import { withTimeout } from "../transport/wait.js";
 import { checkPairs } from "./arguments.js";
 import { companion } from "./companion.js";
 import { atMost, checkTtl, expiryOf, forValue } from "./expiry.js";
+import { type Fill, fillMany, fillOne } from "./fills.js";
 import { Seat, share, type Token } from "./flights.js";
 import type { Context } from "./op.js";
-import { rowOf, scripted } from "./plan.js";
+import { rowOf } from "./plan.js";
 import { checkKeys, DECODE, ENCODE, type LoadKey, PARSE, READ, readAll } from "./whole.js";
 
 /** A load that takes longer than this, or than the entry's TTL, is returned but not stored. */
@@ -144,14 +144,11 @@ async function fill(
     if (own.length === 0) return misses;
     // An invalid value goes before the load, so that a fill never has to replace anything.
     const invalid = own.filter(({ isInvalid, token }) => isInvalid && typeof token === "string");
-    await write(
-      context,
-      invalid.map(({ key }) => [key, command("UNLINK", key.key)]),
-    );
+    await write(context, invalid, ({ key }) => command("UNLINK", key.key));
     const loaded = await load(own.map(({ key }) => key));
     const fills = own.flatMap((miss) => store(context, miss, loaded.get(miss.key.key)));
     for (const { seat, encoded = null } of own) seat.endLoad(encoded);
-    await write(context, fills);
+    await write(context, fills, fillOne, fillMany);
     return misses;
   } finally {
     for (const { seat } of misses) seat.leave();
@@ -161,14 +158,24 @@ async function fill(
 /** Gives each miss a token, or its value if that has come in the meantime. */
 async function takeLeases(context: Context, misses: readonly Miss[]): Promise<void> {
   const own = randomUUID().replaceAll("-", "");
-  const commands: Command[] = [];
-  for (const { key, seat } of misses) {
+  const takes = misses.map(({ key, seat }) => {
     const life = key.spec.callerTtl ? LEASE : Math.min(key.spec.ttl ?? LEASE, LEASE);
-    commands.push(command("SET", seat.lease, [own, "NX", "GET", "PX", life]), key[READ]());
+    return command("SET", seat.lease, [own, "NX", "GET", "PX", life]);
+  });
+  const limit = readLimit(2 * misses.length);
+  // As a rule all are still missing, which one command can tell.
+  const exists = { verb: "EXISTS", key: "", args: misses.map(({ key }) => key.key) };
+  let outcomes = misses.length > 1 ? await merged(context, [...takes, exists], limit) : undefined;
+  const count = outcomes?.pop();
+  if (outcomes === undefined || (!(count instanceof KeyplanError) && flag(count))) {
+    outcomes = await sendWithin(
+      context,
+      [...takes, ...misses.map(({ key }) => key[READ]())],
+      limit,
+    );
   }
-  const outcomes = await sendWithin(context, commands, readLimit(commands.length));
   for (const [place, miss] of misses.entries()) {
-    const [lease, stored] = [outcomes[2 * place] ?? null, outcomes[2 * place + 1] ?? null];
+    const [lease, stored] = [outcomes[place] ?? null, outcomes[misses.length + place] ?? null];
     const found = decode(miss.key, stored);
     if (found !== undefined && !(found instanceof KeyplanError)) {
       miss.value = found;
@@ -189,51 +196,63 @@ async function takeLeases(context: Context, misses: readonly Miss[]): Promise<vo
   }
 }
 
-/** Validates a loaded value, and gives the command that stores it, if it may be stored. */
+/** Validates a loaded value, and gives it if it may be stored. */
 function store(
   { logger }: Context,
   miss: Miss,
   loaded: { value: unknown; ttl?: number } | undefined,
-): [LoadKey, Command][] {
+): Fill[] {
   if (loaded === undefined) return [];
   const { key, seat, token } = miss;
   const { spec } = key;
-  let parts: (string | Uint8Array)[];
+  let encoded: Fill["encoded"];
   let expiry: ReturnType<typeof atMost>;
   try {
-    const encoded = key[ENCODE](loaded.value);
+    encoded = key[ENCODE](loaded.value);
     expiry = "ttl" in loaded ? atMost(spec, loaded.ttl) : expiryOf(key);
-    parts = Array.isArray(encoded) ? encoded : [encoded];
     miss.value = loaded.value ?? null;
     // The caller may change its value while others still read these bytes.
-    miss.encoded = encoded instanceof Uint8Array ? Buffer.from(encoded) : encoded;
+    if (encoded instanceof Uint8Array) encoded = Buffer.from(encoded);
+    miss.encoded = encoded;
   } catch (error) {
     throw about(error, spec.name);
   }
   try {
-    checkSize(parts, spec.maxSize);
+    checkSize(Array.isArray(encoded) ? encoded : [encoded], spec.maxSize);
   } catch (error) {
     const { message } = about(error, spec.name) as Invalid;
     warn(logger, "a loaded value is too large to be cached", { message, entry: spec.name });
     return [];
   }
   if (typeof token !== "string" || expiry === undefined || isMissing(miss.encoded)) return [];
-  const ttl = forValue(spec, expiry, loaded.value);
-  const fill = Array.isArray(miss.encoded)
-    ? scripted(key, FILL_RECORD, [token, ...parts], ttl, [seat.lease])
-    : call(FILL_STRINGS, [key.key, seat.lease], [token, ttl, ...parts]);
-  return [[key, { ...fill, isOptional: true }]];
+  return [{ key, lease: seat.lease, token, ttl: forValue(spec, expiry, loaded.value), encoded }];
 }
 
-/** The caller needs no answer to these, so it does not wait long for one. */
-async function write(context: Context, writes: readonly [LoadKey, Command][]): Promise<void> {
-  const commands = writes.map(([, command]) => command);
-  const outcomes = await sendWithin(context, commands, readLimit(commands.length) / 2);
-  for (const [place, [key]] of writes.entries()) {
+/** The caller needs no answer to these writes, so it does not wait long for one. */
+async function write<W extends { readonly key: LoadKey }>(
+  context: Context,
+  writes: readonly W[],
+  one: (write: W) => Command,
+  many?: (writes: readonly W[]) => Command[] | undefined,
+): Promise<void> {
+  const limit = readLimit(writes.length) / 2;
+  const fewer = writes.length > 1 ? many?.(writes) : undefined;
+  const outcomes =
+    (fewer && (await merged(context, fewer, limit))) ??
+    (await sendWithin(context, writes.map(one), limit));
+  for (const [place, { key }] of writes.entries()) {
     const outcome = outcomes[place];
     if (!(outcome instanceof KeyplanError)) continue;
     tolerate(context, key, outcome, "a loaded value could not be cached");
   }
+}
+
+/** Runs commands on keys of any slots. It gives nothing if each key needs its own after all. */
+async function merged(context: Context, commands: readonly Command[], limit: number) {
+  if (context.router.client.cluster) return undefined;
+  const outcomes = await sendWithin(context, commands, limit);
+  const isRefusal = (outcome: Outcome) => outcome instanceof KeyplanError && outcome.code;
+  return outcomes.some(isRefusal) ? undefined : outcomes;
 }
 
 async function sendWithin({ router }: Context, commands: readonly Command[], limit: number) {

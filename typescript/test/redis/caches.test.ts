@@ -133,6 +133,29 @@ describe("a load", { concurrency: true }, () => {
   });
 });
 
+it("stores many loaded values, but not those that a write overtakes", async (t) => {
+  const server = await serverFor(t);
+  const db = open(t, server);
+  const key = (n: number) => k.balance({ id: `${n}` });
+  const record = (n: number) => k.cachedProfile({ id: `${n}` });
+  for (const isOneInvalid of [false, true]) {
+    await run(server, "FLUSHALL");
+    if (isOneInvalid) await run(server, "RPUSH", key(7).key, "x");
+    const keys = range(300).map(key);
+    const loaded = await db.getOrLoadMany(keys, async (missing) => {
+      await key(0).delete(db);
+      await key(299).set(db, -1n);
+      return missing.map((key, n) => [key, BigInt(n)] as const);
+    });
+    assert.deepEqual(loaded, range(300).map(BigInt));
+    assert.deepEqual(await db.getMany(keys), [undefined, ...loaded.slice(1, -1), -1n]);
+    assert.ok(Number(await key(298).timeLeft(db)) > 0);
+  }
+  const [records, value] = [range(2).map(record), { name: "Ada", age: 1, visits: 0 }];
+  await db.getOrLoadMany(records, (missing) => missing.map((key) => [key, value] as const));
+  assert.deepEqual(await db.getMany(records), [value, value]);
+});
+
 describe("the source answers when Redis is", { concurrency: true }, () => {
   const faults: Record<string, (server: Server) => unknown> = {
     full: fill,
