@@ -11,8 +11,8 @@ use keyplan_runtime::v2::key::{Matcher, Piece, Rule};
 use super::machine::Known;
 use super::search::{MAX_STEPS, Outcome, Question, Witness};
 
-/// What building the machines of one case counts as.
-const STEPS_OF_A_CASE: usize = 2000;
+/// What building machines counts as, for each thing that a case knows of a parameter or leaves out.
+const STEPS_OF_A_FACT: usize = 2000;
 
 /// A key that fits both `a` and `b`, and none of `excluded`.
 pub(crate) fn shared_key(a: &[Piece<'_>], b: &[Piece<'_>], excluded: &[Vec<Piece<'_>>]) -> Outcome {
@@ -42,12 +42,12 @@ fn search(patterns: [&[Piece<'_>]; 2], excluded: &[Vec<Piece<'_>>], must_differ:
             Outcome::Found(witness) => witness,
         };
         if let Some(split) = split(patterns, &known, &witness) {
-            work += split.len() * STEPS_OF_A_CASE;
+            work += split.iter().flatten().map(Vec::len).sum::<usize>() * STEPS_OF_A_FACT;
             cases.extend(split);
         } else if repeating.matches(&witness.key).is_empty() {
             return Outcome::Found(witness);
         } else {
-            work += STEPS_OF_A_CASE;
+            work += STEPS_OF_A_FACT;
             left_out.push(witness.key);
             cases.push_back(known);
         }
