@@ -29,6 +29,6 @@ pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
     languages_of(&registry).for_each(|language| language.check(&registry, report));
     types::check(&registry, report);
     overlap::check(&registry, contested, report);
-    lint::run(&registry, &draft.unused_types, report);
+    lint::run(&registry, &draft.unused_types, &draft.capital_dates, report);
     (!report.has_errors()).then_some(registry)
 }

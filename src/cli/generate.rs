@@ -16,6 +16,8 @@ use crate::text::count;
 use crate::{Error, Registry, Report, parallel};
 
 const MAX_DIFF_LINES: usize = 60;
+/// The setting for a project whose Rust comes from `Build`.
+pub(super) const ONLY_INVENTORY: &str = "`output: { markdown: INVENTORY.md }`";
 
 type Generate<'a> = &'a (dyn Fn() -> Result<String, Error> + Sync);
 
@@ -59,7 +61,10 @@ pub(super) fn run(
     let (fresh, stale): (Vec<_>, Vec<_>) =
         outputs.iter().partition(|output| output.old.as_ref() == Some(&output.new));
     if options.check {
-        stale.iter().for_each(|output| output.report_stale(&mut report));
+        let rust = registry.outputs.get("rust").filter(|_| !is_overridden);
+        for output in &stale {
+            output.report_stale(rust.is_some_and(|rust| rust == output.path), &mut report);
+        }
     } else {
         stale.iter().try_for_each(|output| output.check_is_ours())?;
         write_all(stale.iter().map(|output| (output.path, output.new.as_str())))?;
@@ -99,7 +104,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    fn report_stale(&self, report: &mut Report) {
+    fn report_stale(&self, may_be_built: bool, report: &mut Report) {
         let old = self.old.as_deref().unwrap_or_default();
         let same: usize = old
             .split_inclusive('\n')
@@ -113,6 +118,9 @@ impl<'a> Output<'a> {
         let finding =
             report.error("stale-output", &span, format!("`{}` {state}", self.path.display()));
         finding.help("run `keyplan gen`, and commit the result");
+        if self.old.is_none() && may_be_built {
+            finding.note(format!("if build.rs generates your Rust, leave it out of the registry's outputs instead: {ONLY_INVENTORY}"));
+        }
         if self.old.is_some() {
             let diff = similar::TextDiff::configure()
                 .timeout(Duration::from_secs(1))

@@ -3,6 +3,7 @@
 use std::path::{Component, Path};
 
 use super::args::Init;
+use super::generate::ONLY_INVENTORY;
 use super::output::Outcome;
 use super::write::write_all;
 use crate::Error;
@@ -46,12 +47,22 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
             .status("next: check each guess, give the entries their roles, then run `keyplan gen`"),
         None => outcome.status("next: edit the registry, then run `keyplan gen`"),
     };
+    let outcome = match is_node_project() {
+        true => outcome,
+        false => outcome.status(format!(
+            "if build.rs will generate your Rust, first add {ONLY_INVENTORY} to the registry"
+        )),
+    };
     Ok(outcome.field("written", written))
+}
+
+fn is_node_project() -> bool {
+    Path::new("package.json").exists()
 }
 
 /// Gives the registry of a Node project its outputs. A Rust project is served by the defaults.
 fn with_outputs(yaml: &str, path: &Path) -> String {
-    if !Path::new("package.json").exists() {
+    if !is_node_project() {
         return yaml.to_owned();
     }
     let folders = path.parent().into_iter().flat_map(Path::components);

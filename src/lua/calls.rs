@@ -22,11 +22,21 @@ pub(crate) struct Call {
     pub key: Option<usize>,
 }
 
+/// A read such as `ARGV[2]`.
+#[derive(Debug)]
+pub(crate) struct Index {
+    /// `KEYS` or `ARGV`.
+    pub table: &'static str,
+    pub index: usize,
+    pub at: Range<usize>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Calls {
     pub known: Vec<Call>,
     /// The places that may call a command whose name is only known at run time.
     pub unknown: Vec<Range<usize>>,
+    pub indexes: Vec<Index>,
 }
 
 impl Calls {
@@ -38,6 +48,7 @@ impl Calls {
             let (text, next) = (tokens.text(index), tokens.text(index + 1));
             let is_member = matches!(tokens.before(index, 1), "." | ":");
             let is_variable = !is_member && next != "=";
+            calls.indexes.extend(literal_index(tokens, index).filter(|_| is_variable));
             let is_function = match is_member {
                 true => matches!(text, "call" | "pcall"),
                 false => is_variable && functions.contains(text),
@@ -62,6 +73,15 @@ impl Calls {
         }
         calls
     }
+}
+
+fn literal_index(tokens: &Tokens<'_>, start: usize) -> Option<Index> {
+    let table = ["KEYS", "ARGV"].into_iter().find(|&table| table == tokens.text(start))?;
+    let ["[", number, "]", after] = [1, 2, 3, 4].map(|ahead| tokens.text(start + ahead)) else {
+        return None;
+    };
+    let at = tokens.range(start).start..tokens.range(start + 3).end;
+    Some(Index { table, index: number.parse().ok().filter(|_| after != "=")?, at })
 }
 
 fn begins_arguments(token: &str) -> bool {

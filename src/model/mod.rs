@@ -28,7 +28,7 @@ pub(crate) use kind::{
     Value, Wire,
 };
 pub(crate) use pattern::{Param, Pattern};
-pub(crate) use script::{Argument, Script, ScriptId, ScriptKey};
+pub(crate) use script::{Argument, Script, ScriptId, ScriptKey, UndeclaredIndex};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use subset::Subset;
 pub(crate) use types::{

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Declaration, EntryId, Type};
+use crate::diagnostic::Span;
 use crate::lua::TtlRule;
 
 /// The index of a script.
@@ -30,6 +31,16 @@ pub(crate) struct Script {
     pub lua: String,
     /// Whether it is sent with `EVAL_RO`.
     pub is_read_only: bool,
+    pub undeclared_indexes: Vec<UndeclaredIndex>,
+}
+
+/// A place where the Lua reads a key or an argument that the script does not declare.
+#[derive(Debug)]
+pub(crate) struct UndeclaredIndex {
+    /// `KEYS` or `ARGV`.
+    pub table: &'static str,
+    pub index: usize,
+    pub span: Span,
 }
 
 /// One of `KEYS`, or the rest of them.

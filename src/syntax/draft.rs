@@ -24,6 +24,14 @@ pub(crate) struct Draft {
     pub yields: Vec<Yields>,
     /// The types that nothing else refers to.
     pub unused_types: Vec<TypeId>,
+    pub capital_dates: Vec<CapitalDate>,
+}
+
+/// A place that spells the type `date` as `Date`.
+pub(crate) struct CapitalDate {
+    pub span: Span,
+    /// The name of the type, entry or script that it is in.
+    pub owner: Span,
 }
 
 pub(crate) enum Yields {

@@ -10,7 +10,7 @@ use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
 use super::{Draft, Yields, declaration, kinds};
 use crate::diagnostic::Report;
-use crate::model::{Entry, EntryId, Item, Kind, Pattern, ROLES, Truth, role_name};
+use crate::model::{Entry, EntryId, Item, Kind, Pattern, ROLES, STRUCTURES, Truth, role_name};
 use crate::text::{list, quoted};
 
 pub(super) const FIELDS: &[&str] = &[
@@ -162,7 +162,7 @@ impl<'a> Reader<'a> {
 
     fn entry(mut self) -> Option<Entry> {
         self.fields.allow_only(FIELDS, "an entry", self.report);
-        let role = self.require("role", "cache")?.word(&ROLES, self.report)?;
+        let role = self.role()?;
         let (own, foreign): (Vec<_>, Vec<_>) =
             self.fields.pairs.iter().cloned().partition(|pair| takes(role, &pair.name));
         for pair in &foreign {
@@ -191,6 +191,19 @@ impl<'a> Reader<'a> {
             prefixed: fields.flag("prefix", report) != Some(false),
             yields_to: Vec::new(),
         })
+    }
+
+    fn role(&mut self) -> Option<Role> {
+        let node = self.require("role", "cache")?;
+        match STRUCTURES.iter().find(|(name, _)| node.is(name) && !node.is("stream")) {
+            Some((name, _)) => {
+                node.expected("a role", self.report).help(format!(
+                    "write `role: kv` with `structure: {name}`, or `role: cache` if it is a copy"
+                ));
+                None
+            }
+            None => node.word(&ROLES, self.report),
+        }
     }
 
     /// The entry's own pattern, where it is written, and whether it names a channel.

@@ -107,6 +107,7 @@ impl<'a> Reader<'a> {
 
     fn ty(&mut self) -> Option<Type> {
         let node = self.require("value", "string")?;
+        self.scope.owner = Some(self.pair.span.clone());
         self.scope.read(node, self.report).filter(|ty| !self.scope.is_broken(ty.required()))
     }
 

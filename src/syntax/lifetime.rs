@@ -9,6 +9,7 @@ use super::yaml::{Node, Pair};
 use super::{declaration, spanned};
 use crate::diagnostic::Report;
 use crate::model::{Group, Item};
+use crate::text::quoted;
 
 /// Takes the place of a TTL that could not be read. No lint fires on it.
 pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
@@ -70,6 +71,14 @@ pub(super) fn retain(node: &Node, report: &mut Report) -> Option<(Retain, bool)>
 }
 
 pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
+    if let Some(name) =
+        node.items().first().and_then(Node::scalar).filter(|name| !name.contains([':', '：']))
+    {
+        let example = quoted(&format!("groups: {{ {name}: {{}} }}"));
+        node.expected("a mapping", report)
+            .help(format!("give each group its settings, even if it has none: {example}"));
+        return Vec::new();
+    }
     let pairs = node.mapping(report).unwrap_or(Fields::NONE).pairs;
     let known = ["description", "service", "retry_after", "max_attempts", "timeout", "rust_name"];
     let group = |pair: &Pair| {

@@ -25,7 +25,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-pub(crate) use draft::{Draft, Yields};
+pub(crate) use draft::{CapitalDate, Draft, Yields};
 pub(crate) use files::{Disk, Files, normalize};
 #[cfg(feature = "cli")]
 pub(crate) use files::{GLOB_OPTIONS, registry_name};
@@ -124,6 +124,7 @@ fn draft(
     let accepted = section(&files, "accept", report).unwrap_or_default();
     draft.acceptances = accepted.into_iter().map(|pair| acceptance(pair, report)).collect();
     draft.unused_types = scope.unused();
+    draft.capital_dates = scope.capital_dates;
     Some(draft)
 }
 

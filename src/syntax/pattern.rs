@@ -30,6 +30,8 @@ pub(super) fn read_params<'a>(
     scope: &mut Scope,
     report: &mut Report,
 ) -> Params<'a> {
+    // A key cannot hold a `timestamp`, so `Date` has only one meaning here.
+    scope.owner = None;
     pairs.into_iter().map(|pair| (&*pair.name, param_type(&pair.value, scope, report))).collect()
 }
 

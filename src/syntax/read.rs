@@ -12,6 +12,9 @@ use crate::text::{SIZE_UNITS, closest, list, quoted};
 /// Redis refuses an expiry that overflows, so durations stay well below that.
 const MAX_DURATION: Duration = Duration::from_secs(1000 * 31_557_600);
 
+/// The fields that define a type, which only `types` can do.
+pub(super) const DEFINING_FIELDS: &[&str] = &["enum", "fields", "variants"];
+
 /// The fields of a mapping.
 #[derive(Clone, Copy)]
 pub(super) struct Fields<'a> {
@@ -74,7 +77,15 @@ impl<'a> Fields<'a> {
 pub(super) fn unknown_field(pair: &Pair, known: &[&str], owner: &str, report: &mut Report) {
     let message = format!("{owner} has no field {}", quoted(&pair.name));
     let finding = report.error("unknown-field", &pair.span, message);
-    match closest(&pair.name, known.iter().copied()) {
+    let name = &*pair.name;
+    let is_sliding = name.starts_with("sliding") || name.starts_with("rolling");
+    match closest(name, known.iter().copied()) {
+        _ if DEFINING_FIELDS.contains(&name) && known.contains(&"type") => finding.help(format!(
+            "declare it under `types`, as in `Name: {{ {name}: ... }}`, and write its name here"
+        )),
+        _ if is_sliding && known.contains(&"ttl_from") => {
+            finding.help("write `ttl_from: access`, so that each read of a `kv` restarts its TTL")
+        }
         Some(name) => finding.help(format!("did you mean `{name}`?")),
         None if pair.name.contains(':') => finding.help("put a space after the colon"),
         None if pair.name.contains(' ') && matches!(pair.value.kind, Kind::Empty) => {

@@ -43,11 +43,30 @@ pub(super) fn refuse_curly_quotes(span: &Span, report: &mut Report) -> Option<()
     Some(())
 }
 
+const PATTERN_FIELDS: [&str; 4] = ["key", "channel", "prefix", "pattern"];
+
+/// The field and the text of an unquoted pattern inside `{ }`, if `span` is in one that has braces.
+fn bare_pattern(span: &Span) -> Option<(&'static str, &str)> {
+    let line = span.line_text();
+    let at = span.range().start - span.source.line_range(span.line()).start;
+    let (before, _) = line.get(..at)?.rsplit_once(": ")?;
+    let name = PATTERN_FIELDS.into_iter().find(|name| {
+        before.strip_suffix(name).is_some_and(|rest| rest.trim_end().ends_with(['{', ',']))
+    })?;
+    let mut text = line[before.len() + 1..].trim_start().split([',', ' ']).next()?;
+    // The mapping's own closing braces may follow with no space.
+    for _ in text.matches('{').count()..text.matches('}').count() {
+        text = text.strip_suffix('}')?;
+    }
+    (text.contains('{') && text.contains('}') && !text.starts_with(['"', '\'']))
+        .then_some((name, text))
+}
+
 /// Adds the likely cause to a syntax error.
 pub(super) fn explain_syntax(finding: &mut Finding, span: &Span) {
     let line = span.line_text();
     let (name, value) = line.trim().split_once(':').unwrap_or_default();
-    let takes_pattern = matches!(name, "key" | "channel" | "prefix" | "pattern");
+    let takes_pattern = PATTERN_FIELDS.contains(&name);
     let indentation = &line[..line.len() - line.trim_start().len()];
     let help = if line.trim_start().starts_with("```") {
         "remove the Markdown code fence around the YAML".into()
@@ -63,6 +82,8 @@ pub(super) fn explain_syntax(finding: &mut Finding, span: &Span) {
         "this line holds typographic quotes; use straight ones".into()
     } else if value.contains('\\') && value.trim_start().starts_with('"') {
         "a backslash begins an escape in double quotes; use single quotes".into()
+    } else if let Some((name, text)) = bare_pattern(span) {
+        format!("quote the pattern: {name}: '{}'", text.replace('\'', "''"))
     } else if (takes_pattern || value.contains(": "))
         && !value.trim_start().starts_with(['"', '\'', '{'])
         || takes_pattern && value.trim_start().starts_with('{')

@@ -4,8 +4,9 @@ use foldhash::HashMap;
 
 use keyplan_runtime::v2::codec::{self, Len, UnixTime, Wide};
 
+use super::CapitalDate;
 use super::constraints::{CONSTRAINTS, tighten};
-use super::read::Fields;
+use super::read::{DEFINING_FIELDS, Fields};
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span};
 use crate::model::{IntType, Type, TypeId};
@@ -25,6 +26,9 @@ pub(super) struct Scope {
     pub used: Vec<bool>,
     /// For each newtype, whether it states `min_len: 0`.
     pub allows_empty: Vec<bool>,
+    /// The name of the type, entry or script that is being read. A parameter has none.
+    pub owner: Option<Span>,
+    pub capital_dates: Vec<CapitalDate>,
 }
 
 #[derive(Clone)]
@@ -97,6 +101,12 @@ impl Scope {
         owner: &Span,
         report: &mut Report,
     ) -> Option<Type> {
+        // `unknown_field` has said where such a type belongs.
+        if fields.get("type").is_none()
+            && DEFINING_FIELDS.iter().any(|name| fields.get(name).is_some())
+        {
+            return None;
+        }
         let node = fields.require("type", (owner, "this type"), "string", report)?;
         let ty = self.expression(node, report)?;
         let constrains = CONSTRAINTS.iter().any(|name| fields.get(name).is_some());
@@ -177,7 +187,13 @@ impl Scope {
         let (outer, item) =
             text.strip_suffix('>').and_then(|text| text.split_once('<')).unwrap_or((text, ""));
         match (outer.trim().to_ascii_lowercase().as_str(), item) {
-            (name, "") if builtin(name).is_some() && outer == text => builtin(name),
+            (name, "") if builtin(name).is_some() && outer == text => {
+                if let ("Date", Some(owner)) = (text, &self.owner) {
+                    self.capital_dates
+                        .push(CapitalDate { span: span.find(text), owner: owner.clone() });
+                }
+                builtin(name)
+            }
             ("list", item) if !item.is_empty() => {
                 Some(Type::List(self.parse(item, span, depth + 1, report)?.into(), Len::ANY))
             }
@@ -189,7 +205,9 @@ impl Scope {
                     self.ids.keys().map(String::as_str).chain(BUILTIN_NAMES.iter().copied());
                 let finding =
                     report.unknown_name("unknown-type", "type", &span.find(text), text, known);
+                let item = text.strip_suffix("[]").map(|item| quoted(&format!("list<{item}>")));
                 match outer {
+                    _ if let Some(list) = item => finding.help(format!("write {list}")),
                     "list" | "vec" | "array" => finding.help("write `list<T>`"),
                     "map" | "hashmap" | "btreemap" => {
                         finding.help("write `map<T>`; a map's keys are always text")

@@ -98,6 +98,8 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
             })
             .collect(),
         current: None,
+        owner: None,
+        capital_dates: Vec::new(),
         used: vec![false; pairs.len()],
         allows_empty: vec![false; pairs.len()],
     };
@@ -120,6 +122,7 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
     let mut defaults = defaults::Written::default();
     for id in order.concat() {
         scope.current = Some(TypeId(id));
+        scope.owner = Some(raws[id].pair.span.clone());
         let mut reader = Reader { scope: &mut scope, defaults: &mut defaults, types, report };
         let definition = reader.definition(&raws[id]);
         scope.known[id] = match &definition {

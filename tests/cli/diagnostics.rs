@@ -82,3 +82,23 @@ fn a_command_that_cannot_run_exits_with_2() {
         ["cannot-run"]
     );
 }
+
+#[test]
+fn habits_that_are_meant_can_be_waived() {
+    let project = Project::with(
+        "version: 1
+name: t
+prefix: '${env}:'
+x-meant: &meant { allow: { foreign-syntax: It is meant. } }
+types:
+  User: { <<: *meant, fields: { admin?: bool, born: Date } }
+  Event: { tag: type, variants: { joined: User } }
+entries:
+  a: { role: kv, key: 'a#{x}#{day}', params: { day: Date }, value: Event, ttl: 1h }
+  b: { <<: *meant, role: kv, key: 'b:${x}', value: Date, ttl: 1h }
+scripts:
+  s: { lua: 'return ARGV[1]', allow: { undeclared-index: It is optional. } }
+",
+    );
+    project.run("check --deny-warnings").exits(0);
+}

@@ -163,3 +163,15 @@ fn a_service_sends_what_its_scripts_publish() {
     );
     assert!(load(project.path("schema/registry.yaml")).to_markdown().contains("this -.-> e_news"));
 }
+
+#[test]
+fn a_typescript_project_is_told_how_it_spells_operations() {
+    for is_node in [false, true] {
+        let project = Project::empty();
+        project.write(if is_node { "package.json" } else { "Cargo.toml" }, "");
+        project.run("init").exits(0);
+        project.run("gen").exits(0);
+        let note = " |\n\nOperations are listed by their Rust names. TypeScript spells";
+        assert_eq!(project.read("schema/INVENTORY.md").contains(note), is_node);
+    }
+}

@@ -40,6 +40,18 @@ fn getting_started_works_as_written() {
 }
 
 #[test]
+fn the_guide_init_and_gen_agree_on_the_outputs_of_a_build_script() {
+    let (_, section) = include_str!("../../docs/start.md").split_once("## Generate in").unwrap();
+    let (line, project) = (block(section, "yaml").trim(), Project::empty());
+    project.run("init").exits(0).says(line);
+    project.run("gen --check").exits(1).says(line);
+    project.write("schema/registry.yaml", project.read("schema/registry.yaml") + line);
+    project.run("gen").exits(0);
+    project.run("gen --check").exits(0);
+    assert!(project.path("schema/INVENTORY.md").exists() && !project.path("src").exists());
+}
+
+#[test]
 fn the_readme_quotes_the_example_registry() {
     let registry = include_str!("../../schema/registry.yaml");
     assert!(
@@ -49,7 +61,8 @@ fn the_readme_quotes_the_example_registry() {
 
 #[test]
 fn every_link_leads_somewhere() {
-    for page in files_in("docs", "md").into_iter().chain([format!("{ROOT}/README.md").into()]) {
+    let top = ["README.md", "CHANGELOG.md"].map(|name| format!("{ROOT}/{name}").into());
+    for page in files_in("docs", "md").into_iter().chain(top) {
         let text = fs::read_to_string(&page).unwrap();
         for link in text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0)) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));

@@ -1,13 +1,15 @@
 //! Policy: what is legal but unwise. Unlike other checks, a lint can be waived with a reason.
 
 mod entries;
+mod habits;
 mod near_cache;
 
 use foldhash::HashSet;
 
 use crate::diagnostic::{Finding, Level, Report, Span};
-use crate::model::{Declaration, Registry, Script, ScriptId, TypeId, Waiver};
-use crate::text::{list, quoted};
+use crate::model::{Declaration, Registry, Script, ScriptId, TypeId, UndeclaredIndex, Waiver};
+use crate::syntax::CapitalDate;
+use crate::text::quoted;
 
 struct Lint {
     id: &'static str,
@@ -27,6 +29,8 @@ const LINTS: &[Lint] = &[
         check: near_cache::many_prefixes,
     },
     Lint { id: "near-cache-churn", level: Level::Warning, check: near_cache::churn },
+    Lint { id: "foreign-syntax", level: Level::Warning, check: habits::foreign_syntax },
+    Lint { id: "undeclared-index", level: Level::Warning, check: undeclared_index },
     Lint { id: "unused-type", level: Level::Warning, check: unused_type },
     Lint { id: "unused-entry", level: Level::Warning, check: unused_entry },
     Lint { id: "unused-script", level: Level::Warning, check: unused_script },
@@ -34,15 +38,25 @@ const LINTS: &[Lint] = &[
     Lint { id: "unused-allow", level: Level::Warning, check: unused_allow },
 ];
 
-pub(super) fn run(registry: &Registry, unused_types: &[TypeId], report: &mut Report) {
+pub(super) fn run(
+    registry: &Registry,
+    unused_types: &[TypeId],
+    capital_dates: &[CapitalDate],
+    report: &mut Report,
+) {
     for (declared, entry) in registry.declarations() {
         let first = report.findings.len();
         declared.waivers.iter().for_each(|waiver| check_waiver(waiver, report));
         entry.inspect(|entry| report.blame_since(first, entry));
     }
     let is_whole = !report.has_errors();
-    let mut context =
-        Context { lint: &LINTS[0], report, unused_types, used_waivers: HashSet::default() };
+    let mut context = Context {
+        lint: &LINTS[0],
+        report,
+        unused_types,
+        capital_dates,
+        used_waivers: HashSet::default(),
+    };
     // What could not be read may be just what refers to something.
     for lint in LINTS.iter().filter(|lint| is_whole || !lint.id.starts_with("unused-")) {
         context.lint = lint;
@@ -54,9 +68,12 @@ fn check_waiver(Waiver { rule, reason, span }: &Waiver, report: &mut Report) {
     let ids = || LINTS.iter().map(|lint| lint.id);
     if !ids().any(|id| id == rule) {
         let finding = report.unknown_name("unknown-lint", "lint", span, rule, ids());
-        finding
-            .help
-            .get_or_insert_with(|| format!("only lints can be waived: {}", list(ids(), "and")));
+        finding.help.get_or_insert_with(|| {
+            format!(
+                "only lints can be waived: {}",
+                ids().map(quoted).collect::<Vec<_>>().join(", ")
+            )
+        });
     } else if reason.is_empty() {
         report
             .error("missing-field", span, format!("the waiver of `{rule}` has no reason"))
@@ -68,6 +85,7 @@ struct Context<'a> {
     lint: &'static Lint,
     report: &'a mut Report,
     unused_types: &'a [TypeId],
+    capital_dates: &'a [CapitalDate],
     /// By place, so that a waiver which an alias repeats counts as used if one copy is.
     used_waivers: HashSet<Span>,
 }
@@ -97,6 +115,24 @@ impl Context<'_> {
                 .at(span, "")
                 .help(format!("{help}\nor waive it: `allow: {{ {}: the reason }}`", self.lint.id)),
         )
+    }
+}
+
+fn undeclared_index(registry: &Registry, context: &mut Context<'_>) {
+    for script in &registry.scripts {
+        for UndeclaredIndex { table, index, span } in &script.undeclared_indexes {
+            let (noun, field) =
+                if *table == "KEYS" { ("key", "keys") } else { ("argument", "args") };
+            let message = format!(
+                "the script {} has no {noun} for `{table}[{index}]`",
+                quoted(script.name())
+            );
+            let help = match index {
+                0 => "Lua counts from 1".into(),
+                _ => format!("declare it under `{field}`"),
+            };
+            context.fire(&script.declared, span, message, &help);
+        }
     }
 }
 

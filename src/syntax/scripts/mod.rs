@@ -16,8 +16,8 @@ use super::type_expr::{CONSTRAINED_FIELDS, Scope};
 use super::yaml::{Kind, Node, Pair};
 use super::{declaration, types};
 use crate::diagnostic::Report;
-use crate::lua::{self, Effect, TtlRule};
-use crate::model::{Argument, Entry, EntryId, Item, Script, ScriptKey};
+use crate::lua::{self, Calls, Effect, TtlRule};
+use crate::model::{Argument, Entry, EntryId, Item, Script, ScriptKey, UndeclaredIndex};
 use crate::text::quoted;
 
 pub(super) const FIELDS: &[&str] = &[
@@ -46,6 +46,7 @@ pub(super) fn read(
     let names = Names::new(entries, &draft.entries);
     for pair in pairs {
         let fields = pair.value.fields(FIELDS, "a script", report).unwrap_or(Fields::NONE);
+        scope.owner = Some(pair.span.clone());
         let mut reader = Reader { fields, names: &names, entries: &draft.entries, scope, report };
         let (mut script, are_keys_whole) = reader.signature(pair);
         let text = texts.read(pair, fields, &mut draft.inputs, report);
@@ -67,6 +68,7 @@ fn compose(
 ) {
     let declared = Declared::read(fields, report);
     let Some(calls) = commands::check(script, text, &declared, report) else { return };
+    script.undeclared_indexes = undeclared_indexes(script, text, fields, &calls);
     for (index, key) in script.keys.iter_mut().enumerate() {
         let expiry = entries[key.entry.0].expiry();
         let places = index..if key.is_list { usize::MAX } else { index + 1 };
@@ -83,6 +85,35 @@ fn compose(
         true => lua::read_only(&script.source),
         false => lua::guarded(&script.source, &calls, &rules),
     };
+}
+
+/// The first index of each table that no call can fill.
+fn undeclared_indexes(
+    script: &Script,
+    text: &text::Text,
+    fields: Fields<'_>,
+    calls: &Calls,
+) -> Vec<UndeclaredIndex> {
+    // An argument that could not be read may be a list.
+    let are_args_whole = match fields.get("args").map(|node| &node.kind) {
+        Some(Kind::Mapping(pairs)) => pairs.len() == script.args.len(),
+        Some(Kind::Sequence(items)) => items.is_empty(),
+        other => other.is_none(),
+    };
+    let tables = [
+        ("KEYS", script.keys.len(), script.keys.iter().any(|key| key.is_list)),
+        (
+            "ARGV",
+            script.args.len(),
+            !are_args_whole || script.args.iter().any(|arg| arg.spread().is_some()),
+        ),
+    ];
+    let first = |(table, count, is_open): (&'static str, usize, bool)| {
+        let mut reads = calls.indexes.iter().filter(|read| read.table == table);
+        let read = reads.find(|read| read.index == 0 || !is_open && read.index > count)?;
+        Some(UndeclaredIndex { table, index: read.index, span: text.span(read.at.clone()) })
+    };
+    tables.into_iter().filter_map(first).collect()
 }
 
 struct Reader<'a> {
@@ -121,6 +152,7 @@ impl<'a> Reader<'a> {
             source: String::new(),
             lua: String::new(),
             is_read_only: false,
+            undeclared_indexes: Vec::new(),
         };
         (script, are_keys_whole)
     }

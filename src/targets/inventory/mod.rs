@@ -36,6 +36,7 @@ struct Page<'a> {
     roles: Vec<Fact>,
     owners: &'a [owners::Owner],
     only_copies: Vec<String>,
+    has_typescript: bool,
 }
 
 #[derive(Serialize)]
@@ -163,6 +164,7 @@ pub(crate) fn page(registry: &Registry) -> String {
         roles: roles.collect(),
         owners: &owners,
         only_copies,
+        has_typescript: registry.outputs.contains_key("typescript"),
     };
     let mut text = render("inventory/page", &page).trim_end().to_owned() + "\n";
     for Chapter { title, sections } in chapters {

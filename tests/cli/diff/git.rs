@@ -32,7 +32,7 @@ fn a_revision_is_read_with_its_includes_and_the_tree_is_left_alone() {
     let against = |revision| project.run(&format!("diff --format json --against {revision}"));
     assert_eq!(summary(&against("HEAD").exits(0).json()), "readers-first");
     assert_eq!(summary(&against("HEAD~1").exits(0).says("has no such registry").json()), "safe");
-    against("nowhere").exits(2).says("neither a file nor a revision");
+    against("nowhere").exits(2).says("neither a file nor a revision").says("spelling");
     assert_eq!(git(&project, "status --porcelain"), status);
 
     git(&project, "clone -q --depth 1 --no-local . shallow");
@@ -194,4 +194,11 @@ fn a_path_may_lead_through_forty_links() {
     };
     assert_sees_the_shorter_ttl(against(40));
     against(41).exits(2).says("more than 40 symbolic links");
+}
+
+#[test]
+fn a_repository_without_commits_is_called_so() {
+    let project = Project::with(FLUX);
+    git(&project, "init -q");
+    project.run("diff --against HEAD").exits(2).says("this repository has no commit yet");
 }

@@ -39,3 +39,28 @@ fn assert_cases(template: &str, cases: &[(&str, &str, &str)]) {
     let wrong: String = wrong.collect();
     assert!(wrong.is_empty(), "{wrong}");
 }
+
+#[test]
+fn advice_says_what_goes_in_each_release() {
+    let cache = "{ role: cache, key: e, value: V, ttl: 10m, source: db }";
+    let stream = "{ role: stream, key: e, value: V, retain: all, source: db }";
+    let channel = "{ role: pubsub, channel: e, value: V, source: db }";
+    let (one, two) = ("api: { writes: [e] }", "api: { writes: [e] }, web: { reads: [e] }");
+    for (entry, services, fields, advice) in [
+        (cache, one, "a: u16, b: u8", "as optional and have `api` fill it in, wait 10m"),
+        (cache, "", "a: u16, b: u8", "then require it in a second release"),
+        (cache, one, "a: u8", "keep the old type and have `api` write only what the new one"),
+        (channel, two, "a: u16, b: u8", "have `api` write the new form, then deploy `web`"),
+        (stream, two, "a: u16, b: u8", "make the field optional or give it a `default`"),
+        (stream, two, "a: u8", "keep accepting them"),
+    ] {
+        let [old, new] = ["a: u16", fields].map(|fields| {
+            format!(
+                "version: 1\nname: t\ntypes: {{ V: {{ fields: {{ {fields} }} }} }}\n\
+                entries: {{ e: {entry} }}\nservices: {{ {services} }}"
+            )
+        });
+        let message = compare(&old, &new)["changes"][0]["message"].to_string();
+        assert!(message.contains(advice), "{message}");
+    }
+}

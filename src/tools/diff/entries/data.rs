@@ -126,15 +126,32 @@ impl Pair<'_> {
                     let wait = self.entries.old.longest_ttl();
                     let waiting = wait
                         .map(|wait| format!(", wait {} without extending any key", duration(wait)));
-                    let advice = format!(
-                        "new readers would {harm} {old_values}; have {writers} write the new form{}, then deploy {readers}",
-                        waiting.unwrap_or_default()
-                    );
+                    let waiting = waiting.unwrap_or_default();
+                    let are_apart =
+                        !self.writers().is_empty() && self.writers().is_disjoint(&self.readers());
+                    let steps = match effect {
+                        _ if are_apart => format!(
+                            "have {writers} write the new form{waiting}, then deploy {readers}"
+                        ),
+                        Effect::FieldAdded { .. } => format!(
+                            "first release the field as optional and have {writers} fill it in{waiting}, then require it in a second release"
+                        ),
+                        _ => format!(
+                            "first keep the old type and have {writers} write only what the new one reads{waiting}, then change the type in a second release"
+                        ),
+                    };
+                    let advice = format!("new readers would {harm} {old_values}; {steps}");
                     (First::Writers(wait), advice)
                 }
                 Some(why) => {
+                    let accept = match effect {
+                        Effect::FieldAdded { .. } => {
+                            "make the field optional or give it a `default`"
+                        }
+                        _ => "keep accepting them",
+                    };
                     let advice = format!(
-                        "{why}, and {readers} would {harm} {old_values}; keep accepting them, or migrate them and let `audit` confirm it"
+                        "{why}, and {readers} would {harm} {old_values}; {accept}, or migrate them and let `audit` confirm it"
                     );
                     return Change::new(Verdict::Breaking, path, what, advice);
                 }

@@ -73,6 +73,9 @@ impl Repository {
                 Ok("true") => {
                     "this clone is shallow; run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
                 }
+                _ if self.line(&["rev-list", "-n1", "--all"]).is_ok_and(|any| any.is_empty()) => {
+                    "this repository has no commit yet; commit the registry, so that later changes have a base"
+                }
                 _ => {
                     "check the spelling, or run `git fetch`; a remote branch is written `origin/main`"
                 }
