@@ -278,7 +278,7 @@ async fn an_error_says_what_went_wrong_and_keeps_its_cause() {
     assert!(error.to_string().ends_with("when used memory > 'maxmemory'."), "{error}");
     server.run("ACL SETUSER default -get");
     let error = key.get().run(&mut redis).await.unwrap_err();
-    assert!(error.to_string().ends_with("no permissions to run the 'get' command"), "{error}");
+    assert!(error.to_string().contains("to run the 'get' command; check the service's"), "{error}");
     server.run("ACL SETUSER default +get resetkeys");
     let error = key.get().run(&mut redis).await.unwrap_err();
     assert!(error.kind() == ErrorKind::Server && !error.to_string().contains("secret"), "{error}");
