@@ -102,11 +102,14 @@ mod tests {
                 server.call(&format!("COMMAND LIST FILTERBY ACLCAT {category}"));
             names.iter().map(|name| name.to_ascii_uppercase()).collect()
         };
-        let (all, writes): (Vec<String>, _) = (server.call("COMMAND LIST"), listed("write"));
+        let all: Vec<String> = server.call("COMMAND LIST");
         let known = rows().filter(|(name, _)| all.iter().any(|own| own.eq_ignore_ascii_case(name)));
         assert!(known.clone().count() > 150);
         for (name, effect) in known {
-            assert_eq!(effect.writes(), writes.iter().any(|write| write == name), "{name}");
+            // A module's commands, such as those of vector sets, have flags but may lack categories.
+            let flags: Vec<String> =
+                server.call(&format!("EVAL return(redis.call('COMMAND','INFO','{name}')[1][3]) 0"));
+            assert_eq!(effect.writes(), flags.iter().any(|flag| flag == "write"), "{name}");
         }
         for name in ["bitmap", "geo", "list", "set", "sortedset"].into_iter().flat_map(listed) {
             assert!(effect(&name).is_some(), "{name}");

@@ -74,7 +74,7 @@ fn every_link_leads_somewhere() {
                     .trim_matches(['#', ' '])
                     .to_lowercase()
                     .replace(' ', "-")
-                    .replace([',', '`'], "")
+                    .replace([',', '`', '.'], "")
             };
             assert!(
                 anchor.is_empty() || headings.any(|heading| slug(heading) == anchor),

@@ -60,7 +60,12 @@ async function service(t: TestContext, db: Db, n: number) {
   };
 }
 
-const isPrimary = async (node: Target) => (await run<string[]>(node, "ROLE"))[0] === "master";
+/** Sentinel closes the connections of a server that it promotes. */
+const isPrimary = (node: Target) =>
+  run<string[]>(node, "ROLE").then(
+    ([role]) => role === "master",
+    () => false,
+  );
 
 describe("everything follows", { concurrency: true }, () => {
   for (const fault of ["freeze", "kill"] as const) {
