@@ -247,6 +247,13 @@ fn a_library_is_one_external_entry() {
     assert_eq!(draft.matches("role: external").count(), 7);
 }
 
+#[test]
+fn a_librarys_prefix_covers_its_longer_ones_whichever_key_comes_first() {
+    let server = Redis::start();
+    server.run("HSET bull:emails:meta opts.maxLenEvents 10000");
+    assert_eq!(patterns(&draft(&server.url())), ["bull:{rest}"]);
+}
+
 /// One day's data. Every text in it holds `secret`.
 pub fn application_data(seed: u64) -> Vec<String> {
     let rng = &mut Rng::with_seed(seed);

@@ -20,20 +20,34 @@ pub(super) struct Claim {
     pub is_prefix: bool,
 }
 
+impl Claim {
+    fn has(&self, key: &[u8]) -> bool {
+        key.strip_prefix(self.start.as_bytes())
+            .is_some_and(|rest| self.is_prefix || rest.is_empty())
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        self.has(other.start.as_bytes()) && (self.is_prefix || !other.is_prefix)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Libraries(pub BTreeSet<Claim>);
 
 impl Libraries {
     pub fn own(&self, key: &[u8]) -> bool {
-        self.0.iter().any(|claim| {
-            key.strip_prefix(claim.start.as_bytes())
-                .is_some_and(|rest| claim.is_prefix || rest.is_empty())
-        })
+        self.0.iter().any(|claim| claim.has(key))
     }
 
+    /// No claim covers another, so the order in which keys come does not matter.
     fn claim(&mut self, library: &'static str, start: &str, is_prefix: bool) {
+        let new = Claim { library, start: start.into(), is_prefix };
+        if self.0.iter().any(|old| old.covers(&new)) {
+            return;
+        }
+        self.0.retain(|old| !new.covers(old));
         if self.0.len() < MAX_CLAIMS {
-            self.0.insert(Claim { library, start: start.into(), is_prefix });
+            self.0.insert(new);
         }
     }
 
