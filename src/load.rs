@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{Error, Registry, Report, check, syntax};
 
-/// Gives the registry with its warnings. Each phase reports all that it can before the next begins.
+/// Returns the registry with its warnings. Each phase reports all that it can before the next begins.
 pub(crate) fn from(path: &Path, files: &dyn syntax::Files) -> Result<(Registry, Report), Error> {
     let mut report = Report::default();
     let draft =

@@ -107,7 +107,7 @@ mod tests {
             response
         }
 
-        /// Asks for a product. Gives whether the source was spared, and how long it took.
+        /// Asks for a product. Returns whether the source was spared, and how long it took.
         fn visit(&self) -> (bool, Duration) {
             let (queries, started) = (self.source.queries.load(Ordering::Relaxed), Instant::now());
             assert!(self.get(7).contains(r#""title":"Tea no. 7""#));

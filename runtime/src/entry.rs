@@ -23,7 +23,7 @@ pub trait Entry: FromText + Send + Sync + 'static {
 
 /// An entry whose value, members or map values are each one Redis string.
 pub trait Stored: Entry {
-    /// What a read gives.
+    /// What a read returns.
     type Value: Borrow<Self::Input> + Send + Sync + 'static;
     /// What a write takes: `str` for a `String`, a slice for a `Vec`, else the value itself.
     type Input: ?Sized;
@@ -34,14 +34,14 @@ pub trait Stored: Entry {
 
 /// A set or a sorted set.
 pub trait Members: Stored {
-    /// What a read gives for a member that stays in Redis. It is a [`Member`](crate::Member) if
+    /// What a read returns for a member that stays in Redis. It is a [`Member`](crate::Member) if
     /// the value has more than one spelling.
     type Member: FromStored<Self::Value>;
 }
 
 /// An entry whose value is spread over the fields of a hash or of a stream entry.
 pub trait Spread: Entry {
-    /// What a read gives.
+    /// What a read returns.
     type Value: Borrow<Self::Input> + Send + Sync + 'static;
     /// What a write takes.
     type Input: ?Sized;

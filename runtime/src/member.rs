@@ -92,7 +92,7 @@ impl<T: serde::Serialize> serde::Serialize for Member<T> {
     }
 }
 
-/// What a read gives for a member: a [`Member`], or a `T` that has only one spelling.
+/// What a read returns for a member: a [`Member`], or a `T` that has only one spelling.
 pub trait FromStored<T>: Send + Sync + 'static {
     #[doc(hidden)]
     fn from_stored(value: T, stored: &[u8], entry: TypeId) -> Self;

@@ -9,7 +9,7 @@ use crate::model::Registry;
 use crate::syntax::Draft;
 use crate::targets::languages_of;
 
-/// Reports all that it can, and gives the registry only if `report` then has no errors.
+/// Reports all that it can, and returns the registry only if `report` then has no errors.
 pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
     let contested = overlap::settle_yields(&mut draft, report);
     let registry = Registry {

@@ -15,7 +15,7 @@ use crate::text::{list, quoted};
 /// Past this many faults, more would only take time.
 const MAX_REPORTED: usize = 100;
 
-/// Settles which entries really yield to which. Gives the other pairs that may share a key.
+/// Settles which entries really yield to which. Returns the other pairs that may share a key.
 pub(super) fn settle_yields(draft: &mut Draft, report: &mut Report) -> Vec<(EntryId, EntryId)> {
     let mut contested = Vec::new();
     for channels in [false, true] {
@@ -65,7 +65,7 @@ fn declares_yield(yields: &Yields, other: EntryId) -> bool {
     }
 }
 
-/// Records that one of a pair yields to the other. Gives whether one does.
+/// Records that one of a pair yields to the other. Returns whether one does.
 fn settle_by_yielding(draft: &mut Draft, a: EntryId, b: EntryId) -> bool {
     let yielding: Vec<_> = [(a, b), (b, a)]
         .into_iter()
@@ -112,7 +112,7 @@ fn check_circles(registry: &Registry, report: &mut Report) {
     }
 }
 
-/// Reports a key that both entries can produce. Gives whether there may be one.
+/// Reports a key that both entries can produce. Returns whether there may be one.
 fn check_pair(registry: &Registry, a: EntryId, b: EntryId, report: &mut Report) -> bool {
     let (first, second) = (&registry[a], &registry[b]);
     let refused = [registry.refused_by(a), registry.refused_by(b)].concat();

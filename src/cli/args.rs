@@ -91,7 +91,7 @@ pub(super) enum Command {
         paths: Vec<PathBuf>,
     },
 
-    /// Print the ACL that gives a service its declared keys and commands, and no more
+    /// Print the ACL that returns a service its declared keys and commands, and no more
     #[command(
         after_help = "Examples:\n  keyplan acl api\n  keyplan acl api --param env=prod | redis-cli | tee /dev/stderr | grep -qx OK"
     )]

@@ -1,4 +1,4 @@
-//! Prints what a command did, and gives the exit status.
+//! Prints what a command did, and returns the exit status.
 //!
 //! Results go to standard output. For people, findings and status lines go to standard error.
 

@@ -40,7 +40,7 @@ pub(super) fn tighten(
     (is_sound(report)).then_some(narrowed)
 }
 
-/// Tightens `ty` by one constraint. Gives whether that constraint applies to it at all.
+/// Tightens `ty` by one constraint. Returns whether that constraint applies to it at all.
 fn apply(ty: &mut Type, name: &str, node: &Node, report: &mut Report) -> bool {
     match (name, ty) {
         ("min" | "max", Type::Int(int, range)) => {

@@ -82,7 +82,7 @@ struct Loader<'a> {
     report: &'a mut Report,
 }
 
-/// Fails only if the registry's own file cannot be read. Gives `None` if any file is unusable.
+/// Fails only if the registry's own file cannot be read. Returns `None` if any file is unusable.
 pub(super) fn load(
     path: &Path,
     files: &dyn Files,

@@ -1,4 +1,4 @@
-//! Reads plain values out of nodes. Each reader reports what is wrong and gives `None`.
+//! Reads plain values out of nodes. Each reader reports what is wrong and returns `None`.
 
 use std::time::Duration;
 

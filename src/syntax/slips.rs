@@ -17,7 +17,7 @@ fn describe(space: char) -> String {
 }
 
 /// Refuses a plain scalar in which a special space stands where YAML needs a plain one, since it
-/// would silently become part of the text. Gives whether it did.
+/// would silently become part of the text. Returns whether it did.
 pub(super) fn refuse_odd_space(span: &Span, report: &mut Report) -> bool {
     let text = span.text();
     let found = text.char_indices().find(|&(at, c)| {

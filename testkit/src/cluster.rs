@@ -99,7 +99,7 @@ impl Cluster {
     }
 
     /// After a primary was killed or frozen, waits until a replica has its slot and every node that
-    /// runs serves again. Gives the new primary's index.
+    /// runs serves again. Returns the new primary's index.
     pub fn wait_for_promotion(&self, slot: u16) -> usize {
         wait_until("a replica is promoted", || {
             self.running().all(|node| {

@@ -124,7 +124,7 @@ pub fn assert_matches_file(actual: String, path: &Path) {
     snapbox::assert_data_eq!(actual, snapbox::Data::read_from(path, None).raw());
 }
 
-/// Runs the manual's pipe, which gives `service` its rules.
+/// Runs the manual's pipe, which returns `service` its rules.
 pub fn apply(server: &Redis, project: &Project, service: &str) -> Run {
     let mut lines = include_str!("../../docs/enforcing.md").lines();
     let pipe = lines.find(|line| line.starts_with("keyplan acl api |")).unwrap();

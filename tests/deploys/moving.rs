@@ -52,7 +52,7 @@ impl Source {
     }
 }
 
-/// Runs a writer and a reader of each release at once, and gives how many reads were stale.
+/// Runs a writer and a reader of each release at once, and returns how many reads were stale.
 fn stale_reads(server: &Redis, source: &Source, releases: [&Code; 2]) -> usize {
     let is_over = &AtomicBool::new(false);
     let is_stale = |code: &Code, redis: &mut Connection| {

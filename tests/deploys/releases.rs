@@ -1,4 +1,4 @@
-//! Each release's generated operations, behind one interface that takes and gives JSON.
+//! Each release's generated operations, behind one interface that takes and returns JSON.
 
 use keyplan_conformance::releases::*;
 use keyplan_runtime::Error;
@@ -26,13 +26,13 @@ pub const ENTRIES: [&str; 14] = [
 pub enum Action<'a> {
     /// Sets a value, or adds it to a collection, a stream or a channel. A meter counts it.
     Write(&'a Value),
-    /// Gives all that the key holds.
+    /// Returns all that the key holds.
     Read,
     /// Reads all that the key holds, and writes it back.
     Rewrite,
     /// Sets only the field `id` of a record.
     SetId(u32),
-    /// Gives the value if the set has it as a member.
+    /// Returns the value if the set has it as a member.
     Find(&'a Value),
     /// Decodes a message.
     Hear(&'a [u8]),

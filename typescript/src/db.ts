@@ -115,7 +115,7 @@ export class Db {
   }
 
   /**
-   * Runs the operations that `build` starts on `tx` with nothing in between, and gives their results.
+   * Runs the operations that `build` starts on `tx` with nothing in between, and returns their results.
    *
    * Nothing is sent if one has invalid input, or if their keys are in different cluster slots. Redis
    * does not roll back, so one that fails on the server does not undo the others.

@@ -52,7 +52,7 @@ interface Cluster extends Common {
 }
 
 /**
- * Gives the `Db` that operations run on. It opens connections of its own with the client's
+ * Returns the `Db` that operations run on. It opens connections of its own with the client's
  * settings, and closes them when the client is closed.
  */
 export function connect(redis: IoRedis, options: DbOptions = {}): Db {

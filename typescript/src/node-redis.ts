@@ -65,7 +65,7 @@ const TYPES = Object.fromEntries(
 );
 
 /**
- * Gives the `Db` that operations run on. It opens connections of its own with the client's
+ * Returns the `Db` that operations run on. It opens connections of its own with the client's
  * settings, and closes them when the client is closed.
  */
 export function connect(redis: NodeRedis, options: DbOptions = {}): Db {

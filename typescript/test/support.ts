@@ -48,7 +48,7 @@ export function rewrite(entry: Parser<unknown>, stored: Buffer[], isFlat: boolea
   return written.map((string) => Buffer.from(string));
 }
 
-/** Gives integers below a bound, the same ones for the same seed. */
+/** Returns integers below a bound, the same ones for the same seed. */
 export function seeded(seed: number): (bound: number) => number {
   let state = seed;
   return (bound) => {

@@ -124,7 +124,7 @@ pub fn show(seconds: f64) -> String {
     format!("{value:.*} {unit}", if value < 10.0 { 2 } else { usize::from(value < 100.0) })
 }
 
-/// Gives the items of `inputs` in turn, without end.
+/// Returns the items of `inputs` in turn, without end.
 pub fn cycle<'a, T>(inputs: &'a [T]) -> impl FnMut() -> &'a T {
     let mut items = inputs.iter().cycle();
     move || black_box(items.next().expect("there are inputs"))

@@ -91,7 +91,7 @@ fn fault<T>(result: &Result<T, Invalid>) -> Option<(String, &str)> {
     result.as_ref().err().map(|invalid| (invalid.path(), invalid.expected()))
 }
 
-/// Gives whether `bytes` is valid.
+/// Returns whether `bytes` is valid.
 fn agree<E: Stored<Value: PartialEq + std::fmt::Debug>>(key: &str, bytes: &[u8]) -> bool {
     let generated = E::codec().read_plain(bytes);
     let explained = REGISTRY.explain_key(key).unwrap().check_value(bytes);

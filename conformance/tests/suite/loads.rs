@@ -37,7 +37,7 @@ async fn a_miss_is_loaded_once_and_stored(redis: &Anywhere) {
 
 async fn an_overtaken_load_stores_nothing(redis: &Anywhere) {
     let other = redis.clone();
-    /// Runs `$overtake` while the load of `$stale` is in progress, and gives what is then stored.
+    /// Runs `$overtake` while the load of `$stale` is in progress, and returns what is then stored.
     macro_rules! race {
         ($key:ident, $stale:expr, $($overtake:expr),+) => {{
             let load = async || {

@@ -49,7 +49,7 @@ async fn ranges_give_a_result_for_each_entry(redis: &Anywhere) {
 async fn trimming_spares_what_a_group_needs(redis: &Anywhere) {
     let (stream, writer) = (fresh!(Capped), redis.clone());
     let mut appended = 0;
-    // Appends, and gives the first event that is left.
+    // Appends, and returns the first event that is left.
     let mut append = async |count: u32| {
         let appends: Vec<_> =
             (appended..appended + count).map(|n| stream.append(&job(n))).collect();

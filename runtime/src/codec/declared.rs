@@ -80,7 +80,7 @@ pub fn deserialize<'de, T: Declared, D: Deserializer<'de>>(
     super::serde_form::through_json(from, |json| from_json(json.as_bytes(), name))
 }
 
-/// Gives `value` back if it would pass a write.
+/// Returns `value` back if it would pass a write.
 #[doc(hidden)]
 pub fn checked<T: Declared>(value: T, name: &'static str) -> Result<T, Invalid> {
     T::codec().write_plain(&value, &mut Writer::new()).map_err(|error| error.of(name))?;

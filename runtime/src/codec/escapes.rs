@@ -12,7 +12,7 @@ thread_local! {
     static SPARE: Cell<String> = const { Cell::new(String::new()) };
 }
 
-/// Reads a string from just after its opening quote, and gives what follows it too.
+/// Reads a string from just after its opening quote, and returns what follows it too.
 /// Half of a surrogate pair reads as `half`, or else makes the string invalid.
 pub(super) fn unescape(json: &str, half: Option<char>) -> Option<(String, &str)> {
     let mut buffer = SPARE.try_with(Cell::take).unwrap_or_default();

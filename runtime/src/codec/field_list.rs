@@ -42,7 +42,7 @@ pub trait FieldList: 'static {
         slots: &mut Self::Slots,
     ) -> Result<(), Invalid>;
 
-    /// Gives the values, with a default or an error for each that is absent.
+    /// Returns the values, with a default or an error for each that is absent.
     fn settle(&self, slots: Self::Slots) -> Result<Self::Values, Invalid>;
 
     /// Writes the values in order.

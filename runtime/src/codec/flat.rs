@@ -31,7 +31,7 @@ pub trait Flat: FlatDecode + Codec {
     /// Appends the fields of `value`.
     fn write_flat(&self, value: &Self::Input, out: &mut Fields) -> Result<(), Invalid>;
 
-    /// Gives the fields of `value`.
+    /// Returns the fields of `value`.
     fn encode_flat(&self, value: &Self::Input) -> Result<Fields, Invalid> {
         let mut out =
             Fields { buffer: Writer::new(), ends: Vec::with_capacity(self.names().len()) };

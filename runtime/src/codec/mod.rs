@@ -98,7 +98,7 @@ pub enum Form {
 
 /// Reads and validates one type.
 pub trait Decode {
-    /// What a read gives.
+    /// What a read returns.
     type Value;
 
     /// What the value is as a whole Redis string.
@@ -145,7 +145,7 @@ pub trait Codec: Decode<Value: Borrow<Self::Input>> {
     /// Appends the value to a JSON document.
     fn write_json(&self, value: &Self::Input, out: &mut Writer) -> Result<(), Invalid>;
 
-    /// Gives serde the form that [`write_json`](Self::write_json) writes.
+    /// Returns serde the form that [`write_json`](Self::write_json) writes.
     fn serialize<S: serde::Serializer>(
         &self,
         value: &Self::Input,

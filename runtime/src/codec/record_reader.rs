@@ -51,7 +51,7 @@ impl<'a> RecordReader<'a> {
         Self { reject_unknown, tag: None, tag_seen: false, kept: None }
     }
 
-    /// Starts on a union, and gives the index of the variant that `source` holds.
+    /// Starts on a union, and returns the index of the variant that `source` holds.
     #[inline(always)]
     pub fn union<S: AsRef<str>>(
         source: &mut impl Source,

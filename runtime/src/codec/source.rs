@@ -48,7 +48,7 @@ pub trait Source {
     /// The shortcut: takes the end of the fields if it is plainly next.
     fn take_if_end(&mut self) -> bool;
 
-    /// Moves to the next field's value, and gives what `find` makes of its name.
+    /// Moves to the next field's value, and returns what `find` makes of its name.
     fn next_field<T>(&mut self, find: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Invalid>;
 
     /// Reads the current field's value.
@@ -63,7 +63,7 @@ pub trait Source {
         Ok(())
     }
 
-    /// Gives the index of the variant that the field `tag` names, and whether that field was
+    /// Returns the index of the variant that the field `tag` names, and whether that field was
     /// consumed to find out.
     fn find_tag<S: AsRef<str>>(
         &mut self,

@@ -97,7 +97,7 @@ fn parse_far_future(text: &[u8]) -> Option<Timestamp> {
     parse_timestamp(&[b"2000", rest].concat()).filter(|_| is_far).map(|_| Timestamp::MAX)
 }
 
-/// Reads nanoseconds, drops finer digits, and gives the rest of the text.
+/// Reads nanoseconds, drops finer digits, and returns the rest of the text.
 #[inline]
 fn parse_fraction(text: &[u8]) -> Option<(i32, &[u8])> {
     let (fraction, rest) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit())?);

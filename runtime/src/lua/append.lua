@@ -1,4 +1,4 @@
--- Appends to the stream and trims it. Gives the new id.
+-- Appends to the stream and trims it. Returns the new id.
 local retain, amount, is_lossy = ARGV[4], tonumber(ARGV[5]), ARGV[6] == 'lossy'
 -- ARGV[7] counts the declared groups that follow. Then come the entry's names and values.
 local last_group = 7 + tonumber(ARGV[7])

@@ -1,4 +1,4 @@
--- Gives how many entries the group has yet to be given, or nil if Redis cannot tell, and how many
+-- Returns how many entries the group has yet to be given, or nil if Redis cannot tell, and how many
 -- are pending.
 local stream, name = KEYS[1], ARGV[1]
 

@@ -1,5 +1,5 @@
 -- Claims entries whose wait is over: up to `count` retries, or one suspect.
--- Gives how many milliseconds to wait before the next call, whether it is a suspect, each entry
+-- Returns how many milliseconds to wait before the next call, whether it is a suspect, each entry
 -- as {id, this attempt's number, fields}, and the lost ids.
 local count, takes_suspect, is_dead_letters = math.min(tonumber(ARGV[4]), 1000), ARGV[5] == 'suspect', ARGV[6] == 'dead'
 -- The most entries that one consumer holds. More than that were not left by one crash, and are

@@ -1,4 +1,4 @@
--- Gives a list of one field's value, or nothing if the record is missing. After `expiry.lua`, it
+-- Returns a list of one field's value, or nothing if the record is missing. After `expiry.lua`, it
 -- also restarts the TTL.
 local record, field, restarts_ttl = KEYS[1], ARGV[#ARGV], #ARGV > 1
 

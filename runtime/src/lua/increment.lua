@@ -1,4 +1,4 @@
--- Adds to an integer: the string, or the hash's field if one is named. Gives a status and the
+-- Adds to an integer: the string, or the hash's field if one is named. Returns a status and the
 -- integer: 'done', 'missing', 'invalid' or 'overflow'.
 local by, min, max = ARGV[4], ARGV[5], ARGV[6]
 -- The integers from which the sum is still within those bounds.

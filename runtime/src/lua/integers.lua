@@ -18,7 +18,7 @@ local function less(a_high, a_low, b_high, b_low)
   return a_high < b_high or a_high == b_high and a_low < b_low
 end
 
--- Gives the remainder, and the quotient as text.
+-- Returns the remainder, and the quotient as text.
 local function divide(high, low, unit_high, unit_low)
   if high < 9e6 then
     local whole, unit = high * BILLION + low, unit_high * BILLION + unit_low

@@ -1,4 +1,4 @@
--- Changes a meter. Gives a status, the count afterwards, and the action's own result:
+-- Changes a meter. Returns a status, the count afterwards, and the action's own result:
 --   'add'       1
 --   'within'    1 if the count stays within the bound, or else 0 and no change
 --   'subtract'  how much it took
@@ -8,7 +8,7 @@
 local action, amount, bound, receipt_life, id = ARGV[4], ARGV[5], ARGV[6], ARGV[7], ARGV[8]
 local MAX_HIGH, MAX_LOW = 9223372036, 854775807
 
--- Gives the count afterwards and the result, or nothing if that count would be too large.
+-- Returns the count afterwards and the result, or nothing if that count would be too large.
 local function apply(before)
   if action == 'reset' then return '0', before end
   local high, low = split(before)

@@ -23,7 +23,7 @@ end
 -- The ids of pending entries that turned out to be trimmed or deleted.
 local lost = {}
 
--- Runs XCLAIM with the options that follow the ids. Gives its reply, and notes what is lost.
+-- Runs XCLAIM with the options that follow the ids. Returns its reply, and notes what is lost.
 local function move(owner, ids, ...)
   local arguments = { unpack(ids) }
   for _, option in ipairs({ ... }) do arguments[#arguments + 1] = option end

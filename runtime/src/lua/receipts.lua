@@ -1,7 +1,7 @@
 -- A meter's receipts are the fields of one hash: 'deadline amount bound before', under 'action id'.
 local receipts = KEYS[2]
 
--- Gives the arguments of the operation that has this name and the count before it, while they last.
+-- Returns the arguments of the operation that has this name and the count before it, while they last.
 local function recall(name, now)
   local receipt = redis.call('HGET', receipts, name) or ''
   local deadline, arguments, before = receipt:match('^(%d+) (%d+ %d+) (%d+)$')

@@ -1,5 +1,5 @@
 -- Lets a consumer trim a stream that has filled the server, where no append may come to do it.
--- Gives 1 while the stream still exceeds its retention. The next call then passes 'was_full'.
+-- Returns 1 while the stream still exceeds its retention. The next call then passes 'was_full'.
 local stream, group, consumer, was_full = KEYS[1], ARGV[1], ARGV[2], ARGV[3] == 'was_full'
 local retain, amount, declared = ARGV[4], tonumber(ARGV[5]), { unpack(ARGV, 6) }
 

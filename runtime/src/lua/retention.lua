@@ -36,7 +36,7 @@ local function exceeds(stream, retain, amount)
   return retain == 'age' and #redis.call('XRANGE', stream, '-', id_of_age(amount), 'COUNT', 1) > 0
 end
 
--- Trims a stream that exceeds its retention, sparing the ids from `keep` on. Gives how many went.
+-- Trims a stream that exceeds its retention, sparing the ids from `keep` on. Returns how many went.
 local function trim(stream, retain, amount, keep)
   local most, before = 10000, redis.call('XLEN', stream)
   if retain == 'len' then most = math.min(most, before - amount) else keep = earlier(keep, id_of_age(amount)) end

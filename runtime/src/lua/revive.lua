@@ -1,4 +1,4 @@
--- Does the action, 'retry' or 'discard', with a dead letter. Gives whether it exists.
+-- Does the action, 'retry' or 'discard', with a dead letter. Returns whether it exists.
 -- To retry a letter is to make it pending, here among the dead letters, for the group that failed.
 local dead, action, id = KEYS[1], ARGV[1], ARGV[2]
 

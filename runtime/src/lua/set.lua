@@ -1,4 +1,4 @@
--- Sets the string, and gives whether it did. With 'XX' as its condition, a missing key stays missing.
+-- Sets the string, and returns whether it did. With 'XX' as its condition, a missing key stays missing.
 local value, condition = ARGV[4], 5
 
 prepare()

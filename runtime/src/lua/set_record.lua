@@ -1,4 +1,4 @@
--- Removes and sets fields of a record, and gives whether it did. After the names of the fields to
+-- Removes and sets fields of a record, and returns whether it did. After the names of the fields to
 -- remove come the names and values to set.
 local needs_record, first_removed, last_removed = ARGV[4] == 'existing', 6, 5 + tonumber(ARGV[5])
 

@@ -5,7 +5,7 @@
 --   fail       hands it back, due after its wait
 --   bury       moves it to the dead letters
 --   finish     deletes a dead letter that has been handled
--- Gives 1 or 0 for each, for whether it was still held and is not lost, and then the lost ids.
+-- Returns 1 or 0 for each, for whether it was still held and is not lost, and then the lost ids.
 --
 -- Only a burial names the dead letters. They may not exist, and a migrating slot minds that.
 local dead = KEYS[2]

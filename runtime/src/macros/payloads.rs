@@ -16,7 +16,7 @@ macro_rules! declared {
     };
 }
 
-/// Gives a type that has a codec `from_json`, `to_json` and serde.
+/// Returns a type that has a codec `from_json`, `to_json` and serde.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! json_methods {
@@ -113,7 +113,7 @@ macro_rules! values {
     };
 }
 
-/// Gives a struct with the one field `value` the methods and traits of a newtype.
+/// Returns a struct with the one field `value` the methods and traits of a newtype.
 ///
 /// After the name comes what it wraps: `text`, another type that can be `part` of a key, another
 /// `scalar`, or any `other` type.

@@ -49,7 +49,7 @@ impl Copies {
         self.read(|table| table.get(key).cloned())
     }
 
-    /// Gives `false` for a value of more than half the budget, which is not held.
+    /// Returns `false` for a value of more than half the budget, which is not held.
     pub fn insert(&self, key: &str, held: Held) -> bool {
         let key = Box::from(key);
         let fits = BySize.weight(&key, &held) <= self.max_size / 2;
@@ -59,7 +59,7 @@ impl Copies {
         fits
     }
 
-    /// Gives whether there was a copy. Most invalidations name none, and must not hold up hits.
+    /// Returns whether there was a copy. Most invalidations name none, and must not hold up hits.
     pub fn remove(&self, key: &str) -> bool {
         self.read(|table| table.contains_key(key))
             && self.write(|table| table.remove(key)).is_some()

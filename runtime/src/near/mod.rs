@@ -215,7 +215,7 @@ impl<S> NearCache<S> {
         self.run(&op).await
     }
 
-    /// Deletes a key, and gives whether it existed.
+    /// Deletes a key, and returns whether it existed.
     pub async fn delete<E: Entry, K: Readable<E>, T: TtlState>(
         &self,
         key: &impl AsKey<E, K, T>,
@@ -251,7 +251,7 @@ impl<S> NearCache<S> {
     }
 }
 
-/// Gives the copy to hold, and whether the key was missing.
+/// Returns the copy to hold, and whether the key was missing.
 fn decode<E: Entry, K: Readable<E>>(reply: Reply) -> Result<(Decoded, bool), Error> {
     let stored = K::decode_reply(reply)?;
     let is_absent = stored.is_none();

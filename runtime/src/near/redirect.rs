@@ -60,7 +60,7 @@ impl Listener {
 }
 
 impl Ear {
-    /// Gives whether anyone still cares.
+    /// Returns whether anyone still cares.
     fn hear(&self, channel: &[u8], message: &Reply) -> bool {
         if channel == INVALIDATIONS.as_bytes() {
             self.store.invalidate(message);

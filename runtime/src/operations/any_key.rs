@@ -31,7 +31,7 @@ impl<E: Entry, K: Kind, T: TtlState> Key<E, K, T> {
 macro_rules! data {
     ($($kind:ident $(<$($parameter:ident),+>)?),*) => {$(
         impl<E: Entry, $($($parameter: 'static,)+)? T: TtlState> Key<E, kind::$kind $(<$($parameter),+>)?, T> {
-            /// Deletes the key, whatever it holds, and gives whether it existed. For a cache, no
+            /// Deletes the key, whatever it holds, and returns whether it existed. For a cache, no
             /// load that began earlier stores its result.
             pub fn delete(&self) -> Op<bool> {
                 self.delete_any()
@@ -59,7 +59,7 @@ data!(String<R, V>, Record<R>, Map<R, V>, Set<R>, SortedSet<R>, List<R>, Meter);
 macro_rules! touch {
     ($($state:ident),*) => {$(
         impl<E: Entry, K: Kind> Key<E, K, ttl::$state> {
-            /// Restarts the TTL, and gives whether the key exists.
+            /// Restarts the TTL, and returns whether the key exists.
             pub fn touch(&self) -> Op<bool> {
                 self.touch_any()
             }

@@ -43,7 +43,7 @@ impl Cursor {
         })
     }
 
-    /// Takes the reply to that, and gives the values of its new items.
+    /// Takes the reply to that, and returns the values of its new items.
     pub fn advance(&mut self, page: Reply) -> Result<Vec<Reply>, Error> {
         if self.paging == Paging::Scan {
             let [next, values] = reply::tuple(page)?;

@@ -21,7 +21,7 @@ pub(super) struct Fill<'a> {
     pub encoded: Arc<Reply>,
 }
 
-/// Gives the outcome of each call that it took.
+/// Returns the outcome of each call that it took.
 pub(super) async fn store(
     redis: &mut impl Connection,
     entry: &Facts,

@@ -143,7 +143,7 @@ impl Seat {
     }
 }
 
-/// Waits until each seat has a result that `accept` takes, or may load. Gives those that must load.
+/// Waits until each seat has a result that `accept` takes, or may load. Returns those that must load.
 ///
 /// They all start at one moment, so two callers with several keys never wait for each other.
 pub(super) async fn wait<C: Connection>(

@@ -30,7 +30,7 @@ pub(super) fn rank_range(ranks: impl RangeBounds<u64>) -> [i64; 2] {
 }
 
 impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
-    /// Validates an item, adds it at the end, and gives the new length.
+    /// Validates an item, adds it at the end, and returns the new length.
     pub fn push_back(&self, item: &E::Input) -> Op<u64>
     where
         T: HasTtl,
@@ -38,7 +38,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
         self.op(PUSH_BACK, |command| command.value::<E>(item), reply::count)
     }
 
-    /// Validates an item, adds it at the start, and gives the new length.
+    /// Validates an item, adds it at the start, and returns the new length.
     pub fn push_front(&self, item: &E::Input) -> Op<u64>
     where
         T: HasTtl,
@@ -46,7 +46,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
         self.op(PUSH_FRONT, |command| command.value::<E>(item), reply::count)
     }
 
-    /// Adds all the items at the end or none, and gives the new length.
+    /// Adds all the items at the end or none, and returns the new length.
     pub fn push_back_all<'a, V: Borrow<E::Input> + ?Sized + 'a>(
         &self,
         items: impl IntoIterator<Item = &'a V>,
@@ -62,7 +62,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
         self.op(PUSH_BACK_ALL, |command| items.try_fold(command, add), reply::count)
     }
 
-    /// Removes and gives the first item. If it is invalid, the error keeps its bytes.
+    /// Removes and returns the first item. If it is invalid, the error keeps its bytes.
     pub fn pop_front(&self) -> Op<Option<E::Value>> {
         self.op(POP_FRONT, Ok, values::removed_one::<E>).or_miss()
     }

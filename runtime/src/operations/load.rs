@@ -75,7 +75,7 @@ impl<E> From<Failure<E>> for LoadError<E> {
 macro_rules! loads {
     ($(impl[$($parameters:tt)*] $kind:ty;)*) => {$(
         impl<$($parameters)*, T: TtlState> Key<E, $kind, T> {
-            /// Reads the value. On a miss it calls `load`, stores a success, and gives it.
+            /// Reads the value. On a miss it calls `load`, stores a success, and returns it.
             ///
             /// A `delete` or a `set` that overtakes the load keeps it from being stored. Callers in one
             /// process share one load. If Redis fails or is slow, that is logged and `load` decides.

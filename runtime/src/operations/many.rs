@@ -60,7 +60,7 @@ where
     }
 }
 
-/// Gives the reply to a read of each key.
+/// Returns the reply to a read of each key.
 pub(super) async fn read<E: Entry, K: Readable<E>, T: TtlState>(
     redis: &mut impl Connection,
     keys: &[impl AsKey<E, K, T>],

@@ -18,7 +18,7 @@ impl<E: Stored, R: 'static, I: 'static, T: TtlState> Key<E, kind::Map<R, I>, T> 
         self.op(MAP_GET, |command| Ok(command.arg(field)), values::optional::<E>).or_miss()
     }
 
-    /// Validates and stores one field, and gives whether it is new.
+    /// Validates and stores one field, and returns whether it is new.
     pub fn set(&self, field: &str, value: &E::Input) -> Op<bool>
     where
         T: HasTtl,
@@ -26,7 +26,7 @@ impl<E: Stored, R: 'static, I: 'static, T: TtlState> Key<E, kind::Map<R, I>, T> 
         self.op(MAP_SET, |command| command.arg(field).value::<E>(value), reply::flag)
     }
 
-    /// Stores all the fields or none, and gives how many are new.
+    /// Stores all the fields or none, and returns how many are new.
     pub fn set_all<'a, V: Borrow<E::Input> + ?Sized + 'a>(
         &self,
         fields: impl IntoIterator<Item = (impl AsRef<str>, &'a V)>,
@@ -42,12 +42,12 @@ impl<E: Stored, R: 'static, I: 'static, T: TtlState> Key<E, kind::Map<R, I>, T> 
         )
     }
 
-    /// Removes one field, and gives whether it was there.
+    /// Removes one field, and returns whether it was there.
     pub fn remove(&self, field: &str) -> Op<bool> {
         self.op(MAP_REMOVE, |command| Ok(command.arg(field)), reply::flag)
     }
 
-    /// Removes the fields, and gives how many were there.
+    /// Removes the fields, and returns how many were there.
     pub fn remove_all(&self, fields: impl IntoIterator<Item = impl AsRef<str>>) -> Op<u64> {
         self.op_on_each(
             MAP_REMOVE_ALL,
@@ -69,7 +69,7 @@ impl<E: Stored, R: 'static, I: 'static, T: TtlState> Key<E, kind::Map<R, I>, T> 
 }
 
 impl<E: Counts, R: 'static, T: TtlState> Key<E, kind::Map<R, kind::Integer>, T> {
-    /// Adds to a field, which counts as 0 if it is missing, and gives the sum. It fails and changes
+    /// Adds to a field, which counts as 0 if it is missing, and returns the sum. It fails and changes
     /// nothing if the sum would not fit the type, or an `i64`.
     pub fn increment(&self, field: &str, by: i64) -> Op<E::Value>
     where

@@ -86,7 +86,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         Ok(())
     }
 
-    /// Gives a result for each key. `load` gets the places of those that nobody else has loaded.
+    /// Returns a result for each key. `load` gets the places of those that nobody else has loaded.
     pub async fn load<C: Connection, F, Source>(
         mut self,
         redis: &mut C,
@@ -164,7 +164,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         Ok(())
     }
 
-    /// Takes each lease unless it stands, and then reads its key again. Gives both outcomes.
+    /// Takes each lease unless it stands, and then reads its key again. Returns both outcomes.
     async fn ask(
         redis: &mut impl Connection,
         misses: &[&Miss<'a, E, K, T>],
@@ -207,7 +207,7 @@ impl<'a, E: Entry, K: Writable<E>, T: TtlState> Misses<'a, E, K, T> {
         invalid.map(|miss| Command::new("UNLINK", miss.key.as_str()).idempotent(true)).collect()
     }
 
-    /// Validates the loaded values of `places`, and gives those that may be stored.
+    /// Validates the loaded values of `places`, and returns those that may be stored.
     fn fills(
         &self,
         places: &[usize],

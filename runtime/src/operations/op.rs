@@ -16,7 +16,7 @@ use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply};
 use crate::{Entry, Error, ErrorKind, Invalid, Key, Role, Spec, log};
 
-/// An operation that gives a `T`.
+/// An operation that returns a `T`.
 ///
 /// Nothing is sent until it is run: by itself, or in a [`batch`](crate::batch) or a
 /// [`transaction`](crate::transaction). It can be run more than once. An operation whose input is
@@ -30,7 +30,7 @@ pub struct Op<T> {
     again: Option<Again>,
 }
 
-/// Gives the command to send next, if the reply to the first calls for one.
+/// Returns the command to send next, if the reply to the first calls for one.
 type Again = fn(&Command, &Reply) -> Option<Command>;
 
 enum Decode<T> {

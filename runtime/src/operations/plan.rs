@@ -26,7 +26,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The command that gives the result, unless the operation is refused.
+    /// The command that returns the result, unless the operation is refused.
     #[inline]
     pub(crate) fn checked(&self, one_slot: bool) -> Result<&Command, Error> {
         if one_slot && self.spans_slots {
@@ -38,14 +38,14 @@ impl Plan {
         self.command.as_ref().map_err(|invalid| Error::refused(invalid.clone()))
     }
 
-    /// Gives the commands, which are about to be sent.
+    /// Returns the commands, which are about to be sent.
     pub(crate) fn commands(&self, one_slot: bool) -> Result<impl Iterator<Item = &Command>, Error> {
         let command = self.checked(one_slot)?;
         self.deletions.iter().filter_map(Command::key).for_each(flights::revoke);
         Ok(self.deletions.iter().chain([command]))
     }
 
-    /// Takes the outcomes of its commands, and gives the first failure or the result.
+    /// Takes the outcomes of its commands, and returns the first failure or the result.
     pub(crate) fn outcome(&self, outcomes: &mut impl Iterator<Item = Outcome>) -> Outcome {
         outcomes.take(self.deletions.len() + 1).fold(Ok(Reply::Nil), Result::and)
     }

@@ -13,7 +13,7 @@ use crate::{Error, Invalid, Key, Spread, kind};
 
 /// One field of the hash `E`. Each is a constant of the entry's type, such as `Profile::NAME`.
 ///
-/// A read gives a `V`, and a write takes an `I`.
+/// A read returns a `V`, and a write takes an `I`.
 pub struct Field<E, V: 'static, I: ?Sized + 'static = V> {
     name: &'static str,
     codec: &'static dyn FieldCodec<V, I>,
@@ -102,7 +102,7 @@ impl<E: Spread, R: 'static, T: TtlState> Key<E, kind::Record<R>, T> {
         Op::with(self.plan(GET_FIELD, call.map(|call| call.arg(name))), decode).or_miss()
     }
 
-    /// Validates and stores one field of an existing record, and gives whether there was one.
+    /// Validates and stores one field of an existing record, and returns whether there was one.
     pub fn set_field<V, I: ?Sized>(&self, field: Field<E, V, I>, value: &I) -> Op<bool> {
         let encoded = field.codec.write(value).map_err(|invalid| invalid.in_field(field.name));
         let command = encoded.and_then(|encoded| {

@@ -19,7 +19,7 @@ use crate::wire::script::Script;
 use crate::wire::{Command, Connection, Reply};
 use crate::{Entry, Error, Invalid, Key, Role, Spec};
 
-/// A call of a declared script, which gives a `T`.
+/// A call of a declared script, which returns a `T`.
 ///
 /// It runs by itself, or in a [`batch`](crate::batch) or a [`transaction`](crate::transaction).
 /// Nothing is sent if an argument is invalid, or if its keys are in different cluster slots.

@@ -10,7 +10,7 @@ use crate::wire::reply;
 use crate::{AsMember, Error, Key, Members, kind};
 
 impl<E: Members, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
-    /// Validates and adds a member, and gives whether it is new.
+    /// Validates and adds a member, and returns whether it is new.
     pub fn add<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool>
     where
         T: HasTtl,
@@ -18,7 +18,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
         self.op(SET_ADD, |command| command.member::<E, W>(member), reply::flag)
     }
 
-    /// Adds all the members or none, and gives how many are new.
+    /// Adds all the members or none, and returns how many are new.
     pub fn add_all<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = &'a V>,
@@ -34,12 +34,12 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
         )
     }
 
-    /// Removes a member, and gives whether it was there.
+    /// Removes a member, and returns whether it was there.
     pub fn remove<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool> {
         self.op(SET_REMOVE, |command| command.member::<E, W>(member), reply::flag)
     }
 
-    /// Removes the members, and gives how many were there.
+    /// Removes the members, and returns how many were there.
     pub fn remove_all<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = &'a V>,
@@ -52,7 +52,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::Set<R>, T> {
         )
     }
 
-    /// Removes and gives any one member. If it is invalid, the error keeps its bytes.
+    /// Removes and returns any one member. If it is invalid, the error keeps its bytes.
     pub fn pop(&self) -> Op<Option<E::Value>> {
         self.op(SET_POP, Ok, values::removed_one::<E>).or_miss()
     }

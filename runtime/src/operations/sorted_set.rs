@@ -17,7 +17,7 @@ use crate::{AsMember, Error, Invalid, Key, Members, Stored, kind};
 type Popped<V> = Vec<Result<(V, f64), Error>>;
 
 impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
-    /// Validates and adds a member, or changes its score. Gives whether it is new.
+    /// Validates and adds a member, or changes its score. Returns whether it is new.
     pub fn add<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized), score: f64) -> Op<bool>
     where
         T: HasTtl,
@@ -25,7 +25,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         self.op(ZSET_ADD, |command| scored::<E, W>(command, member, score), reply::flag)
     }
 
-    /// Adds all the members or none, and gives how many are new.
+    /// Adds all the members or none, and returns how many are new.
     pub fn add_all<'a, W, V: AsMember<E::Input, W> + ?Sized + 'a>(
         &self,
         members: impl IntoIterator<Item = (&'a V, f64)>,
@@ -41,7 +41,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         )
     }
 
-    /// Adds to a member's score, which counts as 0 if it is missing, and gives the sum.
+    /// Adds to a member's score, which counts as 0 if it is missing, and returns the sum.
     pub fn increment<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized), by: f64) -> Op<f64>
     where
         T: HasTtl,
@@ -53,7 +53,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         )
     }
 
-    /// Removes a member, and gives whether it was there.
+    /// Removes a member, and returns whether it was there.
     pub fn remove<W>(&self, member: &(impl AsMember<E::Input, W> + ?Sized)) -> Op<bool> {
         self.op(ZSET_REMOVE, |command| command.member::<E, W>(member), reply::flag)
     }
@@ -134,7 +134,7 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         self.pages(ZSET_MEMBERS, Paging::SortedSet, (2, member_and_score::<E>))
     }
 
-    /// Keeps only the `count` members with the highest scores, and gives how many it removed.
+    /// Keeps only the `count` members with the highest scores, and returns how many it removed.
     pub fn trim_to_highest(&self, count: u32) -> Op<u64> {
         self.op(
             TRIM_TO_HIGHEST,
@@ -143,17 +143,17 @@ impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
         )
     }
 
-    /// Keeps only the `count` members with the lowest scores, and gives how many it removed.
+    /// Keeps only the `count` members with the lowest scores, and returns how many it removed.
     pub fn trim_to_lowest(&self, count: u32) -> Op<u64> {
         self.op(TRIM_TO_LOWEST, |command| Ok(command.args([i64::from(count), -1])), reply::count)
     }
 
-    /// Removes the members whose scores are in the range, and gives how many there were.
+    /// Removes the members whose scores are in the range, and returns how many there were.
     pub fn remove_by_score(&self, scores: impl RangeBounds<f64>) -> Op<u64> {
         self.op(REMOVE_BY_SCORE, |command| Ok(command.args(score_range(scores)?)), reply::count)
     }
 
-    /// Removes and gives the member with the lowest score. If it is invalid, the error keeps its bytes.
+    /// Removes and returns the member with the lowest score. If it is invalid, the error keeps its bytes.
     pub fn pop_lowest(&self) -> Op<Option<(E::Value, f64)>> {
         self.op(POP_LOWEST, Ok, |reply| popped::<E>(reply)?.pop().transpose()).or_miss()
     }

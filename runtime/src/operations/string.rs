@@ -80,7 +80,7 @@ impl<E: Stored, R: 'static, V: 'static, T: TtlState> Key<E, kind::String<R, V>, 
         Op::new(self.write_string(STRING_SET, value, None), reply::nothing)
     }
 
-    /// Stores the value only if the key exists, and gives whether it did.
+    /// Stores the value only if the key exists, and returns whether it did.
     pub fn set_if_present(&self, value: &E::Input) -> Op<bool>
     where
         T: HasTtl,
@@ -90,7 +90,7 @@ impl<E: Stored, R: 'static, V: 'static, T: TtlState> Key<E, kind::String<R, V>, 
 }
 
 impl<E: Stored, D: 'static, V: 'static, T: TtlState> Key<E, kind::String<Kv<D>, V>, T> {
-    /// Stores the value only if the key is missing, and gives whether it did. With a value that
+    /// Stores the value only if the key is missing, and returns whether it did. With a value that
     /// only the caller knows, this takes a lock.
     pub fn set_if_absent(&self, value: &E::Input) -> Op<bool>
     where
@@ -104,13 +104,13 @@ impl<E: Stored, D: 'static, V: 'static, T: TtlState> Key<E, kind::String<Kv<D>, 
         self.op(TAKE, Ok, values::removed_one::<E>)
     }
 
-    /// Deletes the key if it holds `value` in any spelling, and gives whether it did. This
+    /// Deletes the key if it holds `value` in any spelling, and returns whether it did. This
     /// releases a lock.
     pub fn delete_if_equal(&self, value: &E::Input) -> Op<bool> {
         self.if_equal(DELETE_IF_EQUAL, Ok(Expiry::Untouched), "delete", value)
     }
 
-    /// Restarts the TTL if the key holds `value` in any spelling, and gives whether it did. This
+    /// Restarts the TTL if the key holds `value` in any spelling, and returns whether it did. This
     /// keeps a lock.
     pub fn extend_if_equal(&self, value: &E::Input) -> Op<bool>
     where
@@ -150,7 +150,7 @@ impl<E: Stored, D: 'static, V: 'static, T: TtlState> Key<E, kind::String<Kv<D>, 
 }
 
 impl<E: Counts, T: TtlState> Key<E, kind::String<Cache, Integer>, T> {
-    /// Adds to the cached integer, and gives the sum. A missing one stays missing, since only the
+    /// Adds to the cached integer, and returns the sum. A missing one stays missing, since only the
     /// source knows it. It fails and changes nothing if the sum would not fit the type, or an `i64`.
     pub fn increment(&self, by: i64) -> Op<Option<E::Value>>
     where
@@ -163,7 +163,7 @@ impl<E: Counts, T: TtlState> Key<E, kind::String<Cache, Integer>, T> {
 }
 
 impl<E: Counts, D: 'static, T: TtlState> Key<E, kind::String<Kv<D>, Integer>, T> {
-    /// Adds to the integer, and gives the sum. A missing one counts as the default, or as 0. It
+    /// Adds to the integer, and returns the sum. A missing one counts as the default, or as 0. It
     /// fails and changes nothing if the sum would not fit the type, or an `i64`.
     pub fn increment(&self, by: i64) -> Op<E::Value>
     where

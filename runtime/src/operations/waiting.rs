@@ -19,7 +19,7 @@ const LONGEST_BLOCK: Duration = Duration::from_secs(5);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-/// A pop that waits for an item, and gives `None` if none comes in time.
+/// A pop that waits for an item, and returns `None` if none comes in time.
 ///
 /// It holds up no other caller. A `Db` from `Db::connect` blocks on a connection of its own. Any
 /// other connection is asked again and again, at least ten times a second.
@@ -59,7 +59,7 @@ impl<T> WaitingPop<T> {
         block_on(self.run(Blocking(redis)))
     }
 
-    /// Gives the reply that the pop would give without blocking.
+    /// Returns the reply that the pop would give without blocking.
     async fn block(&self, redis: &mut impl Connection, time: Duration) -> Outcome {
         let commands = [&self.blocking.clone().arg(time.as_secs_f64())];
         let request = Request { blocks: Some(time), ..Request::pipeline(&commands) };
@@ -81,7 +81,7 @@ impl<T> WaitingPop<T> {
 }
 
 impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
-    /// Removes and gives the first item, and waits up to `timeout` for one to come.
+    /// Removes and returns the first item, and waits up to `timeout` for one to come.
     pub fn pop_front_within(&self, timeout: Duration) -> WaitingPop<E::Value> {
         WaitingPop::new(POP_FRONT_WITHIN, self.as_str(), self.pop_front(), timeout)
     }
@@ -93,7 +93,7 @@ impl<E: Stored, R: 'static, T: TtlState> Key<E, kind::List<R>, T> {
 }
 
 impl<E: Members, R: 'static, T: TtlState> Key<E, kind::SortedSet<R>, T> {
-    /// Removes and gives the member with the lowest score, and waits up to `timeout` for one to come.
+    /// Removes and returns the member with the lowest score, and waits up to `timeout` for one to come.
     pub fn pop_lowest_within(&self, timeout: Duration) -> WaitingPop<(E::Value, f64)> {
         WaitingPop::new(POP_LOWEST_WITHIN, self.as_str(), self.pop_lowest(), timeout)
     }

@@ -17,7 +17,7 @@ use crate::{Entry, Error, Invalid, Key, Spread, Stored};
 pub trait Readable<E: Entry>: Kind + Sized {
     /// The value.
     type Value: Send + Sync + 'static;
-    /// What a read gives: an `Option<V>`, or a `V` if the entry has a default.
+    /// What a read returns: an `Option<V>`, or a `V` if the entry has a default.
     type Found<V>;
 
     #[doc(hidden)]

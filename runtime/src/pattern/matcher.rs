@@ -127,7 +127,7 @@ impl Matcher {
         self.repeating[found?].as_ref().map_or(Some(captures), |pattern| pattern.captures(key))
     }
 
-    /// Offers each pattern that `key` fits to `stop`, until that gives `true`.
+    /// Offers each pattern that `key` fits to `stop`, until that returns `true`.
     #[inline]
     fn search(
         &self,

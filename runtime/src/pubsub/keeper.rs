@@ -146,7 +146,7 @@ impl<C: Messages> Keeper<C> {
         Ok(())
     }
 
-    /// Gives those that the server refuses. For a pattern that an ACL refuses, its own is tried.
+    /// Returns those that the server refuses. For a pattern that an ACL refuses, its own is tried.
     async fn subscribe(
         &mut self,
         open: &Open<C>,
@@ -193,7 +193,7 @@ impl<C: Messages> Keeper<C> {
         }
     }
 
-    /// Changes what is wanted, and gives the subscription that this replaces or ends.
+    /// Changes what is wanted, and returns the subscription that this replaces or ends.
     fn note(&mut self, change: &Change<C>) -> Option<Change<C>> {
         match change {
             Change::Subscribe(name, spec) => self
@@ -211,7 +211,7 @@ impl<C: Messages> Keeper<C> {
         }
     }
 
-    /// Gives the server's refusal, after which nothing has changed. The change is noted first, so
+    /// Returns the server's refusal, after which nothing has changed. The change is noted first, so
     /// that the next session makes it if this one fails.
     async fn apply(&mut self, open: &Open<C>, change: Change<C>) -> Result<Option<Error>, Error> {
         let earlier = self.note(&change);

@@ -20,7 +20,7 @@ use crate::{Key, Op, Stored, kind};
 impl<E: Stored> Key<E, kind::Channel, crate::ttl::Never> {
     /// Validates the message, and sends it to whoever listens now.
     ///
-    /// Gives how many connections of this server heard it. In a cluster, that leaves out those
+    /// Returns how many connections of this server heard it. In a cluster, that leaves out those
     /// on other nodes.
     pub fn publish(&self, message: &E::Input) -> Op<u64> {
         let operation = if E::SPEC.sharded { PUBLISH_SHARDED } else { PUBLISH };

@@ -47,7 +47,7 @@ impl<C: Messages> Open<C> {
         if spec.sharded { self.session.index_for(name) } else { 0 }
     }
 
-    /// Gives those that the server refuses.
+    /// Returns those that the server refuses.
     pub async fn subscribe(
         &self,
         wanted: Vec<Subscription>,

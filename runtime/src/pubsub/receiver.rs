@@ -55,7 +55,7 @@ impl<C: Messages> Receiver<C> {
         }
     }
 
-    /// Gives whether the session is still good.
+    /// Returns whether the session is still good.
     pub fn receive(&mut self, push: Push) -> bool {
         match push {
             Push::Message { pattern, channel: name, payload } if self.is_delivering => {

@@ -52,12 +52,12 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
     }
 
     /// Hands a dead letter back to the group that failed, and to no other, with fresh attempts.
-    /// It stays listed until it has been handled. Gives whether there is such a letter.
+    /// It stays listed until it has been handled. Returns whether there is such a letter.
     pub fn retry_dead_letter(&self, id: StreamId) -> Op<bool> {
         self.revive(RETRY_DEAD_LETTER, "retry", id)
     }
 
-    /// Deletes a dead letter, and gives whether there was one.
+    /// Deletes a dead letter, and returns whether there was one.
     pub fn discard_dead_letter(&self, id: StreamId) -> Op<bool> {
         self.revive(DISCARD_DEAD_LETTER, "discard", id)
     }

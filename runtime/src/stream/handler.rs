@@ -99,7 +99,7 @@ impl<E: Spread> Consumer<E> {
     }
 }
 
-/// Settles an entry by how its call ends, and gives whether it was a suspect.
+/// Settles an entry by how its call ends, and returns whether it was a suspect.
 async fn see_through(
     call: impl Future<Output = Result<(), Failure>>,
     claim: Claim,

@@ -109,7 +109,7 @@ impl Holdings {
         }
     }
 
-    /// Gives every entry that waits back to the group, and gives how many there were.
+    /// Returns every entry that waits back to the group, and returns how many there were.
     pub fn hand_back(&mut self) -> usize {
         let count = self.waiting.len();
         self.has_handed_back |= count > 0;

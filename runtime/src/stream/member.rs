@@ -113,7 +113,7 @@ impl Member {
         (self.key_of(verdict.entry.origin), is_burial.then_some(&self.dead))
     }
 
-    /// Sends verdicts that have the same keys, and gives how many of the entries were still held.
+    /// Sends verdicts that have the same keys, and returns how many of the entries were still held.
     pub async fn apply(&self, verdicts: &[Verdict]) -> Result<usize, Error> {
         let Some((key, dead)) = verdicts.first().map(|first| self.keys(first)) else {
             return Ok(0);

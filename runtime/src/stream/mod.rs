@@ -35,7 +35,7 @@ const MAX_FIELDS: usize = 3500;
 pub type Entries<V> = Vec<(StreamId, Result<V, Invalid>)>;
 
 impl<E: Spread, G: 'static, T: TtlState> Key<E, kind::Stream<G>, T> {
-    /// Validates and appends an event, trims the stream as the registry says, and gives the new id.
+    /// Validates and appends an event, trims the stream as the registry says, and returns the new id.
     pub fn append(&self, event: &E::Input) -> Op<StreamId>
     where
         T: HasTtl,

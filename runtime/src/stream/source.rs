@@ -225,7 +225,7 @@ impl Source {
         fetched.map_err(|_| Error::disconnected("the runtime is shutting down"))?
     }
 
-    /// Gives back what is not started, and what a fetch in progress brings.
+    /// Returns back what is not started, and what a fetch in progress brings.
     pub async fn stop(&mut self) {
         locked(&self.member.holdings).hand_back();
         let _ = self.finish().await;

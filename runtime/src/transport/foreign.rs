@@ -17,7 +17,7 @@ use crate::{Error, locked, log};
 
 /// Carries keyplan's requests over a client of your choice. Pass it to [`Db::new`](crate::Db::new).
 pub trait Transport: Send + Sync + 'static {
-    /// Sends the commands in order, and gives one reply for each.
+    /// Sends the commands in order, and returns one reply for each.
     ///
     /// - An error of the server is a [`Reply::Error`], which [`Error::server`] makes from its text.
     /// - For a transaction, send `MULTI` and `EXEC` too, and pass all replies to [`Request::results`].

@@ -12,9 +12,9 @@ use crate::Error;
 use crate::wire::{Reply, reply};
 
 impl Session {
-    /// Subscribes to `channels` on the first primary, and gives the connection's id.
+    /// Subscribes to `channels` on the first primary, and returns the connection's id.
     ///
-    /// `hear` takes each channel and message until it gives `false`, the connection closes or four
+    /// `hear` takes each channel and message until it returns `false`, the connection closes or four
     /// heartbeats pass in silence. Then `hear` is dropped, and the session is given up.
     pub async fn listen(
         &self,

@@ -30,7 +30,7 @@ pub(crate) enum Reach {
     All,
 }
 
-/// Takes each push in the order of the wire, and gives whether the session is still good.
+/// Takes each push in the order of the wire, and returns whether the session is still good.
 pub(crate) type OnPush = Arc<dyn Fn(Push) -> bool + Send + Sync>;
 
 pub(crate) struct Session {
@@ -130,7 +130,7 @@ impl Session {
         self.broken.notify_one();
     }
 
-    /// Runs until the session is in doubt, and gives the reason. At each heartbeat it checks the
+    /// Runs until the session is in doubt, and returns the reason. At each heartbeat it checks the
     /// connections while `also` runs.
     pub async fn watch<F: Future<Output = Result<(), Error>>>(
         &self,
@@ -174,7 +174,7 @@ fn moved() -> Error {
     Error::disconnected("the primaries or their slots have changed")
 }
 
-/// Gives whether the node is a replica. `HELLO` tells that, and needs no permission. A server that
+/// Returns whether the node is a replica. `HELLO` tells that, and needs no permission. A server that
 /// lacks it still shows that it is alive.
 async fn check(node: &Socket, is_cluster: bool) -> Result<bool, Error> {
     // A node that is cut off from the rest of its cluster still answers.

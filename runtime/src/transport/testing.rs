@@ -85,7 +85,7 @@ impl Server {
         }
     }
 
-    /// Gives the server's log if it does not become ready.
+    /// Returns the server's log if it does not become ready.
     fn spawn(&mut self) -> Result<(), String> {
         let [log, ended] = ["log", "ended"].map(|name| self.folder().join(name));
         let _ = [&log, &ended].map(fs::remove_file);

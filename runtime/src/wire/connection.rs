@@ -15,7 +15,7 @@ use crate::Error;
 )]
 #[expect(async_fn_in_trait, reason = "a future is `Send` exactly if its connection is")]
 pub trait Connection: Sized {
-    /// Gives one reply for each command. For a transaction, those are the replies in that of `EXEC`.
+    /// Returns one reply for each command. For a transaction, those are the replies in that of `EXEC`.
     #[doc(hidden)]
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error>;
 

@@ -41,7 +41,7 @@ fn is_name(command: &str) -> bool {
     command.splitn(2, '|').all(is_word)
 }
 
-/// Gives the script's calls, unless it is not Lua.
+/// Returns the script's calls, unless it is not Lua.
 pub(super) fn check(
     script: &Script,
     text: &Text,

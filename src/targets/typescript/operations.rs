@@ -33,7 +33,7 @@ pub(super) fn class(facts: &Facts) -> String {
     format!("$.{:?}Key", facts.kind)
 }
 
-/// Whether members with different bytes can read as one value, so that a read gives a `Member`.
+/// Whether members with different bytes can read as one value, so that a read returns a `Member`.
 pub(super) fn has_spellings(printer: Printer<'_>, entry: &Entry) -> bool {
     let types = &printer.registry.types;
     entry.has_members()

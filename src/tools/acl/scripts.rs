@@ -30,7 +30,7 @@ pub(crate) fn check_listing(registry: &Registry, service: &Service, report: &mut
 }
 
 impl<'a> Acl<'a> {
-    /// Gives the script's selectors, and adds to `grants` what is deleted before it runs.
+    /// Returns the script's selectors, and adds to `grants` what is deleted before it runs.
     pub(super) fn grant_script(&self, script: &'a Script, grants: &mut Grants) -> Vec<Grant<'a>> {
         let own = |id: EntryId| [glob(&self.pieces(&self.registry[id]))];
         let (mut inside, mut call) = (Grant::default(), Grant::default());

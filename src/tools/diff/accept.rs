@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Both, Change, Verdict};
 use crate::model::{Acceptance, Registry};
 
-/// Marks the accepted changes. Gives the acceptances that match none, and those that are spent.
+/// Marks the accepted changes. Returns the acceptances that match none, and those that are spent.
 pub(super) fn apply(
     registries: Both<&Registry>,
     changes: &mut [Change],

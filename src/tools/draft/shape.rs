@@ -187,7 +187,7 @@ impl Shape {
         self.become_map()
     }
 
-    /// Forgets the names of the fields, and gives the shape of their values.
+    /// Forgets the names of the fields, and returns the shape of their values.
     pub fn become_map(&mut self) -> &mut Self {
         let values = self.map.get_or_insert_default();
         self.fields.drain(..).for_each(|(_, shape)| values.absorb(shape));

@@ -167,7 +167,7 @@ impl Sketch {
             .collect()
     }
 
-    /// Joins all variables, and what lies between them, into one. Gives whether there were several.
+    /// Joins all variables, and what lies between them, into one. Returns whether there were several.
     pub fn coarsen(&mut self) -> bool {
         let is_variable = |c| Variable::of(c).is_some();
         let (Some(first), Some(last)) =

@@ -41,7 +41,7 @@ impl Deployment {
             log_in(&dialer, info.addr(), &info, access.sentinel_password.as_deref())?;
         let reach = |(host, port): (String, u16)| {
             let address = match info.addr() {
-                // A node that gives no host is on the one that was asked.
+                // A node that returns no host is on the one that was asked.
                 ConnectionAddr::Tcp(asked, _) | ConnectionAddr::TcpTls { host: asked, .. }
                     if host.is_empty() =>
                 {
@@ -80,7 +80,7 @@ impl Deployment {
     }
 }
 
-/// Gives the node with its mode: `standalone`, `cluster` or `sentinel`.
+/// Returns the node with its mode: `standalone`, `cluster` or `sentinel`.
 fn log_in(
     dialer: &Dialer,
     address: &ConnectionAddr,

@@ -61,7 +61,7 @@ impl Node {
         Ok(convert(&self.send(words).map_err(|why| self.lost(&why))?))
     }
 
-    /// Runs one command, and gives the code if the server refuses it.
+    /// Runs one command, and returns the code if the server refuses it.
     pub(super) fn refusal(&mut self, words: &[&str]) -> Result<Option<String>, Error> {
         let reply = self.send(words).map_err(|why| self.lost(&why))?;
         Ok(if let Value::ServerError(error) = reply { Some(error.code().to_owned()) } else { None })

@@ -33,7 +33,7 @@ pub(crate) trait Inspector {
 }
 
 impl Deployment {
-    /// Gives how many keys were seen. `SCAN` can repeat a key while the server resizes its table.
+    /// Returns how many keys were seen. `SCAN` can repeat a key while the server resizes its table.
     pub(crate) fn scan(
         &mut self,
         pace: Pace,
@@ -128,7 +128,7 @@ fn ask<I: Inspector>(node: &mut Node, keys: Vec<Vec<u8>>, inspector: &mut I) -> 
 }
 
 impl<T> Seen<T> {
-    /// Gives whether the key still exists.
+    /// Returns whether the key still exists.
     fn take_answers(&mut self, replies: &mut impl Iterator<Item = Value>) -> bool {
         let mut exists = match replies.next().unwrap_or_default() {
             Value::BulkString(value) => {

@@ -52,7 +52,7 @@ pub(crate) struct Seen<T> {
 }
 
 impl<T> Seen<T> {
-    /// Takes the reply of `TYPE`, and gives whether the key exists.
+    /// Takes the reply of `TYPE`, and returns whether the key exists.
     pub fn take_type(&mut self, reply: Value) -> bool {
         let Some(Value::SimpleString(name)) = self.unless_refused(reply) else { return true };
         self.structure =

@@ -22,7 +22,7 @@ use waivers::Waivers;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-/// Scans the files at or below `paths` that one of `readers` is for. Gives the findings, and how
+/// Scans the files at or below `paths` that one of `readers` is for. Returns the findings, and how
 /// many files were read.
 pub(crate) fn run(
     registry: &Registry,

@@ -118,7 +118,7 @@ export function refuse(expected: string): never {
 export interface FlatCodec<T> {
   /** Reads names and values in turn, as Redis gives them. */
   decodeFlat(pairs: readonly Uint8Array[]): T;
-  /** Gives names and values in turn, in declared order. */
+  /** Returns names and values in turn, in declared order. */
   encodeFlat(value: unknown): Encoded[];
 }
 

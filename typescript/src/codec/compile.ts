@@ -77,7 +77,7 @@ function evaluate<T>(source: (constant: Constant) => string): T | undefined {
   }
 }
 
-/** Gives the index of the variant that the next bytes seem to name. It may be an inner object's. */
+/** Returns the index of the variant that the next bytes seem to name. It may be an inner object's. */
 export type GuessTag = (bytes: Uint8Array, at: number) => number | undefined;
 
 export function compileGuess(tag: string, variants: readonly string[]): GuessTag {

@@ -52,7 +52,7 @@ function afterPlain(bytes: Uint8Array, start: number): number {
 const isDigit = (byte: number) => byte >= ZERO && byte <= ZERO + 9;
 const isE = (byte: number) => (byte | 32) === LOWER_E;
 
-/** Gives the depth inside one more array or object. */
+/** Returns the depth inside one more array or object. */
 export function descend(depth: number): number {
   if (depth >= MAX_DEPTH) throw new Invalid("JSON that nests at most 128 deep");
   return depth + 1;

@@ -18,7 +18,7 @@ export type Checked<T> =
 
 /** A declared type. It is a Standard Schema, so libraries that take one of zod take it too. */
 export interface Schema<T> {
-  /** Checks any value, and gives a clean copy. It throws `Invalid`. */
+  /** Checks any value, and returns a clean copy. It throws `Invalid`. */
   parse(value: unknown): T;
   /** The same, with `issues` in the place of an exception. */
   safeParse(value: unknown): Checked<T>;

@@ -7,11 +7,11 @@ import type { Length } from "./length.js";
 import { byteSet } from "./reader.js";
 import type { Regex } from "./regex.js";
 
-/** Gives the name by which the code can refer to a value. */
+/** Returns the name by which the code can refer to a value. */
 export type Constant = (value: unknown) => string;
 
 /**
- * Gives statements that look at `bytes` from `at` on, where `end` also stands at first. If they find
+ * Returns statements that look at `bytes` from `at` on, where `end` also stands at first. If they find
  * a valid value, they set `value` to it and `end` to its end.
  */
 export type Shortcut = (constant: Constant) => string;

@@ -36,7 +36,7 @@ export class Cursor {
     return this.#paging === "list" ? ranks : [...ranks, "WITHSCORES"];
   }
 
-  /** Takes the reply to those, and gives the values of its new items. */
+  /** Takes the reply to those, and returns the values of its new items. */
   advance(values: readonly Reply[]): readonly Reply[] {
     if (this.#paging === "scan") {
       const [next, found] = values;

@@ -128,7 +128,7 @@ export class Seat {
 }
 
 /**
- * Waits until each miss has a result that `accept` takes, or may load. Gives those that must load.
+ * Waits until each miss has a result that `accept` takes, or may load. Returns those that must load.
  *
  * They all start at one moment, so two callers with several keys never wait for each other.
  */

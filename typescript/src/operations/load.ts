@@ -247,7 +247,7 @@ async function write<W extends { readonly key: LoadKey }>(
   }
 }
 
-/** Runs commands on keys of any slots. It gives nothing if each key needs its own after all. */
+/** Runs commands on keys of any slots. It returns nothing if each key needs its own after all. */
 async function merged(context: Context, commands: readonly Command[], limit: number) {
   if (context.router.client.cluster) return undefined;
   const outcomes = await sendWithin(context, commands, limit);

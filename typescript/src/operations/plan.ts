@@ -63,7 +63,7 @@ interface Recipe<T> extends Pick<Op<T>, "decode" | "miss" | "again"> {
   build?(row: Row): readonly Argument[] | Command;
   /** Whether it may create the key, and so needs the caller's TTL. */
   readonly creates?: boolean;
-  /** What it gives if it has no arguments, which Redis would refuse. */
+  /** What it returns if it has no arguments, which Redis would refuse. */
   readonly ifEmpty?: T;
 }
 
@@ -147,7 +147,7 @@ export function deletionsOf({ spec, key, params }: BaseKey): Command[] {
   return keys.map((key) => repeatable(command("UNLINK", key)));
 }
 
-/** A recipe for a lookup that gives `undefined` for a missing key, and for an invalid cache. */
+/** A recipe for a lookup that returns `undefined` for a missing key, and for an invalid cache. */
 export function lookup<T>(
   decode: (reply: Reply) => T | undefined,
   build: (row: Row) => readonly Argument[] | Command = () => [],

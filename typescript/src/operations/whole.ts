@@ -18,7 +18,7 @@ export const ENCODE: unique symbol = Symbol("encode");
 /** A key whose whole value one command reads. */
 interface WholeKey<V = unknown> extends DataKey {
   [READ](): Command;
-  /** Gives `undefined` for a missing key. */
+  /** Returns `undefined` for a missing key. */
   [DECODE](reply: Reply): V | undefined;
 }
 
@@ -40,7 +40,7 @@ export function checkKeys<K extends WholeKey>(given: Iterable<unknown>, name: st
   return keys as K[];
 }
 
-/** Gives the reply to a read of each key. */
+/** Returns the reply to a read of each key. */
 export async function readAll(router: Router, keys: readonly WholeKey[]): Promise<Outcome[]> {
   const reads = keys.map((key) => key[READ]());
   const takesMget = keys.length > 1 && reads.every(({ verb }) => verb === "GET");

@@ -31,7 +31,7 @@ export class Session {
     this.#located = router.refresh().catch((error) => this.close(asOutcome(error)));
   }
 
-  /** Gives the server's refusal, if there is one. Any other failure closes the session. */
+  /** Returns the server's refusal, if there is one. Any other failure closes the session. */
   async send(
     family: Family,
     verb: "SUBSCRIBE" | "UNSUBSCRIBE",

@@ -14,7 +14,7 @@ export class ChannelKey<V> extends BaseKey<Codec<V>> {
   /**
    * Validates the message, and sends it to whoever listens now.
    *
-   * Gives how many connections of this server heard it. In a cluster, that leaves out those on
+   * Returns how many connections of this server heard it. In a cluster, that leaves out those on
    * other nodes.
    */
   publish(db: Runner, message: V): Promise<number> {

@@ -16,22 +16,22 @@ export class ListKey<V> extends StoredKey<Codec<V>> {
     return "list";
   }
 
-  /** Validates an item, adds it at the end, and gives the new length. */
+  /** Validates an item, adds it at the end, and returns the new length. */
   pushBack(db: Runner, item: V): Promise<number> {
     return this.#push(db, "pushBack", [item]);
   }
 
-  /** Validates an item, adds it at the start, and gives the new length. */
+  /** Validates an item, adds it at the start, and returns the new length. */
   pushFront(db: Runner, item: V): Promise<number> {
     return this.#push(db, "pushFront", [item]);
   }
 
-  /** Adds all the items at the end or none, and gives the new length. */
+  /** Adds all the items at the end or none, and returns the new length. */
   pushBackAll(db: Runner, items: Iterable<V>): Promise<number> {
     return this.#push(db, "pushBackAll", items);
   }
 
-  /** Removes and gives the first item. If it is invalid, the error keeps its bytes. */
+  /** Removes and returns the first item. If it is invalid, the error keeps its bytes. */
   popFront(db: Runner): Promise<V | undefined> {
     return this.#pop(db, "popFront");
   }
@@ -41,7 +41,7 @@ export class ListKey<V> extends StoredKey<Codec<V>> {
     return this.#pop(db, "popBack");
   }
 
-  /** Removes and gives the first item, and waits up to `timeout` milliseconds for one to come. */
+  /** Removes and returns the first item, and waits up to `timeout` milliseconds for one to come. */
   popFrontWithin(
     db: Connected,
     timeout: number,

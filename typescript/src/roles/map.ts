@@ -34,32 +34,32 @@ export class MapKey<V> extends StoredKey<Codec<V>> {
     return perform(db, this, "get", lookup(decode, build));
   }
 
-  /** Validates and stores one field, and gives whether it is new. */
+  /** Validates and stores one field, and returns whether it is new. */
   set(db: Runner, field: string, value: V): Promise<boolean> {
     const build = () => [nameOf(field), encode(this.spec, value)];
     return perform(db, this, "set", { creates: true, build, decode: flag });
   }
 
-  /** Stores all the fields or none, and gives how many are new. */
+  /** Stores all the fields or none, and returns how many are new. */
   setAll(db: Runner, fields: Iterable<readonly [string, V]>): Promise<number> {
     const build = () =>
       checkPairs(fields).flatMap(([field, value]) => [nameOf(field), encode(this.spec, value)]);
     return perform(db, this, "setAll", { creates: true, build, decode: number, ifEmpty: 0 });
   }
 
-  /** Removes one field, and gives whether it was there. */
+  /** Removes one field, and returns whether it was there. */
   remove(db: Runner, field: string): Promise<boolean> {
     return perform(db, this, "remove", { build: () => [nameOf(field)], decode: flag });
   }
 
-  /** Removes the fields, and gives how many were there. */
+  /** Removes the fields, and returns how many were there. */
   removeAll(db: Runner, fields: Iterable<string>): Promise<number> {
     const build = () => checkItems(fields).map(nameOf);
     return perform(db, this, "removeAll", { build, decode: number, ifEmpty: 0 });
   }
 
   /**
-   * Adds to a field, which counts as 0 if it is missing, and gives the sum. It fails and changes
+   * Adds to a field, which counts as 0 if it is missing, and returns the sum. It fails and changes
    * nothing if the sum would not fit the type.
    */
   increment(db: Runner, field: string, by: number | bigint): Promise<V> {

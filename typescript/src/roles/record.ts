@@ -58,7 +58,7 @@ export class RecordKey<V, Field extends keyof V = keyof V> extends LoadableKey<V
     return perform(db, this, "set", { creates: true, build, decode: nothing });
   }
 
-  /** Reads one field. It gives `undefined` if the record is missing. */
+  /** Reads one field. It returns `undefined` if the record is missing. */
   getField<F extends Field & string>(db: Runner, field: F): Promise<V[F] | undefined> {
     const build = ({ setsTtl }: Row) => {
       this.spec.codec.field(field);
@@ -74,7 +74,7 @@ export class RecordKey<V, Field extends keyof V = keyof V> extends LoadableKey<V
     return perform(db, this, "getField", lookup(decode, build));
   }
 
-  /** Validates and stores one field of an existing record, and gives whether there was one. */
+  /** Validates and stores one field of an existing record, and returns whether there was one. */
   setField<F extends Field & string>(db: Runner, field: F, value: V[F]): Promise<boolean> {
     const build = () => {
       const encoded = this.spec.codec.field(field).encodeField(value);

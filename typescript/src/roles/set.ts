@@ -9,35 +9,35 @@ import { flag, list, number, type Reply } from "../transport/reply.js";
 import { Member } from "./member.js";
 import { StoredKey } from "./stored.js";
 
-/** A set. `M` is what a read gives: a `Member<V>` if `V` has more than one spelling. */
+/** A set. `M` is what a read returns: a `Member<V>` if `V` has more than one spelling. */
 export class SetKey<V, M = V> extends StoredKey<Codec<V>> {
   get [STRUCTURE](): string {
     return "set";
   }
 
-  /** Validates and adds a member, and gives whether it is new. */
+  /** Validates and adds a member, and returns whether it is new. */
   add(db: Runner, member: V | M): Promise<boolean> {
     return perform(db, this, "add", { creates: true, build: this.#each([member]), decode: flag });
   }
 
-  /** Adds all the members or none, and gives how many are new. */
+  /** Adds all the members or none, and returns how many are new. */
   addAll(db: Runner, members: Iterable<V | M>): Promise<number> {
     const build = this.#each(members);
     return perform(db, this, "addAll", { creates: true, build, decode: number, ifEmpty: 0 });
   }
 
-  /** Removes a member, and gives whether it was there. */
+  /** Removes a member, and returns whether it was there. */
   remove(db: Runner, member: V | M): Promise<boolean> {
     return perform(db, this, "remove", { build: this.#each([member]), decode: flag });
   }
 
-  /** Removes the members, and gives how many were there. */
+  /** Removes the members, and returns how many were there. */
   removeAll(db: Runner, members: Iterable<V | M>): Promise<number> {
     const build = this.#each(members);
     return perform(db, this, "removeAll", { build, decode: number, ifEmpty: 0 });
   }
 
-  /** Removes and gives any one member. If it is invalid, the error keeps its bytes. */
+  /** Removes and returns any one member. If it is invalid, the error keeps its bytes. */
   pop(db: Runner): Promise<M | undefined> {
     const decode = (reply: Reply) => removedOne(this.spec, reply, () => this.#read(reply));
     return perform(db, this, "pop", lookup(decode));

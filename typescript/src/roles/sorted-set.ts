@@ -19,31 +19,31 @@ export interface Scored<M> {
   readonly score: number;
 }
 
-/** A sorted set. `M` is what a read gives: a `Member<V>` if `V` has more than one spelling. */
+/** A sorted set. `M` is what a read returns: a `Member<V>` if `V` has more than one spelling. */
 export class SortedSetKey<V, M = V> extends StoredKey<Codec<V>> {
   get [STRUCTURE](): string {
     return "zset";
   }
 
-  /** Validates and adds a member, or changes its score. Gives whether it is new. */
+  /** Validates and adds a member, or changes its score. Returns whether it is new. */
   add(db: Runner, member: V | M, score: number): Promise<boolean> {
     const build = () => this.#write({ member, score });
     return perform(db, this, "add", { creates: true, build, decode: flag });
   }
 
-  /** Adds all the members or none, and gives how many are new. */
+  /** Adds all the members or none, and returns how many are new. */
   addAll(db: Runner, members: Iterable<Scored<V | M>>): Promise<number> {
     const build = () => checkItems(members).flatMap((scored) => this.#write(scored));
     return perform(db, this, "addAll", { creates: true, build, decode: number, ifEmpty: 0 });
   }
 
-  /** Adds to a member's score, which counts as 0 if it is missing, and gives the sum. */
+  /** Adds to a member's score, which counts as 0 if it is missing, and returns the sum. */
   increment(db: Runner, member: V | M, by: number): Promise<number> {
     const build = () => this.#write({ member, score: by });
     return perform(db, this, "increment", { creates: true, build, decode: number });
   }
 
-  /** Removes a member, and gives whether it was there. */
+  /** Removes a member, and returns whether it was there. */
   remove(db: Runner, member: V | M): Promise<boolean> {
     return perform(db, this, "remove", { build: this.#each([member]), decode: flag });
   }
@@ -102,24 +102,24 @@ export class SortedSetKey<V, M = V> extends StoredKey<Codec<V>> {
     return pages(db, this, "members", { by: "sortedSet", stride: 2, read });
   }
 
-  /** Keeps only the `count` members with the highest scores, and gives how many it removed. */
+  /** Keeps only the `count` members with the highest scores, and returns how many it removed. */
   trimToHighest(db: Runner, count: number): Promise<number> {
     const build = () => [0, -1 - checkCount(count)];
     return perform(db, this, "trimToHighest", { build, decode: number });
   }
 
-  /** Keeps only the `count` members with the lowest scores, and gives how many it removed. */
+  /** Keeps only the `count` members with the lowest scores, and returns how many it removed. */
   trimToLowest(db: Runner, count: number): Promise<number> {
     const build = () => [checkCount(count), -1];
     return perform(db, this, "trimToLowest", { build, decode: number });
   }
 
-  /** Removes the members whose scores are in the range, and gives how many there were. */
+  /** Removes the members whose scores are in the range, and returns how many there were. */
   removeByScore(db: Runner, range: Range<number>): Promise<number> {
     return perform(db, this, "removeByScore", { build: () => scores(range), decode: number });
   }
 
-  /** Removes and gives the member with the lowest score. If it is invalid, the error keeps its bytes. */
+  /** Removes and returns the member with the lowest score. If it is invalid, the error keeps its bytes. */
   popLowest(db: Runner): Promise<Scored<M> | undefined> {
     return this.#pop(db, "popLowest");
   }
@@ -129,7 +129,7 @@ export class SortedSetKey<V, M = V> extends StoredKey<Codec<V>> {
     return this.#pop(db, "popHighest");
   }
 
-  /** Removes and gives the lowest member, and waits up to `timeout` milliseconds for one to come. */
+  /** Removes and returns the lowest member, and waits up to `timeout` milliseconds for one to come. */
   popLowestWithin(
     db: Connected,
     timeout: number,

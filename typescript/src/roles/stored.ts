@@ -15,7 +15,7 @@ export abstract class StoredKey<C> extends BaseKey<C> {
   abstract get [STRUCTURE](): string;
 
   /**
-   * Deletes the key, whatever it holds, and gives whether it existed. For a cache, no load that
+   * Deletes the key, whatever it holds, and returns whether it existed. For a cache, no load that
    * began earlier stores its result.
    */
   delete(db: Runner): Promise<boolean> {
@@ -34,7 +34,7 @@ export abstract class StoredKey<C> extends BaseKey<C> {
     });
   }
 
-  /** Restarts the TTL, and gives whether the key exists. */
+  /** Restarts the TTL, and returns whether the key exists. */
   touch(db: Runner): Promise<boolean> {
     const build = () => {
       const expiry = expiryOf(this);
@@ -54,7 +54,7 @@ export abstract class LoadableKey<V, C> extends StoredKey<C> implements LoadKey<
   abstract [ENCODE](value: unknown): Encoded | Encoded[];
 
   /**
-   * Reads the value. On a miss it calls `load`, stores a success, and gives it.
+   * Reads the value. On a miss it calls `load`, stores a success, and returns it.
    *
    * A `delete` or a `set` that overtakes the load keeps it from being stored. Callers in one
    * process share one load. If Redis fails or is slow, that is logged and `load` decides.

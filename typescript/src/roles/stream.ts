@@ -44,7 +44,7 @@ export class StreamKey<V, Group extends string = never> extends StoredKey<FlatCo
     return "stream";
   }
 
-  /** Validates and appends an event, trims the stream as the registry says, and gives the new id. */
+  /** Validates and appends an event, trims the stream as the registry says, and returns the new id. */
   append(db: Runner, event: V): Promise<string> {
     const { spec } = this;
     const build = () => {
@@ -117,13 +117,13 @@ export class StreamKey<V, Group extends string = never> extends StoredKey<FlatCo
 
   /**
    * Hands a dead letter back to the group that failed, and to no other, with fresh attempts. It
-   * stays listed until it has been handled. Gives whether there is such a letter.
+   * stays listed until it has been handled. Returns whether there is such a letter.
    */
   retryDeadLetter(db: Runner, id: string): Promise<boolean> {
     return this.#revive(db, "retry", id);
   }
 
-  /** Deletes a dead letter, and gives whether there was one. */
+  /** Deletes a dead letter, and returns whether there was one. */
   discardDeadLetter(db: Runner, id: string): Promise<boolean> {
     return this.#revive(db, "discard", id);
   }

@@ -55,13 +55,13 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     return this.#write(db, "set", value, [], nothing);
   }
 
-  /** Stores the value only if the key exists, and gives whether it did. */
+  /** Stores the value only if the key exists, and returns whether it did. */
   setIfPresent(db: Runner, value: V): Promise<boolean> {
     return this.#write(db, "setIfPresent", value, ["XX"], flag);
   }
 
   /**
-   * Stores the value only if the key is missing, and gives whether it did. With a value that only
+   * Stores the value only if the key is missing, and returns whether it did. With a value that only
    * the caller knows, this takes a lock.
    */
   setIfAbsent(db: Runner, value: V): Promise<boolean> {
@@ -75,18 +75,18 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     });
   }
 
-  /** Deletes the key if it holds `value`, and gives whether it did. This releases a lock. */
+  /** Deletes the key if it holds `value`, and returns whether it did. This releases a lock. */
   deleteIfEqual(db: Runner, value: V): Promise<boolean> {
     return this.#ifEqual(db, "delete", value);
   }
 
-  /** Restarts the TTL if the key holds `value`, and gives whether it did. This keeps a lock. */
+  /** Restarts the TTL if the key holds `value`, and returns whether it did. This keeps a lock. */
   extendIfEqual(db: Runner, value: V): Promise<boolean> {
     return this.#ifEqual(db, "extend", value);
   }
 
   /**
-   * Adds to the integer, and gives the sum. A missing cache stays missing, and a missing `kv` counts
+   * Adds to the integer, and returns the sum. A missing cache stays missing, and a missing `kv` counts
    * as its default or as 0. It fails and changes nothing if the sum would not fit the type.
    */
   increment(db: Runner, by: number | bigint): Promise<V | NoSum> {

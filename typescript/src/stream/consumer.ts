@@ -221,7 +221,7 @@ export class Consumer<V> {
     if (this.#end(call)) this.#member.finish(call.entry);
   }
 
-  /** Gives `false` for a call that has timed out already. */
+  /** Returns `false` for a call that has timed out already. */
   #end(call: Call): boolean {
     this.#bell.ring();
     return this.#calls.delete(call);
@@ -250,7 +250,7 @@ export class Consumer<V> {
     this.#member.decide({ entry, action: "bury", attempts, reason });
   }
 
-  /** Gives every entry that waits back to the group. */
+  /** Returns every entry that waits back to the group. */
   #handBack(): void {
     for (const entry of this.#waiting.splice(0).reverse()) {
       const action = entry.isSuspect ? "suspect" : "release";
@@ -261,7 +261,7 @@ export class Consumer<V> {
     }
   }
 
-  /** Keeps the server up to date, whatever the handlers do. Gives the function that stops it. */
+  /** Keeps the server up to date, whatever the handlers do. Returns the function that stops it. */
   #keepUp(): () => Promise<unknown> {
     const member = this.#member;
     let [renewedAt, checkedAt] = [now(), -Infinity];

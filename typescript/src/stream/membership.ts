@@ -171,7 +171,7 @@ export class Membership {
     return this.#settling;
   }
 
-  /** Sends verdicts that have the same keys, and gives whether each entry was still held. */
+  /** Sends verdicts that have the same keys, and returns whether each entry was still held. */
   async apply(verdicts: readonly Verdict[]): Promise<boolean[]> {
     const [first] = verdicts;
     if (first === undefined) return [];

@@ -42,7 +42,7 @@ class Cluster implements Router {
   }
 
   async pipeline(commands: readonly Command[]): Promise<Outcome[]> {
-    /** For each slot, the last command so far, which gives whether one up to it was redirected. */
+    /** For each slot, the last command so far, which returns whether one up to it was redirected. */
     const lasts = new Map<number, Promise<boolean>>();
     return Promise.all(
       commands.map((command) => {

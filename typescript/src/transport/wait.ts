@@ -24,7 +24,7 @@ function tick(): void {
   ticker = undefined;
 }
 
-/** Gives the result of `work`, or that of `late` after about `ms` milliseconds. */
+/** Returns the result of `work`, or that of `late` after about `ms` milliseconds. */
 export function withTimeout<T>(ms: number, work: Promise<T>, late: () => T): Promise<T> {
   return new Promise((resolve, reject) => {
     const place = timeouts.push({ left: ms, expire: () => resolve(late()) });

@@ -29,7 +29,7 @@ export interface ServerClient extends Client {
   call(name: string, ...args: string[]): Promise<unknown>;
   /** Takes up to 100 new entries for the group `readers`. */
   readGroup(key: string): Promise<{ id: string; message: Fields }[]>;
-  /** Gives the function that ends the subscription. */
+  /** Returns the function that ends the subscription. */
   subscribe(channel: string, listener: (message: string) => void): Promise<() => unknown>;
 }
 

@@ -7,7 +7,7 @@ import * as z from "zod";
 import { times } from "./samples.js";
 import { cycling } from "./timing.js";
 
-/** Gives the checked value, or throws. */
+/** Returns the checked value, or throws. */
 export type Check = (value: unknown) => unknown;
 export type Peers = Record<"zod" | "ajv" | "arktype", Check>;
 

@@ -4,7 +4,7 @@
 const ROUNDS = 41;
 const ROUND_MS = 4;
 
-/** Runs one round, and gives the milliseconds that each call took. */
+/** Runs one round, and returns the milliseconds that each call took. */
 export type Side = () => number | Promise<number>;
 
 export function heading(section: string): void {

@@ -13,7 +13,7 @@ const id = "a";
 const balance = k.balance({ id });
 const unreachable = () => assert.fail("the source was read");
 
-/** Starts a load of 1, and gives the function that lets it end. */
+/** Starts a load of 1, and returns the function that lets it end. */
 async function slowLoad(db: Db, key = balance): Promise<() => Promise<bigint>> {
   const [started, value] = [gate(), gate<bigint>()];
   const load = key.getOrLoad(db, () => {

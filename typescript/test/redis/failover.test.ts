@@ -36,7 +36,7 @@ async function service(t: TestContext, db: Db, n: number) {
   await until("the consumer runs", () => handled.includes(1));
   return {
     load: () => balance.getOrLoad(db, () => 1n),
-    /** Gives how many milliseconds it took. */
+    /** Returns how many milliseconds it took. */
     async resume(primary: Target): Promise<number> {
       const start = performance.now();
       await until("the primary takes writes", () =>

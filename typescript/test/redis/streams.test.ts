@@ -16,7 +16,7 @@ type Stream = Pick<k.PatientKey, "append" | "consume">;
 const append = (db: Db, stream: Stream, count: number) =>
   Promise.all(range(count).map((n) => stream.append(db, { n })));
 
-/** Starts a consumer, and gives the function that stops it. */
+/** Starts a consumer, and returns the function that stops it. */
 function start(
   t: TestContext,
   db: Db,

@@ -20,7 +20,7 @@ async fn ok<T>(value: T) -> Result<T, String> {
 }
 
 /// Starts a request every `gap` milliseconds, each under a timeout of a second. `duration` says
-/// how long each load takes. Gives which requests succeeded, and how many loads there were.
+/// how long each load takes. Returns which requests succeeded, and how many loads there were.
 async fn requests(count: u64, gap: u64, duration: fn(u32) -> u64) -> (Vec<bool>, u32) {
     let (redis, key) = (connect(&SERVER.client()).await, fresh!(Balance));
     let loads = AtomicU32::new(0);

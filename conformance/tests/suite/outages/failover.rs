@@ -19,7 +19,7 @@ fn off() -> NearOptions {
     NearOptions { mode: Some(TrackingMode::Off), ..NearOptions::default() }
 }
 
-/// Runs one of each owner of connections through `fail_over`, which gives the new primary.
+/// Runs one of each owner of connections through `fail_over`, which returns the new primary.
 /// `is_served` says whether a slot is on the primary that fails.
 async fn all_resume(
     server: impl Fn() -> Server,

@@ -1,4 +1,4 @@
-//! No read gives a value that a finished write or delete has replaced.
+//! No read returns a value that a finished write or delete has replaced.
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};

@@ -111,7 +111,7 @@ impl File {
         earlier.iter().rev().take(REACH).find(|function| at < function.body.end)
     }
 
-    /// Looks at one token, and gives the next.
+    /// Looks at one token, and returns the next.
     fn step(&mut self, at: usize, owners: &mut Vec<Owner>) -> usize {
         let tokens = &self.tokens;
         match tokens.kind(at) {
