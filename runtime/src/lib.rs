@@ -9,37 +9,25 @@
 //! runs on a `Db` by itself, in a `batch` or in a `transaction`. A `Subscriber` listens to channels,
 //! a `Consumer` handles a stream's events, and a `NearCache` holds values in memory.
 
-mod any;
-mod as_text;
 mod catalogue;
-pub mod codec;
-mod entry;
-mod invalid;
-mod key;
-mod keyspace;
-pub mod kind;
-mod macros;
-mod member;
-mod pattern;
-mod regex;
-mod simd;
-mod spec;
-pub mod ttl;
+mod schema;
+mod typed;
 #[doc(hidden)]
 pub mod v2;
 
-pub use codec::BytesCodec;
-pub use codec::parts::{Json, UnknownFields};
-pub use entry::{Entry, Spread, Stored};
-pub use invalid::Invalid;
 pub use jiff::{self, Timestamp, civil::Date};
-pub use key::{Key, Selection};
-pub use member::{AsMember, Member};
+pub use schema::codec::parts::{Json, UnknownFields};
+pub use schema::codec::{self, BytesCodec};
+pub use schema::invalid::Invalid;
+pub use schema::spec::{Retain, Role, Spec, Ttl, TtlFrom};
 pub use serde;
-pub use spec::{Retain, Role, Spec, Ttl, TtlFrom};
+pub use typed::entry::{Entry, Spread, Stored};
+pub use typed::key::{Key, Selection};
+pub use typed::member::{AsMember, Member};
+pub use typed::{kind, ttl};
 pub use uuid::{self, Uuid};
 
-pub(crate) use regex::Regex;
+pub(crate) use schema::regex::Regex;
 
 #[cfg(feature = "redis")]
 mod error;
@@ -79,8 +67,8 @@ pub use {
 
 #[cfg(feature = "redis")]
 pub(crate) use {
-    entry::{Counts, Deduplicated, Holds, Members, Unsharded},
     operations::{Loadable, Readable, Writable},
+    typed::entry::{Counts, Deduplicated, Holds, Members, Unsharded},
 };
 
 #[cfg(feature = "testing")]

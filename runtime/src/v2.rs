@@ -8,8 +8,10 @@ pub use std::time::Duration;
 
 pub use self::codec::*;
 pub use self::key::{Displayed, Rule, build, param, try_build};
-pub use crate::entry::{Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded};
-pub use crate::regex::{Regex, RegexError};
+pub use crate::schema::regex::{Regex, RegexError};
+pub use crate::typed::entry::{
+    Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded,
+};
 pub use crate::{Date, Invalid, Key, Member, Selection, Timestamp, Uuid, kind, ttl};
 pub use crate::{Retain, Role, Spec, Ttl, TtlFrom};
 #[cfg(feature = "redis")]
@@ -26,11 +28,11 @@ pub use crate::{
 };
 
 pub mod any {
-    pub use crate::any::*;
+    pub use crate::typed::any::*;
 }
 
 pub mod as_text {
-    pub use crate::as_text::*;
+    pub use crate::typed::as_text::*;
 }
 
 pub mod catalogue {
@@ -38,12 +40,12 @@ pub mod catalogue {
 }
 
 pub mod codec {
-    pub use crate::codec::parts::*;
-    pub use crate::codec::*;
+    pub use crate::schema::codec::parts::*;
+    pub use crate::schema::codec::*;
 }
 
 pub mod key {
-    pub use crate::key::*;
+    pub use crate::typed::key::*;
 }
 
 /// Stands for a `sensitive` field in `Debug`.

@@ -121,7 +121,7 @@ fn no_modules_of_the_generator_import_each_other() {
 fn no_modules_of_the_runtime_import_each_other() {
     let pairs = Crate::read("runtime/src").dependencies();
     let uses = |from: &str, to: &str| pairs.contains(&(from.into(), to.into()));
-    assert!(uses("key", "entry") && uses("pattern", "codec"));
+    assert!(uses("typed", "schema") && uses("schema::pattern", "schema::codec"));
     assert_eq!(circles(pairs), BTreeSet::new());
 }
 

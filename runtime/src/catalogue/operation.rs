@@ -1,6 +1,6 @@
 //! A row of the catalogue, and what follows from it for one entry.
 
-use crate::key::Companion;
+use crate::schema::pattern::Companion;
 use crate::{Retain, Role, Ttl, TtlFrom};
 
 /// What an entry's keys hold.

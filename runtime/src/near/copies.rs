@@ -7,7 +7,7 @@ use crossbeam_utils::sync::ShardedLock;
 use quick_cache::unsync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, Weighter};
 
-use crate::codec::allocation;
+use crate::schema::codec::allocation;
 
 /// What a copy costs besides its key and its value: its slot, with room to grow, and its index.
 const OVERHEAD: usize = 160;

@@ -9,9 +9,9 @@ use tracing::Span;
 use super::copies::Shared;
 use super::store::Loaded;
 use super::{NearCache, erased};
-use crate::key::AsKey;
 use crate::operations::{load_misses, read_limit};
-use crate::ttl::HasTtl;
+use crate::typed::key::AsKey;
+use crate::typed::ttl::HasTtl;
 use crate::{Entry, Error, Holds, LoadError, Loadable};
 
 impl<S> NearCache<S> {

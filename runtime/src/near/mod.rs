@@ -12,10 +12,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::key::AsKey;
 use crate::operations::miss;
 use crate::transport::{HEARTBEAT, Task, clock};
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::key::AsKey;
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
 use crate::{Entry, Error, Holds, Op, Readable, Server, Writable};
 use copies::Shared;
@@ -257,7 +257,7 @@ fn decode<E: Entry, K: Readable<E>>(reply: Reply) -> Result<(Decoded, bool), Err
     let is_absent = stored.is_none();
     let value = if is_absent { K::absent()? } else { stored };
     let size = value.as_ref().map_or(0, |value| {
-        crate::codec::allocation(size_of::<K::Value>() + 16) + K::heap_size(value)
+        crate::schema::codec::allocation(size_of::<K::Value>() + 16) + K::heap_size(value)
     });
     Ok((
         Decoded { spec: E::SPEC, value: value.map(|value| Arc::new(value) as Shared), size },

@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::expiry::Expiry;
 use super::op::Op;
 use crate::catalogue::table::{DELETE, EXISTS, TIME_LEFT, TOUCH, TOUCH_BY_VALUE};
-use crate::kind::{self, Kind};
-use crate::ttl::{self, TtlState};
+use crate::typed::kind::{self, Kind};
+use crate::typed::ttl::{self, TtlState};
 use crate::wire::{Command, reply, script};
 use crate::{Entry, Invalid, Key};
 

@@ -1,7 +1,7 @@
 //! Adding to an integer, within the bounds of its type.
 
 use super::values;
-use crate::codec::{Decode, digits_only};
+use crate::schema::codec::{Decode, digits_only};
 use crate::wire::{Command, Reply, reply};
 use crate::{Counts, Error, ErrorKind, Stored};
 

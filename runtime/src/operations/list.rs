@@ -8,7 +8,7 @@ use super::op::Op;
 use super::pages::Pages;
 use super::values;
 use crate::catalogue::table::*;
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, reply};
 use crate::{Error, Key, Stored, kind};
 

@@ -6,8 +6,8 @@ use tracing::Instrument;
 
 use super::span;
 use crate::catalogue::table::LIST_KEYS;
-use crate::key::Selection;
 use crate::transport::{Blocking, BlockingConnection, block_on};
+use crate::typed::key::Selection;
 use crate::wire::{Command, Connection, Reply, Request, Slots, exchange, reply};
 use crate::{Entry, Error};
 

@@ -11,9 +11,9 @@ use super::misses::{self, Failure, Loaded, Misses};
 use super::whole::Loadable;
 use super::{many, span};
 use crate::catalogue::table::{STRING_LOAD, STRING_LOAD_MANY, STRING_LOAD_WITH_TTL};
-use crate::key::AsKey;
 use crate::transport::{Blocking, BlockingConnection, block_on};
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::key::AsKey;
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Connection, exchange};
 use crate::{Entry, Error, Key, Spread, Stored, kind};
 

@@ -7,8 +7,8 @@ use super::op::Op;
 use super::pages::Pages;
 use super::{increment, values};
 use crate::catalogue::table::*;
-use crate::codec::utf8;
-use crate::ttl::{HasTtl, TtlState};
+use crate::schema::codec::utf8;
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply, script};
 use crate::{Counts, Error, Key, Stored, kind};
 

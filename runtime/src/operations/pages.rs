@@ -10,9 +10,9 @@ use super::op::miss;
 use super::plan::Plan;
 use super::span;
 use crate::catalogue::Operation;
-use crate::kind::Kind;
 use crate::transport::{Blocking, BlockingConnection, block_on};
-use crate::ttl::TtlState;
+use crate::typed::kind::Kind;
+use crate::typed::ttl::TtlState;
 use crate::wire::{Command, Connection, Reply, exchange, reply};
 use crate::{Entry, Error, Key};
 

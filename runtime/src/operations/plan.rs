@@ -3,9 +3,9 @@
 use super::expiry::Expiry;
 use super::flights;
 use crate::catalogue::{Facts, Operation, Resend};
-use crate::key::{Any, Companion};
-use crate::kind::Kind;
-use crate::ttl::TtlState;
+use crate::typed::key::{Any, Companion};
+use crate::typed::kind::Kind;
+use crate::typed::ttl::TtlState;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::script::{self, Script};
 use crate::wire::{Command, Connection, Reply};

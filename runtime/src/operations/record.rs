@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use super::op::Op;
 use super::values;
 use crate::catalogue::table::{GET_FIELD, RECORD_GET, RECORD_SET, SET_FIELD};
-use crate::codec::{Codec, Flat, check_size};
-use crate::ttl::{HasTtl, TtlState};
+use crate::schema::codec::{Codec, Flat, check_size};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, reply, script};
 use crate::{Error, Invalid, Key, Spread, kind};
 

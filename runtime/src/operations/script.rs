@@ -9,11 +9,11 @@ use super::expiry::Expiry;
 use super::op::Op;
 use super::plan::Plan;
 use crate::catalogue::table::SCRIPT;
-use crate::codec::{Codec, Decode, Returned, Shape, Writer};
-use crate::key::slot;
-use crate::kind::Kind;
+use crate::schema::codec::{Codec, Decode, Returned, Shape, Writer};
 use crate::transport::BlockingConnection;
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::key::slot;
+use crate::typed::kind::Kind;
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::exchange::Outcome;
 use crate::wire::script::Script;
 use crate::wire::{Command, Connection, Reply};
@@ -177,7 +177,7 @@ impl ScriptArgs<'_> {
     pub fn each<C: Codec>(
         mut self,
         name: &str,
-        codec: crate::codec::List<C>,
+        codec: crate::schema::codec::List<C>,
         items: &[C::Value],
     ) -> Self {
         self.command = self.command.and_then(|command| {

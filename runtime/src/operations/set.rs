@@ -5,7 +5,7 @@ use super::op::Op;
 use super::pages::Pages;
 use super::values;
 use crate::catalogue::table::*;
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::reply;
 use crate::{AsMember, Error, Key, Members, kind};
 

@@ -9,7 +9,7 @@ use super::pages::Pages;
 use super::values;
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply};
 use crate::{AsMember, Error, Invalid, Key, Members, Stored, kind};
 

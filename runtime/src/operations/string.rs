@@ -8,9 +8,9 @@ use super::plan::{self, Plan};
 use super::{increment, values};
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
-use crate::codec::Decode;
-use crate::kind::{self, Cache, Integer, Kv, OrDefault, OrNone};
-use crate::ttl::{HasTtl, TtlState};
+use crate::schema::codec::Decode;
+use crate::typed::kind::{self, Cache, Integer, Kv, OrDefault, OrNone};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply, script};
 use crate::{Counts, Error, Invalid, Key, Stored, TtlFrom};
 

@@ -3,8 +3,8 @@
 use std::any::TypeId;
 use std::borrow::Borrow;
 
-use crate::codec::{Codec, Decode, Fields, Flat, FlatDecode, Writer, check_size};
-use crate::member::{FromStored, Origin};
+use crate::schema::codec::{Codec, Decode, Fields, Flat, FlatDecode, Writer, check_size};
+use crate::typed::member::{FromStored, Origin};
 use crate::wire::{Command, Reply, reply};
 use crate::{AsMember, Error, Invalid, Members, Spread, Stored};
 

@@ -9,7 +9,7 @@ use super::op::Op;
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
 use crate::transport::{Blocking, BlockingConnection, block_on};
-use crate::ttl::TtlState;
+use crate::typed::ttl::TtlState;
 use crate::wire::exchange::Outcome;
 use crate::wire::{Command, Connection, Reply, Request, reply};
 use crate::{Error, Key, Members, Stored, kind};

@@ -7,9 +7,9 @@ use super::op::Op;
 use super::plan::Plan;
 use super::{map, values};
 use crate::catalogue::table::GET_MANY_HASHES;
-use crate::codec::{Codec, Decode, Flat, FlatDecode, check_size};
-use crate::kind::{self, Cache, Kind, Kv, OrDefault, OrNone};
-use crate::ttl::{HasTtl, TtlState};
+use crate::schema::codec::{Codec, Decode, Flat, FlatDecode, check_size};
+use crate::typed::kind::{self, Cache, Kind, Kv, OrDefault, OrNone};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Reply, reply};
 use crate::{Entry, Error, Invalid, Key, Spread, Stored};
 
@@ -197,6 +197,6 @@ impl<E: Stored, R: 'static, I: 'static> Readable<E> for kind::Map<R, I> {
     }
 
     fn heap_size(map: &Self::Value) -> usize {
-        crate::codec::map(E::codec()).heap_size(map)
+        crate::schema::codec::map(E::codec()).heap_size(map)
     }
 }

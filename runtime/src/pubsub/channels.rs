@@ -3,7 +3,8 @@
 use std::ops::Deref;
 
 use crate::operations::values;
-use crate::{Invalid, Key, Spec, Stored, key, kind, ttl};
+use crate::typed::key;
+use crate::{Invalid, Key, Spec, Stored, kind, ttl};
 
 /// What a [`Subscriber`](crate::Subscriber) can listen to: a channel entry, or `AnyChannel`.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a channel")]

@@ -17,7 +17,7 @@ use crate::operations::values;
 use crate::wire::{Command, reply};
 use crate::{Key, Op, Stored, kind};
 
-impl<E: Stored> Key<E, kind::Channel, crate::ttl::Never> {
+impl<E: Stored> Key<E, kind::Channel, crate::typed::ttl::Never> {
     /// Validates the message, and sends it to whoever listens now.
     ///
     /// Returns how many connections of this server heard it. In a cluster, that leaves out those

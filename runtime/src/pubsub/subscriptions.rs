@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::channels::Messages;
 use super::keeper::{Change, Order};
 use super::receiver::Pattern;
-use crate::key::Selection;
+use crate::typed::key::Selection;
 use crate::{Error, Role, Unsharded};
 
 /// Changes what a [`Subscriber`](crate::Subscriber) listens to. Clones can be used from other tasks.

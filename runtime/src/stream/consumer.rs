@@ -11,7 +11,7 @@ use super::source::{LONGEST_BLOCK, Source};
 use super::{Group, StreamId};
 use crate::operations::values;
 use crate::transport::{Link, Task};
-use crate::ttl::TtlState;
+use crate::typed::ttl::TtlState;
 use crate::wire::Reply;
 use crate::{Error, Invalid, Key, Server, Spread, kind, locked};
 

@@ -9,9 +9,9 @@ use std::ops::RangeBounds;
 use super::{StreamId, id_range, raw_entries};
 use crate::catalogue::Operation;
 use crate::catalogue::table::{DEAD_LETTERS, DISCARD_DEAD_LETTER, RETRY_DEAD_LETTER};
-use crate::key::Companion;
 use crate::operations::values;
-use crate::ttl::TtlState;
+use crate::typed::key::Companion;
+use crate::typed::ttl::TtlState;
 use crate::wire::{Command, Reply, reply, script};
 use crate::{Error, Invalid, Key, Op, Spread, kind};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::codec::{Decode, U64, digits_only};
+use crate::schema::codec::{Decode, U64, digits_only};
 use crate::wire::{Argument, Command, Reply, reply};
 use crate::{Error, Invalid};
 

@@ -24,7 +24,7 @@ use crate::catalogue::table::{
     APPEND, APPEND_AND_TRIM, BACKLOG, STREAM_LEN, STREAM_RANGE, STREAM_REV_RANGE,
 };
 use crate::operations::{Expiry, values};
-use crate::ttl::{HasTtl, TtlState};
+use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply, script};
 use crate::{Error, Invalid, Key, Op, Retain, Spread, kind};
 

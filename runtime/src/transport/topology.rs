@@ -1,7 +1,7 @@
 //! The primaries at one moment.
 
 use super::address::Address;
-use crate::key::slot;
+use crate::schema::pattern::slot;
 use crate::wire::{Request, Slots};
 
 #[derive(PartialEq)]

@@ -8,7 +8,7 @@ use super::command::{Command, Request};
 use super::connection::Connection;
 use super::reply::{self, Reply};
 use crate::Error;
-use crate::key::slot;
+use crate::schema::pattern::slot;
 
 /// The outcome of one command. An error of the server is an `Err` too.
 pub(crate) type Outcome = Result<Reply, Error>;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
-use crate::codec::Pair;
+use crate::schema::codec::Pair;
 
 /// What the server answered to one command.
 #[derive(Clone, Default)]

@@ -6,7 +6,7 @@ use super::Codec;
 use super::reader::check_depth;
 use super::source::{Name, Sink};
 use crate::Invalid;
-use crate::simd::{self, Escaped};
+use crate::schema::simd::{self, Escaped};
 
 /// A buffer that has grown past this is not kept for the next value.
 const MAX_SPARE: usize = 256 << 10;

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::keyspace::Any;
-use crate::pattern::{Part, Piece, Shift, Text, glob, unfit};
+use crate::schema::keyspace::Any;
+use crate::schema::pattern::{Part, Piece, Shift, Text, glob, unfit};
 use crate::{Entry, Invalid};
 
 /// The keys or channels of the entry `E`. `Open` is the tuple of the parts that are not fixed yet.

@@ -57,7 +57,7 @@ const POWERS_OF_TEN: [u64; 9] =
 #[inline(always)]
 fn eight_digits(text: &[u8]) -> (u64, usize) {
     let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let values = crate::simd::word(text) ^ each(b'0');
+    let values = crate::schema::simd::word(text) ^ each(b'0');
     let over_nine = (values.wrapping_add(each(0x80 - 10)) | values) & each(0x80);
     let count = over_nine.trailing_zeros() / 8;
     // Each step joins neighbours: digits into pairs, pairs into fours, and fours into the whole.

@@ -9,15 +9,16 @@ use std::time::Duration;
 
 pub use selection::Selection;
 
-pub use crate::keyspace::{Any, Keyspace, unfit_param};
-pub use crate::pattern::{
+pub use crate::schema::keyspace::{Any, Keyspace, unfit_param};
+pub use crate::schema::pattern::{
     Captures, Companion, Displayed, FromPart, FromParts, FromText, Matcher, Param, Part, Parts,
     Piece, RESERVED, Rule, SLOTS, Shift, Template, Text, glob, hash_tag, heartbeat_channel, param,
     slot,
 };
 
 use self::prefilter::Prefilter;
-use crate::{Entry, Invalid, pattern, ttl};
+use crate::schema::pattern;
+use crate::{Entry, Invalid, ttl};
 
 /// A key or channel of the entry `E`. Each generated entry type dereferences to one.
 ///

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Rule, Template, Text};
 use crate::Invalid;
-use crate::codec::{self, Integer, Wide};
+use crate::schema::codec::{self, Integer, Wide};
 
 /// A value that can stand for a parameter of a key.
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::codec::{self, Decode, Int, UUID, Wide};
+use crate::schema::codec::{self, Decode, Int, UUID, Wide};
 
 /// The texts that a parameter of a key may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

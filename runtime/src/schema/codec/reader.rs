@@ -6,7 +6,7 @@ use super::escapes::unescape;
 use super::object::no_name;
 use super::{Source, Wide, utf8};
 use crate::Invalid;
-use crate::simd::{self, Escaped};
+use crate::schema::simd::{self, Escaped};
 
 /// How deep arrays and objects may nest.
 pub const MAX_DEPTH: usize = 128;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use crate::pattern::{Matcher, Piece, RESERVED, unfit};
+use crate::schema::pattern::{Matcher, Piece, RESERVED, unfit};
 use crate::{Invalid, Spec};
 
 /// A generated `AnyKey` or `AnyChannel`.

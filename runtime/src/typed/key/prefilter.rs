@@ -58,7 +58,7 @@ impl Prefilter {
         let mut left = allowing(0, first) & allowing(1, second) & allowing(2, last);
         while left != 0 {
             if self.needs[left.trailing_zeros() as usize]
-                .is_none_or(|byte| crate::simd::has(bytes, byte))
+                .is_none_or(|byte| crate::schema::simd::has(bytes, byte))
             {
                 return true;
             }
@@ -72,8 +72,8 @@ impl Prefilter {
 mod tests {
     use super::*;
     use crate::Role;
-    use crate::codec::STRING;
-    use crate::key::{Template, param};
+    use crate::schema::codec::STRING;
+    use crate::typed::key::{Template, param};
 
     #[test]
     fn no_key_of_a_pattern_slips_through() {

@@ -4,10 +4,10 @@ use std::borrow::Borrow;
 use std::ops::RangeInclusive;
 
 use crate::Spec;
-use crate::codec::{Codec, Flat};
-use crate::keyspace::Any;
-use crate::member::FromStored;
-use crate::pattern::FromText;
+use crate::schema::codec::{Codec, Flat};
+use crate::schema::keyspace::Any;
+use crate::schema::pattern::FromText;
+use crate::typed::member::FromStored;
 
 /// An entry of a registry. Its values are the keys (or channels) that fit the entry's pattern.
 pub trait Entry: FromText + Send + Sync + 'static {

@@ -5,9 +5,10 @@
 
 use std::fmt;
 
-use crate::keyspace::Any;
-use crate::pattern::FromText;
-use crate::{Invalid, Spec, as_text};
+use crate::schema::keyspace::Any;
+use crate::schema::pattern::FromText;
+use crate::typed::as_text;
+use crate::{Invalid, Spec};
 
 /// An enum with a variant for each entry of its keyspace, in the same order.
 pub trait Variants: Any {

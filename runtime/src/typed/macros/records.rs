@@ -10,7 +10,7 @@ macro_rules! tuple {
     ($($item:tt)*) => { ($($item,)*) };
 }
 
-/// A constant [`FieldList`](crate::codec::FieldList).
+/// A constant [`FieldList`](crate::schema::codec::FieldList).
 #[doc(hidden)]
 #[macro_export]
 macro_rules! field_list {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::returned::{Returned, read_text};
 use super::{Codec, Decode, Reader, Writer, utf8};
-use crate::simd::{self, Braces, NotSegment};
+use crate::schema::simd::{self, Braces, NotSegment};
 use crate::{Invalid, Regex};
 
 /// Bounds on a number of characters or items, both inclusive.

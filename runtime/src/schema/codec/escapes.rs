@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::simd::{self, Escaped};
+use crate::schema::simd::{self, Escaped};
 
 /// A buffer that has grown past this is not kept for the next string.
 const MAX_SPARE: usize = 64 << 10;

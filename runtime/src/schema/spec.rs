@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::pattern::{Param, Template};
+use crate::schema::pattern::{Param, Template};
 
 /// What an entry is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,0 +1,9 @@
+//! Specs, key patterns and codecs. Nothing here does I/O, or knows a generated type.
+
+pub mod codec;
+pub(crate) mod invalid;
+pub(crate) mod keyspace;
+pub(crate) mod pattern;
+pub(crate) mod regex;
+pub(crate) mod simd;
+pub(crate) mod spec;

@@ -1,0 +1,10 @@
+//! What generated Rust is made of. It encodes values, calls the engine, and decodes the replies.
+
+pub(crate) mod any;
+pub(crate) mod as_text;
+pub(crate) mod entry;
+pub(crate) mod key;
+pub mod kind;
+mod macros;
+pub(crate) mod member;
+pub mod ttl;
