@@ -10,13 +10,13 @@ use futures_util::future::try_join_all;
 use super::redirect::Listener;
 use super::store::{Placeholder, Store};
 use super::{NearOptions, NearSpec, TrackingMode};
-use crate::transport::{Backoff, Link, Locator, Push, Reach, Session, Socket, Task, clock};
+use crate::transport::{Backoff, Link, Push, Reach, Session, Socket, Task, TopologyWatcher, clock};
 use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, Invalid, Server, locked};
 
 pub(super) struct Tracker {
     spec: &'static NearSpec,
-    locator: Locator,
+    watcher: TopologyWatcher,
     mode: TrackingMode,
     heartbeat: Duration,
     /// Sorted, and none begins with another. Empty unless the mode is broadcast.
@@ -69,14 +69,14 @@ impl Tracker {
         if mode == TrackingMode::Broadcast && prefixes.is_empty() {
             return refuse("`mode: broadcast` in the registry, which derives the prefixes for it");
         }
-        let locator = server.locator();
-        if spec.redirect && locator.is_cluster() && mode != TrackingMode::Off {
+        let watcher = server.watcher();
+        if spec.redirect && watcher.is_cluster() && mode != TrackingMode::Off {
             return refuse("`transport: resp3` for a cluster");
         }
         let tracker = Arc::new(Self {
             spec,
-            link: Link::following(locator.clone(), options.heartbeat * 2),
-            locator,
+            link: Link::following(watcher.clone(), options.heartbeat * 2),
+            watcher,
             mode,
             heartbeat: options.heartbeat,
             prefixes,
@@ -112,7 +112,7 @@ impl Tracker {
     /// Gives up a session, at once.
     pub fn doubt(&self, tracked: &Tracked) {
         self.store.end(tracked.number);
-        tracked.give_up();
+        tracked.abandon();
     }
 
     pub async fn sync(&self) {
@@ -175,7 +175,7 @@ impl Tracker {
             true
         };
         let session = Session::open(
-            &self.locator,
+            &self.watcher,
             Reach::All,
             self.heartbeat,
             (!self.spec.redirect).then(|| Arc::new(on_push) as _),

@@ -44,7 +44,7 @@ pub(super) async fn start<C: Messages>(
     heartbeat: Duration,
     inbox: Arc<Inbox<C>>,
 ) -> Result<(mpsc::UnboundedSender<Order<C>>, Task), Error> {
-    let opener = Opener { locator: server.locator(), heartbeat, inbox };
+    let opener = Opener { watcher: server.watcher(), heartbeat, inbox };
     let first = match opener.open().await {
         Err(error) if server.starts_despite(&error) => None,
         open => Some(open.map_err(named::<C>)?),

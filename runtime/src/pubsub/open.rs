@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use super::channels::Messages;
 use super::inbox::Inbox;
 use super::receiver::{Pattern, Receiver};
-use crate::transport::{Locator, Reach, Session, Socket};
+use crate::transport::{Reach, Session, Socket, TopologyWatcher};
 use crate::wire::{Command, Connection, Request, exchange, reply};
 use crate::{Error, Spec, locked};
 
@@ -16,7 +16,7 @@ use crate::{Error, Spec, locked};
 const CHUNK: usize = 1000;
 
 pub(super) struct Opener<C> {
-    pub locator: Locator,
+    pub watcher: TopologyWatcher,
     pub heartbeat: Duration,
     pub inbox: Arc<Inbox<C>>,
 }
@@ -33,10 +33,10 @@ impl<C: Messages> Opener<C> {
     pub fn open(&self) -> impl Future<Output = Result<Open<C>, Error>> + Send + use<C> {
         let receiver = Arc::new(Mutex::new(Receiver::new(Arc::clone(&self.inbox))));
         let reach = if C::SPECS.iter().any(|spec| spec.sharded) { Reach::All } else { Reach::Any };
-        let (locator, heartbeat, shared) = (self.locator.clone(), self.heartbeat, receiver.clone());
+        let (watcher, heartbeat, shared) = (self.watcher.clone(), self.heartbeat, receiver.clone());
         Box::pin(async move {
             let on_push = Arc::new(move |push| locked(&shared).receive(push));
-            let session = Session::open(&locator, reach, heartbeat, Some(on_push)).await?;
+            let session = Session::open(&watcher, reach, heartbeat, Some(on_push)).await?;
             Ok(Open { session, receiver })
         })
     }

@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::foreign::{Guarded, Transport};
+use super::foreign::{CircuitBreaker, Transport};
 use super::link::Link;
-use super::locator::Locator;
 use super::server::Server;
+use super::watcher::TopologyWatcher;
 use crate::wire::{Command, Connection, Reply, Request};
 use crate::{Error, ErrorKind};
 
@@ -28,7 +28,7 @@ pub struct Db(Inner);
 #[derive(Clone)]
 enum Inner {
     Own(Link),
-    Foreign(Arc<Guarded>),
+    Foreign(Arc<CircuitBreaker>),
 }
 
 /// Settings of a [`Db`].
@@ -78,7 +78,7 @@ impl Db {
 
     /// The same, with other settings.
     pub fn new_with(transport: impl Transport, options: DbOptions) -> Self {
-        Self(Inner::Foreign(Guarded::new(transport, options.timeout).into()))
+        Self(Inner::Foreign(CircuitBreaker::new(transport, options.timeout).into()))
     }
 }
 
@@ -115,8 +115,8 @@ impl Connection for &Db {
 impl From<Db> for Server {
     fn from(db: Db) -> Self {
         Self::of_db(match db.0 {
-            Inner::Own(link) => link.locator().clone(),
-            Inner::Foreign(_) => Locator::fixed(Err(Error::stated(
+            Inner::Own(link) => link.watcher().clone(),
+            Inner::Foreign(_) => TopologyWatcher::fixed(Err(Error::stated(
                 ErrorKind::InvalidInput,
                 "this needs a connection of its own, so pass a client or a `Db` from `Db::connect`",
             ))),

@@ -74,7 +74,7 @@ impl<T: Transport> AnyTransport for T {
 }
 
 /// A transport that is tested with a `PING` whenever a request gets no reply.
-pub(super) struct Guarded {
+pub(super) struct CircuitBreaker {
     transport: Box<dyn AnyTransport>,
     timeout: Duration,
     is_testing: AtomicBool,
@@ -82,7 +82,7 @@ pub(super) struct Guarded {
     down: Mutex<Option<Error>>,
 }
 
-impl Guarded {
+impl CircuitBreaker {
     pub fn new(transport: impl Transport, timeout: Duration) -> Self {
         let transport = Box::new(transport);
         Self { transport, timeout, is_testing: false.into(), down: Mutex::default() }
@@ -126,7 +126,7 @@ impl Guarded {
 }
 
 /// A test also ends when its runtime shuts down, which the `Db` may outlive.
-struct EndOnDrop<'a>(&'a Guarded);
+struct EndOnDrop<'a>(&'a CircuitBreaker);
 
 impl Drop for EndOnDrop<'_> {
     fn drop(&mut self) {
@@ -135,7 +135,7 @@ impl Drop for EndOnDrop<'_> {
     }
 }
 
-struct TestOnDrop<'a>(&'a Arc<Guarded>);
+struct TestOnDrop<'a>(&'a Arc<CircuitBreaker>);
 
 impl Drop for TestOnDrop<'_> {
     fn drop(&mut self) {

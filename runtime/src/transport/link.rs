@@ -9,10 +9,10 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, join_all};
 
 use super::address::Address;
-use super::locator::Locator;
 use super::node::Node;
 use super::server::Server;
 use super::socket::{extra_time, within};
+use super::watcher::TopologyWatcher;
 use crate::wire::{Command, Connection, Reply, Request};
 use crate::{Error, locked};
 
@@ -28,7 +28,7 @@ const MOST_SPARES: usize = 16;
 pub(crate) struct Link(Arc<Shared>);
 
 struct Shared {
-    locator: Locator,
+    watcher: TopologyWatcher,
     timeout: Duration,
     nodes: Mutex<Vec<Arc<Node>>>,
     spares: Mutex<Vec<Link>>,
@@ -44,20 +44,20 @@ struct Hop {
 impl Link {
     /// `timeout` bounds each request, and how long a primary may be silent before it counts as down.
     pub fn new(server: Server, timeout: Duration) -> Self {
-        Self::following(server.locator(), timeout)
+        Self::following(server.watcher(), timeout)
     }
 
-    pub fn following(locator: Locator, timeout: Duration) -> Self {
+    pub fn following(watcher: TopologyWatcher, timeout: Duration) -> Self {
         Self(Arc::new(Shared {
-            locator,
+            watcher,
             timeout,
             nodes: Mutex::default(),
             spares: Mutex::default(),
         }))
     }
 
-    pub(super) fn locator(&self) -> &Locator {
-        &self.0.locator
+    pub(super) fn watcher(&self) -> &TopologyWatcher {
+        &self.0.watcher
     }
 
     #[inline]
@@ -71,9 +71,9 @@ impl Link {
     /// A blocking request holds up nobody on a link of its own. If it is cancelled or fails, that
     /// link closes, so that the server stops waiting for it.
     async fn apart(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
-        let Shared { locator, timeout, spares, .. } = &*self.0;
+        let Shared { watcher, timeout, spares, .. } = &*self.0;
         let link =
-            locked(spares).pop().unwrap_or_else(|| Self::following(locator.clone(), *timeout));
+            locked(spares).pop().unwrap_or_else(|| Self::following(watcher.clone(), *timeout));
         let replies = link.route(request).await?;
         let mut spares = locked(spares);
         if spares.len() < MOST_SPARES {
@@ -84,7 +84,7 @@ impl Link {
 
     fn route<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Vec<Reply>, Error>> {
         Box::pin(within(self.0.timeout.saturating_add(extra_time(request)), async move {
-            let topology = self.0.locator.topology().await?;
+            let topology = self.0.watcher.topology().await?;
             let address = topology.primary_for(request);
             let mut replies = self.node(address).exchange(request, false).await?;
             if topology.slots.is_some()
@@ -104,7 +104,7 @@ impl Link {
             return Arc::clone(node);
         }
         nodes.retain(|node| !node.is_retired());
-        let node = Arc::new(Node::start(address.clone(), self.0.locator.clone(), self.0.timeout));
+        let node = Arc::new(Node::start(address.clone(), self.0.watcher.clone(), self.0.timeout));
         nodes.push(Arc::clone(&node));
         node
     }
@@ -159,7 +159,7 @@ impl Link {
         let mut words = error.server_line()?.split(' ');
         let code = words.next()?;
         if matches!(code, "MOVED" | "CLUSTERDOWN") {
-            self.0.locator.doubt();
+            self.0.watcher.request_refresh();
         }
         let address = match code {
             "MOVED" | "ASK" => {
@@ -168,7 +168,7 @@ impl Link {
             }
             // Its keys are on two nodes, until the slot has moved.
             "TRYAGAIN" if !command.is_optional => {
-                self.0.locator.known()?.ok()?.primary_for(Request::pipeline(&[command])).clone()
+                self.0.watcher.known()?.ok()?.primary_for(Request::pipeline(&[command])).clone()
             }
             _ => return None,
         };
@@ -194,7 +194,7 @@ impl Connection for &Link {
     }
 
     fn primary_of(&self, slot: u16) -> Option<usize> {
-        let topology = self.0.locator.is_cluster().then(|| self.0.locator.known())??.ok()?;
+        let topology = self.0.watcher.is_cluster().then(|| self.0.watcher.known())??.ok()?;
         Some(topology.slots.as_ref()?.primary_of(slot))
     }
 }

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::sync::{Notify, SetOnce, watch};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::address::Address;
 use super::clock;
-use super::locator::Locator;
 use super::socket::{Protocol, Socket, extra_time};
 use super::task::{Backoff, Task};
+use super::watcher::TopologyWatcher;
 use crate::wire::{Command, Reply, Request};
 use crate::{Error, log};
 
@@ -29,7 +29,7 @@ type State = Option<Result<Arc<Live>, Error>>;
 pub(super) struct Node {
     pub address: Address,
     state: watch::Receiver<State>,
-    _keeper: Task,
+    _task: Task,
 }
 
 struct Live {
@@ -44,10 +44,10 @@ struct Live {
 }
 
 impl Node {
-    pub fn start(address: Address, locator: Locator, patience: Duration) -> Self {
+    pub fn start(address: Address, watcher: TopologyWatcher, timeout: Duration) -> Self {
         let (sender, state) = watch::channel(None);
-        let keeper = Keeper { address: address.clone(), locator, patience, state: sender };
-        Self { address, state, _keeper: Task::spawn(keeper.run()) }
+        let task = ReconnectTask { address: address.clone(), watcher, timeout, state: sender };
+        Self { address, state, _task: Task::spawn(task.run()) }
     }
 
     /// Whether it has stopped being a primary.
@@ -121,22 +121,22 @@ impl Live {
         let _ = self.ended.set(error);
     }
 
-    /// Ends when the server has not answered for `patience`.
-    async fn silence(&self, patience: Duration) {
+    /// Ends when the server has not answered for `timeout`.
+    async fn silence(&self, timeout: Duration) {
         loop {
             let heard = self.heard.load(Relaxed);
             if let wait @ 1.. = (heard + QUIET).saturating_sub(clock::now()) {
                 sleep(Duration::from_millis(wait + clock::TICK)).await;
                 continue;
             }
-            let (command, mut wait) = (Command::words("PING"), patience);
+            let (command, mut wait) = (Command::words("PING"), timeout);
             let commands = [&command];
             let mut ping = pin!(self.socket.exchange(Request::pipeline(&commands), false));
             let answer = loop {
                 // After this process has stalled, the reply may only be unread.
-                if let Ok(answer) = timeout(wait, &mut ping).await {
+                if let Ok(answer) = tokio::time::timeout(wait, &mut ping).await {
                     break answer;
-                } else if let Ok(answer) = timeout(GRACE, &mut ping).await {
+                } else if let Ok(answer) = tokio::time::timeout(GRACE, &mut ping).await {
                     break answer;
                 } else if self.heard.load(Relaxed) > heard {
                     break Ok(Vec::new());
@@ -154,18 +154,18 @@ impl Live {
     }
 }
 
-struct Keeper {
+struct ReconnectTask {
     address: Address,
-    locator: Locator,
-    patience: Duration,
+    watcher: TopologyWatcher,
+    timeout: Duration,
     state: watch::Sender<State>,
 }
 
-impl Keeper {
+impl ReconnectTask {
     async fn run(self) {
         // A redirect can name a node before the topology does, so only a later topology counts.
-        let first = self.locator.known().and_then(Result::ok);
-        let is_replaced = self.locator.until(|now| {
+        let first = self.watcher.known().and_then(Result::ok);
+        let is_replaced = self.watcher.until(|now| {
             !first.as_ref().is_some_and(|first| Arc::ptr_eq(first, now))
                 && !now.primaries.contains(&self.address)
         });
@@ -189,7 +189,7 @@ impl Keeper {
                 Ok(live) => self.serve(live).await,
                 Err(error) => self.report_down(error),
             }
-            self.locator.doubt();
+            self.watcher.request_refresh();
             if started.elapsed() < STEADY {
                 backoff.wait().await;
             } else {
@@ -199,7 +199,7 @@ impl Keeper {
     }
 
     async fn connect(&self) -> Result<Arc<Live>, Error> {
-        let socket = Socket::open(&self.address, Protocol::AsConfigured, self.patience).await?;
+        let socket = Socket::open(&self.address, Protocol::AsConfigured, self.timeout).await?;
         match socket.ask("PING").await {
             // Any other refusal, such as `LOADING`, comes from a server that answers in good time.
             Err(error) if matches!(error.code(), None | Some("NOAUTH" | "DENIED" | "ERR")) => {
@@ -223,13 +223,13 @@ impl Keeper {
         // The server's name may lead to the new primary by now. Requests in flight keep this connection.
         let is_demoted = async {
             live.is_read_only.notified().await;
-            self.locator.doubt();
+            self.watcher.request_refresh();
             sleep_until(steady).await;
         };
         tokio::select! {
             _ = live.ended.wait() => {}
             () = is_demoted => {}
-            () = live.silence(self.patience) => {
+            () = live.silence(self.timeout) => {
                 self.report_down(Error::timeout());
                 live.end(Error::timeout());
             }

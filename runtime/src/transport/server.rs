@@ -9,9 +9,9 @@ use redis::{AsyncConnectionConfig, Client};
 
 use super::address::Address;
 use super::cluster::ClusterFinder;
-use super::locator::{Finder, Locator};
 use super::sentinel::SentinelFinder;
 use super::topology::Topology;
+use super::watcher::{Finder, TopologyWatcher};
 use crate::Error;
 
 /// Where Redis is: one server, a Sentinel group or a cluster.
@@ -29,7 +29,7 @@ enum Kind {
     Standalone(Arc<Client>),
     Sentinel(Arc<tokio::sync::Mutex<SentinelClient>>),
     Cluster(Arc<ClusterClient>),
-    Db(Locator),
+    Db(TopologyWatcher),
 }
 
 impl Server {
@@ -37,8 +37,8 @@ impl Server {
         Self { kind, config: Arc::default() }
     }
 
-    pub(super) fn of_db(locator: Locator) -> Self {
-        Self::new(Kind::Db(locator))
+    pub(super) fn of_db(watcher: TopologyWatcher) -> Self {
+        Self::new(Kind::Db(watcher))
     }
 
     /// Adds what a `Client` or a `SentinelClient` cannot hold: a credentials provider or a DNS
@@ -55,20 +55,20 @@ impl Server {
     }
 
     /// Starts to follow the primaries, unless a `Db` already does.
-    pub(crate) fn locator(&self) -> Locator {
+    pub(crate) fn watcher(&self) -> TopologyWatcher {
         match &self.kind {
             Kind::Standalone(client) => {
                 let address = Address::given(client.get_connection_info(), &self.config);
-                Locator::fixed(Ok(Topology::one(address)))
+                TopologyWatcher::fixed(Ok(Topology::one(address)))
             }
             Kind::Sentinel(client) => {
                 let finder = SentinelFinder::new(Arc::clone(client), (*self.config).clone());
-                Locator::start(Finder::Sentinel(finder.into()))
+                TopologyWatcher::start(Finder::Sentinel(finder.into()))
             }
             Kind::Cluster(client) => {
-                Locator::start(Finder::Cluster(ClusterFinder::new(Arc::clone(client))))
+                TopologyWatcher::start(Finder::Cluster(ClusterFinder::new(Arc::clone(client))))
             }
-            Kind::Db(locator) => locator.clone(),
+            Kind::Db(watcher) => watcher.clone(),
         }
     }
 }

@@ -11,9 +11,9 @@ use tokio::sync::Notify;
 
 use super::address::Address;
 use super::cluster;
-use super::locator::Locator;
 use super::socket::{Protocol, Push, Socket};
 use super::topology::Topology;
+use super::watcher::TopologyWatcher;
 use crate::Error;
 use crate::wire::reply;
 
@@ -21,7 +21,7 @@ use crate::wire::reply;
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often a RESP2 connection is looked at for a close. That sends nothing.
-const GLANCE: Duration = Duration::from_millis(10);
+const CLOSE_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Which primaries of a cluster a session connects to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub(crate) enum Reach {
 pub(crate) type OnPush = Arc<dyn Fn(Push) -> bool + Send + Sync>;
 
 pub(crate) struct Session {
-    locator: Locator,
+    watcher: TopologyWatcher,
     topology: Arc<Topology>,
     reach: Reach,
     /// That of the first socket.
@@ -50,12 +50,12 @@ pub(crate) struct Session {
 impl Session {
     /// Without `on_push`, the connections speak RESP2.
     pub async fn open(
-        locator: &Locator,
+        watcher: &TopologyWatcher,
         reach: Reach,
         heartbeat: Duration,
         on_push: Option<OnPush>,
     ) -> Result<Self, Error> {
-        let (topology, broken) = (locator.topology().await?, Arc::<Notify>::default());
+        let (topology, broken) = (watcher.topology().await?, Arc::<Notify>::default());
         let is_resp2 = on_push.is_none();
         let protocol = on_push.map_or(Protocol::Resp2, |on_push| {
             let broken = Arc::clone(&broken);
@@ -71,7 +71,7 @@ impl Session {
             Box::pin(async move {
                 let socket = Socket::open(&address, protocol, CONNECT_TIMEOUT).await?;
                 let socket = socket.with_timeout(heartbeat * 2);
-                let is_replica = check(&socket, locator.is_cluster()).await?;
+                let is_replica = check(&socket, watcher.is_cluster()).await?;
                 Ok::<_, Error>((socket, (address, is_replica)))
             })
         };
@@ -89,18 +89,18 @@ impl Session {
             Ok(vec![select_ok([Box::pin(attempt(0)), Box::pin(attempt(1))]).await?.0])
         };
         let connected = tokio::select! {
-            connected = connect => connected.inspect_err(|_| locator.doubt())?,
-            () = locator.until(|now| now.primaries != topology.primaries) => return Err(moved()),
+            connected = connect => connected.inspect_err(|_| watcher.request_refresh())?,
+            () = watcher.until(|now| now.primaries != topology.primaries) => return Err(moved()),
         };
         let (sockets, mut nodes): (Vec<_>, Vec<_>) = connected.into_iter().unzip();
         let is_replica = nodes.iter().any(|&(_, is_replica)| is_replica);
-        if is_replica && locator.is_cluster() {
-            locator.doubt();
+        if is_replica && watcher.is_cluster() {
+            watcher.request_refresh();
             return Err(moved());
         }
-        let (locator, address) = (locator.clone(), nodes.swap_remove(0).0);
+        let (watcher, address) = (watcher.clone(), nodes.swap_remove(0).0);
         Ok(Self {
-            locator,
+            watcher,
             topology,
             reach,
             address,
@@ -113,7 +113,7 @@ impl Session {
     }
 
     pub fn is_cluster(&self) -> bool {
-        self.locator.is_cluster()
+        self.watcher.is_cluster()
     }
 
     /// The index of the socket that serves `key`.
@@ -126,7 +126,7 @@ impl Session {
     }
 
     /// Ends [`watch`](Self::watch).
-    pub fn give_up(&self) {
+    pub fn abandon(&self) {
         self.broken.notify_one();
     }
 
@@ -149,7 +149,7 @@ impl Session {
         };
         let closed = async {
             while !self.sockets.iter().any(Socket::is_closed) {
-                tokio::time::sleep(GLANCE).await;
+                tokio::time::sleep(CLOSE_CHECK_INTERVAL).await;
             }
         };
         let has_moved = |now: &Arc<Topology>| match self.reach {
@@ -163,9 +163,9 @@ impl Session {
             }),
             () = closed, if self.is_resp2 => Error::disconnected("a connection has closed"),
             error = heartbeats => error,
-            () = self.locator.until(has_moved) => return moved(),
+            () = self.watcher.until(has_moved) => return moved(),
         };
-        self.locator.doubt();
+        self.watcher.request_refresh();
         error
     }
 }

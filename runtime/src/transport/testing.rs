@@ -26,7 +26,7 @@ const GUARD: &str = r#"
     [ "$word" = keep ] || rm -rf "$PWD"
 "#;
 /// Long enough for a loaded machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A server of its own on a free loopback port, which keeps nothing on disk. It is killed when this
 /// is dropped, or when the test process ends.
@@ -96,7 +96,7 @@ impl Server {
         self.guard = Some(guard.spawn().map_err(|error| format!("sh: {error}"))?);
         let started = Instant::now();
         loop {
-            let is_over = ended.exists() || started.elapsed() > PATIENCE;
+            let is_over = ended.exists() || started.elapsed() > START_TIMEOUT;
             let text = fs::read_to_string(&log).unwrap_or_default();
             if is_over {
                 return Err(text);

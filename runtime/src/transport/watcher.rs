@@ -12,19 +12,19 @@ use super::topology::Topology;
 use crate::{Error, log};
 
 /// The shortest and the longest time between two searches.
-const BRISK: Duration = Duration::from_millis(250);
-const CALM: Duration = Duration::from_secs(1);
+const MIN_REFRESH_INTERVAL: Duration = Duration::from_millis(250);
+const MAX_REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Nothing until the first search has ended. A later failure leaves the last topology in place.
 type Found = Option<Result<Arc<Topology>, Error>>;
 
 /// Clones share one background task, which ends with the last of them.
 #[derive(Clone)]
-pub(crate) struct Locator(Arc<Shared>);
+pub(crate) struct TopologyWatcher(Arc<Shared>);
 
 struct Shared {
     found: watch::Sender<Found>,
-    doubt: Arc<Notify>,
+    refresh: Arc<Notify>,
     is_cluster: bool,
     _task: Option<Task>,
 }
@@ -34,17 +34,17 @@ pub(super) enum Finder {
     Sentinel(Box<SentinelFinder>),
 }
 
-impl Locator {
+impl TopologyWatcher {
     pub(super) fn fixed(topology: Result<Topology, Error>) -> Self {
         let found = watch::Sender::new(Some(topology.map(Arc::new)));
-        Self(Arc::new(Shared { found, doubt: Arc::default(), is_cluster: false, _task: None }))
+        Self(Arc::new(Shared { found, refresh: Arc::default(), is_cluster: false, _task: None }))
     }
 
     pub(super) fn start(finder: Finder) -> Self {
-        let (found, doubt) = (watch::Sender::new(None), Arc::<Notify>::default());
+        let (found, refresh) = (watch::Sender::new(None), Arc::<Notify>::default());
         let is_cluster = matches!(finder, Finder::Cluster(_));
-        let task = Task::spawn(search(finder, found.clone(), Arc::clone(&doubt)));
-        Self(Arc::new(Shared { found, doubt, is_cluster, _task: Some(task) }))
+        let task = Task::spawn(search(finder, found.clone(), Arc::clone(&refresh)));
+        Self(Arc::new(Shared { found, refresh, is_cluster, _task: Some(task) }))
     }
 
     pub(crate) fn is_cluster(&self) -> bool {
@@ -52,8 +52,8 @@ impl Locator {
     }
 
     /// Brings the next search forward.
-    pub(super) fn doubt(&self) {
-        self.0.doubt.notify_one();
+    pub(super) fn request_refresh(&self) {
+        self.0.refresh.notify_one();
     }
 
     #[inline]
@@ -79,17 +79,18 @@ impl Locator {
     }
 }
 
-async fn search(mut finder: Finder, found: watch::Sender<Found>, doubt: Arc<Notify>) {
-    let mut is_in_doubt = false;
+async fn search(mut finder: Finder, found: watch::Sender<Found>, refresh: Arc<Notify>) {
+    let mut was_requested = false;
     loop {
         let has_found = matches!(*found.borrow(), Some(Ok(_)));
         let (result, period) = match &mut finder {
-            Finder::Cluster(cluster) => {
-                (cluster.find(has_found).await, if cluster.is_settled() { CALM } else { BRISK })
-            }
+            Finder::Cluster(cluster) => (
+                cluster.find(has_found).await,
+                if cluster.is_settled() { MAX_REFRESH_INTERVAL } else { MIN_REFRESH_INTERVAL },
+            ),
             Finder::Sentinel(sentinel) => (
-                sentinel.find(is_in_doubt).await,
-                if sentinel.is_watching() { BRISK } else { CALM },
+                sentinel.find(was_requested).await,
+                if sentinel.is_watching() { MIN_REFRESH_INTERVAL } else { MAX_REFRESH_INTERVAL },
             ),
         };
         if let Err(error) = &result {
@@ -106,7 +107,8 @@ async fn search(mut finder: Finder, found: watch::Sender<Found>, doubt: Arc<Noti
             }
             is_news
         });
-        tokio::time::sleep(BRISK).await;
-        is_in_doubt = tokio::time::timeout(period - BRISK, doubt.notified()).await.is_ok();
+        tokio::time::sleep(MIN_REFRESH_INTERVAL).await;
+        was_requested =
+            tokio::time::timeout(period - MIN_REFRESH_INTERVAL, refresh.notified()).await.is_ok();
     }
 }
