@@ -1,8 +1,10 @@
+import { shareAcrossCopies } from "./copies.js";
+
 /** One step towards a fault: a field's name, an index, or `MAP_VALUE`. */
 export type Step = string | number | typeof MAP_VALUE;
 
 /** Stands in a path for a map's key, which is data and so is never shown. */
-export const MAP_VALUE: unique symbol = Symbol("*");
+export const MAP_VALUE: unique symbol = Symbol.for("keyplan.mapValue");
 
 /**
  * A key part or a value that does not fit its declaration.
@@ -29,6 +31,10 @@ export class Invalid extends Error {
     this.steps = steps;
     this.path = path;
     this.subject = subject;
+  }
+
+  static {
+    shareAcrossCopies(Invalid, "Invalid");
   }
 }
 

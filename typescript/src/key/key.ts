@@ -1,3 +1,4 @@
+import { shareAcrossCopies } from "../copies.js";
 import { Invalid } from "../invalid.js";
 import type { Params } from "./pattern.js";
 import type { Spec } from "./spec.js";
@@ -79,5 +80,9 @@ export class BaseKey<C = unknown> implements Key {
 
   toString(): string {
     return this.key;
+  }
+
+  static {
+    shareAcrossCopies(BaseKey, "Key");
   }
 }
