@@ -60,7 +60,7 @@ fn is_node_project() -> bool {
     Path::new("package.json").exists()
 }
 
-/// Returns the registry of a Node project its outputs. A Rust project is served by the defaults.
+/// Gives the registry of a Node project its outputs. A Rust project is served by the defaults.
 fn with_outputs(yaml: &str, path: &Path) -> String {
     if !is_node_project() {
         return yaml.to_owned();

@@ -1,4 +1,4 @@
-//! Returns lists the `'static` life that the runtime's codecs need.
+//! Gives lists the `'static` life that the runtime's codecs need.
 //!
 //! In generated code those lists are constants. Here each distinct one is kept for the life of the
 //! process, which also compiles each regular expression only once.

@@ -164,7 +164,7 @@ fn awkward_text_stays_as_written() {
     }
 }
 
-/// Builds a key, and checks that every way of reading it returns back its parts.
+/// Builds a key, and checks that every way of reading it returns its parts.
 macro_rules! round_trip {
     ($built:ident, $module:ident::$entry:ident($($part:expr),*) => $parts:expr) => {
         if let Ok(key) = $module::$entry::new($($part),*) {

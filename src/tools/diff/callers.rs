@@ -23,7 +23,7 @@ impl Scope {
         Self(languages_of(registry).map(identifiers).collect())
     }
 
-    /// How each language renames one declaration. Their ids are the field that returns such a name.
+    /// How each language renames one declaration. Their ids are the field that gives such a name.
     pub fn renames(&self, declared: Both<&Declaration>) -> Vec<Change> {
         let rename = |(language, in_use): &(&'static dyn Language, HashSet<String>)| {
             let names = Some(declared.map(|declared| language.identifier(declared)))

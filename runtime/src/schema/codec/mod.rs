@@ -145,7 +145,7 @@ pub trait Codec: Decode<Value: Borrow<Self::Input>> {
     /// Appends the value to a JSON document.
     fn write_json(&self, value: &Self::Input, out: &mut Writer) -> Result<(), Invalid>;
 
-    /// Returns serde the form that [`write_json`](Self::write_json) writes.
+    /// Gives serde the form that [`write_json`](Self::write_json) writes.
     fn serialize<S: serde::Serializer>(
         &self,
         value: &Self::Input,

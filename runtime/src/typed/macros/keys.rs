@@ -1,6 +1,6 @@
 //! Macros for keys and channels.
 
-/// Returns the type of an entry `parse`, `as_str` and the usual traits.
+/// Gives the type of an entry `parse`, `as_str` and the usual traits.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! key_traits {
@@ -108,7 +108,7 @@ macro_rules! prefix {
     };
 }
 
-/// Returns `AnyKey` or `AnyChannel`, which has one variant for each entry, its methods and traits.
+/// Gives `AnyKey` or `AnyChannel`, which has one variant for each entry, its methods and traits.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! keyspace {

@@ -113,7 +113,7 @@ macro_rules! values {
     };
 }
 
-/// Returns a struct with the one field `value` the methods and traits of a newtype.
+/// Gives a struct with the one field `value` the methods and traits of a newtype.
 ///
 /// After the name comes what it wraps: `text`, another type that can be `part` of a key, another
 /// `scalar`, or any `other` type.
