@@ -30,11 +30,11 @@ pub use uuid::{self, Uuid};
 pub(crate) use schema::regex::Regex;
 
 #[cfg(feature = "redis")]
+mod engine;
+#[cfg(feature = "redis")]
 mod error;
 #[cfg(feature = "redis")]
 mod log;
-#[cfg(feature = "redis")]
-mod near;
 #[cfg(feature = "redis")]
 mod operations;
 #[cfg(feature = "redis")]
@@ -48,19 +48,17 @@ mod wire;
 
 #[cfg(feature = "redis")]
 pub use {
+    engine::consumer::{Consumer, ConsumerOptions, ConsumerStats, Delivery, Failure, Group},
+    engine::near_cache::{NearCache, NearOptions, NearStats, TrackingMode},
+    engine::subscriber::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
     error::{Error, ErrorKind},
-    near::{NearCache, NearOptions, NearStats, TrackingMode},
     operations::{
         Added, Batch, Field, LoadError, Many, MeterOp, Op, Operations, Pages, Reset, ScriptOp,
         Settled, Subtracted, Transaction, WaitingPop, batch, get_many, get_or_load_many,
         get_or_load_many_blocking, transaction,
     },
-    pubsub::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
     redis,
-    stream::{
-        Backlog, Consumer, ConsumerOptions, ConsumerStats, DeadLetter, Delivery, Entries, Failure,
-        Group, StreamId,
-    },
+    stream::{Backlog, DeadLetter, Entries, StreamId},
     transport::{Db, DbOptions, Pooled, Server, Transport},
     wire::{Command, Connection, Reply, Request},
 };

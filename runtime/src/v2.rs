@@ -17,10 +17,10 @@ pub use crate::{Retain, Role, Spec, Ttl, TtlFrom};
 #[cfg(feature = "redis")]
 pub use crate::{
     ScriptOp, TrackingMode,
-    near::NearSpec,
+    engine::near_cache::NearSpec,
+    engine::subscriber::{Channels, Messages},
     operations::WithTtl,
     operations::script::{DeclaredScript, returned},
-    pubsub::{Channels, Messages},
 };
 pub use crate::{
     fields, groups, if_redis, key_traits, keyspace, messages, near_cache, newtype, patterns,

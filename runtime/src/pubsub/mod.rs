@@ -1,16 +1,4 @@
-//! Channels: publishing, and the subscriber.
-
-mod channels;
-mod inbox;
-mod keeper;
-mod open;
-mod receiver;
-mod subscriber;
-mod subscriptions;
-
-pub use channels::{Channels, Messages};
-pub use subscriber::{Event, Subscriber, SubscriberOptions, SubscriberStats};
-pub use subscriptions::Subscriptions;
+//! Publishing on a channel.
 
 use crate::catalogue::table::{PUBLISH, PUBLISH_SHARDED};
 use crate::operations::values;

@@ -93,7 +93,7 @@ fn letter<E: Spread>((id, letter): (StreamId, Vec<Reply>)) -> Result<DeadLetter<
 }
 
 /// The original id and fields of a letter. One that keyplan did not write is given as it is.
-pub(super) fn open(id: StreamId, mut letter: Vec<Reply>) -> (StreamId, Vec<Reply>) {
+pub(crate) fn open(id: StreamId, mut letter: Vec<Reply>) -> (StreamId, Vec<Reply>) {
     let Some(original) =
         letter.get(1).filter(|_| letter.len() >= 8).and_then(|id| StreamId::from_reply(id).ok())
     else {

@@ -32,7 +32,7 @@ impl StreamId {
     }
 
     #[inline]
-    pub(super) fn from_reply(reply: &Reply) -> Result<Self, Error> {
+    pub(crate) fn from_reply(reply: &Reply) -> Result<Self, Error> {
         Self::parse(reply::bytes(reply)?).ok_or_else(Error::unexpected)
     }
 

@@ -1,22 +1,11 @@
-//! Streams: appending, reading ranges, consuming, and dead letters.
+//! Streams: appending, reading ranges, and dead letters.
 
-mod claim;
-mod consumer;
-mod dead;
-mod group;
-mod handler;
-mod holdings;
+pub(crate) mod dead;
 mod id;
-mod member;
-mod source;
 
 use std::ops::{Bound, RangeBounds};
 
-pub use consumer::{Consumer, ConsumerOptions, Delivery};
 pub use dead::DeadLetter;
-pub use group::{Backlog, Group};
-pub use handler::Failure;
-pub use holdings::ConsumerStats;
 pub use id::StreamId;
 
 use crate::catalogue::Operation;
@@ -26,13 +15,24 @@ use crate::catalogue::table::{
 use crate::operations::{Expiry, values};
 use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Command, Reply, reply, script};
-use crate::{Error, Invalid, Key, Op, Retain, Spread, kind};
+use crate::{Error, Group, Invalid, Key, Op, Retain, Spread, kind};
 
 /// A script can pass on fewer than 8,000 values.
 const MAX_FIELDS: usize = 3500;
 
 /// The entries of a range: each id, with its event or the reason why that is invalid.
 pub type Entries<V> = Vec<(StreamId, Result<V, Invalid>)>;
+
+/// The entries that a group has not finished.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// Entries that no consumer has been given yet. Redis may not know, after some of them were
+    /// deleted by hand.
+    pub lag: Option<u64>,
+    /// Entries that are being handled, or that wait for a retry.
+    pub pending: u64,
+}
 
 impl<E: Spread, G: 'static, T: TtlState> Key<E, kind::Stream<G>, T> {
     /// Validates and appends an event, trims the stream as the registry says, and returns the new id.
@@ -117,7 +117,7 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
 }
 
 /// As `retention.lua` takes it.
-fn retention(retain: Retain) -> (&'static str, u64) {
+pub(crate) fn retention(retain: Retain) -> (&'static str, u64) {
     match retain {
         Retain::All => ("all", 0),
         Retain::Len(len) => ("len", len),
@@ -141,7 +141,7 @@ fn id_range(ids: impl RangeBounds<StreamId>) -> [String; 2] {
 }
 
 /// Each id with its names and values in turn. The raw reply keeps repeated and binary names.
-fn raw_entries(reply: Reply) -> Result<Vec<(StreamId, Vec<Reply>)>, Error> {
+pub(crate) fn raw_entries(reply: Reply) -> Result<Vec<(StreamId, Vec<Reply>)>, Error> {
     let entry = |entry| {
         let [id, fields] = reply::tuple(entry)?;
         Ok((StreamId::from_reply(&id)?, reply::list(fields)?))

@@ -49,14 +49,3 @@ impl<E> fmt::Debug for Group<E> {
         f.debug_tuple("Group").field(&self.name()).finish()
     }
 }
-
-/// The entries that a group has not finished.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Backlog {
-    /// Entries that no consumer has been given yet. Redis may not know, after some of them were
-    /// deleted by hand.
-    pub lag: Option<u64>,
-    /// Entries that are being handled, or that wait for a retry.
-    pub pending: u64,
-}
