@@ -25,17 +25,21 @@ entries:
   windowed: { <<: *cache, key: "windowed:{id}", value: u8, ttl_from: create }
   flexible: { <<: *cache, key: "flexible:{id}", value: u8, ttl: { max: 1h } }
   cached_profile: { <<: *cache, key: "cached-profile:{id}", structure: hash, value: Profile }
-  feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32 }
+  feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32, invalidates: [feed_size] }
+  feed_size: { <<: *cache, key: "feed-size:{id}", value: u32 }
   cached_note: { <<: *cache, key: "note:{id}", value: Note }
   small: { <<: *cache, key: "small:{id}", value: string, max_size: 10B }
   tunable: { <<: *cache, key: "tunable:{id}", value: u8, ttl: { default: 30m, max: 24h }, jitter: 10% }
   maybe: { <<: *cache, key: "maybe:{id}", value: Note?, ttl_if_none: 30s }
+  maybe_json: { <<: *cache, key: "maybe-json:{id}", value: json?, ttl_if_none: 30s }
+  seen_at: { <<: *cache, key: "seen:{id}", value: { type: timestamp, as: seconds } }
   before_move: { <<: *cache, key: "before:{team}:{id}", value: u8, invalidates: [after_move] }
   after_move: { <<: *cache, key: "after:{id}:{team}", value: u8, invalidates: [before_move] }
 
   setting: { <<: *kv, key: "setting:{id}", value: u32, default: 5, ttl: none }
   token: { <<: *kv, key: "token:{id}", value: string, ttl: 1500ms, max_size: 100B }
   lock: { <<: *kv, key: "lock:{id}", value: string, ttl: { max: 1m, optional: true } }
+  pass: { <<: *kv, key: "pass:{id}", structure: hash, value: Profile, ttl: { max: none } }
   session: { <<: *kv, key: "session:{id}", value: u8, ttl_from: access }
   stored_profile: { <<: *kv, key: "profile:{id}", structure: hash, value: Profile }
   sliding_profile: { <<: *kv, key: "sliding:{id}", structure: hash, value: Profile, ttl_from: access }
@@ -48,9 +52,17 @@ entries:
   document: { <<: *kv, key: "doc:{tenant}:{name}", params: { name: string }, value: u8 }
   folder: { <<: *kv, key: "doc:{tenant}", value: u8 }
   cart: { <<: *kv, key: "cart:{{{id}}}:{part}", value: u8 }
+  label: { <<: *kv, key: "label:{id}", value: string, max_size: 10B }
+  owner: { <<: *kv, key: "owner:{id}", value: uuid }
+  current: { <<: *kv, key: "current:{id}", value: Job }
+  due: { <<: *kv, key: "due:{id}", structure: zset, value: Job }
+  done: { <<: *kv, key: "done:{id}", structure: set, value: Job }
+  seconds: { <<: *kv, key: "seconds:{id}", structure: set, value: { type: timestamp, as: seconds } }
+  millis: { <<: *kv, key: "millis:{id}", structure: set, value: { type: timestamp, as: millis } }
 
   usage: { role: meter, key: "usage:{id}", ttl: 1h, source: none }
   forgetful: { role: meter, key: "forgetful:{id}", ttl: 1h, dedupe: 100ms, source: none }
+  quota: { role: meter, key: "quota:{id}", ttl: { max: 1h }, source: none }
   rate: { role: meter, key: "rate:{id}", ttl: 1h, ttl_from: create, dedupe: none, source: none }
 
   room: { role: pubsub, channel: "room:{id}", value: Job, source: none }

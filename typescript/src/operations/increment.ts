@@ -2,6 +2,7 @@
 
 import type { Codec } from "../codec/codec.js";
 import { KeyplanError } from "../error.js";
+import { Invalid } from "../invalid.js";
 import type { Spec } from "../key/spec.js";
 import { INCREMENT } from "../lua.js";
 import type { Argument, Command } from "../transport/command.js";
@@ -25,5 +26,6 @@ export function sum<V>(spec: Spec<Codec<V>>, reply: Reply): V | undefined {
   // An invalid integer throws here, unless it is only too large for Redis.
   const value = text(status) === "overflow" ? undefined : decodeOptional(spec, integer);
   if (text(status) === "done" || text(status) === "missing") return value;
+  if (text(status) === "invalid") throw new Invalid("an integer in plain digits");
   throw new KeyplanError("OutOfRange", "the sum would not fit the value's type");
 }

@@ -1,0 +1,36 @@
+the source answers when Redis fails, before or after the load: |
+  with CONFIG SET maxmemory 1 | CONFIG SET min-replicas-to-write 1 | REPLICAOF 127.0.0.1 $port | down | stall
+  alone 2000
+  a = balance:a get_or_load()
+  a gets
+  $1
+  a returns 1
+  a -> 1
+  balance:b get_or_load(2) -> 2
+  get_or_load_many([balance:c, balance:d], [[balance:c, 3]]) -> [3, none]
+  logged balance
+
+the source answers when a replica has lost its primary: |
+  alone
+  CONFIG SET replica-serve-stale-data no
+  REPLICAOF 127.0.0.1 $port
+  balance:a get_or_load(1) -> 1
+  logged read failed
+
+a full server still gives its hits: |
+  alone
+  SET balance:1 1
+  CONFIG SET maxmemory 1
+  get_or_load_many([balance:1, balance:2], [[balance:1, 2], [balance:2, 2]]) -> [1, 2]
+
+a load that the ACL forbids fails: |
+  with -get | resetkeys %R~*
+  alone
+  ACL SETUSER default $1
+  balance:a get_or_load(1) -> {error: Server, code: NOPERM}
+
+a timeout leaves the outcome unknown: |
+  alone 500
+  until setting:a get() -> 5
+  stall
+  setting:a set(1) -> {error: Timeout, outcome_unknown: true}

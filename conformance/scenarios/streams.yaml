@@ -1,0 +1,93 @@
+a range has a result for each entry: |
+  XADD jobs:a 1-0 n 1
+  XADD jobs:a 2-0 n 2 n 2
+  XADD jobs:a 3-0 n 3 note c
+  jobs:a range({}, 10) -> [[1-0, {n: 1}], [2-0, {error: InvalidValue, path: n, says: repeated}], [3-0, {n: 3, note: c}]]
+  jobs:a range({gt: 1-0, lt: 3-0}, 10) -> [[2-0, _]]
+  jobs:a range({lt: 0-0}, 10) -> []
+  jobs:a range({}, 0) -> []
+  jobs:a append({n: 4})
+  jobs:a rev_range({}, 2) -> [[_, {n: 4}], [3-0, _]]
+  jobs:a len() -> 4
+
+trimming spares what a group needs: |
+  EVAL 'for n = 1, 500 do redis.call("XADD", KEYS[1], n, "n", n) end' 1 capped:a
+  capped:a append({n: 501})
+  # The declared group does not exist yet, then has been given nothing, and then has all pending.
+  XLEN capped:a -> 501
+  XGROUP CREATE capped:a work 0
+  capped:a append({n: 502})
+  XREADGROUP GROUP work c COUNT 400 STREAMS capped:a >
+  capped:a append({n: 503})
+  XLEN capped:a -> 503
+  XACK capped:a work <1..250>
+  XGROUP CREATE capped:a undeclared 150
+  batch(<504..506: capped:a append({n: #})>)
+  capped:a range({}, 1) -> [[_, {n: 150}]]
+  XGROUP DESTROY capped:a undeclared
+  batch(<507..509: capped:a append({n: #})>)
+  capped:a range({}, 1) -> [[_, {n: 251}]]
+  XACK capped:a work <251..400>
+  XGROUP SETID capped:a work $
+  batch(<510..512: capped:a append({n: #})>)
+  XLEN capped:a -> 10
+
+a lossy stream is trimmed regardless: |
+  batch(<1..50: lossy:a append({n: #})>)
+  lossy:a len() -> 10
+  PTTL lossy:a -> ~1h
+
+old entries are trimmed by age: |
+  XADD recent:a 1-0 n 0
+  XADD recent:a 2-0 n 0
+  XADD recent:a 3-0 n 0
+  XGROUP CREATE recent:a slow 2-0
+  recent:a append({n: 1})
+  XLEN recent:a -> 3
+  XGROUP DESTROY recent:a slow
+  recent:a append({n: 2})
+  XLEN recent:a -> 2
+
+a backlog has what is unread and what is pending: |
+  jobs:a backlog(work) -> {lag: 0, pending: 0}
+  EVAL 'for n = 1, 9 do redis.call("XADD", KEYS[1], n, "n", n) end' 1 jobs:a
+  jobs:a backlog(work) -> {lag: 9, pending: 0}
+  XGROUP CREATE jobs:a work 0
+  jobs:a backlog(work) -> {lag: 9, pending: 0}
+  XREADGROUP GROUP work c COUNT 3 STREAMS jobs:a >
+  XACK jobs:a work 1-0
+  jobs:a backlog(work) -> {lag: 6, pending: 2}
+  XTRIM jobs:a MAXLEN 4
+  jobs:a backlog(work) -> {lag: 4, pending: 2}
+  XREADGROUP GROUP work c COUNT 9 STREAMS jobs:a >
+  jobs:a backlog(work) -> {lag: 0, pending: 6}
+
+a consumer retries what fails, and dead-letters what is invalid or rejected: |
+  with jobs:a | lossy:a
+  XADD $1 1-0 n x
+  XADD $1 2-0 n 2
+  a = $1 consumer(work)
+  a gets {n: 2}
+  a throws
+  a gets {n: 2}
+  a returns
+  $1 append({n: 3})
+  a gets {n: 3}
+  a rejects
+  until $1 backlog(work) -> {lag: 0, pending: 0}
+  a stops
+  a -> _
+  $1 dead_letters({}, 9) -> [{group: work, event: {error: InvalidValue}, ..}, {group: work, attempts: 1, event: {n: 3}, ..}]
+
+a dead letter is handed back or discarded: |
+  XADD keyplan:{jobs:a}:dead 1-1 keyplan:id 1-0 keyplan:group work keyplan:attempts 3 keyplan:reason x n 1
+  XADD keyplan:{jobs:a}:dead 1-2 keyplan:id 2-0 keyplan:group work keyplan:attempts 3 keyplan:reason x n 2
+  jobs:a discard_dead_letter(1-1) -> true
+  jobs:a discard_dead_letter(1-1) -> false
+  jobs:a retry_dead_letter(1-1) -> false
+  jobs:a retry_dead_letter(1-2) -> true
+  jobs:a dead_letters({}, 9) -> [{id: 1-2, attempts: 3, reason: x, event: {n: 2}, ..}]
+  a = jobs:a consumer(work)
+  a gets {n: 2}
+  a returns
+  until jobs:a dead_letters({}, 9) -> []

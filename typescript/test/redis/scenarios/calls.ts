@@ -1,0 +1,164 @@
+// Makes a scenario's calls through generated code, and turns their results into plain data.
+
+import assert from "node:assert/strict";
+import { inspect } from "node:util";
+import { type Db, Invalid, Json, KeyplanError, type Runner } from "keyplan-runtime";
+import * as k from "../../generated/roles.js";
+import { entryOf } from "../../support.js";
+import { yaml } from "./read.js";
+
+// biome-ignore lint/suspicious/noExplicitAny: a scenario names its methods at run time.
+type Dynamic = any;
+
+/** What a call needs from the scenario that makes it. */
+export interface Caller {
+  readonly db: Db;
+  readonly signal: AbortSignal;
+  /** The id of the meter operation that this call retries. */
+  readonly retries?: string | undefined;
+  /** Calls back. Without an `answer`, that waits for the scenario's steps. */
+  callback(argument: unknown, answer?: unknown): Promise<unknown>;
+}
+
+/** What a loader or a handler throws. */
+export const FAILURE = new Error("it failed");
+
+const camel = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+const snake = (name: string) => name.replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
+const keyOf = (text: string): Dynamic => k.AnyKey.match(text) ?? k.AnyChannel.parse(text);
+const list = (text: string) => yaml(`[${text}]`) as Dynamic[];
+
+export async function perform(caller: Caller, call: string): Promise<unknown> {
+  const [, name, inner = ""] = /^(\w+)\((.*)\)$/.exec(call) ?? [];
+  const { db } = caller;
+  const calls = inner === "" ? [] : inner.split(/(?<=\)), /);
+  switch (name) {
+    case undefined:
+      return (await prepare(caller, call))(db);
+    case "batch":
+    case "together":
+      return Promise.all(calls.map((call) => perform(caller, call).catch((error) => error)));
+    case "transaction": {
+      const starts = await Promise.all(calls.map((call) => prepare(caller, call)));
+      return db.transaction((tx) => starts.map((start) => start(tx)));
+    }
+    default:
+      return performOnDb(caller, name, list(inner));
+  }
+}
+
+async function performOnDb(caller: Caller, name: string, [first, second]: Dynamic[]) {
+  const db: Dynamic = caller.db;
+  switch (name) {
+    case "get_many":
+      return db.getMany(first.map(keyOf));
+    case "get_or_load_many":
+      return db.getOrLoadMany(first.map(keyOf), async (missing: unknown) => {
+        const loaded: Dynamic = await caller.callback(missing, second);
+        return loaded.map(([key, value]: Dynamic) => [keyOf(key), value]);
+      });
+    case "keys":
+      return db.keys(select(first, second));
+    default: {
+      const target = name === "subscribe" ? keyOf(first) : select(first, second);
+      const subscriber = await db.subscribe(target, { signal: caller.signal });
+      await caller.callback("subscribed");
+      for await (const { kind, channel, message } of subscriber) {
+        await caller.callback(kind === "gap" ? kind : [channel, message]);
+      }
+    }
+  }
+}
+
+function select(name: string, parts: unknown[]): unknown {
+  const entry: Dynamic = entryOf(k, name);
+  const names = [...String(entry.spec.pattern).matchAll(/\{(\w+)\}/g)];
+  return entry.all(Object.fromEntries(parts.map((part, n) => [names[n]?.[1], part])));
+}
+
+/** Returns what starts a call on one key, which a transaction must be able to do at once. */
+async function prepare(caller: Caller, call: string): Promise<(db: Runner) => unknown> {
+  const [text = ""] = call.split(" ", 1);
+  const chain = [...call.slice(text.length).matchAll(/ (\w+)\((.*?)\)(?= |$)/g)];
+  const given = new Map(chain.map(([, name = "", args = ""]) => [name, list(args)]));
+  const name = chain.at(-1)?.[1] ?? assert.fail("no such step");
+  let key = keyOf(text);
+  if (given.has("with_ttl")) key = key.withTtl(given.get("with_ttl")?.[0]);
+  if (given.has("without_ttl")) key = key.withoutTtl();
+  const args: Dynamic = await argumentOf(caller.db, key, given.get(name));
+  const { signal, callback } = caller;
+  const [first, second] = args;
+  const value = (loaded: unknown) => argumentOf(caller.db, key, loaded);
+
+  if (name === "get_or_load") {
+    return (db) => key.getOrLoad(db, () => callback(undefined, first).then(value));
+  }
+  if (name === "get_or_load_with_ttl") {
+    const timed = ([value, ttl]: Dynamic) => ({ value, ttl });
+    return (db) => key.getOrLoadWithTtl(db, () => callback(undefined, first).then(timed));
+  }
+  if (name === "consumer") {
+    return (db) => key.consume(db, first, { signal }, (event: unknown) => callback(event));
+  }
+  if (given.has("paged")) {
+    return async (db) => {
+      const items = [];
+      for await (const page of key[camel(name)](db)) {
+        await callback(page);
+        items.push(...page);
+      }
+      return items;
+    };
+  }
+  if (key.spec.role === "meter") {
+    const id = caller.retries ?? given.get("with_id")?.[0];
+    const options = { limit: second, unit: second, ...(id !== undefined && { id }) };
+    args.splice(1, 1);
+    args.push(options);
+  } else if (name === "add_all" && "popLowest" in key) {
+    args[0] = first.map(([member, score]: unknown[]) => ({ member, score }));
+  } else if (name.endsWith("_within")) {
+    args.push({ signal });
+  }
+  return (db) => key[camel(name)](db, ...args);
+}
+
+async function argumentOf(db: Db, key: Dynamic, given: Dynamic): Promise<unknown> {
+  if (Array.isArray(given)) return Promise.all(given.map((item) => argumentOf(db, key, item)));
+  if (given === "none") return undefined;
+  if (/^\d{4}-\d\d-\d\dT/.test(given)) return new Date(given);
+  if (given?.json !== undefined) return Json.parse(given.json);
+  if (given?.first_of === undefined) return given;
+  const [first] = await keyOf(given.first_of).members(db);
+  return first.member ?? first;
+}
+
+/** A result as the scenarios write it. */
+export function plain(result: Dynamic, isStored = false): unknown {
+  if (result === undefined) return "none";
+  if (typeof result !== "object" || result === null) return result;
+  if (result instanceof Error) return describe(result, isStored);
+  if (Array.isArray(result)) return result.map((item) => plain(item));
+  if ("toJSON" in result) return plain(result.toJSON());
+  if ("spec" in result) return result.key;
+  if ("score" in result) return [plain(result.member), result.score];
+  if ("event" in result && !("group" in result)) return [result.id, plain(result.event, true)];
+  const fields = result instanceof Map ? [...result] : Object.entries(result);
+  const present = fields.filter(([, value]) => value !== undefined);
+  return Object.fromEntries(present.map(([name, value]) => [snake(name), plain(value, true)]));
+}
+
+/** An `Invalid` is about the input, unless it stands for an event that Redis holds. */
+function describe(error: Error, isStored: boolean): unknown {
+  assert.doesNotMatch(inspect(error, { depth: 9 }) + JSON.stringify(error), /secret/);
+  const says = error.message;
+  if (error === FAILURE) return { error: "Load" };
+  if (error instanceof Invalid) {
+    return { error: isStored ? "InvalidValue" : "InvalidInput", path: error.path, says };
+  }
+  if (!(error instanceof KeyplanError)) throw error;
+  const { kind, code, cause, removedValue = "", isOutcomeUnknown } = error;
+  const path = cause instanceof Invalid ? cause.path : "";
+  const removed = String(Buffer.from(removedValue));
+  return { error: kind, path, code, removed, outcome_unknown: isOutcomeUnknown, says };
+}
