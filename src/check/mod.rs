@@ -17,6 +17,7 @@ pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
         description: draft.description,
         inputs: draft.inputs,
         outputs: draft.outputs,
+        single_server: draft.single_server,
         prefix: draft.prefix,
         prefix_span: draft.prefix_span,
         types: draft.types,

@@ -150,9 +150,19 @@ impl Entry {
         if let Kind::Kv(kv) = &self.kind { kv.default.as_deref() } else { None }
     }
 
-    /// How long a meter remembers an operation.
+    /// How long a meter remembers an operation with a random id.
     pub fn dedupe(&self) -> Option<Duration> {
-        if let Kind::Meter(meter) = &self.kind { meter.dedupe } else { None }
+        if let Kind::Meter(meter) = &self.kind { meter.random_dedupe() } else { None }
+    }
+
+    /// How long a meter remembers an operation whose id the caller passed.
+    pub fn caller_dedupe(&self) -> Option<Duration> {
+        if let Kind::Meter(meter) = &self.kind { meter.caller_dedupe() } else { None }
+    }
+
+    /// Whether it is a cached collection that is filled piece by piece.
+    pub fn is_partial(&self) -> bool {
+        matches!(self.kind, Kind::Cache(Cache { partial: true, .. }))
     }
 
     pub fn is_sharded(&self) -> bool {
@@ -189,7 +199,7 @@ impl Entry {
     pub fn companion(&self) -> Option<Companion> {
         match &self.kind {
             Kind::Cache(_) if self.is_whole() => Some(Companion::Lease),
-            Kind::Meter(meter) if meter.dedupe.is_some() => Some(Companion::Receipts),
+            Kind::Meter(_) if self.dedupe().is_some() => Some(Companion::Receipts),
             Kind::Stream(stream) if !stream.groups.is_empty() => Some(Companion::Dead),
             _ => None,
         }

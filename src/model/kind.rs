@@ -28,6 +28,8 @@ pub(crate) struct Cache {
     pub ttl_if_none: Option<Duration>,
     /// Other caches, whose own parameters have the same names as this one's.
     pub invalidates: Vec<EntryId>,
+    /// Whether a collection is filled piece by piece. Otherwise it is whole or missing.
+    pub partial: bool,
 }
 
 #[derive(Debug)]
@@ -42,7 +44,36 @@ pub(crate) struct Kv {
 #[derive(Debug)]
 pub(crate) struct Meter {
     pub expiry: Expiry,
-    pub dedupe: Option<Duration>,
+    pub dedupe: Dedupe,
+}
+
+/// What a meter's `dedupe` says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dedupe {
+    Unstated,
+    For(Duration),
+    None,
+}
+
+impl Meter {
+    /// How long an id that the caller passed is remembered.
+    pub fn caller_dedupe(&self) -> Option<Duration> {
+        self.dedupe_or(Duration::from_hours(24))
+    }
+
+    /// How long a random id is remembered. Only keyplan's own resends repeat one.
+    pub fn random_dedupe(&self) -> Option<Duration> {
+        self.dedupe_or(Duration::from_mins(5))
+    }
+
+    fn dedupe_or(&self, default: Duration) -> Option<Duration> {
+        let window = self.expiry.longest().filter(|_| self.expiry.from == TtlFrom::Create);
+        match self.dedupe {
+            Dedupe::Unstated => Some(window.map_or(default, |window| window.min(default))),
+            Dedupe::For(stated) => Some(stated),
+            Dedupe::None => None,
+        }
+    }
 }
 
 #[derive(Debug)]

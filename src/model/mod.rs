@@ -24,8 +24,8 @@ use keyplan_runtime::v2::key::{Matcher, Piece, RESERVED};
 pub(crate) use declaration::{Acceptance, Declaration, EntryId, Item, Spanned, Waiver};
 pub(crate) use entry::{Entry, ROLES, Truth, role_name};
 pub(crate) use kind::{
-    Cache, Channel, Expiry, External, Group, Kind, Kv, Meter, STRUCTURES, Shape, Stream, Structure,
-    Value, Wire,
+    Cache, Channel, Dedupe, Expiry, External, Group, Kind, Kv, Meter, STRUCTURES, Shape, Stream,
+    Structure, Value, Wire,
 };
 pub(crate) use pattern::{Param, Pattern};
 pub(crate) use script::{Argument, Script, ScriptId, ScriptKey, UndeclaredIndex};
@@ -48,6 +48,8 @@ pub struct Registry {
     pub(crate) inputs: Vec<PathBuf>,
     /// Where `gen` writes, by the field of `output`.
     pub(crate) outputs: BTreeMap<&'static str, PathBuf>,
+    /// Whether it says `cluster: false`, so that scripts and transactions may span slots.
+    pub(crate) single_server: bool,
     pub(crate) prefix: Pattern,
     pub(crate) prefix_span: Option<Span>,
     pub(crate) types: Types,

@@ -13,6 +13,7 @@ pub(crate) struct Draft {
     pub description: Option<String>,
     pub inputs: Vec<PathBuf>,
     pub outputs: BTreeMap<&'static str, PathBuf>,
+    pub single_server: bool,
     pub prefix: Pattern,
     pub prefix_span: Option<Span>,
     pub types: Types,

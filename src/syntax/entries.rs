@@ -41,6 +41,7 @@ pub(super) const FIELDS: &[&str] = &[
     "retain",
     "groups",
     "invalidates",
+    "partial",
 ];
 
 /// Whether an entry of `role` may have `field`.
@@ -56,7 +57,7 @@ fn takes(role: Role, field: &str) -> bool {
         "structure" => matches!(role, Cache | Kv | External),
         "encoding" => matches!(role, Cache | Kv | Pubsub),
         "default" => role == Kv,
-        "invalidates" | "jitter" | "ttl_if_none" => role == Cache,
+        "invalidates" | "jitter" | "ttl_if_none" | "partial" => role == Cache,
         "dedupe" => role == Meter,
         "sharded" => role == Pubsub,
         "retain" | "groups" => role == Stream,

@@ -11,8 +11,8 @@ use super::yaml::{Node, Pair};
 use super::{defaults, lifetime, types};
 use crate::diagnostic::Report;
 use crate::model::{
-    Cache, Channel, Expiry, External, Kind, Kv, Meter, STRUCTURES, Shape, Stream, Structure, Type,
-    Types, Value, Wire,
+    Cache, Channel, Dedupe, Expiry, External, Kind, Kv, Meter, STRUCTURES, Shape, Stream,
+    Structure, Type, Types, Value, Wire,
 };
 use crate::text::quoted;
 
@@ -50,7 +50,21 @@ impl<'a> Reader<'a> {
         let ttl_if_none = self.ttl_if_none(ty.as_ref(), structure, expiry);
         let (shape, value) = self.stored(ty, structure);
         let jitter = self.jitter(expiry.ttl != Ttl::None || ttl_if_none.is_some());
-        Cache { shape, value, expiry, jitter, ttl_if_none, invalidates: Vec::new() }
+        let partial = self.partial(shape);
+        Cache { shape, value, expiry, jitter, ttl_if_none, invalidates: Vec::new(), partial }
+    }
+
+    fn partial(&mut self, shape: Shape) -> bool {
+        let partial = self.fields.flag("partial", self.report) == Some(true);
+        if let Some(pair) = self.fields.pair("partial")
+            && partial
+            && matches!(shape, Shape::String | Shape::Record)
+        {
+            self.report
+                .error("wrong-role", &pair.span, "this cache holds one value, which has no pieces")
+                .help("`partial` is for a cached set, sorted set, list or map; remove it");
+        }
+        partial
     }
 
     fn kv(&mut self) -> Kv {
@@ -62,7 +76,12 @@ impl<'a> Reader<'a> {
 
     fn meter(&mut self) -> Meter {
         let dedupe = self.fields.get("dedupe").and_then(|node| node.duration_or_none(self.report));
-        Meter { expiry: self.expiry(), dedupe: dedupe.unwrap_or(Some(lifetime::DEDUPE)) }
+        let dedupe = match dedupe {
+            Some(Some(stated)) => Dedupe::For(stated),
+            Some(None) => Dedupe::None,
+            None => Dedupe::Unstated,
+        };
+        Meter { expiry: self.expiry(), dedupe }
     }
 
     fn channel(&mut self) -> Channel {

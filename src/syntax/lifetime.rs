@@ -13,7 +13,6 @@ use crate::text::quoted;
 
 /// Takes the place of a TTL that could not be read. No lint fires on it.
 pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
-pub(super) const DEDUPE: Duration = Duration::from_secs(300);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 const MAX_ATTEMPTS: u32 = 16;
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);

@@ -42,6 +42,7 @@ const TOP_FIELDS: &[&str] = &[
     "description",
     "include",
     "output",
+    "cluster",
     "prefix",
     "params",
     "types",
@@ -108,6 +109,7 @@ fn draft(
         outputs: outputs.collect(),
         name: top.text("name", report).unwrap_or_default(),
         description: top.text("description", report),
+        single_server: top.flag("cluster", report) == Some(false),
         inputs: documents.inputs.clone(),
         ..Draft::default()
     };
