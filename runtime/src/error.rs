@@ -19,6 +19,8 @@ struct Details {
     entry: Option<&'static str>,
     /// Whether `entry` names a declared script, whose errors say which line of it failed.
     is_of_script: bool,
+    /// Whether the request certainly never left this process.
+    is_unsent: bool,
     cause: Cause,
     removed: Option<Arc<[u8]>>,
 }
@@ -54,7 +56,8 @@ pub enum ErrorKind {
     CrossSlot,
     /// No reply came in time. The command may or may not have run.
     Timeout,
-    /// The connection failed, or the cluster is down. The command may or may not have run.
+    /// The connection failed, or the cluster is down. [`Error::is_outcome_unknown`] tells whether
+    /// the command may have run.
     Connection,
     /// The server refused the command, or gave a reply that makes no sense.
     Server,
@@ -63,7 +66,14 @@ pub enum ErrorKind {
 impl Error {
     #[cold]
     fn new(kind: ErrorKind, cause: Cause) -> Self {
-        Self(Box::new(Details { kind, entry: None, is_of_script: false, cause, removed: None }))
+        Self(Box::new(Details {
+            kind,
+            entry: None,
+            is_of_script: false,
+            is_unsent: false,
+            cause,
+            removed: None,
+        }))
     }
 
     /// For a [`Transport`](crate::Transport) that has no connection, or has lost it.
@@ -92,13 +102,25 @@ impl Error {
         Self::new(ErrorKind::Connection, Cause::Server(without_data(line)))
     }
 
-    /// For a server that is known to be down, with the failure that showed it.
+    /// For a request that is not sent, because `failure` has shown that the server is down. A
+    /// refusal, such as that of a wrong password, stays as it is.
     pub(crate) fn unreachable(server: impl fmt::Display, failure: &Self) -> Self {
-        let text = match &failure.0.cause {
-            Cause::Client(cause) => format!("Redis cannot be reached at {server}: {cause}"),
-            _ => format!("Redis does not answer at {server}"),
+        let text = match (&failure.0.cause, failure.kind()) {
+            (Cause::Client(cause), _) => format!("Redis cannot be reached at {server}: {cause}"),
+            (_, ErrorKind::Timeout) => format!("Redis does not answer at {server}"),
+            _ => return failure.clone().unsent(),
         };
-        Self::stated(ErrorKind::Connection, text)
+        Self::stated(ErrorKind::Connection, text).unsent()
+    }
+
+    /// Marks the request as one that certainly never left this process.
+    pub(crate) fn unsent(mut self) -> Self {
+        self.0.is_unsent = true;
+        self
+    }
+
+    pub(crate) fn is_unsent(&self) -> bool {
+        self.0.is_unsent
     }
 
     pub(crate) fn settings(text: String) -> Self {
@@ -152,9 +174,14 @@ impl Error {
         self.0.entry
     }
 
-    /// Whether the server could not be reached, so that the command may or may not have run.
-    pub fn is_outcome_unknown(&self) -> bool {
+    /// Whether Redis could not be reached or did not answer, so that a later attempt may succeed.
+    pub fn is_unreachable(&self) -> bool {
         matches!(self.kind(), ErrorKind::Timeout | ErrorKind::Connection)
+    }
+
+    /// Whether the command may have run although it failed. One that was never sent has not.
+    pub fn is_outcome_unknown(&self) -> bool {
+        self.is_unreachable() && !self.0.is_unsent
     }
 
     /// The path and the expectation, if an input or a stored value was invalid.
@@ -182,7 +209,7 @@ impl Error {
 
     /// Whether the server cannot serve for now, as opposed to refusing what it was asked.
     pub(crate) fn is_outage(&self) -> bool {
-        self.is_outcome_unknown()
+        self.is_unreachable()
             || matches!(
                 self.code(),
                 Some("LOADING" | "BUSY" | "MASTERDOWN" | "OOM" | "MOVED" | "ASK")
@@ -258,6 +285,9 @@ impl fmt::Display for Error {
             }
             (Cause::Server(line), _) if first_word(line) == "NOPERM" => {
                 write!(f, "Redis refused: {line}; {ACL_ADVICE}")
+            }
+            (Cause::Server(line), _) if first_word(line) == "MOVED" => {
+                write!(f, "Redis refused: {line}; a cluster needs `Settings::cluster`")
             }
             (Cause::Server(line) | Cause::Settings(line), _) => write!(f, "Redis refused: {line}"),
         }

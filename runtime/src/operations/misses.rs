@@ -258,7 +258,7 @@ fn token<E: Entry>(lease: Outcome, own: &str, offline: &Token) -> Result<Token, 
         Ok(_) => Ok(Token::Lease(own.into())),
         Err(error) => {
             // A full or read-only server may still take the deletes of others.
-            let token = if error.is_outcome_unknown() { offline.clone() } else { Token::Private };
+            let token = if error.is_unreachable() { offline.clone() } else { Token::Private };
             tolerate::<E>(error, "a lease could not be taken, so the loaded value is not cached")
                 .map(|()| token)
         }

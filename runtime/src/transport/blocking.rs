@@ -27,9 +27,7 @@ impl<C: BlockingConnection> Connection for Blocking<'_, C> {
         let mut replies = Vec::with_capacity(request.commands.len());
         for command in request.commands {
             replies.push(match replies.last() {
-                Some(Reply::Error(error)) if error.is_outcome_unknown() => {
-                    Reply::Error(error.clone())
-                }
+                Some(Reply::Error(error)) if error.is_unreachable() => Reply::Error(error.clone()),
                 _ => (self.0.req_command(&convert::command(command)))
                     .map_or_else(|error| Reply::Error(error.into()), Reply::from),
             });

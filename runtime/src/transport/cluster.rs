@@ -90,9 +90,7 @@ impl ClusterFinder {
                     (best, deadline) = (Ok(answer), deadline.min(Instant::now() + SECOND_OPINION));
                 }
                 // A refusal says more than a node that is down.
-                Err(error) if best.as_ref().is_err_and(Error::is_outcome_unknown) => {
-                    best = Err(error)
-                }
+                Err(error) if best.as_ref().is_err_and(Error::is_unreachable) => best = Err(error),
                 Err(_) => {}
             }
         }

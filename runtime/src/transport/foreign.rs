@@ -95,7 +95,7 @@ impl CircuitBreaker {
         // A caller with a shorter timeout of its own drops this future, which also counts.
         let unanswered = TestOnDrop(self);
         let replies = self.send(request).await;
-        if !replies.as_ref().is_err_and(Error::is_outcome_unknown) {
+        if !replies.as_ref().is_err_and(Error::is_unreachable) {
             mem::forget(unanswered);
         }
         replies
@@ -111,7 +111,7 @@ impl CircuitBreaker {
         let (mut backoff, mut failures, ping) = (Backoff::default(), 0, Command::words("PING"));
         while Arc::strong_count(&self) > 1
             && let Err(error) = self.send(Request::pipeline(&[&ping])).await
-            && error.is_outcome_unknown()
+            && error.is_unreachable()
         {
             failures += 1;
             // A client that reconnects on demand fails once more for one lost connection.

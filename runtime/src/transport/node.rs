@@ -237,7 +237,7 @@ impl ReconnectTask {
     }
 
     fn report_down(&self, error: Error) {
-        let error = match error.is_outcome_unknown() {
+        let error = match error.is_unreachable() {
             true => Error::unreachable(&self.address, &error),
             false => error,
         };

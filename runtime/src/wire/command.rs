@@ -20,8 +20,10 @@ pub struct Command {
     /// Set if the command is an `EVALSHA` of this script.
     script: Option<&'static Script>,
     is_idempotent: bool,
-    /// Whether to give it up, and not to wait, while its slot moves.
+    /// Whether to give it up, and not to wait, while its slot moves or its server reconnects.
     pub(crate) is_optional: bool,
+    /// Whether it is known to change nothing, so that it need not keep its order among writes.
+    pub(crate) is_read_only: bool,
 }
 
 impl Command {
@@ -53,14 +55,22 @@ impl Command {
         let name = if script.is_read_only { "EVALSHA_RO" } else { "EVALSHA" };
         let key_at = if keys.is_empty() { 0 } else { 3 };
         let command = Self { key_at, script: Some(script), ..Self::start(name, 384) };
-        command.arg(script.digest()).arg(keys.len()).args(keys)
+        command.read_only(script.is_read_only).arg(script.digest()).arg(keys.len()).args(keys)
     }
 
     #[inline]
     fn start(name: &str, room: usize) -> Self {
         let buffer = Vec::with_capacity(LENGTH + name.len() + room);
-        Self { buffer, words: 0, key_at: 0, script: None, is_idempotent: false, is_optional: false }
-            .arg(name)
+        Self {
+            buffer,
+            words: 0,
+            key_at: 0,
+            script: None,
+            is_idempotent: false,
+            is_optional: false,
+            is_read_only: false,
+        }
+        .arg(name)
     }
 
     #[inline]
@@ -105,6 +115,11 @@ impl Command {
     #[inline]
     pub(crate) fn idempotent(self, is_idempotent: bool) -> Self {
         Self { is_idempotent, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn read_only(self, is_read_only: bool) -> Self {
+        Self { is_read_only, ..self }
     }
 
     pub(crate) fn optional(self) -> Self {
@@ -178,7 +193,8 @@ pub struct Request<'a> {
     pub is_transaction: bool,
     /// For commands without a key: a slot of the primary that must run them all.
     pub slot: Option<u16>,
-    /// The longest that the server may wait before it answers. No `Transport` is sent such a request.
+    /// The longest that the server may wait before it answers. Such a request has no timeout, so
+    /// that a late reply is not lost. No `Transport` is sent one.
     pub(crate) blocks: Option<Duration>,
 }
 

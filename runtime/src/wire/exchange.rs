@@ -64,7 +64,7 @@ async fn by_slot<C: Connection>(redis: &mut C, commands: &[&Command]) -> Vec<Out
         for (_, commands) in slots.values() {
             // Waiting for each slot of a silent node in turn would have no useful bound.
             results.push(match results.last() {
-                Some(Err(error)) if error.is_outcome_unknown() => Err(error.clone()),
+                Some(Err(error)) if error.is_unreachable() => Err(error.clone()),
                 _ => on_one_node(redis, commands).await,
             });
         }
@@ -106,7 +106,7 @@ pub(crate) async fn in_turn(redis: &mut impl Connection, commands: &[&Command]) 
     let mut outcomes = Vec::<Outcome>::with_capacity(commands.len());
     for next in commands {
         outcomes.push(match outcomes.last() {
-            Some(Err(error)) if error.is_outcome_unknown() => Err(error.clone()),
+            Some(Err(error)) if error.is_unreachable() => Err(error.clone()),
             _ => command(redis, next).await,
         });
     }
@@ -168,7 +168,7 @@ pub(crate) async fn merged(
     let outcomes = on_one_node(redis, commands).await;
     let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); commands.len()]);
     let mut errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
-    errors.all(|error| error.is_outcome_unknown() && error.code().is_none()).then_some(outcomes)
+    errors.all(|error| error.is_unreachable() && error.code().is_none()).then_some(outcomes)
 }
 
 /// Reads strings with one `MGET`, which shows a key of another structure as missing. `None` if
@@ -177,7 +177,7 @@ pub(crate) async fn mget(redis: &mut impl Connection, keys: &[&[u8]]) -> Option<
     if !may_merge(redis) {
         return None;
     }
-    let command = Command::on_keys("MGET", keys.iter().copied()).idempotent(true);
+    let command = Command::on_keys("MGET", keys.iter().copied()).idempotent(true).read_only(true);
     match merged(redis, &[&command]).await?.pop()? {
         Ok(Reply::Array(values)) if values.len() == keys.len() => {
             Some(values.into_iter().map(Ok).collect())
