@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::targets::rust::source::RustReader;
+use crate::scan;
+use crate::scan::rust::RustReader;
 use crate::text::visible;
-use crate::tools::scan;
 use crate::{Error, Level, Registry, Report};
 
 /// Generates code from a build script.

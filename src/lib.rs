@@ -28,6 +28,7 @@ mod markdown;
 mod model;
 mod parallel;
 mod proof;
+mod scan;
 mod syntax;
 mod targets;
 mod text;

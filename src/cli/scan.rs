@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::output::Outcome;
-use crate::targets::rust::source::RustReader;
-use crate::targets::typescript::source::TypeScriptReader;
+use crate::scan;
+use crate::scan::rust::RustReader;
+use crate::scan::typescript::TypeScriptReader;
 use crate::text::count;
-use crate::tools::scan;
 use crate::{Error, Registry};
 
 pub(super) fn run(registry: &Registry, paths: &[PathBuf]) -> Result<Outcome, Error> {

@@ -1,11 +1,10 @@
 //! What keyplan generates. Each language's folder holds all that is about that language: its names,
-//! their checks, its views, and how `scan` reads its source. Generating cannot fail.
+//! their checks and its views. Generating cannot fail.
 //!
 //! Views hold finished names and escaped literals. Templates only loop and test booleans.
 
 pub(crate) mod inventory;
 pub(crate) mod rust;
-pub(crate) mod source;
 mod spelling;
 pub(crate) mod typescript;
 
@@ -16,7 +15,7 @@ use tera::{Context, Tera};
 
 use crate::Error;
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Item, Registry, Subset};
+use crate::model::{Declaration, Entry, Item, Registry, Subset};
 
 /// What the rest of keyplan asks of a programming language that it generates.
 pub(crate) trait Language: Sync {
@@ -34,6 +33,12 @@ pub(crate) trait Language: Sync {
 
     /// What it would call an `item` of this `name`, with no hint.
     fn derive(&self, name: &str, item: Item) -> String;
+
+    /// The code that builds one of the entry's keys.
+    fn constructor_call(&self, registry: &Registry, entry: &Entry) -> String;
+
+    /// What code calls the catalogue's operation of this name.
+    fn operation(&self, name: &str) -> String;
 }
 
 pub(crate) const LANGUAGES: &[&dyn Language] = &[&rust::Rust, &typescript::TypeScript];

@@ -15,4 +15,3 @@ mod families;
 pub(crate) mod json;
 #[cfg(feature = "cli")]
 pub(crate) mod live;
-pub(crate) mod scan;

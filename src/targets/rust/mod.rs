@@ -13,7 +13,6 @@ mod near_cache;
 mod parts;
 mod printer;
 mod scripts;
-pub(crate) mod source;
 mod spec;
 mod types;
 
@@ -22,7 +21,7 @@ use serde::Serialize;
 use super::{Language, header, render};
 use crate::diagnostic::Report;
 use crate::model::{
-    Declaration, EntryId, Item, NearCache, Registry, Script, Service, Subset, TypeId,
+    Declaration, Entry, EntryId, Item, NearCache, Registry, Script, Service, Subset, TypeId,
 };
 use crate::{markdown, parallel};
 pub(crate) use calls::usage;
@@ -52,6 +51,14 @@ impl Language for Rust {
 
     fn derive(&self, name: &str, item: Item) -> String {
         RustName::derive(name, Case::of(item)).bare().to_owned()
+    }
+
+    fn constructor_call(&self, registry: &Registry, entry: &Entry) -> String {
+        calls::constructor_call(registry, entry)
+    }
+
+    fn operation(&self, name: &str) -> String {
+        name.into()
     }
 }
 

@@ -9,8 +9,6 @@ mod operations;
 mod printer;
 mod regex;
 mod scripts;
-#[cfg(feature = "cli")]
-pub(crate) mod source;
 mod types;
 
 use keyplan_runtime::Role;
@@ -43,6 +41,14 @@ impl Language for TypeScript {
 
     fn derive(&self, name: &str, item: Item) -> String {
         names::derive(name, item)
+    }
+
+    fn constructor_call(&self, _: &Registry, entry: &Entry) -> String {
+        names::constructor_call(entry)
+    }
+
+    fn operation(&self, name: &str) -> String {
+        operations::method(name)
     }
 }
 

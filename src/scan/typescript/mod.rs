@@ -11,12 +11,12 @@ mod parse;
 
 use std::sync::Arc;
 
-use super::{names, operations};
 use crate::diagnostic::Source;
 use crate::model::{Entry, Registry};
 use crate::parallel;
+use crate::scan::source::{Directive, Observed, Patterns, Reader, Spelling, SyntaxError};
 use crate::targets::Language;
-use crate::targets::source::{Directive, Observed, Patterns, Reader, Spelling, SyntaxError};
+use crate::targets::typescript::TypeScript;
 use flow::{Meaning, Place, Program};
 use outline::{File, Node};
 
@@ -30,7 +30,7 @@ impl Reader for TypeScriptReader {
     }
 
     fn is_required(&self, registry: &Registry) -> bool {
-        super::TypeScript.is_generated(registry)
+        TypeScript.is_generated(registry)
     }
 
     fn read(
@@ -41,7 +41,8 @@ impl Reader for TypeScriptReader {
     ) -> Vec<Result<Observed, SyntaxError>> {
         let outlines = parallel::map(sources, 4, parse::file);
         let files: Vec<_> = outlines.iter().flatten().collect();
-        let entries = registry.entry_ids().map(|id| (names::of(&registry[id].declared), id));
+        let entries =
+            registry.entry_ids().map(|id| (TypeScript.identifier(&registry[id].declared), id));
         let program = Program::new(&files, entries.collect());
         let indexes = Vec::from_iter(0..files.len());
         let mut observed = parallel::map(&indexes, 4, |&index| {
@@ -60,12 +61,12 @@ impl Reader for TypeScriptReader {
         outlines.iter().map(next).collect()
     }
 
-    fn constructor_call(&self, _: &Registry, entry: &Entry) -> String {
-        names::constructor_call(entry)
+    fn constructor_call(&self, registry: &Registry, entry: &Entry) -> String {
+        TypeScript.constructor_call(registry, entry)
     }
 
     fn operation(&self, name: &str) -> String {
-        operations::method(name)
+        TypeScript.operation(name)
     }
 }
 

@@ -3,7 +3,7 @@
 use keyplan_runtime::v2::catalogue::{self, Change, Operation, table};
 
 use crate::model::{Entry, Registry};
-use crate::targets::source::{Command, Effect, Reader};
+use crate::scan::source::{Command, Effect, Reader};
 use crate::text::{list, quoted};
 
 const SCRIPTS: &str = "put the command in a script under `scripts` in the registry";

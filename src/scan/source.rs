@@ -1,14 +1,12 @@
 //! What `scan` learns from source code, in terms that fit every language.
 //!
 //! A language's [`Reader`] only observes. The rules, the waivers and the matching of keys against
-//! the registry are in `tools::scan`.
-
-mod commands;
+//! the registry are beside this file.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use commands::{Command, Effect, Positions};
+pub(crate) use super::commands::{Command, Effect, Positions};
 
 use crate::diagnostic::{Source, Span};
 use crate::model::{Entry, EntryId, Registry};

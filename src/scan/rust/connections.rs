@@ -5,7 +5,7 @@ use super::expression::{Expr, Form, Invocation};
 use super::program::Program;
 use super::tokens::REACH;
 use super::variables::Origin;
-use crate::targets::source::{Command, Effect};
+use crate::scan::source::{Command, Effect};
 
 /// Commands whose names are methods of many other types too.
 const COMMON_NAMES: &[&str] = &[

@@ -1,12 +1,10 @@
 //! Follows a text out of functions and fields, and back to the callers of its own function.
 
 use super::{Flow, STEPS_FOR_KEY, is_constant, is_conversion, names_key};
-use crate::targets::rust::source::expression::{Expr, Form, Invocation};
-use crate::targets::rust::source::program::{Callee, prefer, principal};
-use crate::targets::rust::source::text::{
-    MAX_LEN, MAX_READINGS, Text, has_word, join, parameter_of,
-};
-use crate::targets::source::{Extent, HOLE};
+use crate::scan::rust::expression::{Expr, Form, Invocation};
+use crate::scan::rust::program::{Callee, prefer, principal};
+use crate::scan::rust::text::{MAX_LEN, MAX_READINGS, Text, has_word, join, parameter_of};
+use crate::scan::source::{Extent, HOLE};
 
 /// Through how many callers a parameter is followed.
 const MAX_CALLERS: usize = 5;

@@ -1,7 +1,7 @@
 //! A string of which the source shows only parts.
 
 use super::expression::Expr;
-use crate::targets::source::{Extent, HOLE, Spelling};
+use crate::scan::source::{Extent, HOLE, Spelling};
 
 /// No key is longer, and this bounds the work on any one expression.
 pub(super) const MAX_LEN: usize = 1000;

@@ -15,7 +15,7 @@ use oxc_syntax::scope::{ScopeFlags, ScopeId};
 use super::lower::Builder;
 use super::outline::{File, Id, Node, Scope};
 use crate::diagnostic::Source;
-use crate::targets::source::SyntaxError;
+use crate::scan::source::SyntaxError;
 
 /// oxc recurses without a limit, so each file gets a stack that fits how deep it can be.
 const STACK_PER_TOKEN: usize = 16 << 10;

@@ -11,7 +11,7 @@ use super::program::Program;
 use super::tokens::{REACH, back};
 use super::variables::Origin;
 use crate::model::EntryId;
-use crate::targets::source::{Call, Command, Effect, Extent, HOLE, Key, Observed, Positions};
+use crate::scan::source::{Call, Command, Effect, Extent, HOLE, Key, Observed, Positions};
 
 /// The names in generated code.
 pub(super) struct Generated {

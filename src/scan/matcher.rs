@@ -7,7 +7,7 @@ use keyplan_runtime::v2::codec::Charset;
 use keyplan_runtime::v2::key::{Piece, Rule};
 
 use crate::model::{Entry, EntryId, Pattern, Registry};
-use crate::targets::source::{HOLE, Patterns};
+use crate::scan::source::{HOLE, Patterns};
 
 const SEPARATORS: [char; 6] = [':', '_', '/', '.', '-', '|'];
 

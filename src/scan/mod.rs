@@ -5,15 +5,20 @@
 //! fails someone's build.
 
 mod advice;
+mod commands;
 mod matcher;
 mod rules;
+pub(crate) mod rust;
+mod source;
+#[cfg(feature = "cli")]
+pub(crate) mod typescript;
 mod waivers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Source;
-use crate::targets::source::Reader;
+use crate::scan::source::Reader;
 use crate::targets::{MARKER, has_header};
 use crate::{Error, Finding, Level, Registry, Report, parallel};
 use matcher::Matcher;

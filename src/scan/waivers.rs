@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::diagnostic::Span;
-use crate::targets::source::Directive;
+use crate::scan::source::Directive;
 use crate::text::list;
 use crate::{Finding, Level, Report};
 

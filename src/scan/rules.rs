@@ -8,7 +8,7 @@ use super::matcher::{Context, Matcher};
 use super::waivers::Waivers;
 use crate::diagnostic::Span;
 use crate::model::{EntryId, Registry};
-use crate::targets::source::{Call, Effect, Extent, HOLE, Key, Observed, Reader, Spelling};
+use crate::scan::source::{Call, Effect, Extent, HOLE, Key, Observed, Reader, Spelling};
 use crate::text::quoted;
 use crate::{Finding, Level, Report};
 

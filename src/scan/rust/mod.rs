@@ -21,12 +21,11 @@ mod variables;
 
 use std::sync::Arc;
 
-use super::calls::constructor_call;
-use super::names::Named;
 use crate::diagnostic::Source;
 use crate::model::{Declaration, Entry, Registry};
 use crate::parallel;
-use crate::targets::source::{Directive, Observed, Patterns, Reader, SyntaxError};
+use crate::scan::source::{Directive, Observed, Patterns, Reader, SyntaxError};
+use crate::targets::{Language, rust::Rust};
 use calls::{Calls, Generated};
 use clients::Clients;
 use flow::Flow;
@@ -63,7 +62,7 @@ impl Reader for RustReader {
         sources: &[Arc<Source>],
         patterns: &dyn Patterns,
     ) -> Vec<Result<Observed, SyntaxError>> {
-        let name = |declared: &Declaration| declared.rust().bare().to_owned();
+        let name = |declared: &Declaration| Rust.identifier(declared);
         let generated = Generated {
             entries: registry.entry_ids().map(|id| (name(&registry[id].declared), id)).collect(),
             types: registry.types.iter().map(|named| name(&named.declared)).collect(),
@@ -87,7 +86,7 @@ impl Reader for RustReader {
     }
 
     fn constructor_call(&self, registry: &Registry, entry: &Entry) -> String {
-        constructor_call(registry, entry)
+        Rust.constructor_call(registry, entry)
     }
 
     fn operation(&self, name: &str) -> String {

@@ -2,7 +2,7 @@
 
 use super::flow::{Meaning, Place, Program, Text, command_of};
 use super::outline::{Id, Node};
-use crate::targets::source::{Call, Command, Extent, HOLE, Key, Observed, Positions, Spelling};
+use crate::scan::source::{Call, Command, Extent, HOLE, Key, Observed, Positions, Spelling};
 
 /// Maps, emitters and files have these methods too, so they count only on what is plainly a client.
 const EVERYDAY: &str = "GET SET DEL APPEND TYPE WATCH EXISTS PUBLISH SUBSCRIBE UNSUBSCRIBE EVAL PERSIST \

@@ -13,7 +13,7 @@ use super::program::{Program, WRAPPERS};
 use super::text::{MAX_LEN, MAX_READINGS, Piece, Text, has_word, join, pieces};
 use super::tokens::{REACH, back};
 use super::variables::{Binding, Origin};
-use crate::targets::source::Patterns;
+use crate::scan::source::Patterns;
 
 /// Methods that give the same text, or the same items.
 const CONVERSIONS: &[&str] = &[

@@ -5,7 +5,7 @@ use super::flow::{Flow, is_constant, is_conversion};
 use super::outline::File;
 use super::text::MAX_LEN;
 use super::tokens::{Kind, REACH, Tokens, back};
-use crate::targets::source::{Patterns, Spelling};
+use crate::scan::source::{Patterns, Spelling};
 
 /// The bare literals in these are messages for people, or not data at all.
 const QUIET_CALLS: &str = "print println eprint eprintln writeln panic todo unimplemented \

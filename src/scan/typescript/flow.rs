@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::outline::{File, Id, Node};
 use crate::model::EntryId;
-use crate::targets::source::{Command, HOLE};
+use crate::scan::source::{Command, HOLE};
 
 const CLIENT_PACKAGES: [&str; 7] = [
     "ioredis",
