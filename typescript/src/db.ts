@@ -1,9 +1,14 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
+import type { Context } from "./context.js";
 import type { Selection } from "./key/entry.js";
 import type { Key } from "./key/key.js";
-import type { Logger } from "./log.js";
+import { Lifecycle } from "./lifecycle.js";
+import { CONSOLE, type Logger } from "./log.js";
+import { Observer, type Operation, type Tracer } from "./observer.js";
 import { listKeys } from "./operations/listing.js";
 import { getOrLoadMany } from "./operations/load.js";
-import { CONTEXT, type Context, type Op, RUN, type Runner, run } from "./operations/op.js";
+import { CONTEXT, type Op, RUN, type Runner, run } from "./operations/op.js";
 import type { Pages } from "./operations/pages.js";
 import { type TransactionOptions, transaction } from "./operations/transaction.js";
 import { getMany } from "./operations/whole.js";
@@ -13,9 +18,8 @@ import {
   Subscriber,
   type SubscriberOptions,
 } from "./pubsub/subscriber.js";
-import type { Client } from "./transport/client.js";
-import { routerFor } from "./transport/cluster.js";
-import { Spares } from "./transport/spares.js";
+import { Connections } from "./transport/connections.js";
+import type { Deployment } from "./transport/endpoint.js";
 import { MAX_DELAY } from "./transport/wait.js";
 
 /** Settings of a `Db`. */
@@ -27,6 +31,13 @@ export interface DbOptions {
   readonly timeout?: number;
   /** The default is `console`. */
   readonly logger?: Logger;
+  /** A tracer of `@opentelemetry/api`, which gets a span for each operation. */
+  readonly tracer?: Tracer | undefined;
+  /**
+   * Called before each operation, for tests. If it throws, the operation fails with that error and
+   * sends nothing. If it returns a promise, the operation waits for that.
+   */
+  readonly onOperation?: ((operation: Operation) => unknown) | undefined;
 }
 
 /** A string or a hash. A meter has `get` too, and is none of them. */
@@ -44,44 +55,67 @@ type Loadable = Key<string, object> & { getOrLoad(db: Db, load: never): Promise<
 type ValueOf<K extends Loadable> = Awaited<ReturnType<K["getOrLoad"]>>;
 type Pairs<K extends Loadable> = Iterable<readonly [K, ValueOf<K> | undefined]>;
 
-type Connections = Pick<Context, "router" | "spares">;
-
-/** For each client and timeout, so that calling `connect` again opens nothing new. */
-const shared = new WeakMap<object, Map<number, Connections>>();
-
-function connectionsOf(client: Client, timeout: number): Connections {
-  const router = routerFor(client, timeout);
-  const spares = new Spares(router);
-  client.onReset(() => {
-    router.reset();
-    spares.reset();
-  });
-  return { router, spares };
-}
+/** Where a client holds its connections, by timeout. Every copy of this package finds them there. */
+const CONNECTIONS = Symbol.for("keyplan.connections.1");
 
 /**
  * A service's way to Redis. Pass it to any operation.
  *
- * It connects when it is first used, mends its connections and follows a failover. While Redis is
- * down, operations fail at once. It never resends a command after a lost reply.
+ * It connects when it is first used, mends its connections and follows a failover. It never resends
+ * a command after a lost reply.
  */
 export class Db {
   readonly [CONTEXT]: Context;
 
-  private constructor(context: Context) {
-    this[CONTEXT] = context;
+  private constructor(connections: Connections, options: DbOptions) {
+    const { logger = CONSOLE, tracer, onOperation } = options;
+    const { router, spares } = connections;
+    const lifecycle = new Lifecycle();
+    const observer = tracer || onOperation ? new Observer(tracer, onOperation) : undefined;
+    const { closing } = lifecycle;
+    this[CONTEXT] = { connections, router, spares, logger, lifecycle, closing, observer };
   }
 
   /** @internal */
-  static of(owner: object, adapt: () => Client, options: DbOptions): Db {
-    const { timeout = 2000, logger = console } = options;
-    if (!(typeof timeout === "number" && timeout >= 1 && timeout <= MAX_DELAY)) {
-      throw new RangeError(`\`timeout\` must be a number from 1 to ${MAX_DELAY} milliseconds`);
+  static open(deployment: Deployment, options: DbOptions): Db {
+    const { logger = CONSOLE } = options;
+    return new Db(new Connections(deployment, timeoutOf(options), logger), options);
+  }
+
+  /**
+   * Like `open`, but another call for the same client opens nothing new. `copySettings` gets the
+   * function to call when the client is closed, or its settings change.
+   *
+   * @internal
+   */
+  static ofClient(
+    client: object,
+    options: DbOptions,
+    copySettings: (reset: () => void) => Deployment,
+  ): Db {
+    const { logger = CONSOLE } = options;
+    const timeout = timeoutOf(options);
+    if (!(CONNECTIONS in client)) Object.defineProperty(client, CONNECTIONS, { value: new Map() });
+    const known: Map<number, Connections> = Reflect.get(client, CONNECTIONS);
+    if (!known.has(timeout)) {
+      const deployment = copySettings(() => known.get(timeout)?.reset());
+      known.set(timeout, new Connections(deployment, timeout, logger));
     }
-    const known = shared.get(owner) ?? new Map<number, Connections>();
-    const connections = known.get(timeout) ?? connectionsOf(adapt(), timeout);
-    shared.set(owner, known.set(timeout, connections));
-    return new Db({ ...connections, logger });
+    return new Db(known.get(timeout) as Connections, options);
+  }
+
+  /**
+   * Ends subscribers, consumers and waiting pops, waits for every operation and handler that has
+   * started, and closes the connections. Later operations fail.
+   */
+  async close(): Promise<void> {
+    const { lifecycle, connections } = this[CONTEXT];
+    await lifecycle.close();
+    connections.reset();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 
   [RUN]<T>(plan: () => Op<T>): Promise<T> {
@@ -139,4 +173,9 @@ export class Db {
   ): Promise<Subscriber<K>> {
     return Subscriber.start(this[CONTEXT], channels, options);
   }
+}
+
+function timeoutOf({ timeout = 2000 }: DbOptions): number {
+  if (typeof timeout === "number" && timeout >= 1 && timeout <= MAX_DELAY) return timeout;
+  throw new RangeError(`\`timeout\` must be a number from 1 to ${MAX_DELAY} milliseconds`);
 }

@@ -1,3 +1,4 @@
+import { shareAcrossCopies } from "./copies.js";
 import { Invalid } from "./invalid.js";
 
 /** What kind of failure a `KeyplanError` is. */
@@ -40,6 +41,10 @@ export class KeyplanError extends Error {
   readonly #text: string;
   readonly #details: Details;
 
+  static {
+    shareAcrossCopies(KeyplanError, "KeyplanError");
+  }
+
   constructor(kind: ErrorKind, text: string, details: Details = {}) {
     const { entry, cause, isOutcomeUnknown = false } = details;
     const outcome = isOutcomeUnknown ? "; the command may or may not have run" : "";
@@ -66,13 +71,19 @@ export class KeyplanError extends Error {
 const ACL_ADVICE =
   "check the service's `reads`, `writes`, `lists` and `runs`, and apply `keyplan acl` again";
 
+/** The codes of a server that cannot serve the key for now. */
+const UNAVAILABLE = ["CLUSTERDOWN", "TRYAGAIN", "LOADING"];
+
 /** From the server's error line, such as `WRONGTYPE Operation against a key…`. */
 export function serverError(line: string): KeyplanError {
   const code = line.split(" ", 1)[0] ?? "";
   if (code === "WRONGTYPE") {
     return new KeyplanError("WrongStructure", "the key holds another Redis structure", { code });
   }
-  const kind = code === "CLUSTERDOWN" || code === "TRYAGAIN" ? "Connection" : "Server";
+  if (line.startsWith("ERR max number of clients")) {
+    return new KeyplanError("Connection", `Redis has reached \`maxclients\`: ${line}`, { code });
+  }
+  const kind = UNAVAILABLE.includes(code) ? "Connection" : "Server";
   const advice = code === "NOPERM" ? `; ${ACL_ADVICE}` : "";
   return new KeyplanError(kind, `Redis refused: ${withoutData(line, code)}${advice}`, { code });
 }
@@ -88,8 +99,22 @@ function withoutData(whole: string, code: string): string {
   return line.replace(/(?<=[ (])['"`](.*['"`]|.*)/s, "'…'");
 }
 
-export function unexpected(): KeyplanError {
-  return new KeyplanError("Server", "the server's reply has an unexpected form");
+export function unexpected(cause?: unknown): KeyplanError {
+  return new KeyplanError("Server", "the server's reply has an unexpected form", { cause });
+}
+
+/** The error for a client that puts a prefix of its own before each key. */
+export function keyPrefixError(): TypeError {
+  return new TypeError(
+    "keyplan cannot use a client that has a `keyPrefix`. Set `prefix` in the registry instead, and pass a client without one.",
+  );
+}
+
+/** The error for a setting of a client that keyplan's own connections cannot follow. */
+export function unsupportedSetting(name: string): TypeError {
+  return new TypeError(
+    `keyplan cannot honour the client's \`${name}\`. Pass a client without it, or use \`connect\` of \`keyplan-runtime\`.`,
+  );
 }
 
 /** Names the entry of a failure that came after sending. There an `Invalid` is about stored data. */
@@ -114,5 +139,10 @@ export function isMismatch({ kind }: KeyplanError): boolean {
 /** Whether Redis denies access, so that trying again cannot help until a person acts. */
 export function isDenial({ code, message }: KeyplanError): boolean {
   if (code === "ERR") return /ACL|user executing/.test(message);
-  return code === "NOPERM" || code === "NOAUTH" || code === "WRONGPASS";
+  return code === "NOPERM" || isLoginFailure({ code });
+}
+
+/** Whether Redis has refused the credentials. */
+export function isLoginFailure({ code }: Pick<KeyplanError, "code">): boolean {
+  return code === "NOAUTH" || code === "WRONGPASS";
 }

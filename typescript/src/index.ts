@@ -1,12 +1,20 @@
 export { Json } from "./codec/json.js";
 export type { Brand, Checked, EnumSchema, Schema } from "./codec/schema.js";
 export { PreciseDate } from "./codec/time.js";
+export {
+  type AccessOptions,
+  type ConnectOptions,
+  connect,
+  type SentinelSettings,
+  type Settings,
+} from "./connect.js";
 export type { Db, DbOptions } from "./db.js";
 export { type ErrorKind, KeyplanError } from "./error.js";
 export { Invalid } from "./invalid.js";
 export type { Entry, FixedEntry, Keyspace, Parser, Selection } from "./key/entry.js";
 export type { Key } from "./key/key.js";
-export type { Logger } from "./log.js";
+export type { LogFields, Logger } from "./log.js";
+export type { Operation, Tracer } from "./observer.js";
 export type { Loaded } from "./operations/load.js";
 export type { Runner } from "./operations/op.js";
 export type { Pages } from "./operations/pages.js";
@@ -29,3 +37,4 @@ export type { ConsumerOptions } from "./stream/consumer.js";
 export type { DeadLetter, StreamEntry } from "./stream/entries.js";
 export { type Delivery, type Handler, Rejection } from "./stream/handler.js";
 export type { ConsumerStats } from "./stream/membership.js";
+export type { Credentials } from "./transport/credentials.js";

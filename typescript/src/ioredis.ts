@@ -1,18 +1,13 @@
-// The adapter for ioredis 5 and 6. It imports neither, so any version that has these members fits.
+// Copies the settings of ioredis 5 and 6. It imports neither, so any version with these members fits.
 
-import type { Buffer } from "node:buffer";
-import type { Socket as Stream } from "node:net";
+import { lookup } from "node:dns";
+import type { LookupFunction } from "node:net";
+import type { ConnectionOptions } from "node:tls";
+import { parseUrl } from "./connect.js";
 import { Db, type DbOptions } from "./db.js";
-import {
-  type Address,
-  type Client,
-  emitted,
-  keyPrefixError,
-  nameOf,
-  type Socket,
-  type SocketEvents,
-} from "./transport/client.js";
-import type { Reply } from "./transport/reply.js";
+import { keyPrefixError, unsupportedSetting } from "./error.js";
+import type { Credentials } from "./transport/credentials.js";
+import type { Access, AddressMap, Deployment, HostAndPort } from "./transport/endpoint.js";
 
 /** A `Redis` or a `Cluster` of ioredis. */
 export interface IoRedis {
@@ -21,34 +16,48 @@ export interface IoRedis {
   duplicate(): unknown;
 }
 
-interface Common {
-  readonly status: string;
-  connect(): Promise<void>;
-  on(event: string, listener: (...args: never[]) => void): void;
+interface NodeOptions extends Partial<HostAndPort>, Credentials {
+  readonly path?: string;
+  readonly family?: number;
+  readonly tls?: boolean | string | (ConnectionOptions & { profile?: string });
+  readonly connectionName?: string;
+  readonly keyPrefix?: string;
+  readonly Connector?: unknown;
 }
 
-interface Redis extends Common {
+interface Redis {
   readonly isCluster: false;
-  readonly options: Address & {
-    keyPrefix?: string;
-    db?: number;
-    sentinels?: unknown;
-    sentinelCommandTimeout?: number;
+  readonly options: NodeOptions & {
+    readonly db?: number;
+    readonly sentinels?: readonly Partial<HostAndPort>[];
+    readonly name?: string;
+    readonly role?: string;
+    readonly natMap?: AddressMap;
+    readonly enableTLSForSentinelMode?: boolean;
+    readonly sentinelTLS?: ConnectionOptions;
+    readonly sentinelUsername?: string;
+    readonly sentinelPassword?: string;
   };
   readonly condition?: { select: number } | null;
-  readonly stream?: Stream;
-  duplicate(options: object): Redis;
-  callBuffer(name: string, args: readonly (string | Buffer)[]): Promise<Reply>;
-  disconnect(): void;
+  /** While the client reconnects, this has the database that it will go back to. */
+  readonly prevCondition?: { select: number } | null;
+  on(event: "end" | "select", listener: (database: number) => void): void;
 }
 
-interface Cluster extends Common {
+type DnsLookup = (host: string, done: (error: Error | null, address: string) => void) => void;
+
+interface Cluster {
   readonly isCluster: true;
   readonly options: {
-    keyPrefix?: string;
-    natMap?: Record<string, Address> | ((name: string) => Address | null);
+    readonly keyPrefix?: string;
+    readonly natMap?: AddressMap;
+    readonly useSRVRecords?: boolean;
+    readonly dnsLookup?: DnsLookup;
+    readonly redisOptions?: NodeOptions;
   };
-  nodes(): Redis[];
+  readonly startupNodes: readonly (NodeOptions | string | number)[];
+  nodes(): { readonly options: HostAndPort }[];
+  on(event: "end", listener: () => void): void;
 }
 
 /**
@@ -59,93 +68,84 @@ export function connect(redis: IoRedis, options: DbOptions = {}): Db {
   const client = redis as unknown as Redis | Cluster | undefined;
   if (typeof client?.isCluster !== "boolean") throw new TypeError("expected a client of ioredis");
   if (client.options.keyPrefix) throw keyPrefixError();
-  return Db.of(client, () => (client.isCluster ? cluster(client) : single(client)), options);
+  return Db.ofClient(client, options, (reset) => {
+    const deployment = client.isCluster ? cluster(client) : single(client, reset);
+    client.on("end", reset);
+    return deployment;
+  });
 }
 
-function single(redis: Redis): Client {
-  const { sentinels, sentinelCommandTimeout = 500 } = redis.options;
-  const sentinel = { failoverDetector: true, sentinelRetryStrategy: null, sentinelCommandTimeout };
-  const settings = sentinels ? sentinel : { enableReadyCheck: false };
+function single(redis: Redis, reset: () => void): Deployment {
+  const { options } = redis;
+  const { sentinels, role = "master", name = "" } = options;
+  if (sentinels && role !== "master") throw unsupportedSetting("role");
+  let database = (redis.prevCondition ?? redis.condition)?.select ?? options.db ?? 0;
+  const access = { ...accessOf(options, () => options), database: () => Number(database) };
+  redis.on("select", (selected) => {
+    if (selected !== database) reset();
+    database = selected;
+  });
+  if (!sentinels) return { access, seeds: () => [withDefaults(options, 6379)] };
+  const credentials = () => ({
+    username: options.sentinelUsername,
+    password: options.sentinelPassword,
+  });
   return {
-    open: (_, events) =>
-      open(redis, { ...settings, db: redis.condition?.select ?? redis.options.db }, events),
-    onReset(listener) {
-      redis.on("end", listener);
-      redis.on("select", listener);
-    },
+    access: { ...access, tls: options.enableTLSForSentinelMode ? access.tls : undefined },
+    seeds: () => sentinels.map((sentinel) => withDefaults(sentinel, 26_379)),
+    sentinel: { name, access: { socket: access.socket, tls: options.sentinelTLS, credentials } },
+    addressMap: options.natMap,
   };
 }
 
-function cluster(client: Cluster): Client {
-  let [model] = client.nodes();
-  let announce = () => {};
-  client.on("+node", (node: Redis) => {
-    model ??= node;
-    announce();
-  });
-  const { natMap } = client.options;
+function cluster(client: Cluster): Deployment {
+  const { natMap, useSRVRecords, dnsLookup } = client.options;
+  if (useSRVRecords) throw unsupportedSetting("useSRVRecords");
+  const startupNodes = client.startupNodes.map(nodeOptionsOf);
+  const current = () => ({ ...client.options.redisOptions, ...startupNodes[0] });
+  const access = accessOf(current(), current);
+  const hasOwnLookup = dnsLookup !== undefined && dnsLookup !== (lookup as unknown);
   return {
-    cluster: {
-      async seeds() {
-        if (client.status === "wait") client.connect().catch(() => {});
-        if (model === undefined) await new Promise<void>((resolve) => (announce = resolve));
-        const nodes = [...client.nodes(), ...(model ? [model] : [])];
-        return nodes.map(({ options: { host, port } }) => ({ host, port }));
-      },
-      translate(announced) {
-        const name = nameOf(announced);
-        return (typeof natMap === "function" ? natMap(name) : natMap?.[name]) ?? announced;
-      },
-    },
-    open: (address, events) =>
-      open(model as Redis, { ...address, readOnly: false, enableReadyCheck: false }, events),
-    onReset: (listener) => client.on("end", listener),
+    isCluster: true,
+    access: hasOwnLookup
+      ? { ...access, socket: { ...access.socket, lookup: via(dnsLookup) } }
+      : access,
+    seeds: () =>
+      [...startupNodes, ...client.nodes().map(({ options }) => options)].map((node) =>
+        withDefaults(node, 6379),
+      ),
+    addressMap: natMap,
   };
 }
 
-function open(model: Redis, settings: object, events: SocketEvents): Socket {
-  const redis = model.duplicate({
-    ...settings,
-    protocol: 2,
-    replyMapping: "legacy",
-    stringNumbers: true,
-    lazyConnect: true,
-    retryStrategy: null,
-    reconnectOnError: null,
-    enableAutoPipelining: false,
-    enableOfflineQueue: true,
-    maintNotifications: "disabled",
-    commandTimeout: undefined,
-    socketTimeout: undefined,
-    blockingTimeout: undefined,
-  });
-  redis.on("error", (error: Error) => events.failed(emitted(error)));
-  redis.on("end", () => events.failed(new Error("closed by the server")));
-  redis.on("moved", () => events.failed(new Error("a channel has moved")));
-  redis.on("messageBuffer", events.message);
-  redis.on("smessageBuffer", events.message);
-  redis.on("pmessageBuffer", (pattern: string, channel: Buffer, payload: Buffer) =>
-    events.message(channel, payload, pattern),
+/** The credentials are read for each connection, so that a change of the client's options counts. */
+function accessOf(options: NodeOptions, credentials: () => Credentials): Access {
+  const { path, family, tls, connectionName, Connector } = options;
+  if (Connector) throw unsupportedSetting("Connector");
+  if (typeof tls === "string" || Object(tls).profile) throw unsupportedSetting("tls.profile");
+  return {
+    socket: path ? { path } : { family: Number(family ?? 0) },
+    tls: tls === true ? {} : tls || undefined,
+    credentials,
+    clientName: connectionName,
+  };
+}
+
+function nodeOptionsOf(node: NodeOptions | string | number): NodeOptions {
+  if (typeof node === "object") return node;
+  if (/^\d+$/.test(String(node))) return { port: Number(node) };
+  const { host, port, isTls, credentials } = parseUrl(
+    String(node).includes("://") ? node : `redis://${node}`,
   );
-  redis.connect().then(() => {
-    redis.stream?.unref();
-    events.ready();
-  }, events.failed);
-  return {
-    cork() {
-      const { stream } = redis;
-      if (stream?.writableCorked !== 0) return;
-      stream.cork();
-      process.nextTick(() => stream.uncork());
-    },
-    send(name, args) {
-      // ioredis knows these only in lower case, and in lower case it reshapes the others' replies.
-      return redis.callBuffer(name.endsWith("SUBSCRIBE") ? name.toLowerCase() : name, args);
-    },
-    isRefusal: (error): error is Error => error instanceof Error && error.name === "ReplyError",
-    close() {
-      redis.stream?.destroy();
-      redis.disconnect();
-    },
-  };
+  return { host, port, ...(isTls && { tls: true }), ...(credentials.password && credentials) };
+}
+
+function withDefaults({ host, port }: Partial<HostAndPort>, defaultPort: number): HostAndPort {
+  return { host: host || "127.0.0.1", port: Number(port || defaultPort) };
+}
+
+/** ioredis lets `dnsLookup` answer with another name. */
+function via(dnsLookup: DnsLookup): LookupFunction {
+  return (host, options, done) =>
+    dnsLookup(host, (error, name) => (error ? done(error, "") : lookup(name, options, done)));
 }

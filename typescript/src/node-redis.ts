@@ -1,68 +1,73 @@
-// The adapter for node-redis 5 and 6. It imports neither, so any version that has these members fits.
+// Copies the settings of node-redis 5 and 6. It imports neither, so any version with these members fits.
 
-import { Buffer } from "node:buffer";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import type { ConnectionOptions } from "node:tls";
+import { parseUrl } from "./connect.js";
 import { Db, type DbOptions } from "./db.js";
+import { keyPrefixError } from "./error.js";
 import {
-  type Address,
-  type Client,
-  emitted,
-  keyPrefixError,
-  nameOf,
-  Refusal,
-  type Socket,
-  type SocketEvents,
-} from "./transport/client.js";
-import type { Reply } from "./transport/reply.js";
+  askingSource,
+  type CredentialSource,
+  type Credentials,
+  credentialsError,
+} from "./transport/credentials.js";
+import {
+  type Access,
+  type AddressMap,
+  type Deployment,
+  type HostAndPort,
+  translate,
+} from "./transport/endpoint.js";
 
-/** What `createClient` or `createCluster` of node-redis gives. */
+/** What `createClient` or `createCluster` of node-redis returns. */
 export interface NodeRedis {
   readonly isOpen: boolean;
   readonly duplicate: unknown;
 }
 
-type Listener = (payload: Buffer, channel: Buffer) => void;
-type Subscribe = (name: string, listener: Listener, asBytes: true) => Promise<void>;
+type CredentialsProvider =
+  | { readonly type: "async-credentials-provider"; credentials(): Promise<Credentials> }
+  | {
+      readonly type: "streaming-credentials-provider";
+      subscribe(listener: {
+        onNext(credentials: Credentials): void;
+        onError(error: Error): void;
+      }): Promise<[Credentials, { dispose(): void }]>;
+    };
+
+interface ClientOptions extends Credentials {
+  readonly url?: string;
+  readonly socket?: Partial<HostAndPort> & { readonly tls?: boolean };
+  readonly credentialsProvider?: CredentialsProvider;
+  readonly name?: string;
+  readonly database?: number;
+  readonly keyPrefix?: unknown;
+}
 
 interface Emitter {
   readonly _self?: Emitter;
-  on(event: string, listener: (...args: never[]) => void): void;
+  on(event: string, listener: () => void): void;
 }
 
-interface Redis
-  extends Emitter,
-    Record<"SUBSCRIBE" | "PSUBSCRIBE" | "SSUBSCRIBE", Subscribe>,
-    Record<"UNSUBSCRIBE" | "PUNSUBSCRIBE" | "SUNSUBSCRIBE", Subscribe> {
+interface Redis extends Emitter {
   readonly isOpen: boolean;
   readonly isReady: boolean;
-  readonly options?: { keyPrefix?: unknown; socket?: object; database?: number };
-  duplicate(options: object): Redis;
-  connect(): Promise<unknown>;
-  sendCommand(args: readonly (string | Buffer)[]): Promise<Reply>;
-  unref(): void;
-  destroy(): void;
-}
-
-interface Node extends Address {
-  readonly client?: Redis;
+  readonly options?: ClientOptions;
+  sendCommand(args: readonly string[]): Promise<unknown>;
 }
 
 interface Cluster extends Emitter {
-  readonly isOpen: boolean;
-  readonly masters: Node[];
+  readonly masters: readonly HostAndPort[];
   readonly _options: {
-    keyPrefix?: unknown;
-    nodeAddressMap?: Record<string, Address> | ((name: string) => Address | undefined);
+    readonly rootNodes: readonly ClientOptions[];
+    readonly defaults?: ClientOptions;
+    readonly keyPrefix?: unknown;
+    readonly nodeAddressMap?: AddressMap;
   };
-  nodeClient(node: Node): Promise<Redis>;
 }
 
-/** By the first byte of their type in RESP. */
-const TYPES = Object.fromEntries(
-  Object.entries({ $: Buffer, "+": Buffer, ":": String }).map(([mark, type]) => [
-    mark.charCodeAt(0),
-    type,
-  ]),
-);
+/** Where node-redis, from 5.12 on, reports each command as it is queued. */
+const COMMANDS_CHANNEL = "tracing:node-redis:command:start";
 
 /**
  * Returns the `Db` that operations run on. It opens connections of its own with the client's
@@ -71,111 +76,108 @@ const TYPES = Object.fromEntries(
 export function connect(redis: NodeRedis, options: DbOptions = {}): Db {
   const client = Object(redis) as Redis | Cluster;
   if (!("masters" in client || "isPubSubActive" in client)) {
-    throw new TypeError("expected what `createClient` or `createCluster` of node-redis gives");
+    throw new TypeError("expected what `createClient` or `createCluster` of node-redis returns");
   }
-  if (("masters" in client ? client._options : client.options)?.keyPrefix) throw keyPrefixError();
-  const adapt = () => ("masters" in client ? cluster(client) : single(client));
-  return Db.of(client._self ?? client, adapt, options);
-}
-
-function single(redis: Redis): Client {
-  let selected: Promise<string | undefined> | undefined;
-  /** Only the server can tell that the user has called `select`. It is asked until it answers. */
-  const ask = () =>
-    redis.sendCommand(["CLIENT", "INFO"]).then(
-      (info) => / db=(\d+)/.exec(String(info))?.[1],
-      (error) => {
-        if (emitted(error) instanceof Refusal) return undefined;
-        selected = undefined;
-        throw error;
-      },
-    );
-  const select = async (own: Redis) => {
-    if (redis.isOpen) selected ??= ask();
-    const database = await selected;
-    if (database === undefined || Number(database) === (redis.options?.database ?? 0)) return;
-    await own.sendCommand(["SELECT", database]);
-  };
-  return {
-    open: (_, events) => open(redis, undefined, events, select),
-    onReset: (listener) => redis.on("end", listener),
-  };
-}
-
-function cluster(client: Cluster): Client {
-  let model: Redis | undefined;
-  let announce = () => {};
-  client.on("connect", () => announce());
-  const translate = ({ host, port }: Address) => {
-    const map = client._options.nodeAddressMap;
-    const name = nameOf({ host, port });
-    return (typeof map === "function" ? map(name) : map?.[name]) ?? { host, port };
-  };
-  return {
-    cluster: {
-      async seeds() {
-        if (client.isOpen && client.masters.length === 0) {
-          await new Promise<void>((resolve) => (announce = resolve));
-        }
-        const [first] = client.masters;
-        model ??= first && (first.client ?? (await client.nodeClient(first)));
-        return client.masters.map(translate);
-      },
-      translate,
-    },
-    open: (address, events) => open(model as Redis, address, events),
-    onReset: (listener) => client.on("disconnect", listener),
-  };
-}
-
-function open(
-  model: Redis,
-  address: Address | undefined,
-  events: SocketEvents,
-  prepare?: (own: Redis) => Promise<void>,
-): Socket {
-  // This also ends a socket that is still connecting, which `destroy` does not.
-  const closing = new AbortController();
-  const socket = { reconnectStrategy: false, socketTimeout: undefined, signal: closing.signal };
-  const redis = model.duplicate({
-    ...(address && { url: undefined, readonly: false }),
-    socket: { ...model.options?.socket, ...address, ...socket },
-    RESP: 2,
-    commandOptions: { typeMapping: TYPES, timeout: undefined },
-    commandsQueueMaxLength: undefined,
-    clientSideCache: undefined,
-    emitInvalidate: false,
-    maintNotifications: "disabled",
+  const isCluster = "masters" in client;
+  if ((isCluster ? client._options : client.options)?.keyPrefix) throw keyPrefixError();
+  return Db.ofClient(client._self ?? client, options, (reset) => {
+    client.on(isCluster ? "disconnect" : "end", reset);
+    return isCluster ? cluster(client) : single(client);
   });
-  const fail = (error: Error) => events.failed(emitted(error));
-  redis.on("error", fail);
-  redis.on("sharded-channel-moved", () => events.failed(new Error("a channel has moved")));
-  const connect = async () => {
-    await redis.connect();
-    redis.unref();
-    await prepare?.(redis);
-    events.ready();
+}
+
+function single(redis: Redis): Deployment {
+  const options = redis.options ?? {};
+  let selected: Promise<number | undefined> | undefined;
+  const database = async () => {
+    if (redis.isOpen) selected ??= selectedDatabase(redis);
+    try {
+      return (await selected) ?? options.database ?? 0;
+    } catch (error) {
+      selected = undefined;
+      throw error;
+    }
   };
-  connect().catch(fail);
-  const listeners = new Map<string | undefined, Listener>();
-  /** node-redis tells subscriptions apart by their listeners. */
-  const listenerOf = (pattern: string | undefined): Listener => {
-    const listener: Listener =
-      listeners.get(pattern) ?? ((payload, channel) => events.message(channel, payload, pattern));
-    listeners.set(pattern, listener);
-    return listener;
+  return { access: { ...accessOf(() => options), database }, seeds: () => [addressOf(options)] };
+}
+
+/**
+ * The client keeps to itself that the user has called `select`, except in its report of a command.
+ * That comes at once, even while the client is blocked. An older client has to wait for the server.
+ */
+async function selectedDatabase(redis: Redis): Promise<number | undefined> {
+  let reported: number | undefined;
+  const listener = (report: unknown) => {
+    reported ??= Object(report).database;
   };
+  subscribe(COMMANDS_CHANNEL, listener);
+  const info = redis.sendCommand(["CLIENT", "INFO"]);
+  unsubscribe(COMMANDS_CHANNEL, listener);
+  info.catch(() => {});
+  if (reported !== undefined) return reported;
+  try {
+    const database = / db=(\d+)/.exec(String(await info))?.[1];
+    return database === undefined ? undefined : Number(database);
+  } catch (error) {
+    // A client that is still ready was refused, and asking again would not help.
+    if (redis.isReady) return undefined;
+    throw error;
+  }
+}
+
+function cluster(client: Cluster): Deployment {
+  const { rootNodes, nodeAddressMap } = client._options;
+  const current = (): ClientOptions => {
+    const { defaults } = client._options;
+    const [root] = rootNodes;
+    const url = root?.url === undefined ? undefined : parseUrl(root.url);
+    const socket = { tls: url?.isTls ?? false, ...root?.socket, ...defaults?.socket };
+    // As in the client, a root node's own login counts only if all nodes have none.
+    const hasLogin = defaults?.password || defaults?.credentialsProvider;
+    return { ...(!hasLogin && { ...url?.credentials, ...root }), ...defaults, socket };
+  };
+  const mapped = (node: HostAndPort) => translate(nodeAddressMap, node);
   return {
-    send(name, args) {
-      if (!name.endsWith("SUBSCRIBE")) return redis.sendCommand([name, ...args]);
-      const target = String(args[0]);
-      const listener = listenerOf(name.startsWith("P") ? target : undefined);
-      return redis[name as "SUBSCRIBE"](target, listener, true).then(() => null);
-    },
-    isRefusal: (error): error is Error => error instanceof Error && redis.isReady,
-    close() {
-      if (redis.isOpen) redis.destroy();
-      closing.abort();
-    },
+    isCluster: true,
+    access: accessOf(current),
+    seeds: () => [...rootNodes.map(addressOf), ...client.masters.map(mapped)],
+    addressMap: nodeAddressMap,
+  };
+}
+
+function addressOf({ url, socket }: ClientOptions): HostAndPort {
+  if (url !== undefined && !url.startsWith("unix:")) return parseUrl(url.split("?", 1)[0]);
+  return { host: socket?.host ?? "localhost", port: socket?.port ?? 6379 };
+}
+
+function accessOf(current: () => ClientOptions): Access {
+  const options = current();
+  // These are about the client's own socket, or about one node.
+  const { host, port, tls, signal, timeout, ...socket } = Object(options.socket);
+  return {
+    socket,
+    tls: tls ? (socket as ConnectionOptions) : undefined,
+    credentials: credentialsOf(current),
+    clientName: options.name,
+  };
+}
+
+/** The options are read for each connection, so that a change of them counts. */
+function credentialsOf(current: () => ClientOptions): CredentialSource {
+  const provider = current().credentialsProvider;
+  if (provider?.type !== "streaming-credentials-provider") {
+    return askingSource(() => {
+      const options = current();
+      const provider = options.credentialsProvider;
+      return provider && "credentials" in provider ? provider.credentials() : options;
+    });
+  }
+  return async (renewal) => {
+    const [credentials, subscription] = await provider.subscribe({
+      onNext: renewal.renew,
+      onError: (cause) => renewal.fail(credentialsError(cause)),
+    });
+    renewal.onClose(() => subscription.dispose());
+    return credentials;
   };
 }

@@ -4,7 +4,7 @@
 // wait. It begins with one load. Another starts only if that one fails or is slow.
 
 import type { Reply } from "../transport/reply.js";
-import { Bell } from "../transport/wait.js";
+import { Notify } from "../transport/wait.js";
 
 /** After this many failed loads, a caller stops waiting for others. */
 const FAILURES = 2;
@@ -26,7 +26,7 @@ class Flight {
   /** When the next load may start. There is none before the first. */
   due: number | undefined;
   /** Those who wait, oldest first. */
-  readonly bells = new Set<Bell>();
+  readonly bells = new Set<Notify>();
 }
 
 /** By the name of the lease. */
@@ -46,7 +46,7 @@ export class Seat {
   readonly lease: string;
   readonly #key;
   #flight = new Flight();
-  #bell: Bell | undefined;
+  #bell: Notify | undefined;
   #earlierFailures = 0;
   #mayLoad = false;
   #isLoading = false;
@@ -59,7 +59,7 @@ export class Seat {
   }
 
   /** `bell` rings when a load of the flight ends. */
-  join(token: Token, bell: Bell): void {
+  join(token: Token, bell: Notify): void {
     const { flights } = this.#key;
     for (const [other, flight] of flights) {
       const isCurrent = other === token && typeof token === "string";
@@ -112,7 +112,7 @@ export class Seat {
       flight.result = result;
     }
     // The newest caller loads next. One that has waited long is likely to give up soon.
-    for (const bell of [...flight.bells].reverse()) bell.ring();
+    for (const bell of [...flight.bells].reverse()) bell.notify();
   }
 
   leave(): void {
@@ -136,7 +136,7 @@ export async function share<M extends { readonly seat: Seat; readonly token: Tok
   misses: readonly M[],
   accept: (miss: M, result: Reply) => boolean,
 ): Promise<readonly M[]> {
-  const bell = new Bell();
+  const bell = new Notify();
   for (const { seat, token } of misses) seat.join(token, bell);
   for (let open = misses; ; ) {
     open = open.filter((miss) => {

@@ -60,7 +60,7 @@ export async function getOrLoad<V>(
   // A mistake is refused on a hit too, so that it does not wait for the first miss.
   rowOf(key.spec, name);
   if (name === "getOrLoad") checkTtl(key);
-  const read = context.router.send(key[READ]()).catch(asOutcome);
+  const read = context.router.send({ ...key[READ](), isOptional: true }).catch(asOutcome);
   const found = decode(key, await withTimeout<Outcome>(readLimit(1), read, late));
   if (found !== undefined && !(found instanceof KeyplanError)) return found;
   const loader: Loader = async () => new Map([[key.key, await load()]]);
@@ -249,7 +249,7 @@ async function write<W extends { readonly key: LoadKey }>(
 
 /** Runs commands on keys of any slots. It returns nothing if each key needs its own after all. */
 async function merged(context: Context, commands: readonly Command[], limit: number) {
-  if (context.router.client.cluster) return undefined;
+  if (context.router.isCluster) return undefined;
   const outcomes = await sendWithin(context, commands, limit);
   const isRefusal = (outcome: Outcome) => outcome instanceof KeyplanError && outcome.code;
   return outcomes.some(isRefusal) ? undefined : outcomes;

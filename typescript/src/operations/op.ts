@@ -1,17 +1,12 @@
+import { type Context, operate } from "../context.js";
 import { failure, isMismatch } from "../error.js";
 import { type Logger, warn } from "../log.js";
 import type { Command } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
-import type { Spares } from "../transport/spares.js";
 import { revoke } from "./flights.js";
 
-/** What stands behind a `Db`. */
-export interface Context {
-  readonly router: Router;
-  readonly spares: Spares;
-  readonly logger: Logger;
-}
+export type { Context };
 
 /** An operation: its commands, with the decoder of their reply. */
 export interface Op<T> {
@@ -31,8 +26,8 @@ export interface Op<T> {
   readonly again?: ((reply: Reply) => Command | undefined) | undefined;
 }
 
-export const RUN: unique symbol = Symbol("run");
-export const CONTEXT: unique symbol = Symbol("context");
+export const RUN: unique symbol = Symbol.for("keyplan.run");
+export const CONTEXT: unique symbol = Symbol.for("keyplan.context");
 
 /** What an operation of one step runs on: a `Db`, or the `tx` of a transaction. */
 export interface Runner {
@@ -45,16 +40,19 @@ export interface Connected extends Runner {
   readonly [CONTEXT]: Context;
 }
 
-export function run<T>({ router, logger }: Context, plan: () => Op<T>): Promise<T> {
+export function run<T>(context: Context, plan: () => Op<T>): Promise<T> {
+  const { router, logger } = context;
   let op: Op<T>;
   try {
     op = plan();
   } catch (error) {
     return Promise.reject(error);
   }
-  return send(router, op).then(
-    (reply) => finish(logger, op, reply),
-    (error) => recover(logger, op, error),
+  return operate(context, { name: "run", entry: op.subject }, () =>
+    send(router, op).then(
+      (reply) => finish(logger, op, reply),
+      (error) => recover(logger, op, error),
+    ),
   );
 }
 

@@ -40,7 +40,7 @@ export async function transaction(
     ops.forEach(revokeLoads);
     const commands = ops.flatMap(({ deletions, command }) => [...deletions, command]);
     const keys = commands.map(({ key }) => key).filter((key) => key !== "");
-    if (!onOneServer || router.client.cluster) checkOneSlot(keys, "a transaction");
+    if (!onOneServer || router.isCluster) checkOneSlot(keys, "a transaction");
     const outcomes = commands.length > 0 ? await router.transact(commands) : [];
     let end = 0;
     return ops.map((op) => {

@@ -44,7 +44,7 @@ export function checkKeys<K extends WholeKey>(given: Iterable<unknown>, name: st
 export async function readAll(router: Router, keys: readonly WholeKey[]): Promise<Outcome[]> {
   const reads = keys.map((key) => key[READ]());
   const takesMget = keys.length > 1 && reads.every(({ verb }) => verb === "GET");
-  const replies = takesMget && !router.client.cluster ? await mget(router, keys) : undefined;
+  const replies = takesMget && !router.isCluster ? await mget(router, keys) : undefined;
   return replies ?? router.pipeline(reads);
 }
 

@@ -1,5 +1,5 @@
-import { Queue } from "../queue.js";
-import { Bell } from "../transport/wait.js";
+import { type Place, Queue } from "../queue.js";
+import { Notify } from "../transport/wait.js";
 
 /** What a queued message costs besides its text. */
 const OVERHEAD = 256;
@@ -13,8 +13,8 @@ interface Item<T> {
 
 /** The bounded queue between a subscriber's connections and its reader. */
 export class Inbox<T> {
-  /** Rings when an item comes. */
-  readonly bell = new Bell();
+  /** Notified when an item can be taken. */
+  readonly changed = new Notify();
   bytes = 0;
   dropped = 0;
   readonly #maxBytes: number;
@@ -24,6 +24,8 @@ export class Inbox<T> {
    * in as room comes free would put a gap between every few of them.
    */
   #hasOverflowed = false;
+  /** A gap that the reader may not take yet. */
+  #heldGap: Place<Item<T>> | undefined;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
@@ -45,9 +47,20 @@ export class Inbox<T> {
     if (this.#items.last?.item.value !== GAP) this.#append({ value: GAP, size: 0 });
   }
 
+  /** Adds a gap at which the reader waits until `releaseGap`. */
+  holdGap(): void {
+    this.pushGap();
+    this.#heldGap ??= this.#items.last;
+  }
+
+  releaseGap(): void {
+    this.#heldGap = undefined;
+    this.changed.notify();
+  }
+
   take(): T | typeof GAP | undefined {
     const { first, last } = this.#items;
-    if (first === undefined) return undefined;
+    if (first === undefined || first === this.#heldGap) return undefined;
     this.#items.remove(first);
     this.bytes -= first.item.size;
     if (first === last) this.#hasOverflowed = false;
@@ -57,6 +70,6 @@ export class Inbox<T> {
   #append(item: Item<T>): void {
     this.#items.push(item);
     this.bytes += item.size;
-    this.bell.ring();
+    this.changed.notify();
   }
 }

@@ -1,9 +1,10 @@
+import type { Context } from "../context.js";
 import { failure } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
 import type { Key } from "../key/key.js";
 import { type Logger, warn } from "../log.js";
-import type { Context, Runner } from "../operations/op.js";
+import type { Runner } from "../operations/op.js";
 import { decode } from "../operations/values.js";
 import { GAP, Inbox } from "./inbox.js";
 import { type Received, Subscriptions, type Target } from "./subscriptions.js";
@@ -64,6 +65,7 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
   readonly #subscriptions: Subscriptions;
   readonly #logger: Logger;
   readonly #signal: AbortSignal | undefined;
+  readonly #leaveDb: () => void;
   readonly #counts = { messages: 0, invalid: 0, gaps: 0 };
 
   private constructor(context: Context, { signal, maxQueuedBytes = 16 << 20 }: SubscriberOptions) {
@@ -73,7 +75,8 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
     this.#subscriptions = new Subscriptions(context, this.#inbox);
     this.#logger = context.logger;
     this.#signal = signal;
-    if (signal?.aborted) this.close();
+    this.#leaveDb = context.lifecycle.onClosing(this.close);
+    if (signal?.aborted || context.closing.aborted) this.close();
   }
 
   /** @internal */
@@ -90,12 +93,12 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
     return subscriber;
   }
 
-  /** Listens to more channels. If Redis refuses one, this fails and the others live on. */
+  /** Listens to more channels. If Redis forbids one, this fails and the others live on. */
   async subscribe(channels: Channels<K>): Promise<void> {
     await Promise.all(listed(channels).map((target) => this.#subscriptions.add(target)));
   }
 
-  /** Stops listening. Messages that have come already are still given. */
+  /** Stops listening. Messages that have come already are still delivered. */
   async unsubscribe(channels: Channels<K>): Promise<void> {
     await Promise.all(listed(channels).map((target) => this.#subscriptions.remove(target)));
   }
@@ -103,8 +106,9 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
   /** Closes its connections. */
   readonly close = (): void => {
     this.#signal?.removeEventListener("abort", this.close);
+    this.#leaveDb();
     this.#subscriptions.close();
-    this.#inbox.bell.ring();
+    this.#inbox.changed.notify();
   };
 
   /** The counts so far. */
@@ -112,11 +116,15 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
     return { ...this.#counts, overflowed: this.#inbox.dropped, queuedBytes: this.#inbox.bytes };
   }
 
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.close();
+  }
+
   async next(): Promise<IteratorResult<Message<K> | Gap, undefined>> {
     while (!this.#subscriptions.isClosed) {
       const item = this.#inbox.take();
       if (item === undefined) {
-        await this.#inbox.bell.wait();
+        await this.#inbox.changed.wait();
         continue;
       }
       const value = this.#eventOf(item);

@@ -1,13 +1,13 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import type { Codec } from "../codec/codec.js";
+import type { Context } from "../context.js";
 import { failure, isDenial, KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
 import type { BaseKey } from "../key/key.js";
 import { warn } from "../log.js";
-import type { Context } from "../operations/op.js";
 import { rowOf } from "../operations/plan.js";
-import { Bell, backoff } from "../transport/wait.js";
+import { backoff, Notify } from "../transport/wait.js";
 import type { Inbox } from "./inbox.js";
 import { type Family, Session } from "./session.js";
 
@@ -31,6 +31,13 @@ interface Subscription {
   /** Of those that cover a channel, the oldest delivers its messages. */
   readonly age: number;
   isRefused: boolean;
+  /** Whether it may have missed messages, and no gap has said so yet. */
+  owesGap: boolean;
+}
+
+/** Whether a refusal will not pass by itself, as that of a busy or a full server does. */
+function isLasting(refusal: KeyplanError): boolean {
+  return isDenial(refusal) || refusal.code === "ERR";
 }
 
 /** Keeps a session subscribed to what is wanted, across failures. */
@@ -42,29 +49,31 @@ export class Subscriptions {
   readonly #channels = new Map<string, Subscription>();
   /** By the entry and its fixed parts, since different selections can have one glob. */
   readonly #patterns = new Map<string, Subscription>();
-  readonly #bell = new Bell();
+  readonly #changed = new Notify();
   #session: Session;
   #count = 0;
   #restoring = 0;
+  /** Whether the inbox has the gap for the subscriptions that are being restored. */
+  #hasHeldGap = false;
 
   constructor(context: Context, inbox: Inbox<Received>) {
     this.#context = context;
     this.#inbox = inbox;
     this.#session = this.#open();
-    void this.#keep();
+    void this.#supervise();
   }
 
-  /** It throws the server's refusal. In an outage the next session subscribes. */
+  /** It throws a lasting refusal. After any other failure, it is tried until it stands. */
   async add(target: Target): Promise<void> {
     const [known, id, family] = this.#placeOf(target);
     const name = "glob" in target ? target.glob : target.key;
-    const age = known.get(id)?.age ?? this.#count++;
-    const subscription = { target, family, name, age, isRefused: false };
+    const { age = this.#count++, owesGap = false } = known.get(id) ?? {};
+    const subscription = { target, family, name, age, isRefused: false, owesGap };
     known.set(id, subscription);
     const session = this.#session;
     const refusal = await this.#subscribe(session, subscription);
     const error = session.failure && isDenial(session.failure) ? session.failure : refusal;
-    if (error === undefined) return;
+    if (error === undefined || !isLasting(error)) return;
     if (known.get(id) === subscription) known.delete(id);
     throw failure(error, target.spec.name);
   }
@@ -81,7 +90,7 @@ export class Subscriptions {
   close(): void {
     this.isClosed = true;
     this.#session.close(new KeyplanError("Connection", "the subscriber is closed"));
-    this.#bell.ring();
+    this.#changed.notify();
   }
 
   #placeOf(target: Target): [Map<string, Subscription>, string, Family] {
@@ -100,33 +109,38 @@ export class Subscriptions {
   #open(): Session {
     const receive = (name: Buffer, payload: Buffer, glob?: string) =>
       this.#receive(name, payload, glob);
-    return new Session(this.#context.router, receive, () => this.#bell.ring());
+    return new Session(this.#context.connections, receive, () => this.#changed.notify());
   }
 
-  async #keep(): Promise<void> {
+  async #supervise(): Promise<void> {
     for (let failures = 0; ; failures++) {
       const session = this.#session;
       while (!session.failure) {
-        await this.#bell.wait(HEARTBEAT);
+        await this.#changed.wait(HEARTBEAT);
         if (session.failure) break;
-        void session.check();
+        session.ping();
         if (this.#restoring > 0) continue;
         failures = 0;
-        const refused = this.#all().filter(({ isRefused }) => isRefused);
-        void this.#restore(session, refused);
+        const broken = this.#all().filter(({ isRefused, owesGap }) => isRefused || owesGap);
+        void this.#restore(session, broken);
       }
       if (this.isClosed) return;
       warn(this.#context.logger, "the subscriber is reconnecting", session.failure);
-      await this.#bell.wait(backoff(failures));
+      await this.#changed.wait(backoff(failures));
       if (this.isClosed) return;
       this.#session = this.#open();
       void this.#restore(this.#session, this.#all());
     }
   }
 
-  /** The gap comes once the subscriptions stand, so that catching up then misses nothing. */
+  /**
+   * The gap comes once the subscriptions stand, so that catching up then misses nothing. It also
+   * comes before their messages, which wait behind it.
+   */
   async #restore(session: Session, wanted: readonly Subscription[]): Promise<void> {
     this.#restoring += 1;
+    this.#hasHeldGap = false;
+    for (const subscription of wanted) subscription.owesGap = true;
     await Promise.all(
       wanted.map(async (subscription) => {
         const refusal = await this.#subscribe(session, subscription);
@@ -140,7 +154,12 @@ export class Subscriptions {
       }),
     );
     this.#restoring -= 1;
-    if (!session.failure && wanted.some(({ isRefused }) => !isRefused)) this.#inbox.pushGap();
+    if (session.failure) return;
+    const standing = wanted.filter(({ isRefused }) => !isRefused);
+    for (const subscription of standing) subscription.owesGap = false;
+    if (standing.length > 0 && !this.#hasHeldGap) this.#inbox.pushGap();
+    this.#hasHeldGap = false;
+    this.#inbox.releaseGap();
   }
 
   /** An ACL admits only the glob that has the prefix's parts and no others, so wider ones are tried. */
@@ -153,6 +172,7 @@ export class Subscriptions {
       refusal = await session.send(family, "SUBSCRIBE", subscription.name);
     }
     subscription.isRefused = refusal !== undefined;
+    subscription.owesGap ||= subscription.isRefused;
     return refusal;
   }
 
@@ -168,7 +188,11 @@ export class Subscriptions {
       if (match) [oldest, channel] = [pattern, match];
     }
     if (!channel || glob !== (oldest?.family === "P" ? oldest.name : undefined)) return;
-    // A copy, since the client's bytes keep all that it read with them alive.
+    if (oldest?.owesGap && !this.#hasHeldGap) {
+      this.#hasHeldGap = true;
+      this.#inbox.holdGap();
+    }
+    // A copy, since the bytes keep alive all that was read with them.
     this.#inbox.push({ channel, payload: Buffer.from(payload) }, bytes.length + payload.length);
   }
 }

@@ -1,16 +1,16 @@
 // The loop that calls a handler for each event of a group.
 
 import { randomUUID } from "node:crypto";
-import { clearInterval, setInterval } from "node:timers";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { FlatCodec } from "../codec/codec.js";
-import { failure, isDenial } from "../error.js";
+import type { Context } from "../context.js";
+import { failure, isDenial, isLoginFailure } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
 import type { Group, Spec } from "../key/spec.js";
+import type { Lifecycle } from "../lifecycle.js";
 import { type Logger, warn } from "../log.js";
-import type { Context } from "../operations/op.js";
-import { Bell, backoff } from "../transport/wait.js";
+import { clearInterval, nextTurn, now, setInterval } from "../transport/clock.js";
+import { backoff, Notify } from "../transport/wait.js";
 import { eventOf } from "./entries.js";
 import { Call, type Handler, Rejection } from "./handler.js";
 import { type ConsumerStats, Membership, type Pending } from "./membership.js";
@@ -38,21 +38,20 @@ export interface ConsumerOptions {
   readonly concurrency?: number;
 }
 
-const now = () => performance.now();
-
 export class Consumer<V> {
   readonly #spec: Spec<FlatCodec<V>>;
   readonly #group: Group;
   readonly #handler: Handler<V>;
   readonly #member: Membership;
   readonly #logger: Logger;
+  readonly #lifecycle: Lifecycle;
   readonly #signal: AbortSignal | undefined;
   readonly #batchSize: number;
   readonly #concurrency: number;
   /** How often the server is told what is new. A batch is sized to take as long. */
   readonly #tick: number;
   /** Rings when a call ends, and at shutdown. */
-  readonly #bell = new Bell();
+  readonly #bell = new Notify();
   /** Fetched and not started, with the next one last. These are never renewed. */
   #waiting: Pending[] = [];
   readonly #calls = new Set<Call>();
@@ -85,6 +84,7 @@ export class Consumer<V> {
     this.#handler = handler;
     this.#member = new Membership(context, spec, key, group, name);
     this.#logger = context.logger;
+    this.#lifecycle = context.lifecycle;
     this.#signal = signal;
     this.#batchSize = batchSize;
     this.#concurrency = concurrency;
@@ -92,14 +92,25 @@ export class Consumer<V> {
     this.#searches = [key, this.#member.dead].map((origin) => ({ origin, due: 0 }));
   }
 
-  async run(): Promise<ConsumerStats> {
-    const wake = () => this.#bell.ring();
+  /** Runs until the signal aborts or the `Db` is closed. */
+  run(): Promise<ConsumerStats> {
+    return this.#lifecycle.track(() => this.#run(), this.#spec.name);
+  }
+
+  get #isStopping(): boolean {
+    return this.#signal?.aborted === true || this.#lifecycle.closing.aborted;
+  }
+
+  async #run(): Promise<ConsumerStats> {
+    const wake = () => this.#bell.notify();
+    const leaveDb = this.#lifecycle.onClosing(wake);
     this.#signal?.addEventListener("abort", wake);
     const stopKeeper = this.#keepUp();
     try {
       await this.#work();
     } finally {
       this.#signal?.removeEventListener("abort", wake);
+      leaveDb();
       this.#handBack();
       while (this.#calls.size > 0) await this.#bell.wait();
       await stopKeeper();
@@ -111,10 +122,12 @@ export class Consumer<V> {
   async #work(): Promise<void> {
     let failures = 0;
     let turnSince = now();
-    for (let hasJoined = false; !this.#signal?.aborted; ) {
+    let hasLoggedIn = false;
+    for (let hasJoined = false; !this.#isStopping; ) {
       try {
         if (!hasJoined) await this.#member.join();
         hasJoined = true;
+        hasLoggedIn = true;
         if (now() - turnSince > this.#tick) {
           // Handlers that never wait would keep the timers, and so the renewals, from running.
           await nextTurn();
@@ -125,7 +138,9 @@ export class Consumer<V> {
         }
       } catch (caught) {
         const error = failure(caught, this.#spec.name);
-        if (isDenial(error) || error.kind === "WrongStructure") throw error;
+        // A password that has worked is being rotated, and the new one is on its way.
+        const isRotation = hasLoggedIn && isLoginFailure(error);
+        if ((isDenial(error) && !isRotation) || error.kind === "WrongStructure") throw error;
         hasJoined = false;
         this.#handBack();
         warn(this.#logger, "the consumer is trying again", error);
@@ -223,7 +238,7 @@ export class Consumer<V> {
 
   /** Returns `false` for a call that has timed out already. */
   #end(call: Call): boolean {
-    this.#bell.ring();
+    this.#bell.notify();
     return this.#calls.delete(call);
   }
 
@@ -239,6 +254,7 @@ export class Consumer<V> {
       this.#member.stats.failed += 1;
       this.#member.log(
         "warn",
+        id,
         `entry ${id} failed attempt ${attempts}, and will be retried: ${reason}`,
       );
       this.#member.decide({ entry, action: "fail", attempts });
@@ -293,7 +309,11 @@ export class Consumer<V> {
     const count = this.#waiting.length;
     if (count > 0 && now() - this.#batch.since >= retryAfter / 2) {
       this.#handBack();
-      this.#member.log("warn", `a handler is slow, so ${count} entries go back to the group`);
+      this.#member.log(
+        "warn",
+        undefined,
+        `a handler is slow, so ${count} entries go back to the group`,
+      );
     }
     for (const call of this.#calls) {
       if (now() - call.since < timeout) break;

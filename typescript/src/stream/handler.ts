@@ -1,5 +1,7 @@
 // What a consumer's handler sees.
 
+import { shareAcrossCopies } from "../copies.js";
+import { now } from "../transport/clock.js";
 import type { Pending } from "./membership.js";
 
 /** What a handler is told besides the event. */
@@ -18,6 +20,10 @@ export type Handler<V> = (event: V, delivery: Delivery) => unknown;
 /** Throw it from a handler for an event that can never work. It goes to the dead letters now. */
 export class Rejection extends Error {
   override readonly name = "Rejection";
+
+  static {
+    shareAcrossCopies(Rejection, "Rejection");
+  }
 }
 
 /** One call of a handler. */
@@ -26,7 +32,7 @@ export class Call implements Delivery {
   readonly attempt: number;
   declare readonly signal: AbortSignal;
   readonly #entry: Pending;
-  readonly #since = performance.now();
+  readonly #since = now();
   #controller: AbortController | undefined;
 
   /** A signal is slow to make, so that waits for its first use. A spread still copies it. */

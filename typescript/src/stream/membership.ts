@@ -1,12 +1,11 @@
 // What one consumer holds, and what it tells the server about that.
 
+import type { Context } from "../context.js";
 import { failure, isOutage } from "../error.js";
 import type { Group, Spec } from "../key/spec.js";
-import { type Logger, warn } from "../log.js";
+import { type Logger, log, warn } from "../log.js";
 import { CLAIM, JOIN, RELIEVE, SETTLE } from "../lua.js";
 import { companion } from "../operations/companion.js";
-import type { Context } from "../operations/op.js";
-import { routerFor } from "../transport/cluster.js";
 import { type Argument, type Command, call, command, type Script } from "../transport/command.js";
 import { flag, list, number, type Reply, text } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
@@ -68,14 +67,20 @@ export class Membership {
   readonly #verdicts: Verdict[] = [];
   #settling = Promise.resolve();
 
-  constructor({ router, logger }: Context, spec: Spec, stream: string, group: Group, name: string) {
+  constructor(
+    { connections, logger }: Context,
+    spec: Spec,
+    stream: string,
+    group: Group,
+    name: string,
+  ) {
     this.stream = stream;
     this.dead = companion("dead", stream);
     this.#spec = spec;
     this.#group = group;
     this.#name = name;
     this.#logger = logger;
-    this.#router = routerFor(router.client, router.timeout);
+    this.#router = connections.createRouter({ failsFast: true });
   }
 
   /** Creates the group, if it does not exist. */
@@ -185,7 +190,7 @@ export class Membership {
     for (const [place, { entry, action, reason }] of verdicts.entries()) {
       if (action !== "bury" || !done[place]) continue;
       this.stats.deadLettered += 1;
-      this.log("error", `entry ${entry.id} was moved to the dead letters: ${reason}`);
+      this.log("error", entry.id, `entry ${entry.id} was moved to the dead letters: ${reason}`);
     }
     return done;
   }
@@ -207,8 +212,9 @@ export class Membership {
     this.#router.reset();
   }
 
-  log(level: keyof Logger, message: string): void {
-    this.#logger[level](`keyplan: ${this.#spec.name}, group ${this.#group.name}: ${message}`);
+  log(level: keyof Logger, id: string | undefined, message: string): void {
+    const fields = { entry: this.#spec.name, group: this.#group.name, id };
+    log(this.#logger, level, `${fields.entry}, group ${fields.group}: ${message}`, fields);
   }
 
   /** A call of a script that begins with `queues.lua`. */
@@ -219,7 +225,11 @@ export class Membership {
   #reportLost(ids: Reply | undefined): void {
     for (const id of list(ids)) {
       this.stats.lost += 1;
-      this.log("error", `the pending entry ${text(id)} was trimmed or deleted, and is lost`);
+      this.log(
+        "error",
+        text(id),
+        `the pending entry ${text(id)} was trimmed or deleted, and is lost`,
+      );
     }
   }
 }

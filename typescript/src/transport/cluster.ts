@@ -1,62 +1,133 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { isOutage, KeyplanError } from "../error.js";
-import { type Address, type Client, nameOf } from "./client.js";
-import type { Command } from "./command.js";
-import { Link } from "./link.js";
-import { Redirect } from "./redirect.js";
-import { asOutcome, lastReply, list, number, type Outcome, type Reply, text } from "./reply.js";
-import { OneServer, type Router } from "./router.js";
-import { SLOTS, slotOf } from "./slot.js";
-import { withTimeout } from "./wait.js";
+// Follows the redirects and failovers of a cluster.
 
-/** The slots are asked for no more often than this, and a slow node is waited for this long. */
-const REFRESH_PAUSE = 100;
+import { isOutage, KeyplanError } from "../error.js";
+import { now, sleep } from "./clock.js";
+import type { Command } from "./command.js";
+import { silenceError } from "./connection.js";
+import type { Address, Deployment } from "./endpoint.js";
+import { announced } from "./layouts.js";
+import { ASKING, Link, type LinkSettings } from "./link.js";
+import { Redirect } from "./redirect.js";
+import { asOutcome, lastReply, type Outcome, type Reply } from "./reply.js";
+import type { Router } from "./router.js";
+import { slotOf } from "./slot.js";
+import { REFRESH_PAUSE, type TopologyWatcher } from "./topology.js";
+import { Notify, withTimeout } from "./wait.js";
+
 const RETRY_PAUSE = 20;
 const MAX_REDIRECTS = 16;
 
-export function routerFor(client: Client, timeout: number): Router {
-  return client.cluster ? new Cluster(client, timeout) : new OneServer(client, timeout);
-}
+type Attempt<T> = (link: Link, isAsking: boolean) => Promise<T>;
 
-/**
- * Follows redirects and failovers. The clients' own routing resends after a lost reply, or does not
- * notice that a silent primary was replaced.
- */
-class Cluster implements Router {
-  readonly client: Client;
+export class Cluster implements Router {
+  readonly isCluster = true;
   readonly timeout: number;
+  readonly #settings: LinkSettings;
+  readonly #deployment: Deployment;
+  readonly #topology: TopologyWatcher;
+  /** By the name of the address. */
   readonly #links = new Map<string, Link>();
-  #owners: (Link | undefined)[] = [];
-  /** The primaries, and then the replicas. */
-  #nodes: Address[] = [];
-  #refreshing: Promise<void> | undefined;
-  #refreshedAt = -REFRESH_PAUSE;
+  /** For a slot in which a command is not sent yet: when the commands behind it may go. */
+  readonly #turns = new Map<number, Promise<unknown>>();
+  readonly #refreshed = new Notify();
 
-  constructor(client: Client, timeout: number) {
-    this.client = client;
-    this.timeout = timeout;
+  constructor(settings: LinkSettings, deployment: Deployment, topology: TopologyWatcher) {
+    this.timeout = settings.timeout;
+    this.#settings = settings;
+    this.#deployment = deployment;
+    this.#topology = topology;
   }
 
   send(command: Command): Promise<Reply> {
-    return this.#route(command, (link, isAsking) => link.send(command, isAsking));
+    return this.#inTurn(command, () => this.#send(command));
   }
 
-  async pipeline(commands: readonly Command[]): Promise<Outcome[]> {
-    /** For each slot, the last command so far, which returns whether one up to it was redirected. */
+  pipeline(commands: readonly Command[]): Promise<Outcome[]> {
+    return this.#pipeline(commands, (command, attempt) =>
+      this.#inTurn(command, () => this.#route(command, attempt)),
+    );
+  }
+
+  async sendAfter(before: readonly Command[], command: Command): Promise<Reply> {
+    if (command.isRepeatable) return lastReply(await this.pipeline([...before, command]));
+    // It could overtake a command that is redirected, and could not be repeated behind it.
+    const slot = slotOf(command.key);
+    const earlier = this.#pipeline(before, (each, attempt) => this.#route(each, attempt));
+    const turn = Promise.all([earlier, this.#turns.get(slot)]);
+    const reply = turn.then(([outcomes]) => {
+      lastReply(outcomes);
+      return this.#send(command);
+    });
+    this.#extendTurn(slot, turn);
+    return reply;
+  }
+
+  async transact(commands: readonly Command[]): Promise<Outcome[]> {
+    const first = commands.find(({ key }) => key !== "") ?? commands[0];
+    if (first === undefined) return [];
+    const attempt: Attempt<Outcome[]> = (link, isAsking) => link.transact(commands, isAsking);
+    return this.#inTurn(first, () => this.#route(first, attempt));
+  }
+
+  async refresh(): Promise<void> {
+    this.#topology.watch(this.#follow);
+    const refreshed = this.#topology.refresh().then(() => true);
+    if (!(await withTimeout(this.timeout, refreshed, () => false)))
+      throw silenceError(this.timeout);
+  }
+
+  primaries(): Link[] {
+    return this.#topology.primaries().map((address) => this.#link(address));
+  }
+
+  reset(): void {
+    if (!this.#refreshed.hasWaiters) this.#topology.unwatch(this.#follow);
+    for (const link of this.#links.values()) link.reset();
+  }
+
+  #send(command: Command): Promise<Reply> {
+    return this.#route(command, (link, isAsking) =>
+      link.send(command, isAsking ? [ASKING] : undefined),
+    );
+  }
+
+  /** Starts `send` now, or behind the commands of its slot that are still held back. */
+  #inTurn<T>({ key }: Command, send: () => Promise<T>): Promise<T> {
+    const turn = this.#turns.size > 0 ? this.#turns.get(slotOf(key)) : undefined;
+    if (turn === undefined) return send();
+    const result = turn.then(send);
+    this.#extendTurn(slotOf(key), turn);
+    return result;
+  }
+
+  /** Call it after what waits for `turn` has been attached, so that the next in line follows that. */
+  #extendTurn(slot: number, turn: Promise<unknown>): void {
+    const end = () => {
+      if (this.#turns.get(slot) === next) this.#turns.delete(slot);
+    };
+    const next = turn.then(end, end);
+    this.#turns.set(slot, next);
+  }
+
+  #pipeline(
+    commands: readonly Command[],
+    route: (command: Command, attempt: Attempt<Reply>) => Promise<Reply>,
+  ): Promise<Outcome[]> {
+    /** For each slot, the last command so far, which tells whether one up to it was redirected. */
     const lasts = new Map<number, Promise<boolean>>();
     return Promise.all(
       commands.map((command) => {
         const slot = slotOf(command.key);
         const earlier = lasts.get(slot);
         let attempts = 0;
-        const outcome = this.#route(command, async (link, isAsking) => {
+        const outcome = route(command, async (link, isAsking) => {
           if (attempts++ > 0) await earlier;
-          link.cork();
-          return link.send(command, isAsking);
+          return link.send(command, isAsking ? [ASKING] : undefined);
         })
           .then(async (reply) => {
             // It has overtaken a command that was redirected, so it runs once more behind that.
-            if (attempts === 1 && (await earlier) && command.isRepeatable) await this.send(command);
+            if (attempts === 1 && (await earlier) && command.isRepeatable)
+              await this.#send(command);
             return reply;
           })
           .catch(asOutcome);
@@ -69,142 +140,84 @@ class Cluster implements Router {
     );
   }
 
-  async sendAfter(before: readonly Command[], command: Command): Promise<Reply> {
-    if (command.isRepeatable) return lastReply(await this.pipeline([...before, command]));
-    // It could overtake a command that is redirected, and could not be repeated behind it.
-    lastReply(await this.pipeline(before));
-    return this.send(command);
-  }
-
-  async transact(commands: readonly Command[]): Promise<Outcome[]> {
-    const first = commands.find(({ key }) => key !== "") ?? commands[0];
-    return first ? this.#route(first, (link, isAsking) => link.transact(commands, isAsking)) : [];
-  }
-
-  refresh(): Promise<void> {
-    if (this.#refreshing && performance.now() - this.#refreshedAt < REFRESH_PAUSE) {
-      return this.#refreshing;
-    }
-    this.#refreshedAt = Number.POSITIVE_INFINITY;
-    this.#refreshing = this.#discover().finally(() => {
-      this.#refreshedAt = performance.now();
-    });
-    return this.#refreshing;
-  }
-
-  addressOf(slot: number): Address | undefined {
-    return this.#owner(slot).address;
-  }
-
-  primaries(): Link[] {
-    return [...new Set(this.#owners)].filter((link) => link !== undefined);
-  }
-
-  reset(): void {
-    for (const link of this.#links.values()) link.reset();
-  }
-
   /** Repeats only what is known not to have run. */
-  async #route<T>(
-    { key, isOptional }: Command,
-    send: (link: Link, isAsking: boolean) => Promise<T>,
-  ): Promise<T> {
+  async #route<T>({ key, isOptional = false }: Command, attempt: Attempt<T>): Promise<T> {
     const slot = slotOf(key);
-    if (this.#owners[slot] === undefined) await this.refresh();
-    const deadline = performance.now() + this.timeout;
+    const deadline = now() + this.timeout;
     let asked: Link | undefined;
     for (let redirects = 0; ; ) {
+      if (this.#topology.primaryOf(slot) === undefined)
+        await this.#locate(slot, isOptional, deadline);
       const link = asked ?? this.#owner(slot);
       try {
-        return await send(link, asked !== undefined);
+        return await attempt(link, asked !== undefined);
       } catch (caught) {
         const error = asOutcome(caught);
         asked = undefined;
         if (error instanceof Redirect && redirects++ < MAX_REDIRECTS) {
-          const target = this.#link(this.#translate(error.host, error.port, link));
-          if (error.code === "ASK") asked = target;
-          else this.#move(slot, target);
-        } else if (error.code === "TRYAGAIN" && !isOptional && performance.now() < deadline) {
+          const target = announced(this.#deployment, error.host, error.port, link.address);
+          if (error.code === "ASK") asked = this.#link(target);
+          else this.#topology.move(slot, target);
+        } else if (error.code === "TRYAGAIN" && !isOptional && now() < deadline) {
           redirects = 0;
           await sleep(RETRY_PAUSE);
         } else {
           if (!isOutage(error) || error.code === "TRYAGAIN") throw error;
-          const refreshed = this.refresh().catch(asOutcome);
-          if (error.isOutcomeUnknown || performance.now() > deadline) throw error;
-          await withTimeout(REFRESH_PAUSE, refreshed, () => undefined);
-          if (this.#owners[slot] === link) throw error;
+          const refreshed = this.#topology.refresh().catch(asOutcome);
+          if (error.isOutcomeUnknown || now() > deadline) throw error;
+          const isOwner = () => this.#owner(slot) === link;
+          if (isOwner() && !isOptional)
+            await withTimeout(REFRESH_PAUSE, refreshed, () => undefined);
+          if (isOwner()) throw error;
         }
       }
     }
   }
 
-  #owner(slot: number): Link {
-    const link = this.#owners[slot];
-    if (link === undefined) throw new KeyplanError("Connection", "no node serves the key's slot");
-    return link;
+  /** Waits for the slot's primary to be known, by the rules of a `Link` that connects. */
+  async #locate(slot: number, isOptional: boolean, deadline: number): Promise<void> {
+    const topology = this.#topology;
+    topology.watch(this.#follow);
+    topology.refresh().catch(asOutcome);
+    while (topology.primaryOf(slot) === undefined && topology.primaries().length === 0) {
+      const { outage } = topology;
+      const isPassing = outage?.error.kind === "Connection" && now() - outage.since < this.timeout;
+      if (outage && (!isPassing || isOptional || this.#settings.failsFast)) throw outage.error;
+      if (now() >= deadline) throw outage?.error ?? silenceError(this.timeout);
+      await this.#refreshed.wait(deadline - now());
+    }
   }
 
-  #move(slot: number, target: Link): void {
-    this.#owners[slot] = target;
-    this.refresh().catch(asOutcome);
+  #owner(slot: number): Link {
+    const primary = this.#topology.primaryOf(slot);
+    if (primary === undefined)
+      throw new KeyplanError("Connection", "no node serves the key's slot");
+    return this.#link(primary);
   }
 
   #link(address: Address): Link {
-    const link = this.#links.get(nameOf(address)) ?? new Link(this.client, address, this.timeout);
-    this.#links.set(nameOf(address), link);
+    let link = this.#links.get(address.name);
+    if (link === undefined) {
+      link = new Link(this.#settings, {
+        locate: () => {
+          this.#topology.watch(this.#follow);
+          return address;
+        },
+        requestRefresh: () => this.#topology.refresh().catch(asOutcome),
+      });
+      this.#links.set(address.name, link);
+    }
     return link;
   }
 
-  /** A node that announces no host is on that of the node that answered. */
-  #translate(host: string, port: number, answering: Link): Address {
-    const announced = { host: host || (answering.address?.host ?? ""), port };
-    return this.client.cluster?.translate(announced) ?? announced;
-  }
-
-  /** Asks one node after another, without waiting long for any. */
-  async #discover(): Promise<void> {
-    const seeds = this.client.cluster?.seeds().catch(() => []) ?? Promise.resolve([]);
-    const patience = this.#nodes.length > 0 ? 0 : this.timeout;
-    const addresses = [...this.#nodes, ...(await withTimeout(patience, seeds, () => []))];
-    const answers: Promise<[Link, Reply]>[] = [];
-    for (const link of new Set(addresses.map((address) => this.#link(address)))) {
-      const slots = link.send({ verb: "CLUSTER", key: "", args: ["SLOTS"] });
-      answers.push(slots.then((reply) => [link, reply]));
-      const answer = Promise.any(answers).catch(() => undefined);
-      const refused = slots.then(
-        () => answer,
-        () => undefined,
-      );
-      if (await withTimeout(REFRESH_PAUSE, Promise.race([answer, refused]), () => undefined)) break;
-    }
-    const answer = await Promise.any(answers).catch(({ errors: [error] }: AggregateError) => {
-      if (error instanceof KeyplanError) throw error.with({ isOutcomeUnknown: false });
-      throw new KeyplanError("Connection", "the cluster client knows no node; is it connected?");
-    });
-    this.#adopt(...answer);
-  }
-
-  #adopt(answering: Link, ranges: Reply): void {
-    const owners = new Array<Link | undefined>(SLOTS).fill(undefined);
-    const primaries = new Map<string, Address>();
-    const replicas = new Map<string, Address>();
-    for (const range of list(ranges)) {
-      const [first, last, ...nodes] = list(range);
-      for (const [rank, node] of nodes.entries()) {
-        const [host, port] = list(node);
-        const address = this.#translate(text(host ?? ""), number(port), answering);
-        (rank === 0 ? primaries : replicas).set(nameOf(address), address);
-        if (rank === 0) owners.fill(this.#link(address), number(first), number(last) + 1);
-      }
-    }
-    this.#owners = owners;
-    // Asking in another order each time keeps one node that is cut off from misleading for long.
-    const shuffled = [...primaries.values()].sort(() => Math.random() - 0.5);
-    this.#nodes = [...shuffled, ...replicas.values()];
+  /** Drops the links to nodes that are no longer primaries. What waits there is routed again. */
+  readonly #follow = (): void => {
+    this.#refreshed.notify();
+    const primaries = new Set(this.#topology.primaries().map(({ name }) => name));
     for (const [name, link] of this.#links) {
-      if (primaries.has(name)) continue;
-      link.reset();
+      if (primaries.has(name) || this.#topology.outage) continue;
       this.#links.delete(name);
+      link.abort(new KeyplanError("Connection", "the node is no longer a primary"));
     }
-  }
+  };
 }

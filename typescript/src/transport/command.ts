@@ -34,14 +34,21 @@ export interface Command {
   readonly args: readonly Argument[];
   /** Whether a second run leaves the same state. */
   readonly isRepeatable?: boolean;
-  /** Whether to give up at once if its slot is moving. */
+  /** Whether it changes nothing, so that it need not wait behind a write that got no reply. */
+  readonly isReadOnly?: boolean;
+  /** Whether to give up at once, and not to wait for a reconnect or for a slot that is moving. */
   readonly isOptional?: boolean;
-  /** For how many milliseconds the server may hold it. */
+  /** For how many milliseconds the server may hold it. With `Infinity` it never times out. */
   readonly blocks?: number;
 }
 
 export function command(name: string, key: string, args?: readonly Argument[]): Command {
   return { verb: name, key, args: args ? [key, ...args] : [key] };
+}
+
+/** A command that any node can run. */
+export function keyless(name: string, ...args: Argument[]): Command {
+  return { verb: name, key: "", args };
 }
 
 export function call(script: Script, keys: readonly string[], args: readonly Argument[]): Command {
@@ -50,4 +57,10 @@ export function call(script: Script, keys: readonly string[], args: readonly Arg
 
 export function repeatable({ verb, key, args }: Command): Command {
   return { verb, key, args, isRepeatable: true };
+}
+
+/** Returns the keys that a command may name. For one without a `key`, any argument may be one. */
+export function keysOf({ verb, key, args }: Command): string[] {
+  if (typeof verb !== "string") return args.slice(1, 1 + Number(args[0])) as string[];
+  return key === "" ? args.filter((arg) => typeof arg === "string") : [key];
 }

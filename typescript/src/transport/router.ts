@@ -1,11 +1,13 @@
-import type { Address, Client } from "./client.js";
+import { KeyplanError } from "../error.js";
 import type { Command } from "./command.js";
-import { Link } from "./link.js";
+import type { Address } from "./endpoint.js";
+import { Link, type LinkSettings } from "./link.js";
 import { asOutcome, type Outcome, type Reply } from "./reply.js";
+import type { Topology } from "./topology.js";
 
 /** Takes each command to the server that has its key. Nothing is resent after a lost reply. */
 export interface Router {
-  readonly client: Client;
+  readonly isCluster: boolean;
   readonly timeout: number;
   send(command: Command): Promise<Reply>;
   /** Sends the commands together. Those in one slot take effect in order. */
@@ -16,22 +18,27 @@ export interface Router {
   transact(commands: readonly Command[]): Promise<Outcome[]>;
   /** Asks a cluster which primary has which slot. */
   refresh(): Promise<void>;
-  /** Where the slot was at the last `refresh`. One server needs no address. */
-  addressOf(slot: number): Address | undefined;
   primaries(): Link[];
-  /** Lets each connection end after its commands. */
+  /** Lets each connection end after its commands. A later command gets a new one. */
   reset(): void;
 }
 
+/** The way to a single server, or to the primary that Sentinel names. */
 export class OneServer implements Router {
-  readonly client: Client;
+  readonly isCluster = false;
   readonly timeout: number;
+  readonly #topology: Topology;
   readonly #link: Link;
+  /** Where the link was last told to connect. */
+  #primary: Address | undefined;
 
-  constructor(client: Client, timeout: number) {
-    this.client = client;
-    this.timeout = timeout;
-    this.#link = new Link(client, undefined, timeout);
+  constructor(settings: LinkSettings, topology: Topology) {
+    this.timeout = settings.timeout;
+    this.#topology = topology;
+    this.#link = new Link(settings, {
+      locate: () => this.#locate(),
+      requestRefresh: () => topology.refresh().catch(asOutcome),
+    });
   }
 
   send(command: Command): Promise<Reply> {
@@ -39,15 +46,11 @@ export class OneServer implements Router {
   }
 
   pipeline(commands: readonly Command[]): Promise<Outcome[]> {
-    this.#link.cork();
     return Promise.all(commands.map((command) => this.#link.send(command).catch(asOutcome)));
   }
 
   sendAfter(before: readonly Command[], command: Command): Promise<Reply> {
-    this.#link.cork();
-    const sent = before.map((earlier) => this.#link.send(earlier));
-    sent.push(this.#link.send(command));
-    return Promise.all(sent).then((replies) => replies[before.length] as Reply);
+    return this.#link.send(command, before);
   }
 
   transact(commands: readonly Command[]): Promise<Outcome[]> {
@@ -56,13 +59,29 @@ export class OneServer implements Router {
 
   async refresh(): Promise<void> {}
 
-  addressOf(): undefined {}
-
   primaries(): Link[] {
     return [this.#link];
   }
 
   reset(): void {
+    this.#topology.unwatch(this.#follow);
     this.#link.reset();
   }
+
+  async #locate(): Promise<Address> {
+    this.#topology.watch(this.#follow);
+    this.#primary = undefined;
+    if (this.#topology.primaryOf(0) === undefined) await this.#topology.refresh();
+    this.#primary = this.#topology.primaryOf(0);
+    if (this.#primary === undefined) throw new KeyplanError("Connection", "no primary is known");
+    return this.#primary;
+  }
+
+  readonly #follow = (): void => {
+    const named = this.#topology.primaryOf(0);
+    if (this.#primary === undefined || named === undefined) return;
+    if (named.name === this.#primary.name) return;
+    this.#primary = undefined;
+    this.#link.reset();
+  };
 }

@@ -1,4 +1,3 @@
-import { routerFor } from "./cluster.js";
 import type { Router } from "./router.js";
 
 /** How many are kept for the next wait. */
@@ -6,17 +5,17 @@ const MAX_IDLE = 16;
 
 /** Connections to lend to commands that block, so that those hold up no other caller. */
 export class Spares {
-  readonly #model: Router;
+  readonly #createRouter: () => Router;
   readonly #idle: Router[] = [];
   /** Those that were lent since the last `reset`. */
   readonly #lent = new Set<Router>();
 
-  constructor(model: Router) {
-    this.#model = model;
+  constructor(createRouter: () => Router) {
+    this.#createRouter = createRouter;
   }
 
   async lend<T>(use: (router: Router) => Promise<T>): Promise<T> {
-    const router = this.#idle.pop() ?? routerFor(this.#model.client, this.#model.timeout);
+    const router = this.#idle.pop() ?? this.#createRouter();
     this.#lent.add(router);
     try {
       return await use(router);

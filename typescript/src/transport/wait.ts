@@ -1,5 +1,5 @@
-import { clearInterval, clearTimeout, setInterval, setTimeout } from "node:timers";
 import { Queue } from "../queue.js";
+import { clearInterval, clearTimeout, setInterval, setTimeout } from "./clock.js";
 
 /** The longest that a timer of Node can wait, in milliseconds. */
 export const MAX_DELAY = 2 ** 31 - 1;
@@ -24,20 +24,30 @@ function tick(): void {
   ticker = undefined;
 }
 
+/** Calls `expire` after about `ms` milliseconds. Returns the function that cancels that. */
+export function startTimeout(ms: number, expire: () => void): () => void {
+  const place = timeouts.push({ left: ms, expire });
+  ticker ??= setInterval(tick, TICK);
+  return () => timeouts.remove(place);
+}
+
 /** Returns the result of `work`, or that of `late` after about `ms` milliseconds. */
 export function withTimeout<T>(ms: number, work: Promise<T>, late: () => T): Promise<T> {
   return new Promise((resolve, reject) => {
-    const place = timeouts.push({ left: ms, expire: () => resolve(late()) });
-    ticker ??= setInterval(tick, TICK);
-    work.then(resolve, reject).then(() => timeouts.remove(place));
+    const cancel = startTimeout(ms, () => resolve(late()));
+    work.then(resolve, reject).then(cancel);
   });
 }
 
 /** Lets any number of tasks sleep until something changes. */
-export class Bell {
+export class Notify {
   readonly #sleepers = new Queue<() => void>();
 
-  /** Ends at the next `ring`, or after `ms` milliseconds. */
+  get hasWaiters(): boolean {
+    return this.#sleepers.first !== undefined;
+  }
+
+  /** Ends at the next `notify`, or after `ms` milliseconds. */
   wait(ms?: number): Promise<void> {
     return new Promise((resolve) => {
       const wake = () => {
@@ -50,7 +60,7 @@ export class Bell {
     });
   }
 
-  ring(): void {
+  notify(): void {
     while (this.#sleepers.first) this.#sleepers.first.item();
   }
 }

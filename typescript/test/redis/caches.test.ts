@@ -92,7 +92,7 @@ it("shares one load while Redis is down, until this process writes", async (t) =
 it("writes, loads and transacts while a slot migrates", async (t) => {
   const cluster = await Cluster.start();
   t.after(() => cluster.stop());
-  const db = open(t, cluster, undefined, { timeout: 1000 });
+  const db = open(t, cluster, { timeout: 1000 });
   const [usage, cart] = [k.usage({ id }), k.cart({ id: "c", part: "a" })];
   await balance.set(db, 1n);
   const migration = await cluster.beginMigration(balance.key);

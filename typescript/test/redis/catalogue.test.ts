@@ -8,7 +8,7 @@ import { Redis } from "ioredis";
 import type { Db, Entry, Key } from "keyplan-runtime";
 import * as k from "../generated/roles.js";
 import { ROOT } from "../support.js";
-import { CLIENTS, open } from "./clients.js";
+import { open } from "./clients.js";
 import { folderFor, grant, run, serverFor, until } from "./servers.js";
 
 type Methods = Record<string, (db: Db, ...args: unknown[]) => Promise<unknown>>;
@@ -126,7 +126,7 @@ it("runs each operation as its row says, with no more access than it needs", asy
     return commands;
   };
 
-  for (const [index, [entry, value]] of SUBJECTS.entries()) {
+  for (const [entry, value] of SUBJECTS) {
     const { spec } = entry;
     const { key } = keyOf(entry);
     const dbs = new Map<string, ReturnType<typeof open>>();
@@ -136,7 +136,7 @@ it("runs each operation as its row says, with no more access than it needs", asy
       const username = `${name === "keys" ? "lists" : READS.test(name) ? "reads" : "writes"}_${spec.name}`;
       if (!dbs.has(username)) await grant(server, registry, username);
       const login = { username, password: "hush" };
-      const db = dbs.get(username) ?? open(t, server, CLIENTS[index % CLIENTS.length], login);
+      const db = dbs.get(username) ?? open(t, server, login);
       dbs.set(username, db);
 
       // A key without a TTL shows whether the operation sets one.

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { news } from "../generated/prefixed.js";
 import * as k from "../generated/roles.js";
 import { ROOT } from "../support.js";
-import { CLIENTS, collect, failsWith, lifetime, open, range } from "./clients.js";
+import { collect, failsWith, lifetime, open, range } from "./clients.js";
 import { Cluster, folderFor, grant, run, serverFor, until } from "./servers.js";
 
 const id = "a";
@@ -22,116 +22,112 @@ const shown = (events: readonly Event[]) =>
     return typeof event.message === "boolean" ? event.message : event.message.n;
   });
 
-for (const kind of CLIENTS) {
-  describe(`a subscriber of ${kind.name}`, { concurrency: true }, () => {
-    it("gives each valid message once, from several entries", async (t) => {
-      const server = await serverFor(t);
-      const db = open(t, server, kind);
-      const { signal } = lifetime(t);
-      const subscriber = await db.subscribe<k.RoomChannel | k.RoomTypingChannel>(
-        [room, typing, k.room.all()],
-        { signal },
-      );
-      const events = collect(subscriber);
-      assert.equal(await room.publish(db, { n: 1 }), 2);
-      await run(server, "PUBLISH", room.key, Buffer.from('{"n":2,"note":"secret\xff"}', "latin1"));
-      await typing.publish(db, true);
-      await k.roomTyping({ id: "b" }).publish(db, false);
-      await k.room({ id: "é" }).publish(db, { n: 3 });
-      await until("all have come", () => events.length === 3);
-      assert.deepEqual(shown(events), [1, true, 3]);
-      assert.ok(events[2]?.kind === "message" && events[2].entry === "room");
-      assert.deepEqual([events[2].channel.params.id, events[2].message.n], ["é", 3]);
-      assert.equal(subscriber.stats.invalid, 1);
-      assert.doesNotMatch(db.log.join(), /secret/);
-    });
-
-    it("leaves channels without a gap, however its calls overlap", async (t) => {
-      const server = await serverFor(t);
-      const db = open(t, server, kind);
-      const rooms = range(200).map((n) => k.room({ id: `${n}` }));
-      const subscriber = await db.subscribe<k.RoomChannel | k.ShardChannel>(
-        [...rooms, shard],
-        lifetime(t),
-      );
-      const events = collect(subscriber);
-      void subscriber.unsubscribe([...rooms, shard]);
-      await subscriber.unsubscribe([...rooms, shard]);
-      assert.deepEqual(
-        [await run(server, "PUBSUB CHANNELS"), await shard.publish(db, { n: 0 })],
-        [[], 0],
-      );
-      await Promise.all([
-        subscriber.subscribe(room),
-        subscriber.unsubscribe(room),
-        subscriber.subscribe([room, shard]),
-      ]);
-      await room.publish(db, { n: 1 });
-      await until("it has come", () => events.length === 1);
-      await sleep(1100);
-      await shard.publish(db, { n: 2 });
-      await until("both have come", () => events.length === 2);
-      assert.deepEqual(shown(events), [1, 2]);
-    });
-
-    it("reports a refusal, and its other subscriptions live on", async (t) => {
-      const server = await serverFor(t, "--rename-command", "PSUBSCRIBE", "");
-      await run(server, "ACL SETUSER api on >hush +@all resetchannels &room:a");
-      const db = open(t, server, kind, { username: "api", password: "hush" });
-      const subscriber = await db.subscribe(room, lifetime(t));
-      const events = collect(subscriber);
-      assert.match(
-        (await failsWith("Server", subscriber.subscribe(k.room.all()))).message,
-        /unknown command/,
-      );
-      assert.equal(
-        (await failsWith("Server", subscriber.subscribe(k.room({ id: "b" })))).code,
-        "NOPERM",
-      );
-      await room.publish(db, { n: 1 });
-      await until("it has come", () => events.length === 1);
-
-      await run(server, "ACL SETUSER api resetchannels");
-      await until("it is refused", () => db.log.some((line) => line.includes("is refused")));
-      await run(server, "ACL SETUSER api allchannels");
-      await until("it stands again", () => events.length === 2);
-      await room.publish(db, { n: 2 });
-      await until("the next has come", () => events.length === 3);
-      assert.deepEqual(shown(events), [1, "gap", 2]);
-    });
-
-    it("starts while Redis is down, and notices a silent server", async (t) => {
-      const server = await serverFor(t);
-      await server.kill();
-      const db = open(t, server, kind, { timeout: 1000 });
-      const events = collect(await db.subscribe(room, lifetime(t)));
-      await server.restart();
-      await until("it stands", () => events.length === 1);
-      db.log.length = 0;
-      server.freeze();
-      await until("it gives up", () => db.log.some((line) => line.includes("did not answer")));
-      server.thaw();
-      await until("it stands again", () => events.length === 2);
-      await run(server, "PUBLISH", room.key, '{"n":1}');
-      await until("it has come", () => events.length === 3);
-      assert.deepEqual(shown(events), ["gap", "gap", 1]);
-    });
+describe("a subscriber", { concurrency: true }, () => {
+  it("gives each valid message once, from several entries", async (t) => {
+    const server = await serverFor(t);
+    const db = open(t, server);
+    const { signal } = lifetime(t);
+    const subscriber = await db.subscribe<k.RoomChannel | k.RoomTypingChannel>(
+      [room, typing, k.room.all()],
+      { signal },
+    );
+    const events = collect(subscriber);
+    assert.equal(await room.publish(db, { n: 1 }), 2);
+    await run(server, "PUBLISH", room.key, Buffer.from('{"n":2,"note":"secret\xff"}', "latin1"));
+    await typing.publish(db, true);
+    await k.roomTyping({ id: "b" }).publish(db, false);
+    await k.room({ id: "é" }).publish(db, { n: 3 });
+    await until("all have come", () => events.length === 3);
+    assert.deepEqual(shown(events), [1, true, 3]);
+    assert.ok(events[2]?.kind === "message" && events[2].entry === "room");
+    assert.deepEqual([events[2].channel.params.id, events[2].message.n], ["é", 3]);
+    assert.equal(subscriber.stats.invalid, 1);
+    assert.doesNotMatch(db.log.join(), /secret/);
   });
-}
+
+  it("leaves channels without a gap, however its calls overlap", async (t) => {
+    const server = await serverFor(t);
+    const db = open(t, server);
+    const rooms = range(200).map((n) => k.room({ id: `${n}` }));
+    const subscriber = await db.subscribe<k.RoomChannel | k.ShardChannel>(
+      [...rooms, shard],
+      lifetime(t),
+    );
+    const events = collect(subscriber);
+    void subscriber.unsubscribe([...rooms, shard]);
+    await subscriber.unsubscribe([...rooms, shard]);
+    assert.deepEqual(
+      [await run(server, "PUBSUB CHANNELS"), await shard.publish(db, { n: 0 })],
+      [[], 0],
+    );
+    await Promise.all([
+      subscriber.subscribe(room),
+      subscriber.unsubscribe(room),
+      subscriber.subscribe([room, shard]),
+    ]);
+    await room.publish(db, { n: 1 });
+    await until("it has come", () => events.length === 1);
+    await sleep(1100);
+    await shard.publish(db, { n: 2 });
+    await until("both have come", () => events.length === 2);
+    assert.deepEqual(shown(events), [1, 2]);
+  });
+
+  it("reports a refusal, and its other subscriptions live on", async (t) => {
+    const server = await serverFor(t, "--rename-command", "PSUBSCRIBE", "");
+    await run(server, "ACL SETUSER api on >hush +@all resetchannels &room:a");
+    const db = open(t, server, { username: "api", password: "hush" });
+    const subscriber = await db.subscribe(room, lifetime(t));
+    const events = collect(subscriber);
+    assert.match(
+      (await failsWith("Server", subscriber.subscribe(k.room.all()))).message,
+      /unknown command/,
+    );
+    assert.equal(
+      (await failsWith("Server", subscriber.subscribe(k.room({ id: "b" })))).code,
+      "NOPERM",
+    );
+    await room.publish(db, { n: 1 });
+    await until("it has come", () => events.length === 1);
+
+    await run(server, "ACL SETUSER api resetchannels");
+    await until("it is refused", () => db.log.some((line) => line.includes("is refused")));
+    await run(server, "ACL SETUSER api allchannels");
+    await until("it stands again", () => events.length === 2);
+    await room.publish(db, { n: 2 });
+    await until("the next has come", () => events.length === 3);
+    assert.deepEqual(shown(events), [1, "gap", 2]);
+  });
+
+  it("starts while Redis is down, and notices a silent server", async (t) => {
+    const server = await serverFor(t);
+    await server.kill();
+    const db = open(t, server, { timeout: 1000 });
+    const events = collect(await db.subscribe(room, lifetime(t)));
+    await server.restart();
+    await until("it stands", () => events.length === 1);
+    db.log.length = 0;
+    server.freeze();
+    await until("it gives up", () => db.log.some((line) => line.includes("did not answer")));
+    server.thaw();
+    await until("it stands again", () => events.length === 2);
+    await run(server, "PUBLISH", room.key, '{"n":1}');
+    await until("it has come", () => events.length === 3);
+    assert.deepEqual(shown(events), ["gap", "gap", 1]);
+  });
+});
 
 it("gives the gap only when all of many subscriptions stand", async (t) => {
   const server = await serverFor(t);
   const rooms = range(5000).map((n) => k.room({ id: `${n}` }));
-  for (const kind of CLIENTS) {
-    const db = open(t, server, kind);
-    const subscriber = await db.subscribe(rooms, lifetime(t));
-    await run(server, "CLIENT KILL TYPE pubsub");
-    assert.deepEqual((await subscriber.next()).value, { kind: "gap" });
-    const heard = await Promise.all(rooms.slice(-20).map((room) => room.publish(db, { n: 1 })));
-    assert.deepEqual(heard, Array(20).fill(1));
-    subscriber.close();
-    assert.equal((await subscriber.next()).done, true);
-  }
+  const db = open(t, server);
+  const subscriber = await db.subscribe(rooms, lifetime(t));
+  await run(server, "CLIENT KILL TYPE pubsub");
+  assert.deepEqual((await subscriber.next()).value, { kind: "gap" });
+  const heard = await Promise.all(rooms.slice(-20).map((room) => room.publish(db, { n: 1 })));
+  assert.deepEqual(heard, Array(20).fill(1));
+  subscriber.close();
+  assert.equal((await subscriber.next()).done, true);
 });
 
 it("hears a selection under the generated ACL of a registry with a prefix", async (t) => {
@@ -140,7 +136,7 @@ it("hears a selection under the generated ACL of a registry with a prefix", asyn
   const registry = join(folderFor(t), "registry.yaml");
   writeFileSync(registry, `${prefixed}  reader: { reads: [news] }\n`);
   await grant(server, registry, "reader", "--param", "env=dev", "--param", "tenant=t");
-  const db = open(t, server, undefined, { username: "reader", password: "hush" });
+  const db = open(t, server, { username: "reader", password: "hush" });
   const wanted = { env: "dev", tenant: "t", topic: "rain" } as const;
   const subscriber = await db.subscribe(news.all(wanted), lifetime(t));
   const owner = open(t, server);
@@ -196,7 +192,7 @@ it("hears every node of a cluster, and follows a sharded channel to another", as
     range(10).map((n) => entry({ id: `${n}` })),
   );
   const channels = [...(rooms ?? []), ...(shards ?? []), shard];
-  const dbs = CLIENTS.map((kind) => open(t, cluster, kind));
+  const dbs = range(4).map(() => open(t, cluster));
   const heard = await Promise.all(
     dbs.map(async (db) => collect(await db.subscribe(channels, lifetime(t)))),
   );

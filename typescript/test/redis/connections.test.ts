@@ -12,73 +12,70 @@ import { Server } from "keyplan-runtime/testing";
 import { createClient, createCluster } from "redis";
 import { createClient as createClient5 } from "redis5";
 import * as k from "../generated/roles.js";
-import { CLIENTS, failsWith, open, range } from "./clients.js";
+import { failsWith, open, range, succeeds } from "./clients.js";
 import { Cluster, calls, proxyFor, run, serverFor, until } from "./servers.js";
 
 const id = "a";
-const succeeds = (work: Promise<unknown>) => work.then(() => true).catch(() => false);
 
-for (const kind of CLIENTS) {
-  describe(kind.name, { concurrency: true }, () => {
-    it("reports a lost reply, and never sends the command again", async (t) => {
-      const server = await serverFor(t);
-      const proxy = await proxyFor(t, server);
-      const db = open(t, proxy, kind);
-      proxy.losesReplyTo = "RPUSH";
-      const error = await failsWith("Connection", k.queue({ id }).pushBack(db, 1));
-      assert.ok(error.isOutcomeUnknown);
-      assert.equal(await k.queue({ id }).pushBack(db, 2), 2);
+describe("a connection", { concurrency: true }, () => {
+  it("reports a lost reply, and never sends the command again", async (t) => {
+    const server = await serverFor(t);
+    const proxy = await proxyFor(t, server);
+    const db = open(t, proxy);
+    proxy.losesReplyTo = "RPUSH";
+    const error = await failsWith("Connection", k.queue({ id }).pushBack(db, 1));
+    assert.ok(error.isOutcomeUnknown);
+    assert.equal(await k.queue({ id }).pushBack(db, 2), 2);
 
-      proxy.losesReplyTo = "request-1";
-      await failsWith("Connection", k.usage({ id }).add(db, 5n, { id: "request-1" }));
-      const { total, replayed } = await k.usage({ id }).add(db, 5n, { id: "request-1" });
-      assert.deepEqual([total, replayed], [5n, true]);
-    });
-
-    it("starts while Redis is down, and keeps no command for later", async (t) => {
-      const server = await serverFor(t);
-      await server.kill();
-      const db = open(t, server, kind);
-      const error = await failsWith("Connection", k.queue({ id }).pushBack(db, 1));
-      assert.equal(error.isOutcomeUnknown, false);
-      await server.restart();
-      await until("it has reconnected", () => succeeds(k.queue({ id }).len(db)));
-      assert.equal(await k.queue({ id }).len(db), 0);
-    });
-
-    it("waits for a silent server once, and notices when it is back", async (t) => {
-      const server = await serverFor(t);
-      const db = open(t, server, kind, { timeout: 1000 });
-      await until("it has connected", () => succeeds(k.balance({ id }).set(db, 1n)));
-      server.freeze();
-      assert.ok((await failsWith("Timeout", k.balance({ id }).get(db))).isOutcomeUnknown);
-      const start = performance.now();
-      for (const n of range(20)) await failsWith("Timeout", k.queue({ id }).pushBack(db, n));
-      assert.ok(performance.now() - start < 1000);
-      server.thaw();
-      await until("it has reconnected", () => succeeds(k.balance({ id }).get(db)));
-      assert.equal(await k.queue({ id }).len(db), 0);
-    });
-
-    it("loads a script again, and says when the password is wrong", async (t) => {
-      const server = await serverFor(t);
-      const db = open(t, server, kind);
-      await k.queue({ id }).pushBack(db, 1);
-      await run(server, "SCRIPT FLUSH");
-      assert.equal(await k.queue({ id }).pushBack(db, 1), 2);
-      await run(server, "ACL SETUSER api on >right");
-      const denied = open(t, server, kind, { username: "api", password: "wrong" });
-      const error = await failsWith(
-        "Server",
-        k.balance({ id }).getOrLoad(denied, () => 1n),
-      );
-      assert.equal(error.code, "WRONGPASS");
-    });
+    proxy.losesReplyTo = "request-1";
+    await failsWith("Connection", k.usage({ id }).add(db, 5n, { id: "request-1" }));
+    const { total, replayed } = await k.usage({ id }).add(db, 5n, { id: "request-1" });
+    assert.deepEqual([total, replayed], [5n, true]);
   });
-}
+
+  it("starts while Redis is down, and keeps no command for later", async (t) => {
+    const server = await serverFor(t);
+    await server.kill();
+    const db = open(t, server, { timeout: 1000 });
+    const error = await failsWith("Connection", k.queue({ id }).pushBack(db, 1));
+    assert.equal(error.isOutcomeUnknown, false);
+    await server.restart();
+    await until("it has reconnected", () => succeeds(k.queue({ id }).len(db)));
+    assert.equal(await k.queue({ id }).len(db), 0);
+  });
+
+  it("waits for a silent server once, and notices when it is back", async (t) => {
+    const server = await serverFor(t);
+    const db = open(t, server, { timeout: 1000 });
+    await until("it has connected", () => succeeds(k.balance({ id }).set(db, 1n)));
+    server.freeze();
+    assert.ok((await failsWith("Timeout", k.balance({ id }).get(db))).isOutcomeUnknown);
+    const start = performance.now();
+    for (const n of range(20)) await failsWith("Timeout", k.queue({ id }).pushBack(db, n));
+    assert.ok(performance.now() - start < 1000);
+    server.thaw();
+    await until("it has reconnected", () => succeeds(k.balance({ id }).get(db)));
+    assert.equal(await k.queue({ id }).len(db), 0);
+  });
+
+  it("loads a script again, and says when the password is wrong", async (t) => {
+    const server = await serverFor(t);
+    const db = open(t, server);
+    await k.queue({ id }).pushBack(db, 1);
+    await run(server, "SCRIPT FLUSH");
+    assert.equal(await k.queue({ id }).pushBack(db, 1), 2);
+    await run(server, "ACL SETUSER api on >right");
+    const denied = open(t, server, { username: "api", password: "wrong" });
+    const error = await failsWith(
+      "Server",
+      k.balance({ id }).getOrLoad(denied, () => 1n),
+    );
+    assert.equal(error.code, "WRONGPASS");
+  });
+});
 
 it("does not take a busy event loop for a silent server", async (t) => {
-  const db = open(t, await serverFor(t), undefined, { timeout: 500 });
+  const db = open(t, await serverFor(t), { timeout: 500 });
   await until("it has connected", () => succeeds(k.balance({ id }).set(db, 1n)));
   const read = k.balance({ id }).get(db);
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 800);

@@ -1,9 +1,9 @@
-// Runs a test through each client, on one server and on a cluster. The tests of a file share those.
+// Runs a test on one server and on a cluster. The tests of a file share those.
 
 import { after, before, describe, it } from "node:test";
 import type { Db } from "keyplan-runtime";
 import { Server } from "keyplan-runtime/testing";
-import { CLIENTS, open } from "./clients.js";
+import { open } from "./clients.js";
 import { Cluster, type Target } from "./servers.js";
 
 export let server: Server;
@@ -21,9 +21,7 @@ export function everywhere(
   check: (db: Db, id: string, target: Target) => Promise<void>,
 ) {
   describe(name, () => {
-    for (const kind of CLIENTS) {
-      it(`${kind.name}, one server`, (t) => check(open(t, server, kind), `é${ids++}`, server));
-      it(`${kind.name}, a cluster`, (t) => check(open(t, cluster, kind), `é${ids++}`, cluster));
-    }
+    it("on one server", (t) => check(open(t, server), `é${ids++}`, server));
+    it("on a cluster", (t) => check(open(t, cluster), `é${ids++}`, cluster));
   });
 }

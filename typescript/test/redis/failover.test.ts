@@ -11,7 +11,7 @@ import { connect } from "keyplan-runtime/ioredis";
 import { Server } from "keyplan-runtime/testing";
 import { slotOf } from "../../dist/transport/slot.js";
 import * as k from "../generated/roles.js";
-import { CLIENTS, collect, lifetime, open, range } from "./clients.js";
+import { collect, lifetime, open, range } from "./clients.js";
 import { Cluster, folderFor, run, serverFor, type Target, until } from "./servers.js";
 
 /** The entry's `n`th key on the first primary of a cluster. */
@@ -72,7 +72,7 @@ describe("everything follows", { concurrency: true }, () => {
     it(`the replica of a cluster, after a ${fault} of its primary`, async (t) => {
       const cluster = await Cluster.start(true);
       t.after(() => cluster.stop());
-      const dbs = CLIENTS.map((kind) => open(t, cluster, kind, { timeout: 2000 }));
+      const dbs = range(4).map(() => open(t, cluster, { timeout: 2000 }));
       const services = await Promise.all(dbs.map((db, n) => service(t, db, n)));
       await cluster.node(0)[fault]();
       const start = performance.now();

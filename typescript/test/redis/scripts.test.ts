@@ -121,7 +121,7 @@ it("keeps TTLs and leases, under the generated ACL", async (t) => {
   const registry = join(ROOT, "conformance/registries/scripts.yaml");
   const as = async (username: string) => {
     await grant(server, registry, username);
-    return open(t, server, undefined, { username, password: "hush" });
+    return open(t, server, { username, password: "hush" });
   };
   const [db, warehouse, id] = [open(t, server), await as("warehouse"), "a"];
   const [ticket, short, lasting] = [k.ticket({ id }), k.tally({ id }), k.tally({ id: "b" })];

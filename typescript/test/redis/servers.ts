@@ -19,6 +19,8 @@ type Word = string | number | Buffer;
 export interface Target {
   readonly port: number;
   readonly isCluster?: boolean;
+  /** Present if the port is that of a Sentinel: its name for the primary. */
+  readonly sentinelName?: string;
 }
 
 export async function until(what: string, holds: () => unknown, limit = 20_000): Promise<void> {

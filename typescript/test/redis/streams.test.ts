@@ -5,7 +5,7 @@ import { describe, it, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ConsumerOptions, type Db, type Handler, Invalid, Rejection } from "keyplan-runtime";
 import * as k from "../generated/roles.js";
-import { CLIENTS, consumeUntilCrash, failsWith, gate, lifetime, open, range } from "./clients.js";
+import { consumeUntilCrash, failsWith, gate, lifetime, open, range } from "./clients.js";
 import { calls, fill, run, serverFor, until } from "./servers.js";
 
 const id = "a";
@@ -33,24 +33,22 @@ function start(
 }
 
 describe("a consumer", { concurrency: true }, () => {
-  for (const kind of CLIENTS) {
-    it(`handles each event in order, and outlives its server (${kind.name})`, async (t) => {
-      const server = await serverFor(t);
-      const [db, stream, seen] = [open(t, server, kind), k.patient({ id }), [] as number[]];
-      await append(db, stream, 300);
-      const stop = start(t, db, stream, ({ n }) => seen.push(n));
-      await until("all are handled", () => seen.length === 300);
-      assert.deepEqual(seen, range(300));
-      await until(
-        "all are acknowledged",
-        async () => (await stream.backlog(db, "work")).pending === 0,
-      );
-      await server.restart();
-      await run(server, "XADD", stream.key, "*", "n", "300");
-      await until("the next is handled", () => seen.length === 301);
-      assert.deepEqual(await stop(), { handled: 301, failed: 0, deadLettered: 0, lost: 0 });
-    });
-  }
+  it("handles each event in order, and outlives its server", async (t) => {
+    const server = await serverFor(t);
+    const [db, stream, seen] = [open(t, server), k.patient({ id }), [] as number[]];
+    await append(db, stream, 300);
+    const stop = start(t, db, stream, ({ n }) => seen.push(n));
+    await until("all are handled", () => seen.length === 300);
+    assert.deepEqual(seen, range(300));
+    await until(
+      "all are acknowledged",
+      async () => (await stream.backlog(db, "work")).pending === 0,
+    );
+    await server.restart();
+    await run(server, "XADD", stream.key, "*", "n", "300");
+    await until("the next is handled", () => seen.length === 301);
+    assert.deepEqual(await stop(), { handled: 301, failed: 0, deadLettered: 0, lost: 0 });
+  });
 
   it("retries a failure, and keeps what it gives up as a dead letter", async (t) => {
     const server = await serverFor(t);
@@ -167,7 +165,7 @@ describe("a consumer", { concurrency: true }, () => {
       k.jobs({ id: "b" }).consume(db, "work", {}, () => {}),
     );
     await run(server, "ACL SETUSER nobody on >hush +@all");
-    const denied = open(t, server, undefined, { username: "nobody", password: "hush" });
+    const denied = open(t, server, { username: "nobody", password: "hush" });
     await failsWith(
       "Server",
       jobs.consume(denied, "work", {}, () => {}),

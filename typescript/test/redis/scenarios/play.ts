@@ -162,7 +162,7 @@ export class Player {
     this.#t.after(() => monitor.disconnect());
     this.#server = server;
     this.#faults = relay.faults;
-    this.#connect = () => open(this.#t, relay, undefined, { timeout });
+    this.#connect = () => open(this.#t, relay, { timeout });
   }
 
   async #commands(): Promise<string[]> {

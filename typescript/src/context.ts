@@ -1,0 +1,29 @@
+// What stands behind a `Db`, and the one place that every operation passes through.
+
+import type { Lifecycle } from "./lifecycle.js";
+import type { Logger } from "./log.js";
+import type { Observer, Operation, OperationSpan } from "./observer.js";
+import type { Connections } from "./transport/connections.js";
+import type { Router } from "./transport/router.js";
+import type { Spares } from "./transport/spares.js";
+
+export interface Context {
+  readonly connections: Connections;
+  readonly router: Router;
+  readonly spares: Spares;
+  readonly logger: Logger;
+  readonly lifecycle: Lifecycle;
+  /** Aborts when `close` is called. Whatever waits or retries ends then. */
+  readonly closing: AbortSignal;
+  /** Present if the user has passed a `tracer` or `onOperation`. */
+  readonly observer: Observer | undefined;
+}
+
+/** Runs one public operation: in its span, past `onOperation`, and so that `close` waits for it. */
+export function operate<T>(
+  { lifecycle, observer }: Context,
+  operation: Operation,
+  work: (span?: OperationSpan) => Promise<T>,
+): Promise<T> {
+  return lifecycle.track(observer ? () => observer.run(operation, work) : work, operation.entry);
+}
