@@ -8,11 +8,11 @@ mod facts;
 pub(crate) mod intern;
 mod kind;
 mod pattern;
+mod schema;
 mod script;
 mod service;
 mod subset;
 mod types;
-mod validate;
 
 use std::collections::BTreeMap;
 use std::ops::Index;
@@ -28,6 +28,7 @@ pub(crate) use kind::{
     Structure, Value, Wire,
 };
 pub(crate) use pattern::{Param, Pattern};
+pub(crate) use schema::Schemas;
 pub(crate) use script::{Argument, Script, ScriptId, ScriptKey, UndeclaredIndex};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
 pub(crate) use subset::Subset;

@@ -1,12 +1,13 @@
 //! Turns a `default`, written in YAML, into the JSON that its type reads.
 
+use std::cell::RefCell;
+
 use foldhash::HashMap;
-use keyplan_runtime::codec::Decode;
 use serde_json::Value;
 
 use super::yaml::{Kind, Node, Pair};
 use crate::diagnostic::{Report, Span};
-use crate::model::{Definition, Record, Type, Types, Union};
+use crate::model::{Definition, Record, Schemas, Type, Types, Union};
 
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 64;
@@ -14,7 +15,7 @@ const MAX_DEPTH: usize = 64;
 /// The defaults of fields as written, by the place of the field. They can only be read once all
 /// types are known.
 #[derive(Default)]
-pub(super) struct Written(HashMap<Span, Node>);
+pub(super) struct Written(HashMap<Span, Node>, RefCell<Schemas>);
 
 impl Written {
     pub fn note(&mut self, field: &Pair, default: Option<&Node>) {
@@ -68,7 +69,7 @@ impl Written {
                 .help("shorten it, or give the fields inside it values that end the nesting");
             return None;
         }
-        if let Err(invalid) = types.validator(ty).decode_json(writer.json.as_bytes()) {
+        if let Err(invalid) = self.1.borrow_mut().check_json(types, ty, &writer.json) {
             report
                 .error("invalid-default", &node.span, "this default does not fit its type")
                 .label(invalid.to_string())

@@ -1,6 +1,7 @@
 //! Says which entry owns a key, and whether a value is valid for it.
 
 use keyplan_runtime::Invalid;
+use keyplan_runtime::v2::codec::dynamic::Discard;
 use keyplan_runtime::v2::key::Companion;
 
 use crate::model::{Entry, Registry};
@@ -54,11 +55,13 @@ impl<'a> Explanation<'a> {
     /// Checks a string key's value, a member of a set, zset or list, or a message, as generated
     /// code does.
     pub fn check_value(&self, value: &[u8]) -> Result<(), Invalid> {
-        self.registry.types.check_plain(self.entry, value)
+        let codec = self.registry.types.codec(self.entry);
+        codec.map_or(Ok(()), |codec| codec.read(&Discard, value))
     }
 
     /// Checks the names and values of a hash or of a stream entry, as generated code does.
     pub fn check_fields(&self, fields: &[(&[u8], &[u8])]) -> Result<(), Invalid> {
-        self.registry.types.check_flat(self.entry, fields)
+        let codec = self.registry.types.codec(self.entry);
+        codec.map_or(Ok(()), |codec| codec.read_fields(&Discard, fields.iter().copied()))
     }
 }

@@ -1,11 +1,12 @@
-//! Runs the common cases through generated code, and through the checks of `explain` and `audit`.
+//! Runs the common cases through generated code, and through the codec that is driven by data.
 
 use std::borrow::Borrow;
 use std::sync::LazyLock;
 
 use keyplan::Registry;
 use keyplan_conformance::cases::*;
-use keyplan_runtime::codec::{Codec, Decode, Flat, FlatDecode};
+use keyplan_runtime::codec::dynamic::Values;
+use keyplan_runtime::codec::{Codec, Decode, Fields, Flat, FlatDecode};
 use keyplan_runtime::{Entry, Invalid, Spread, Stored};
 use serde_json::Value;
 
@@ -48,30 +49,34 @@ fn strings(value: &Value) -> Strings {
     }
 }
 
-/// What generated code writes back, and what `explain` says.
-type Verdicts = (Result<Strings, Invalid>, Result<(), Invalid>);
+/// What generated code writes back, and what the registry's own codec does.
+type Verdicts = (Result<Strings, Invalid>, Result<Strings, Invalid>);
 
-fn whole<E: Stored>(key: &str, stored: &Strings) -> Verdicts {
+fn whole<E: Stored>(stored: &Strings) -> Verdicts {
     let write = |value: E::Value| vec![E::codec().encode_plain(value.borrow()).unwrap()];
-    let explained = REGISTRY.explain_key(key).unwrap().check_value(&stored[0]);
-    (E::codec().read_plain(&stored[0]).map(write), explained)
+    let codec = REGISTRY.codec(E::SPEC.name).unwrap();
+    let value = codec.read(&Values, &stored[0]);
+    let dynamic = value.map(|value| vec![codec.write(&Values, &value).unwrap()]);
+    (E::codec().read_plain(&stored[0]).map(write), dynamic)
 }
 
-fn flat<E: Spread>(key: &str, stored: &Strings) -> Verdicts {
-    let pairs: Vec<_> = stored.chunks(2).map(|pair| (&pair[0][..], &pair[1][..])).collect();
-    let write = |value: E::Value| {
-        let fields = E::codec().encode_flat(value.borrow()).unwrap();
-        fields.iter().flat_map(|(name, value)| [name.to_vec(), value.to_vec()]).collect()
+fn flat<E: Spread>(stored: &Strings) -> Verdicts {
+    let pairs = stored.chunks(2).map(|pair| (&pair[0][..], &pair[1][..]));
+    let in_turn = |fields: Result<Fields, Invalid>| {
+        fields.unwrap().iter().flat_map(|(name, value)| [name.to_vec(), value.to_vec()]).collect()
     };
-    let explained = REGISTRY.explain_key(key).unwrap().check_fields(&pairs);
-    (E::codec().read_flat(pairs.iter().copied()).map(write), explained)
+    let write = |value: E::Value| in_turn(E::codec().encode_flat(value.borrow()));
+    let codec = REGISTRY.codec(E::SPEC.name).unwrap();
+    let value = codec.read_fields(&Values, pairs.clone());
+    let dynamic = value.map(|value| in_turn(codec.write_fields(&Values, &value)));
+    (E::codec().read_flat(pairs).map(write), dynamic)
 }
 
 fn verdicts(entry: &str, stored: &Strings) -> Verdicts {
     macro_rules! entries {
         ($form:ident: $($type:ident)*) => {$(
             if entry == $type::SPEC.name {
-                return $form::<$type>($type::new().as_str(), stored);
+                return $form::<$type>(stored);
             }
         )*};
     }
@@ -87,9 +92,9 @@ fn verdicts(entry: &str, stored: &Strings) -> Verdicts {
 #[test]
 fn values_are_read_and_written_as_the_cases_say() {
     run("values.json", |entry, case| {
-        let (generated, explained) = verdicts(entry, &strings(&case["stored"]));
-        if generated.as_ref().err() != explained.as_ref().err() {
-            return Err(format!("`explain` says {explained:?}"));
+        let (generated, dynamic) = verdicts(entry, &strings(&case["stored"]));
+        if generated != dynamic {
+            return Err(format!("the registry's codec says {dynamic:?}"));
         }
         match generated {
             Err(error) if is_refused_as_stated(case, &error) => Ok(()),

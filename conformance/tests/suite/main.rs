@@ -6,6 +6,7 @@ mod batches;
 mod cases;
 mod consumers;
 mod counting;
+mod dynamic;
 mod format_1;
 mod keys;
 mod lifetimes;

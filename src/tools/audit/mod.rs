@@ -1,28 +1,29 @@
 //! Holds the keys of a live server against the registry.
 
 mod server_checks;
-mod spelling;
 mod stream_checks;
 mod summary;
 mod undeclared;
+mod value_checks;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use keyplan_runtime::v2::codec;
 use keyplan_runtime::v2::key::Companion;
-use keyplan_runtime::{Invalid, Role, Spec, Ttl};
+use keyplan_runtime::{Role, Ttl};
 
 use super::families::Families;
 use super::families::traits::Traits;
 use super::live::scanner::Inspector;
-use super::live::seen::{Contents, Interest, MAX_READ, SAMPLE, Seen};
+use super::live::seen::{Interest, Seen};
 use super::live::{Deployment, Pace};
-use crate::model::{Entry, EntryId, Registry, Shape, Structure};
-use crate::text::{count, duration, quoted, size, visible_bytes};
+use crate::model::{Entry, EntryId, Registry, Structure};
+use crate::text::{count, duration, quoted, visible_bytes};
 use crate::{Error, Finding, Level, Report};
 pub(crate) use summary::{Summary, Usage};
 use undeclared::undeclared_findings;
+use value_checks::ValueCheck;
 
 /// How many different faults of one rule are kept for each entry.
 const MAX_KINDS: usize = 10;
@@ -43,6 +44,8 @@ type Kind = (EntryId, &'static str, String);
 struct Auditor<'a> {
     registry: &'a Registry,
     options: &'a Options,
+    /// The codec of each entry whose keys have been seen.
+    codecs: &'a [OnceLock<Option<ValueCheck>>],
     summary: Summary,
     undeclared: Families,
     /// With a count, and one key.
@@ -75,9 +78,11 @@ pub(crate) fn run(
         undeclared: Usage { bytes: Some(0), ..Usage::default() },
         ..Summary::default()
     };
+    let codecs: Vec<_> = registry.entries.iter().map(|_| OnceLock::new()).collect();
     let mut auditor = Auditor {
         registry,
         options,
+        codecs: &codecs,
         summary,
         undeclared: Families::default(),
         faults: BTreeMap::new(),
@@ -192,19 +197,7 @@ impl Auditor<'_> {
         if !is_right {
             return;
         }
-        if let Err(invalid) = self.check_contents(entry, seen) {
-            self.fault(id, "invalid-value", invalid.to_string(), &seen.key, 1);
-        }
-        if let (Contents::Members(members), Some(value)) = (&seen.contents, entry.value()) {
-            let types = &self.registry.types;
-            let is_foreign = |member: &Vec<u8>| {
-                !spelling::is_own(types, value, member) && types.check_plain(entry, member).is_ok()
-            };
-            if entry.has_members() && members.iter().any(is_foreign) {
-                let what = "members that are not in keyplan's spelling".into();
-                self.fault(id, "foreign-spelling", what, &seen.key, 1);
-            }
-        }
+        value_checks::run(self, id, seen);
         stream_checks::run(self, id, seen);
     }
 
@@ -228,50 +221,9 @@ impl Auditor<'_> {
         }
     }
 
-    fn check_contents(&mut self, entry: &Entry, seen: &Seen<Owner>) -> Result<(), Invalid> {
-        let registry = self.registry;
-        let (checked, result) = match &seen.contents {
-            Contents::Unread => return Ok(()),
-            Contents::Value(value) => return registry.types.check_plain(entry, value),
-            Contents::Members(members) => (
-                members.len(),
-                members.iter().try_for_each(|member| registry.types.check_plain(entry, member)),
-            ),
-            Contents::Entries(entries) => (
-                entries.len(),
-                entries
-                    .iter()
-                    .try_for_each(|(_, fields)| registry.types.check_flat(entry, &fields.pairs())),
-            ),
-            Contents::Fields(fields, is_whole)
-                if *is_whole || entry.shape() == Some(Shape::Map) =>
-            {
-                (fields.pairs().len(), registry.types.check_flat(entry, &fields.pairs()))
-            }
-            Contents::Fields(..) | Contents::TooLarge => {
-                codec::check_size(
-                    if seen.structure == Some(Structure::String) { seen.len as usize } else { 0 },
-                    entry.value().map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size),
-                )?;
-                self.skip(format!(
-                    "of {} too large to read (over {})",
-                    quoted(entry.name()),
-                    size(MAX_READ)
-                ));
-                return Ok(());
-            }
-        };
-        if (checked as u64) < seen.len {
-            self.skip(format!(
-                "of {} checked by a sample of about {SAMPLE} items",
-                quoted(entry.name())
-            ));
-        }
-        result
-    }
-
     fn finish(self) -> (Summary, Report) {
-        let Self { registry, options, mut summary, undeclared, faults, skipped, refusals } = self;
+        let Self { registry, options, mut summary, undeclared, faults, skipped, refusals, .. } =
+            self;
         let mut report = Report::default();
         undeclared_findings(registry, undeclared, "undeclared-key", "key", options, &mut report);
         for ((id, rule, what), (number, key)) in faults {

@@ -43,7 +43,7 @@ pub trait FieldList: 'static {
     ) -> Result<(), Invalid>;
 
     /// Returns the values, with a default or an error for each that is absent.
-    fn settle(&self, slots: Self::Slots) -> Result<Self::Values, Invalid>;
+    fn finish(&self, slots: Self::Slots) -> Result<Self::Values, Invalid>;
 
     /// Writes the values in order.
     fn write<S: Sink>(&self, values: Self::Refs<'_>, sink: &mut S) -> Result<(), S::Error>;
@@ -66,15 +66,15 @@ impl<C: Codec + 'static> FieldList for DeclaredField<C> {
         index: usize,
         slot: &mut Self::Slots,
     ) -> Result<(), Invalid> {
-        match pass.reaches(source, index, self.name) {
-            true => RecordReader::fill(source, self.name.as_str(), &self.codec, slot),
-            false => Ok(()),
+        if pass.reaches(source, index, self.name) {
+            RecordReader::fill(source, self.name.as_str(), &self.codec, slot)?;
         }
+        Ok(())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn settle(&self, slot: Self::Slots) -> Result<C::Value, Invalid> {
-        RecordReader::settle(self.name.as_str(), &self.codec, slot)
+    fn finish(&self, slot: Self::Slots) -> Result<C::Value, Invalid> {
+        RecordReader::or_absent(self.name.as_str(), &self.codec, slot)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -121,8 +121,8 @@ macro_rules! tuples {
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn settle(&self, slots: Self::Slots) -> Result<Self::Values, Invalid> {
-                Ok(($(self.$at.settle(slots.$at)?,)*))
+            fn finish(&self, slots: Self::Slots) -> Result<Self::Values, Invalid> {
+                Ok(($(self.$at.finish(slots.$at)?,)*))
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
@@ -152,7 +152,7 @@ macro_rules! tuples {
                     )*
                     match reader.next_pass(source, names, pass)? {
                         Some(next) => pass = next,
-                        None => return Ok(($(self.$at.settle($slot)?,)*)),
+                        None => return Ok(($(self.$at.finish($slot)?,)*)),
                     }
                 }
             }

@@ -33,8 +33,7 @@ pub trait Flat: FlatDecode + Codec {
 
     /// Returns the fields of `value`.
     fn encode_flat(&self, value: &Self::Input) -> Result<Fields, Invalid> {
-        let mut out =
-            Fields { buffer: Writer::new(), ends: Vec::with_capacity(self.names().len()) };
+        let mut out = Fields::with_capacity(self.names().len());
         self.write_flat(value, &mut out)?;
         Ok(out)
     }
@@ -49,6 +48,11 @@ pub struct Fields {
 }
 
 impl Fields {
+    #[inline]
+    pub(super) fn with_capacity(fields: usize) -> Self {
+        Self { buffer: Writer::new(), ends: Vec::with_capacity(fields) }
+    }
+
     /// The names and values, in declared order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Pair<'_>> + Clone {
         let bytes = self.buffer.as_bytes();
@@ -250,7 +254,7 @@ impl<C: Decode> FlatDecode for Single<C> {
         while reader.search(&mut source, &[SINGLE], 0)?.is_some() {
             RecordReader::fill(&mut source, SINGLE, &self.0, &mut slot)?;
         }
-        RecordReader::settle(SINGLE, &self.0, slot)
+        RecordReader::or_absent(SINGLE, &self.0, slot)
     }
 }
 

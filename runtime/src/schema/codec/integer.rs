@@ -58,7 +58,7 @@ impl<T: Integer> Int<T> {
     }
 
     #[inline(always)]
-    fn check(&self, value: Option<T>) -> Result<T, Invalid> {
+    pub(super) fn check(&self, value: Option<T>) -> Result<T, Invalid> {
         value.filter(|&value| self.accepts(value)).ok_or_else(|| self.refuse())
     }
 

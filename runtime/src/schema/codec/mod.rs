@@ -1,8 +1,8 @@
 //! Reads, writes and validates values.
 //!
 //! A codec is a small constant that describes one type with its constraints, such as
-//! `list(STRING.max_len(8))`. Generated code composes codecs statically. `keyplan explain` and
-//! `keyplan audit` compose the same ones at run time, so both give the same answers.
+//! `list(STRING.max_len(8))`. Generated code composes codecs statically. [`dynamic`] composes
+//! the same ones at run time, so both give the same answers.
 //!
 //! A value has up to three forms: JSON, *plain* (one Redis string) and *flat* (the fields of a
 //! hash or of a stream entry).
@@ -13,6 +13,7 @@
 mod choice;
 mod collection;
 mod declared;
+pub mod dynamic;
 mod escapes;
 mod field;
 mod field_list;
@@ -145,7 +146,7 @@ pub trait Codec: Decode<Value: Borrow<Self::Input>> {
     /// Appends the value to a JSON document.
     fn write_json(&self, value: &Self::Input, out: &mut Writer) -> Result<(), Invalid>;
 
-    /// Gives serde the form that [`write_json`](Self::write_json) writes.
+    /// Hands serde the form that [`write_json`](Self::write_json) writes.
     fn serialize<S: serde::Serializer>(
         &self,
         value: &Self::Input,

@@ -140,9 +140,9 @@ impl<'a> RecordReader<'a> {
         source.advance()
     }
 
-    /// A field's value, once all fields are read.
+    /// The value in `slot` once all fields are read, or else what an absent field reads as.
     #[inline(always)]
-    pub fn settle<C: Decode>(
+    pub fn or_absent<C: Decode>(
         name: &str,
         codec: &C,
         slot: Option<C::Value>,

@@ -66,9 +66,9 @@ pub(super) fn read_text<C: Decode>(
 
 /// The fields of a record, from their values in declared order. Lua ends an array at its first
 /// `nil`, so the last ones may be absent.
-pub(super) fn by_position(
-    names: &'static [&'static str],
-    items: &[impl Returned],
+pub(super) fn by_position<'a>(
+    names: &'a [&'a str],
+    items: &'a [impl Returned],
 ) -> Result<impl Source, Invalid> {
     if items.len() > names.len() {
         return Err(Invalid::new(format!("an array of at most {} items", names.len())));
@@ -77,7 +77,7 @@ pub(super) fn by_position(
 }
 
 struct Positions<'a, R> {
-    names: &'static [&'static str],
+    names: &'a [&'a str],
     items: &'a [R],
     taken: usize,
 }

@@ -21,7 +21,7 @@ impl<C: Codec> Serialize for With<'_, C> {
     }
 }
 
-/// Gives serde the fields that `write` gives, as a map.
+/// Hands serde the fields that `write` writes, as a map.
 pub(super) fn serialize_fields<S: Serializer>(
     to: S,
     write: impl FnOnce(&mut Entries<S::SerializeMap>) -> Result<(), S::Error>,

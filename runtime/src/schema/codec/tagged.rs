@@ -47,6 +47,23 @@ pub fn read_tagged<T>(
     }
 }
 
+/// Writes the variant `name`, around the fields that `write` writes if it has any.
+pub(super) fn write_tagged(
+    out: &mut Writer,
+    name: &str,
+    has_fields: bool,
+    write: impl FnOnce(&mut Writer) -> Result<(), Invalid>,
+) -> Result<(), Invalid> {
+    if !has_fields {
+        out.string(name);
+        return Ok(());
+    }
+    out.nest(*b"{}", |out| {
+        out.member_name(name);
+        out.nest(*b"{}", write).map_err(|error| error.in_field(name))
+    })
+}
+
 /// The codec of a generated union with `tagging: external`.
 #[derive(Debug)]
 pub struct TaggedCodec<T>(PhantomData<fn() -> T>);
@@ -77,16 +94,8 @@ impl<T: ExternallyTagged> Codec for TaggedCodec<T> {
     }
 
     fn write_json(&self, value: &T, out: &mut Writer) -> Result<(), Invalid> {
-        match value.variant() {
-            (name, true) => out.nest(*b"{}", |out| {
-                out.member_name(name);
-                out.nest(*b"{}", |out| value.write(out)).map_err(|error| error.in_field(name))
-            }),
-            (name, false) => {
-                out.string(name);
-                Ok(())
-            }
-        }
+        let (name, has_fields) = value.variant();
+        write_tagged(out, name, has_fields, |out| value.write(out))
     }
 
     fn serialize<S: Serializer>(&self, value: &T, to: S) -> Result<S::Ok, S::Error> {

@@ -62,6 +62,12 @@ macro_rules! len_setters {
             self.len.max = max;
             self
         }
+
+        /// Sets both bounds.
+        pub const fn within(mut self, len: Len) -> Self {
+            self.len = len;
+            self
+        }
     };
 }
 pub(super) use len_setters;

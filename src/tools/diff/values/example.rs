@@ -1,12 +1,12 @@
 //! Builds a whole stored value around the part that shows a difference.
 
-use keyplan_runtime::v2::codec::NoneAs;
+use keyplan_runtime::v2::codec::dynamic::{Discard, Values};
+use keyplan_runtime::v2::codec::{Decode, Pair};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::diagnostic::Span;
 use crate::model::example::{Examples, object};
-use crate::model::{Definition, Entry, Record, Registry, Type};
+use crate::model::{Entry, Record, Registry, Type};
 use crate::text::quoted;
 use crate::tools::diff::{Both, Example, Side};
 
@@ -97,35 +97,31 @@ impl FieldPath<'_> {
         writer: Side,
         fragment: Fragment,
     ) -> Option<Example> {
-        let (registry, entry) = (registries[writer], entries[writer]);
-        let json = self
-            .0
-            .iter()
-            .try_fold(fragment, |inner, step| wrap(registry, writer, step, inner).map(Some))??;
-        let crate::model::Value { ty, as_json, .. } = entry.value()?;
-        let (value, accepts) = if entry.is_flat() {
-            let fields = flat(registry, ty, *as_json, &json)?;
-            let pairs: Vec<_> =
-                fields.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
-            let strings: Vec<_> = fields
-                .iter()
-                .map(|(name, value)| (name.as_str(), Value::from(value.as_str()).to_string()))
-                .collect();
-            let accepts = Both::each(|side| {
-                !pairs.is_empty()
-                    && registries[side].types.check_flat(entries[side], &pairs).is_ok()
-            });
-            (object(strings.iter().map(|(name, json)| (*name, json.as_str()))), accepts)
+        let json = self.0.iter().try_fold(fragment, |inner, step| {
+            wrap(registries[writer], writer, step, inner).map(Some)
+        })??;
+        let own = registries[writer].types.codec(entries[writer])?;
+        let theirs = registries[writer.other()].types.codec(entries[writer.other()])?;
+        let value = own.with(&Values).decode_json(json.as_bytes()).ok()?;
+        let (stored, is_read) = if entries[writer].is_flat() {
+            let fields = own.write_fields(&Values, &value).ok()?;
+            (show_fields(fields.iter())?, theirs.read_fields(&Discard, fields.iter()).is_ok())
         } else {
-            let text = plain(registry, ty, *as_json, &json);
-            let accepts = Both::each(|side| {
-                registries[side].types.check_plain(entries[side], text.as_bytes()).is_ok()
-            });
-            (text, accepts)
+            let bytes = own.write(&Values, &value).ok()?;
+            let is_read = theirs.read(&Discard, &bytes).is_ok();
+            (String::from_utf8(bytes).ok()?, is_read)
         };
-        (accepts[writer] && !accepts[writer.other()])
-            .then_some(Example { value, rejected_by: writer.other() })
+        (!is_read).then_some(Example { value: stored, rejected_by: writer.other() })
     }
+}
+
+/// The fields as a JSON object of strings. `None` if there are none, which Redis cannot store.
+fn show_fields<'a>(fields: impl Iterator<Item = Pair<'a>>) -> Option<String> {
+    let show = |(name, value)| {
+        Some((str::from_utf8(name).ok()?, Value::from(str::from_utf8(value).ok()?).to_string()))
+    };
+    let members: Vec<_> = fields.map(show).collect::<Option<_>>()?;
+    (!members.is_empty()).then(|| object(members.iter().map(|(name, json)| (*name, &**json))))
 }
 
 fn wrap(registry: &Registry, writer: Side, step: &Step<'_>, inner: Fragment) -> Option<String> {
@@ -157,55 +153,4 @@ fn wrap(registry: &Registry, writer: Side, step: &Step<'_>, inner: Fragment) -> 
             })
         }
     }
-}
-
-/// The Redis string that holds the value `json`.
-fn plain(registry: &Registry, ty: &Type, as_json: bool, json: &str) -> String {
-    match serde_json::from_str(json).ok().filter(|_| registry.types.has_plain_form(ty) && !as_json)
-    {
-        Some(Value::String(text)) => text,
-        Some(Value::Bool(value)) => u8::from(value).to_string(),
-        Some(Value::Array(bytes)) => "a".repeat(bytes.len()),
-        _ => json.into(),
-    }
-}
-
-/// The Redis fields that hold the value `json`.
-fn flat(
-    registry: &Registry,
-    ty: &Type,
-    as_json: bool,
-    json: &str,
-) -> Option<Vec<(String, String)>> {
-    if !registry.types.has_flat_form(ty) {
-        return Some(vec![("value".into(), plain(registry, ty, as_json, json))]);
-    }
-    let members: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
-    let record = match registry.types.definition(ty) {
-        Some(Definition::Record(record)) => Some(record),
-        Some(Definition::Union(union)) => {
-            let tag: String = serde_json::from_str(members.get(union.tag.as_ref()?)?.get()).ok()?;
-            union
-                .variants
-                .iter()
-                .find(|variant| variant.declared.name == tag)
-                .map(|variant| &variant.record)
-        }
-        _ => None,
-    };
-    let spread = |(name, json): (String, &RawValue)| {
-        let value = match (
-            registry.types.resolve(ty),
-            record.and_then(|record| record.fields.iter().find(|field| field.name() == name)),
-        ) {
-            (Type::Map(item, _), _) => plain(registry, item, as_json, json.get()),
-            (_, Some(field)) if field.none_as == NoneAs::Empty && json.get() == "\"\"" => {
-                String::new()
-            }
-            (_, Some(field)) => plain(registry, field.ty.required(), field.as_json, json.get()),
-            (_, None) => serde_json::from_str(json.get()).unwrap_or_default(),
-        };
-        (name, value)
-    };
-    Some(members.into_iter().map(spread).collect())
 }

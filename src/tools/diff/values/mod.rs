@@ -5,7 +5,7 @@ mod leaves;
 mod records;
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::v2::codec::{Decode, Len};
+use keyplan_runtime::v2::codec::Len;
 
 use super::callers::{self, Scope};
 use super::{Both, Change, Example, Reads, Side, Verdict};
@@ -182,8 +182,9 @@ impl<'a> Walk<'a, '_> {
             registries.zip(resolved).map(|(registry, ty)| registry.types.definition(ty));
         match ((resolved.old, resolved.new), (definitions.old, definitions.new)) {
             ((Type::Optional(_), _) | (_, Type::Optional(_)), _) => {
-                let takes_null = registries.zip(resolved).map(|(registry, ty)| {
-                    registry.types.validator(ty).decode_json(b"null").is_ok()
+                let takes_null = Both::each(|side| {
+                    matches!(resolved[side], Type::Optional(_) | Type::Json)
+                        || matches!(definitions[side], Some(Definition::Extern { codec: None, .. }))
                 });
                 let is_optional = resolved.map(|ty| matches!(ty, Type::Optional(_)));
                 if is_optional.differs() {

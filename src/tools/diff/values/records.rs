@@ -1,6 +1,7 @@
 //! Compares the fields of records, and the variants of unions.
 
 use foldhash::{HashMap, HashSet};
+use keyplan_runtime::v2::codec::dynamic::Discard;
 use keyplan_runtime::v2::codec::{Decode, NoneAs};
 
 use super::example::{Step, Within};
@@ -203,7 +204,9 @@ impl<'a> Walk<'a, '_> {
         }
         let fits = Both::each(|writer| {
             let (reader, theirs) = (fields[writer.other()], spellings[writer.other()]);
-            let validator = self.registries[writer].types.validator(fields[writer].ty.required());
+            let codec =
+                self.registries[writer].types.plain_codec(fields[writer].ty.required(), false);
+            let validator = codec.with(&Discard);
             let writes_empty = || match form == Form::Flat && !fields[writer].as_json {
                 true => validator.read_plain(b"").is_ok(),
                 false => validator.decode_json(b"\"\"").is_ok(),
