@@ -192,3 +192,14 @@ entries:
   job: { <<: *key, key: "bull:{queue}:{job_id}", yields_to: [meta] }
   meta: { <<: *key, key: "bull:{queue}:meta" }
   owned: { <<: *key, key: "keyplan:{rest}", params: { rest: string } }
+
+  # External keys, which may be ambiguous and may overlap. The wider ones come first.
+  split: { role: external, key: "e:{queue}:{rest}", params: { queue: string, rest: string } }
+  dashed: { role: external, key: "g:{a}-{b}-{c}-{d}-{e}-{f}-{g}-{a}!" }
+  joined: { role: external, key: "j:{name}{n}", params: { n: u64 } }
+  lib_any: { role: external, key: "x:{rest}", params: { rest: string } }
+  lib_queue: { role: external, key: "x:{queue}:{rest}", params: { queue: string, rest: string } }
+  lib_job: { role: external, key: "x:{queue}:job:{id}", params: { queue: string, id: string } }
+  lib_number: { role: external, key: "x:{queue}:job:{n}", params: { queue: string, n: u64 } }
+  lib_small: { role: external, key: "x:{queue}:job:{small}", params: { queue: string, small: u8 } }
+  lib_mail: { role: external, key: "x:mail:{rest}", params: { rest: string } }

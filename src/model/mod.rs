@@ -19,6 +19,7 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use keyplan_runtime::Role;
 use keyplan_runtime::v2::key::{Matcher, Piece, RESERVED};
 
 pub(crate) use declaration::{Acceptance, Declaration, EntryId, Item, Spanned, Waiver};
@@ -126,7 +127,7 @@ impl Registry {
             let patterns = ids.iter().map(|&id| {
                 let yields_to =
                     self[id].yields_to.iter().filter_map(|other| ids.binary_search(other).ok());
-                (self[id].pattern.pieces(), yields_to.collect())
+                (self[id].pattern.pieces(), yields_to.collect(), self[id].role() == Role::External)
             });
             Keyspace { matcher: Matcher::new(patterns), ids }
         })

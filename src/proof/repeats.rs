@@ -27,7 +27,8 @@ pub(crate) fn ambiguous_key(pattern: &[Piece<'_>], excluded: &[Vec<Piece<'_>>]) 
 fn search(patterns: [&[Piece<'_>]; 2], excluded: &[Vec<Piece<'_>>], must_differ: bool) -> Outcome {
     // Leaving a key out needs certainty, so a pattern with repeats leaves out one key at a time.
     let (repeating, regular): (Vec<_>, Vec<_>) = excluded.iter().partition(|p| has_repeats(p));
-    let repeating = Matcher::new(repeating.into_iter().map(|p| (p.iter().copied(), Vec::new())));
+    let repeating =
+        Matcher::new(repeating.into_iter().map(|p| (p.iter().copied(), Vec::new(), false)));
     let mut left_out = Vec::<String>::new();
     let mut cases = VecDeque::from([[Vec::new(), Vec::new()]]);
     let mut work = 0;

@@ -1,67 +1,17 @@
+/// <reference lib="es2020" preserve="true" />
 // All that only generated modules import. It changes together with the generator.
 
-import type { Codec } from "./codec/codec.js";
-import { List, TextMap } from "./codec/collection.js";
-import { AsJson, type NoneAs, Optional, OrDefault } from "./codec/field.js";
-import { Integer, type IntegerForm } from "./codec/integer.js";
-import { Extern } from "./codec/json.js";
-import type { Lengths } from "./codec/length.js";
-import { type Fields, Struct, type Unknown } from "./codec/record.js";
-import { Regex, type Syntax } from "./codec/regex.js";
-import { Bool, Bytes, Float, Uuid } from "./codec/scalar.js";
-import { type EnumSchema, schema } from "./codec/schema.js";
-import { Choice, Text, type TextRule } from "./codec/text.js";
-import { CivilDate, Timestamp, UnixTime } from "./codec/time.js";
-import { ExternalUnion, Union, type Variants } from "./codec/union.js";
-import { type Param, Pattern } from "./key/pattern.js";
+import { script as makeScript, type ScriptCall } from "./operations/script.js";
 
-export { type Json, RAW_JSON as json } from "./codec/json.js";
-export { single } from "./codec/record.js";
-export * from "./codec/schema.js";
-export * from "./key/entry.js";
-export * from "./key/key.js";
-export { type ScriptCall, script, type WithTtl } from "./operations/script.js";
+export * from "./declarations.js";
+export type { ScriptCall, WithTtl } from "./operations/script.js";
 export * from "./roles/index.js";
 
-export const bool = new Bool();
-export const uuid = new Uuid();
-export const date = new CivilDate();
-export const timestamp = new Timestamp();
-export const unixSeconds = new UnixTime("seconds");
-export const unixMillis = new UnixTime("milliseconds");
-export const count = new Integer<bigint>(0n, 2n ** 63n - 1n, { digitsOnly: true });
-export const extern = new Extern();
-
-export const string = (rule: TextRule = {}) => new Text(rule);
-export const segment = (rule: TextRule = {}) =>
-  new Text({ charset: "segment", minLen: 1, maxLen: 512, ...rule });
-export const choice = (values: readonly string[]) => new Choice(values);
-export const regex = (source: string, syntax: Syntax) => new Regex(source, syntax);
-export const int = (min: number, max: number, form: IntegerForm = {}) =>
-  new Integer(min, max, form);
-export const bigint = (min: bigint, max: bigint, form: IntegerForm = {}) =>
-  new Integer(min, max, form);
-export const float = (bounds: { min?: number; max?: number } = {}) => new Float(bounds);
-export const bytes = (lengths: Lengths = {}) => new Bytes(lengths);
-
-export const list = <T>(item: Codec<T>, lengths: Lengths = {}) => new List(item, lengths);
-export const map = <T>(item: Codec<T>, lengths: Lengths = {}) => new TextMap(item, lengths);
-export const optional = <T>(inner: Codec<T>, noneAs: NoneAs = "absent") =>
-  new Optional(inner, noneAs);
-export const orDefault = <T>(inner: Codec<T>, json: string) => new OrDefault(inner, json);
-export const asJson = <T>(inner: Codec<T>) => new AsJson(inner);
-
-export const record = (fields: Fields, unknown: Unknown = "ignore") => new Struct(fields, unknown);
-export const union = (tag: string, variants: Variants, unknown: Unknown = "ignore") =>
-  new Union(tag, variants, unknown);
-export const externalUnion = (variants: Variants, unknown: Unknown = "ignore") =>
-  new ExternalUnion(variants, unknown);
-
-export function enumeration<T extends string>(name: string, values: readonly T[]): EnumSchema<T> {
-  return Object.assign(
-    schema<T>(name, () => new Choice(values)),
-    { values: Object.freeze(values) },
-  );
+/** Declares a script. Its declaration is evaluated at its first call. */
+export function script<I, R>(declare: () => Parameters<typeof makeScript>[0]): ScriptCall<I, R> {
+  let call: ScriptCall<I, R> | undefined;
+  return (db, inputs, options) => {
+    call ??= makeScript<I, R>(declare());
+    return call(db, inputs, options);
+  };
 }
-
-export const pattern = (head: string, ...params: Param[]) => new Pattern(head, params);

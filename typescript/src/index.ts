@@ -1,3 +1,4 @@
+/// <reference lib="es2020" preserve="true" />
 export { Json } from "./codec/json.js";
 export type { Brand, Checked, EnumSchema, Schema } from "./codec/schema.js";
 export { PreciseDate } from "./codec/time.js";

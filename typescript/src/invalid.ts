@@ -1,15 +1,28 @@
 import { shareAcrossCopies } from "./copies.js";
 
-/** One step towards a fault: a field's name, an index, or `MAP_VALUE`. */
-export type Step = string | number | typeof MAP_VALUE;
+/** One step towards a fault: a field's name, an index, or a map's key. */
+export type Step = string | number | MapKey;
 
-/** Stands in a path for a map's key, which is data and so is never shown. */
-export const MAP_VALUE: unique symbol = Symbol.for("keyplan.mapValue");
+/** A map's key in a path. It is data, so it is kept where no logger finds it. */
+export class MapKey {
+  readonly #name: string;
+
+  constructor(name: string) {
+    this.#name = name;
+  }
+
+  reveal(): string {
+    return this.#name;
+  }
+}
+
+/** Stands in a path for a map's key that is not known. */
+export const MAP_VALUE = new MapKey("*");
 
 /**
  * A key part or a value that does not fit its declaration.
  *
- * It says where and what was expected. It never holds the offending value, nor a map's key, so it
+ * It says where and what was expected. It never shows the offending value, nor a map's key, so it
  * is safe to log.
  */
 export class Invalid extends Error {
@@ -40,7 +53,7 @@ export class Invalid extends Error {
 
 function showStep(step: Step, index: number): string {
   if (typeof step === "string") return index === 0 ? step : `.${step}`;
-  return step === MAP_VALUE ? "[*]" : `[${step}]`;
+  return typeof step === "number" ? `[${step}]` : "[*]";
 }
 
 /** Puts `step` before the path of an `Invalid`. Any other error passes through. */

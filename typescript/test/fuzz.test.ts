@@ -140,7 +140,7 @@ test("a float is the one that JSON.parse gives, to the last bit", () => {
 });
 
 test("an integer reads alike from its bytes and from its text", () => {
-  for (const codec of [$.int(-5, 255), $.int(-9, -1), $.bigint(0n, 2n ** 64n), $.count]) {
+  for (const codec of [$.int(-5, 255), $.int(-9, -1), $.bigint("0", `${2n ** 64n}`), $.count]) {
     for (let count = 0; count < 5 * MUTANTS_PER_GROUP; count++) {
       const text = pick([digits(random(21)), `${2n ** 53n + BigInt(random(9) - 4)}`]);
       const bytes = random(2) === 0 ? Buffer.from(text) : mutate(Buffer.from(text));

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Invalid } from "keyplan-runtime";
+import * as $ from "keyplan-runtime/generated";
 import * as cases from "./generated/cases.js";
 import * as app from "./generated/example.js";
 import * as prefixed from "./generated/prefixed.js";
 import * as roles from "./generated/roles.js";
+import { seeded } from "./support.js";
 
 test("a key is built from checked parts, and parses back to them", () => {
   const userId = app.UserId.parse("u_42");
@@ -72,6 +74,32 @@ test("a selection fixes any parts, and its glob holds them as text", () => {
     Promise.resolve({}),
   ]) {
     assert.throws(() => roles.document.all(parts as never), Invalid);
+  }
+});
+
+test("an ambiguous pattern with a repeat is not split in every way", { timeout: 10_000 }, () => {
+  assert.equal(cases.dashed.match(`g:a${"-".repeat(100)}!`), undefined);
+  assert.equal(cases.dashed.match(`g:a-${"b-".repeat(100)}a!b!`), undefined);
+  assert.equal(cases.dashed.parse(`g:a${"-".repeat(400)}a!`).params.g, "-");
+});
+
+test("any pattern splits a key as a greedy regular expression does", () => {
+  const random = seeded(5);
+  const text = (bound: number) =>
+    Array.from({ length: random(bound) }, () => "a-"[random(2)]).join("");
+  const part = $.string({ minLen: 1 });
+  for (let round = 0; round < 1000; round++) {
+    const names = Array.from({ length: 1 + random(6) }, () => `p${random(4)}`);
+    const params = names.map((name) => [name, part, text(2)] as const);
+    const groups = params.map(([name, , after], index) =>
+      names.indexOf(name) < index ? `\\k<${name}>${after}` : `(?<${name}>.+)${after}`,
+    );
+    const expected = new RegExp(`^${groups.join("")}$`);
+    const pattern = $.pattern("", ...params);
+    for (const key of Array.from({ length: 10 }, () => text(16))) {
+      const found = expected.exec(key)?.groups;
+      assert.deepEqual(pattern.match(key), found && { ...found }, `${pattern} and ${key}`);
+    }
   }
 });
 

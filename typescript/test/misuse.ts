@@ -4,6 +4,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as app from "./generated/example.js";
 import { type Prefix, setting } from "./generated/prefixed.js";
 import * as roles from "./generated/roles.js";
+import type { Everything } from "./generated/shapes.js";
 
 const userId = app.UserId.parse("u_42");
 
@@ -70,6 +71,22 @@ export function payloads(product: app.Product, event: app.BillingEvent) {
   event.payload.currency;
   if (event.event_type === "checkout.completed") event.payload.currency satisfies string;
 
-  const schema = app.Product satisfies StandardSchemaV1<app.Product>;
+  const schema = app.Product satisfies StandardSchemaV1<app.Product.Input, app.Product>;
   product satisfies StandardSchemaV1.InferOutput<typeof schema>;
+}
+
+type Input<S extends StandardSchemaV1> = StandardSchemaV1.InferInput<S>;
+
+export function inputs(event: app.BillingEvent, everything: Everything) {
+  "u_42" satisfies Input<typeof app.UserId>;
+  ({ id: 7, title: "Tea", priceCents: 450, state: "draft" }) satisfies Input<typeof app.Product>;
+  ({ id: "v", name: "Ann", previewUrl: null }) satisfies Input<typeof app.Voice>;
+  ({ ...everything, at: "2030-01-31T12:00:00Z", counts: { a: 1 }, limits: {} }) satisfies Input<
+    typeof Everything
+  >;
+  event satisfies Input<typeof app.BillingEvent>;
+  // @ts-expect-error A field without a default is missing.
+  ({ id: "v" }) satisfies Input<typeof app.Voice>;
+  // @ts-expect-error An id is text.
+  42 satisfies Input<typeof app.UserId>;
 }

@@ -22,13 +22,18 @@ test("they pass the linter", () => {
   );
 });
 
-test("each of their types and entries gives a verdict", async () => {
+test("each of their types and entries returns a verdict", async () => {
   for (const file of readdirSync(folder)) {
     const module = await import(`./generated/${file.replace(/ts$/, "js")}`);
     for (const declared of Object.values<{ parse(value: unknown): unknown }>(module)) {
       if ("parse" in declared) assert.throws(() => declared.parse(Symbol()), Invalid);
     }
   }
+});
+
+test("a browser's entry has every name that a module can use", async () => {
+  const names = async (path: string) => Object.keys(await import(`../dist/esm/${path}`));
+  assert.deepEqual(await names("browser/generated.js"), await names("generated.js"));
 });
 
 test("awkward names keep their spelling in Redis", () => {

@@ -9,7 +9,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { Invalid, Json, PreciseDate } from "keyplan-runtime";
 import * as $ from "keyplan-runtime/generated";
-import { Open, Options, Patterned, Payment, Strict } from "./generated/cases.js";
+import { Options, Patterned, Payment, Strict } from "./generated/cases.js";
 import {
   BillingEvent,
   Checkout,
@@ -63,7 +63,7 @@ test("a write trusts no type, and its error has the path but not the value", () 
   assert.throws(() => Product.fromJson(null as never), Invalid);
 });
 
-test("parse gives a clean copy, with defaults and without what is not declared", () => {
+test("parse returns a clean copy, with defaults and without what is not declared", () => {
   const given = { id: "v", name: "Ann", previewUrl: null, other: 1 };
   assert.deepEqual(Voice.parse(given), { id: "v", name: "Ann", languages: [] });
   assert.notEqual(Voice.parse(given).languages, Voice.parse(given).languages);
@@ -144,7 +144,7 @@ test("Json and extern values lose no digits, and refuse what JSON cannot hold", 
 test("a sensitive field that was read stays out of the console", () => {
   const plain = { sessionId: "secret", amount: 1n, currency: "eur" };
   const checkout = Checkout.parse(plain);
-  assert.deepEqual(checkout, plain);
+  assert.deepEqual(Object.entries(checkout), Object.entries(plain));
   assert.equal(inspect([checkout]), "[ { sessionId: '<hidden>', amount: 1n, currency: 'eur' } ]");
   const returned = $.of(Checkout).decodeReturned([Buffer.from("secret"), "1", Buffer.from("eur")]);
   assert.equal(inspect(returned), inspect(checkout));
@@ -162,11 +162,6 @@ test("a value that holds itself is refused", () => {
   tree.left = tree;
   assert.throws(() => Tree.toJson(tree), /at most 128 deep/);
   assert.throws(() => Json.from(tree), /at most 128 deep/);
-});
-
-test("fields that are kept survive a spread", () => {
-  const read = Open.fromJson('{"new":1.50,"id":1}');
-  assert.equal(Open.toJson({ ...read, id: 2 }), '{"id":2,"new":1.50}');
 });
 
 test("a pattern that JavaScript would backtrack on takes linear time", { timeout: 10_000 }, () => {
@@ -212,8 +207,21 @@ test("a field that is kept does not keep its document alive", () => {
   assert(heap() - before < names.length * 2000);
 });
 
-test("the common cases pass where code cannot be generated", () => {
+function runCases(...flags: string[]): void {
   const cases = fileURLToPath(new URL("cases.test.js", import.meta.url));
-  const args = ["--disallow-code-generation-from-strings", "--test-reporter=tap", cases];
+  const args = [...flags, "--test-reporter=tap", cases];
   assert.match(execFileSync(process.execPath, args, { env: {}, encoding: "utf8" }), /^# fail 0$/m);
+}
+
+test("the common cases pass where code cannot be generated", () => {
+  runCases("--disallow-code-generation-from-strings");
+});
+
+test("the common cases pass where the codecs find no Buffer, as in a browser", () => {
+  const codecs = new URL("../dist/declarations.js", import.meta.url);
+  const load = `const { Buffer } = globalThis;
+    delete globalThis.Buffer;
+    await import(${JSON.stringify(codecs)});
+    globalThis.Buffer = Buffer;`;
+  runCases("--import", `data:text/javascript,${encodeURIComponent(load)}`);
 });

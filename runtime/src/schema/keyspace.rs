@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use crate::schema::pattern::{Matcher, Piece, RESERVED, unfit};
-use crate::{Invalid, Spec};
+use crate::{Invalid, Role, Spec};
 
 /// A generated `AnyKey` or `AnyChannel`.
 pub trait Any: Sized + 'static {
@@ -36,7 +36,7 @@ impl Keyspace {
             let index: HashMap<_, _> = self.specs.iter().map(|spec| spec.name).zip(0..).collect();
             Matcher::new(self.specs.iter().zip(self.yields_to).map(|(spec, rivals)| {
                 let yields_to = rivals.iter().filter_map(|rival| index.get(rival.name).copied());
-                (spec.template.pieces(), yields_to.collect())
+                (spec.template.pieces(), yields_to.collect(), spec.role == Role::External)
             }))
         })
     }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use keyplan_runtime::v2::catalogue::Kind;
 use keyplan_runtime::v2::codec::{Integer, Wide};
-use keyplan_runtime::{Retain, Ttl, TtlFrom};
+use keyplan_runtime::v2::key::Breadth;
+use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
 use serde::Serialize;
 
 use super::printer::{
-    Printer, Property, array, call, flag, number, object, or_default, size, string,
+    Printer, Property, array, bigint, call, flag, number, object, or_default, size, string,
 };
 use super::{docs, names, operations, types};
 use crate::markdown::{cell, code};
@@ -40,11 +41,16 @@ pub(super) fn keyspace(printer: Printer<'_>, channels: bool) -> String {
         entries: Vec<String>,
     }
     let (name, noun) = if channels { ("AnyChannel", "channel") } else { ("AnyKey", "key") };
-    let (key_types, entries) = (printer.subset.patterns.iter())
+    let mut members: Vec<_> = (printer.subset.patterns.iter())
         .map(|&id| &printer.registry[id])
         .filter(|entry| entry.is_channel() == channels)
-        .map(|entry| (names::key_type(entry), names::of(&entry.declared)))
-        .unzip();
+        .collect();
+    // The runtime takes the first entry that fits, and only external entries can share a key.
+    members.sort_by_cached_key(|entry| {
+        (entry.role() == Role::External).then(|| Breadth::of(&entry.pattern.pieces()))
+    });
+    let key_types = members.iter().map(|entry| names::key_type(entry)).collect();
+    let entries = members.iter().map(|entry| names::of(&entry.declared)).collect();
     render("typescript/keyspace", &View { name, noun, key_types, entries })
 }
 
@@ -177,10 +183,10 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
         TtlFrom::Create => Some(string("create")),
         TtlFrom::Access => Some(string("access")),
     };
-    let within_i64 = |bound: Wide| number(bound.clamp(i64::MIN.widen(), i64::MAX.widen())) + "n";
+    let within_i64 = |bound: Wide| bigint(bound.clamp(i64::MIN.widen(), i64::MAX.widen()));
     let retain = entry.stream().and_then(|stream| match stream.retain {
         Retain::All => None,
-        Retain::Len(len) => object([("len", Some(number(len) + "n"))]),
+        Retain::Len(len) => object([("len", Some(bigint(len)))]),
         Retain::Age(age) => object([("age", Some(millis(age)))]),
     });
     let groups = entry.groups();

@@ -3,6 +3,7 @@
 //! The module only declares: types for the compiler, and descriptions that `keyplan-runtime` runs.
 
 mod entries;
+mod input;
 mod literal;
 mod names;
 mod operations;

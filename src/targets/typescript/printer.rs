@@ -88,9 +88,14 @@ impl Printer<'_> {
             _ => &Definition::Newtype(Type::Int(*int, *range)),
         };
         let is_big = matches!(declared, Definition::Newtype(Type::Int(_, wide)) if is_big(wide));
-        let (function, suffix) = if is_big { ("bigint", "n") } else { ("int", "") };
         let form = object([flag("quoted", int.is_quoted), flag("digitsOnly", is_digits_only)]);
-        call(function, [Some(number(range.min) + suffix), Some(number(range.max) + suffix), form])
+        let bounds = [range.min, range.max];
+        let (function, [min, max]) = if is_big {
+            ("bigint", bounds.map(|bound| string(&bound.to_string())))
+        } else {
+            ("int", bounds.map(number))
+        };
+        call(function, [Some(min), Some(max), form])
     }
 
     /// `codec`, which is of `ty`, for a whole Redis string.
@@ -129,7 +134,7 @@ impl Printer<'_> {
     }
 }
 
-fn is_big(range: &Int<Wide>) -> bool {
+pub(super) fn is_big(range: &Int<Wide>) -> bool {
     range.min < Wide::signed(-MAX_SAFE) || range.max > Wide::signed(MAX_SAFE)
 }
 
@@ -150,6 +155,11 @@ pub(super) type Property = (&'static str, Option<String>);
 fn lengths(len: Len, unstated: Len) -> [Property; 2] {
     [("minLen", len.min, unstated.min), ("maxLen", len.max, unstated.max)]
         .map(|(name, own, unstated)| (name, (own != unstated).then(|| size(own))))
+}
+
+/// A `bigint`. Its literal would not compile for a target before ES2020.
+pub(super) fn bigint(value: impl std::fmt::Display) -> String {
+    format!("BigInt(\"{value}\")")
 }
 
 /// A count of bytes or items. No value comes near the greatest that a `number` holds.

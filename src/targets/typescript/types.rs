@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::printer::{Printer, literals, property, string, strings};
-use super::{docs, names};
+use super::{docs, input, names};
 use crate::markdown::code;
 use crate::model::{Definition, Field, Record, Type, TypeId, Types, Union, Unknown, Variant};
 use crate::targets::render;
@@ -11,9 +11,11 @@ use crate::targets::render;
 #[derive(Serialize)]
 struct View<T> {
     name: String,
-    /// The name that errors give.
+    /// The name that errors show.
     subject: String,
     docs: Vec<String>,
+    /// The type of what its `parse` can accept.
+    input: String,
     #[serde(flatten)]
     definition: T,
 }
@@ -75,9 +77,10 @@ pub(super) fn declaration(printer: Printer<'_>, id: TypeId) -> String {
     };
     let docs = docs(declared.description.as_deref(), about, None);
     let subject = string(&name);
+    let input = input::of_declared(printer, id);
     macro_rules! view {
         ($template:literal, $definition:expr) => {
-            render($template, &View { definition: $definition, name, subject, docs })
+            render($template, &View { definition: $definition, name, subject, docs, input })
         };
     }
     let alias = |ty: &str, codec: &str| AliasView { ty: ty.into(), codec: codec.into() };
@@ -140,9 +143,10 @@ fn fields(printer: Printer<'_>, record: &Record) -> Vec<FieldView> {
     let view = |field: &Field| {
         let (name, ty) = (property(field.name()), &field.ty);
         // With a default, absence is taken, and `null` must say that there is no value.
-        let signature = match field.is_optional() && field.default.is_none() {
-            true => format!("{name}?: {} | undefined", printer.ty(ty.required())),
-            false => format!("{name}: {}", printer.ty(ty)),
+        let signature = if field.is_optional() && field.default.is_none() {
+            format!("{name}?: {} | undefined", printer.ty(ty.required()))
+        } else {
+            format!("{name}: {}", printer.ty(ty))
         };
         let default = field.default.as_deref().map(|json| format!(", by default {}", code(json)));
         let says_more = default.is_some()

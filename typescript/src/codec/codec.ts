@@ -1,8 +1,10 @@
-import { Buffer, isUtf8 } from "node:buffer";
 import { Invalid, MISSING } from "../invalid.js";
-import { asBuffer, Reader } from "./reader.js";
+import { byteLength, exactUtf8, toBytes, utf8 } from "./bytes.js";
+import { Reader } from "./reader.js";
 import { type Returned, stringOf } from "./returned.js";
 import type { Shortcut } from "./shortcuts.js";
+
+export { areEqual, lossyUtf8, utf8 } from "./bytes.js";
 
 /** One Redis string, on its way out. Text is sent as UTF-8. */
 export type Encoded = string | Uint8Array;
@@ -46,21 +48,21 @@ export abstract class Codec<T> {
     return this.decodeJson(bytes);
   }
 
-  /** The same, from well-formed text. */
+  /** Like `decode`, from well-formed text. */
   decodeText(text: string): T {
-    return this.decode(Buffer.from(text));
+    return this.decode(toBytes(text));
   }
 
   /** Reads a whole JSON document. Text must be well formed. */
   decodeJson(document: Encoded): T {
-    const bytes = typeof document === "string" ? Buffer.from(document) : document;
+    const bytes = typeof document === "string" ? toBytes(document) : document;
     const json = new Reader(bytes);
     try {
       const value = this.read(json);
       json.finish();
       return value;
     } catch (error) {
-      throw isUtf8(bytes) ? error : new Invalid("UTF-8 text");
+      throw exactUtf8(bytes) === undefined ? new Invalid("UTF-8 text") : error;
     }
   }
 
@@ -86,7 +88,7 @@ export abstract class Codec<T> {
 
   /** Reads what a script returned. */
   decodeReturned(returned: Returned): T {
-    if (typeof returned === "string") return this.decode(Buffer.from(returned));
+    if (typeof returned === "string") return this.decode(toBytes(returned));
     const expected = this.form === "plain" ? "a string or a number" : "JSON in a string";
     return this.decode(stringOf(returned, expected));
   }
@@ -116,7 +118,7 @@ export function refuse(expected: string): never {
 
 /** Reads and writes the fields of a hash or of a stream entry. Every method throws `Invalid`. */
 export interface FlatCodec<T> {
-  /** Reads names and values in turn, as Redis gives them. */
+  /** Reads names and values in turn, as Redis returns them. */
   decodeFlat(pairs: readonly Uint8Array[]): T;
   /** Returns names and values in turn, in declared order. */
   encodeFlat(value: unknown): Encoded[];
@@ -138,30 +140,11 @@ export interface RecordCodec<T> extends FlatCodec<T> {
   field(name: string): FieldCodec;
 }
 
-/** For a few bytes, this is faster than a call into Node. */
-export function areEqual(a: Uint8Array, b: Uint8Array): boolean {
-  if (a.length !== b.length) return false;
-  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
-  return true;
-}
-
-/** Bytes as text, with U+FFFD for those that are not UTF-8. */
-export function lossyUtf8(bytes: Uint8Array): string {
-  return asBuffer(bytes).toString();
-}
-
-/** Bytes as text. */
-export function utf8(bytes: Uint8Array): string {
-  const text = lossyUtf8(bytes);
-  if (text.includes("\ufffd") && !isUtf8(bytes)) throw new Invalid("UTF-8 text");
-  return text;
-}
-
 /** Refuses a value whose strings together have more bytes than an entry's `max_size`. */
 export function checkSize(strings: readonly Encoded[], maxSize: number): void {
   // A UTF-16 unit takes at most three bytes, which mostly settles it without counting.
   if (3 * strings.reduce((sum, string) => sum + string.length, 0) <= maxSize) return;
-  if (strings.reduce((sum, string) => sum + Buffer.byteLength(string), 0) > maxSize) {
+  if (strings.reduce((sum, string) => sum + byteLength(string), 0) > maxSize) {
     throw new Invalid(`a value of at most ${maxSize} bytes (\`max_size\`)`);
   }
 }

@@ -1,12 +1,12 @@
-import { Invalid, inside, MAP_VALUE, REPEATED, within } from "../invalid.js";
-import { entriesOf } from "../object.js";
+import { Invalid, inside, MAP_VALUE, MapKey, REPEATED, within } from "../invalid.js";
+import { entriesOf, jsonMap } from "../object.js";
+import { utf8 } from "./bytes.js";
 import {
   Codec,
   type Encoded,
   type FlatCodec,
   type Form,
   refuse,
-  utf8,
   type ValueReader,
 } from "./codec.js";
 import { compileItem } from "./compile.js";
@@ -107,7 +107,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
   }
 
   read(json: Reader): Map<string, T> {
-    const map = new Map<string, T>();
+    const map = jsonMap<T>();
     this.#reader ??= compileItem(this.#item);
     let count = 0;
     for (let more = json.enterObject(); more && count <= this.#length.max; count++) {
@@ -115,7 +115,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
       try {
         map.set(name, this.#reader.read(json));
       } catch (error) {
-        throw within(error, MAP_VALUE);
+        throw within(error, new MapKey(name));
       }
       more = json.nextField();
     }
@@ -124,7 +124,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
   }
 
   decodeFlat(pairs: readonly Uint8Array[]): Map<string, T> {
-    const map = new Map<string, T>();
+    const map = jsonMap<T>();
     inside(MAP_VALUE, () => {
       for (let at = 0; at < pairs.length; at += 2) {
         map.set(utf8(pairs[at] as Uint8Array), this.#item.decode(pairs[at + 1] as Uint8Array));
@@ -137,9 +137,14 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
   write(value: unknown, depth: number): string {
     const entries = this.#sorted(value);
     const deeper = descend(depth);
-    const field = ([name, item]: [string, unknown]) =>
-      `${quote(name)}:${this.#item.write(item, deeper)}`;
-    return `{${inside(MAP_VALUE, () => entries.map(field).join(","))}}`;
+    const fields = entries.map(([name, item]) => {
+      try {
+        return `${quote(name)}:${this.#item.write(item, deeper)}`;
+      } catch (error) {
+        throw within(error, new MapKey(name));
+      }
+    });
+    return `{${fields.join(",")}}`;
   }
 
   encodeFlat(value: unknown): Encoded[] {
@@ -166,7 +171,7 @@ export class TextMap<T> extends Codec<Map<string, T>> implements FlatCodec<Map<s
   override decodeReturned(returned: Returned): Map<string, T> {
     if (!isArray(returned)) return this.decode(stringOf(returned, "an array or JSON"));
     if (returned.length % 2 !== 0) refuse("an array of names and values in turn");
-    const map = new Map<string, T>();
+    const map = jsonMap<T>();
     inside(MAP_VALUE, () => {
       for (let at = 0; at < returned.length; at += 2) {
         const [name = null, value = null] = returned.slice(at, at + 2);

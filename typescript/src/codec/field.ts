@@ -1,7 +1,8 @@
 // What a field can add to its type: `?`, `none_as`, `default` and `encoding`.
 
-import { Buffer } from "node:buffer";
-import { Codec, type Encoded, type Form, lossyUtf8 } from "./codec.js";
+import { isBytes } from "../object.js";
+import { lossyUtf8, toBytes } from "./bytes.js";
+import { Codec, type Encoded, type Form } from "./codec.js";
 import { NULL, type Reader } from "./reader.js";
 import { isArray, type Returned } from "./returned.js";
 import type { Shortcut } from "./shortcuts.js";
@@ -9,7 +10,7 @@ import type { Shortcut } from "./shortcuts.js";
 /** How the absence of a value is written. */
 export type NoneAs = "absent" | "null" | "empty";
 
-const EMPTY = Buffer.from('""');
+const EMPTY = toBytes('""');
 
 function isNull(bytes: Uint8Array): boolean {
   const mayBe = bytes.length < 64 || bytes.every((byte) => byte <= 0x20 || byte >= 0x6c);
@@ -63,8 +64,7 @@ export class Optional<T> extends Codec<T | null> {
   }
 
   override decodeReturned(returned: Returned): T | null {
-    if (returned instanceof Uint8Array && this.#inner.form !== "plain")
-      return this.decode(returned);
+    if (isBytes(returned) && this.#inner.form !== "plain") return this.decode(returned);
     const isEmpty = this.#noneAs === "empty" && returned?.length === 0 && !isArray(returned);
     return returned === null || isEmpty ? null : this.#inner.decodeReturned(returned);
   }
@@ -158,7 +158,7 @@ export class Field {
 
   constructor(name: string, codec: Codec<unknown>) {
     this.name = name;
-    this.nameBytes = Buffer.from(name);
+    this.nameBytes = toBytes(name);
     this.codec = codec;
     this.label = `${JSON.stringify(name)}:`;
     this.isOptional = codec instanceof Optional;

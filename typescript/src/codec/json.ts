@@ -1,15 +1,26 @@
-import { Buffer } from "node:buffer";
-import { entriesOf } from "../object.js";
+import { shareAcrossCopies } from "../copies.js";
+import { entriesOf, isMap } from "../object.js";
+import { toBytes } from "./bytes.js";
 import { Codec, refuse } from "./codec.js";
 import { descend, OPEN_BRACE, OPEN_BRACKET, Reader } from "./reader.js";
+import { INSPECT } from "./sensitive.js";
+import { UNKNOWN_FIELDS } from "./unknown.js";
 
-let readJson: (json: Reader, allowsNaN: boolean) => Json;
+/**
+ * A spread or a clone of a `Json` is a plain object, and this property tells it from data. Its value
+ * is a `bigint`, which no JSON can forge, and which keeps `JSON.stringify` from misspelling the copy.
+ */
+const MARK = "keyplan.json";
+
+let readJson: (json: Reader) => Json;
 let embedJson: (json: Json, depth: number) => string;
 
 /** Any JSON value, kept as it was written, so that `1.10` stays `1.10`. */
 export class Json {
   /** The JSON text. */
   readonly text: string;
+  /** @internal */
+  readonly [MARK] = 1n;
   readonly #depth: number;
 
   private constructor(text: string, depth: number) {
@@ -30,7 +41,7 @@ export class Json {
   /** The value that it stands for. An integer that a `number` would round is a `bigint`. */
   value(): unknown {
     return /\d{16}/.test(this.text)
-      ? readExactly(new Reader(Buffer.from(this.text)))
+      ? readExactly(new Reader(toBytes(this.text)))
       : JSON.parse(this.text);
   }
 
@@ -43,18 +54,25 @@ export class Json {
     return this.text;
   }
 
+  /** @internal */
+  [INSPECT](): string {
+    return `Json ${this.text}`;
+  }
+
   static {
-    readJson = (json, allowsNaN) => new Json(json.raw(allowsNaN), json.deepest - json.depth);
+    shareAcrossCopies(Json, "Json");
+    readJson = (json) => new Json(json.raw(false), json.deepest - json.depth);
     embedJson = (json, depth) => {
-      descend(depth + json.#depth - 1);
-      return json.text;
+      const checked = #depth in json ? json : Json.parse((json as Json).text);
+      descend(depth + checked.#depth - 1);
+      return checked.text;
     };
   }
 }
 
-/** Takes the value of a field that the type does not declare. */
-export function readUndeclared(json: Reader): Json {
-  return readJson(json, true);
+/** Whether `value` is a `Json`, or a copy of one. */
+function isJson(value: unknown): value is Json {
+  return (value as Partial<Json> | null | undefined)?.[MARK] === 1n;
 }
 
 /** Refuses a document that Redis could not have held. */
@@ -83,22 +101,22 @@ function readExactly(json: Reader): unknown {
 
 /** Like `JSON.stringify`, but it refuses what that would lose, such as NaN or a `Set`. */
 function stringify(value: unknown, depth: number): string {
-  if (value instanceof Json) return embedJson(value, depth);
+  if (isJson(value)) return embedJson(value, depth);
   if (typeof value === "bigint") return String(value);
   const isScalar = value === null || typeof value === "string" || typeof value === "boolean";
   if (isScalar || Number.isFinite(value)) return JSON.stringify(value);
   const inside = descend(depth);
   if (Array.isArray(value)) return `[${Array.from(value, (item) => stringify(item, inside))}]`;
   const { toJSON } = Object(value);
-  if (typeof toJSON === "function") return stringify(toJSON.call(value), inside);
+  if (typeof toJSON === "function" && !isMap(value)) return stringify(toJSON.call(value), inside);
   const fields = entriesOf(value) ?? refuse("a JSON value");
-  const present = fields.filter(([, field]) => field !== undefined);
+  const present = fields.filter(([name, field]) => field !== undefined && name !== UNKNOWN_FIELDS);
   return `{${present.map(([name, field]) => `${JSON.stringify(name)}:${stringify(field, inside)}`)}}`;
 }
 
 class RawJson extends Codec<Json> {
   read(json: Reader): Json {
-    return readJson(json, false);
+    return readJson(json);
   }
 
   write(value: unknown, depth: number): string {
@@ -112,7 +130,7 @@ export const RAW_JSON: Codec<Json> = new RawJson();
 /** The codec of an `extern` type that is JSON. Only the application knows its shape. */
 export class Extern extends Codec<unknown> {
   read(json: Reader): unknown {
-    return readJson(json, false).value();
+    return readJson(json).value();
   }
 
   write(value: unknown, depth: number): string {

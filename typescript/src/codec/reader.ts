@@ -1,5 +1,5 @@
-import { Buffer, isUtf8 } from "node:buffer";
 import { Invalid } from "../invalid.js";
+import { exactUtf8, lossyUtf8, singleBytes, toBytes } from "./bytes.js";
 
 /** How deep arrays and objects may nest. */
 export const MAX_DEPTH = 128;
@@ -26,10 +26,10 @@ const COMMA = 0x2c;
 const COLON = 0x3a;
 const END = -1;
 
-export const NULL: Uint8Array = Buffer.from("null");
-export const TRUE: Uint8Array = Buffer.from("true");
-export const FALSE: Uint8Array = Buffer.from("false");
-const NOT_FINITE = ["NaN", "Infinity", "-Infinity"].map((word) => Buffer.from(word));
+export const NULL = toBytes("null");
+export const TRUE = toBytes("true");
+export const FALSE = toBytes("false");
+const NOT_FINITE = ["NaN", "Infinity", "-Infinity"].map(toBytes);
 
 /** A set of bytes: those of the ASCII characters that `isIn` accepts, if JSON does not escape them. */
 export function byteSet(isIn: (character: string) => boolean): Uint8Array {
@@ -63,22 +63,12 @@ export function isNumber(text: string): boolean {
   return NUMBER.test(text);
 }
 
-/** What `toString("latin1")` calls, after checks that take as long. */
-type Sliceable = Buffer & { latin1Slice(start: number, end: number): string };
-
-/** The same bytes, with the methods of a `Buffer`. */
-export function asBuffer(bytes: Uint8Array): Buffer {
-  return bytes instanceof Buffer
-    ? bytes
-    : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
 /**
  * A cursor over a JSON document. Unlike `JSON.parse`, it keeps every digit and sees repeated names.
  * After an error its position means nothing.
  */
 export class Reader {
-  readonly bytes: Buffer;
+  readonly bytes: Uint8Array;
   at: number;
   depth = 0;
   /** The greatest depth that `skip` has met. */
@@ -90,7 +80,7 @@ export class Reader {
   #windowEnd = 0;
 
   constructor(bytes: Uint8Array) {
-    this.bytes = asBuffer(bytes);
+    this.bytes = bytes;
     // .NET may begin with a byte order mark.
     this.at = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
   }
@@ -145,10 +135,10 @@ export class Reader {
   #moveWindow(start: number, end: number): void {
     this.#windowStart = start;
     this.#windowEnd = Math.min(Math.max(end, start + WINDOW), this.bytes.length);
-    this.#window = (this.bytes as Sliceable).latin1Slice(start, this.#windowEnd);
+    this.#window = singleBytes(this.bytes, start, this.#windowEnd);
   }
 
-  /** Takes a number, and gives its text. */
+  /** Takes a number, and returns its text. */
   number(): string | undefined {
     this.peek();
     const start = this.at;
@@ -201,8 +191,8 @@ export class Reader {
       hasEscapes = true;
       end++;
     }
-    const quoted = bytes.toString("utf8", at, end + 1);
-    if (quoted.includes("\ufffd") && !isUtf8(bytes.subarray(at, end))) return undefined;
+    const quoted = exactUtf8(bytes, at, end + 1);
+    if (quoted === undefined) return undefined;
     try {
       const text: string = hasEscapes ? JSON.parse(quoted) : quoted.slice(1, -1);
       this.at = end + 1;
@@ -260,13 +250,13 @@ export class Reader {
     return false;
   }
 
-  /** Takes any value, and gives its text. `deepest` is then the greatest depth in it. */
+  /** Takes any value, and returns its text. `deepest` is then the greatest depth in it. */
   raw(allowsNaN: boolean): string {
     this.peek();
     const start = this.at;
     this.deepest = this.depth;
     this.skip(allowsNaN);
-    return this.bytes.toString("utf8", start, this.at);
+    return lossyUtf8(this.bytes, start, this.at);
   }
 
   /** Passes over any value. Python writes `NaN` and `Infinity`, which are not JSON. */

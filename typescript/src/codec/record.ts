@@ -1,25 +1,23 @@
-import { inspect } from "node:util";
 import { Invalid, inside, REPEATED, within } from "../invalid.js";
 import { hasFields } from "../object.js";
+import { areEqual, lossyUtf8, utf8 } from "./bytes.js";
 import {
-  areEqual,
   Codec,
   type Encoded,
   type FieldCodec,
   type FlatCodec,
-  lossyUtf8,
   type RecordCodec,
   refuse,
-  utf8,
   type ValueReader,
 } from "./codec.js";
 import { type Compiled, compile } from "./compile.js";
 import { Field } from "./field.js";
-import { readUndeclared } from "./json.js";
 import { descend, type Reader } from "./reader.js";
 import { isArray, type Returned, stringOf } from "./returned.js";
+import { hiding } from "./sensitive.js";
 import {
   encodeUnknown,
+  keep,
   UNKNOWN_FIELDS,
   type UnknownField,
   unknownFields,
@@ -44,7 +42,8 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   readonly #fields: readonly Field[];
   readonly #indexes: ReadonlyMap<string, number>;
   readonly #unknown: Unknown;
-  readonly #hide: ((record: unknown) => unknown) | undefined;
+  /** The properties that hide its `sensitive` fields, if it has any. */
+  readonly #hiding: object | undefined;
   #compiled: Compiled | undefined;
 
   constructor(fields: Fields, unknown: Unknown) {
@@ -53,7 +52,8 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
     this.names = fields.map(([name]) => name);
     this.#indexes = new Map(this.names.map((name, index) => [name, index]));
     this.#unknown = unknown;
-    this.#hide = hiding(fields.filter(([, , mark]) => mark).map(([name]) => name));
+    const sensitive = fields.filter(([, , mark]) => mark).map(([name]) => name);
+    this.#hiding = sensitive.length > 0 ? hiding(sensitive) : undefined;
   }
 
   get #fast(): Compiled {
@@ -66,11 +66,11 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   }
 
   #finish(record: unknown): T {
-    return (this.#hide ? this.#hide(record) : record) as T;
+    return (this.#hiding ? Object.assign(record as object, this.#hiding) : record) as T;
   }
 
   override get reader(): ValueReader<T> {
-    return this.#hide ? this : (this.#fast as ValueReader<T>);
+    return this.#hiding ? this : (this.#fast as ValueReader<T>);
   }
 
   /** The exact reader, for fields in any order and spelling. */
@@ -86,7 +86,7 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
           throw within(error, name);
         }
       } else if (this.#unknown === "keep") {
-        kept.push([name, readUndeclared(json)]);
+        kept.push([name, json.raw(true)]);
       } else {
         json.skip(true);
       }
@@ -104,16 +104,17 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
 
   #build(slots: readonly unknown[], kept: readonly UnknownField[]): object {
     const record = this.#fast.build(slots) ?? this.#buildSlowly(slots);
-    return kept.length > 0 ? Object.assign(record, { [UNKNOWN_FIELDS]: kept }) : record;
+    return kept.length > 0 ? keep(record, kept) : record;
   }
 
   #buildSlowly(slots: readonly unknown[]): object {
     const record: Record<string, unknown> = {};
     this.#eachField((field, index) => {
-      const value = slots[index] === undefined ? field.codec.absent() : slots[index];
-      if (value === null && field.isOptional) return;
+      const read = slots[index] === undefined ? field.codec.absent() : slots[index];
+      const value = read === null && field.isOptional ? undefined : read;
+      // Without a property of its own, the record would show the inherited one.
       if (field.isInherited) Object.defineProperty(record, field.name, { ...PROPERTY, value });
-      else record[field.name] = value;
+      else if (value !== undefined) record[field.name] = value;
     });
     return record;
   }
@@ -132,8 +133,9 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
     const slots: unknown[] = [];
     const kept: UnknownField[] = [];
     for (let at = 0; at < pairs.length; at += 2) {
-      const [label, bytes] = [pairs[at] as Uint8Array, pairs[at + 1] as Uint8Array];
-      // Redis mostly gives the fields in the order that they were written.
+      const label = pairs[at] as Uint8Array;
+      const bytes = pairs[at + 1] as Uint8Array;
+      // Redis mostly returns the fields in the order that they were written.
       const next = this.#fields[slots.length];
       const name = next && areEqual(label, next.nameBytes) ? next.name : lossyUtf8(label);
       const index = this.#claim(name, slots);
@@ -153,7 +155,8 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   #writable(value: unknown): Record<string, unknown> {
     if (!hasFields(value)) refuse("an object");
     if (this.#unknown !== "reject") return value;
-    const isUndeclared = (name: string) => !this.#indexes.has(name) && value[name] !== undefined;
+    const isUndeclared = (name: string) =>
+      !this.#indexes.has(name) && name !== UNKNOWN_FIELDS && value[name] !== undefined;
     if (Object.keys(value).some(isUndeclared)) refuse(ONLY_DECLARED);
     return value;
   }
@@ -209,8 +212,9 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
   /** An array holds the fields in declared order. Lua ends it at the first `nil`. */
   override decodeReturned(returned: Returned): T {
     if (!isArray(returned)) return this.decode(stringOf(returned, "an array or JSON"));
-    if (returned.length > this.names.length)
+    if (returned.length > this.names.length) {
       refuse(`an array of at most ${this.names.length} items`);
+    }
     const slots: unknown[] = [];
     this.#eachField(({ codec }, index) => {
       const item = returned[index];
@@ -221,16 +225,6 @@ export class Struct<T = Record<string, unknown>> extends Codec<T> implements Rec
 }
 
 const PROPERTY = { enumerable: true, writable: true, configurable: true };
-
-/** Makes `console.log` hide these fields of a record. The record stays a plain object. */
-function hiding(names: readonly string[]): ((record: unknown) => unknown) | undefined {
-  if (names.length === 0) return undefined;
-  function show(this: object): object {
-    const hidden = names.filter((name) => Object.hasOwn(this, name));
-    return { ...this, ...Object.fromEntries(hidden.map((name) => [name, "<hidden>"])) };
-  }
-  return (record) => Object.defineProperty(record, inspect.custom, { value: show });
-}
 
 /** The flat form of a type that has no fields: it is the one field `value`. */
 export function single<T>(codec: Codec<T>): FlatCodec<T> {

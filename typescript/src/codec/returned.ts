@@ -1,6 +1,7 @@
 // The form in which a script returns a value: scalars as they are, and the rest as arrays or JSON.
 
 import { Invalid } from "../invalid.js";
+import { isBytes } from "../object.js";
 
 /** What a script returned, or an item of that. A number comes as its digits, and a string as bytes. */
 export type Returned = null | string | Uint8Array | readonly Returned[];
@@ -11,11 +12,12 @@ export function isArray(returned: Returned): returned is readonly Returned[] {
 
 /** The bytes of a string. Anything else is refused as not what is `expected`. */
 export function stringOf(returned: Returned, expected: string): Uint8Array {
-  if (returned instanceof Uint8Array) return returned;
-  const found = [
-    returned === null && "nil",
-    typeof returned === "string" && "a number",
-    isArray(returned) && "an array",
-  ].find(Boolean);
-  throw new Invalid(`${expected}, but found ${found ?? "an error"}`);
+  if (isBytes(returned)) return returned;
+  throw new Invalid(`${expected}, but found ${describe(returned)}`);
+}
+
+function describe(returned: Returned): string {
+  if (returned === null) return "nil";
+  if (typeof returned === "string") return "a number";
+  return isArray(returned) ? "an array" : "an error";
 }

@@ -1,5 +1,7 @@
 import type { Part } from "../key/pattern.js";
-import { Codec, type Form, lossyUtf8, refuse, Scalar } from "./codec.js";
+import { isBytes } from "../object.js";
+import { lossyUtf8 } from "./bytes.js";
+import { Codec, type Form, refuse, Scalar } from "./codec.js";
 import { List } from "./collection.js";
 import { Integer } from "./integer.js";
 import { Length, type Lengths } from "./length.js";
@@ -35,9 +37,9 @@ export class Bool extends Scalar<boolean> {
     return this.check(value) ? "1" : "0";
   }
 
-  /** Lua's `false` is nil, and `SET` gives `OK`. */
+  /** Lua's `false` is nil, and `SET` returns `OK`. */
   override decodeReturned(returned: Returned): boolean {
-    const isOk = returned instanceof Uint8Array && lossyUtf8(returned) === "OK";
+    const isOk = isBytes(returned) && lossyUtf8(returned) === "OK";
     return isOk || (returned !== null && super.decodeReturned(returned));
   }
 }
@@ -104,7 +106,7 @@ const UUID = [8, 4, 4, 4, 12].map((count) => "[0-9a-f]".repeat(count)).join("-")
 const LOWER_CASE_UUID = new RegExp(`^${UUID}$`);
 const ANY_CASE_UUID = new RegExp(`^${UUID}$`, "i");
 
-/** The codec of `uuid`. It is taken in any letter case, and given in lower case. */
+/** The codec of `uuid`. It accepts any letter case, and returns lower case. */
 export class Uuid extends Ascii<string> implements Part {
   readonly longest = 36;
 
@@ -149,7 +151,7 @@ export class Bytes extends Codec<Uint8Array> {
     return BYTE_LIST.write([...this.encode(value)], depth);
   }
 
-  /** A reply is a view of all that the socket gave at once, so it is copied. */
+  /** A reply is a view of all that the socket delivered at once, so it is copied. */
   override decode(bytes: Uint8Array): Uint8Array {
     return this.check(bytes);
   }
@@ -159,7 +161,7 @@ export class Bytes extends Codec<Uint8Array> {
   }
 
   override encode(value: unknown): Uint8Array {
-    if (!(value instanceof Uint8Array)) refuse("a `Uint8Array`");
+    if (!isBytes(value)) refuse("a `Uint8Array`");
     this.#length.check(value.length, "a value", "byte");
     return value;
   }

@@ -1,4 +1,5 @@
-import { about, Invalid, MAP_VALUE } from "../invalid.js";
+import { about, Invalid, MapKey } from "../invalid.js";
+import { isBytes } from "../object.js";
 import { Codec, type Encoded, type Form, type ValueReader } from "./codec.js";
 import { wellFormed } from "./json.js";
 import type { Reader } from "./reader.js";
@@ -16,11 +17,14 @@ export type Checked<T> =
   | { readonly value: T; readonly issues?: undefined }
   | { readonly issues: readonly { message: string; path: readonly (string | number)[] }[] };
 
-/** A declared type. It is a Standard Schema, so libraries that take one of zod take it too. */
-export interface Schema<T> {
+/**
+ * A declared type. It is a Standard Schema, so libraries that take one of zod take it too. `Input`
+ * is the type of the values that `parse` can accept.
+ */
+export interface Schema<T, Input = unknown> {
   /** Checks any value, and returns a clean copy. It throws `Invalid`. */
   parse(value: unknown): T;
-  /** The same, with `issues` in the place of an exception. */
+  /** Like `parse`, but it returns `issues` and does not throw. Their paths show the keys of maps. */
   safeParse(value: unknown): Checked<T>;
   /** Reads and checks JSON. It throws `Invalid`. */
   fromJson(json: string | Uint8Array): T;
@@ -30,12 +34,12 @@ export interface Schema<T> {
     readonly version: 1;
     readonly vendor: "keyplan";
     readonly validate: (value: unknown) => Checked<T>;
-    readonly types?: { readonly input: T; readonly output: T };
+    readonly types?: { readonly input: Input; readonly output: T };
   };
 }
 
 /** A declared enum. */
-export interface EnumSchema<T> extends Schema<T> {
+export interface EnumSchema<T> extends Schema<T, T> {
   /** Its values, in declared order. */
   readonly values: readonly T[];
 }
@@ -87,7 +91,10 @@ class Deferred<T> extends Codec<T> {
 const CODECS = new WeakMap<object, Deferred<unknown>>();
 
 /** Declares a type. The generator answers for `T` being what the codec reads. */
-export function schema<T>(name: string, make: () => Codec<unknown>): Schema<T> {
+export function schema<T, Input = unknown>(
+  name: string,
+  make: () => Codec<unknown>,
+): Schema<T, Input> {
   const deferred = new Deferred(make as () => Codec<T>);
   const named =
     <A, R>(run: (input: A) => R) =>
@@ -103,16 +110,14 @@ export function schema<T>(name: string, make: () => Codec<unknown>): Schema<T> {
       return { value: deferred.codec.check(value) };
     } catch (error) {
       if (!(error instanceof Invalid)) throw error;
-      const path = error.steps.map((step) => (step === MAP_VALUE ? "*" : step));
+      const path = error.steps.map((step) => (step instanceof MapKey ? step.reveal() : step));
       return { issues: [{ message: `expected ${error.expected}`, path }] };
     }
   };
-  const declared: Schema<T> = {
+  const declared: Schema<T, Input> = {
     parse: named((value) => deferred.codec.check(value)),
     safeParse,
-    fromJson: named((json) =>
-      deferred.codec.decodeJson(json instanceof Uint8Array ? json : wellFormed(json)),
-    ),
+    fromJson: named((json) => deferred.codec.decodeJson(isBytes(json) ? json : wellFormed(json))),
     toJson: named((value) => deferred.codec.write(value, 0)),
     "~standard": { version: 1, vendor: "keyplan", validate: safeParse },
   };
@@ -125,7 +130,7 @@ export function of<C = Codec<unknown>>(declared: object): C {
   return CODECS.get(declared)?.codec as C;
 }
 
-/** The same, for a type that may be the one that is being made, or may hold it. */
+/** Like `of`, for a type that may be the one that is being made, or may hold it. */
 export function later(declared: object): Codec<unknown> {
   return CODECS.get(declared) as Codec<unknown>;
 }

@@ -2,7 +2,7 @@
 //
 // It only ever accepts, so every refusal and every message comes from the exact reader.
 
-import { Buffer } from "node:buffer";
+import { toBytes } from "./bytes.js";
 import type { Length } from "./length.js";
 import { byteSet } from "./reader.js";
 import type { Regex } from "./regex.js";
@@ -22,7 +22,7 @@ const HEX = byteSet((character) => /[0-9a-f]/.test(character));
 
 /** The test that `text` is at `at`, and its length in bytes. */
 export function isNext(text: string): [test: string, length: number] {
-  const bytes = Buffer.from(text);
+  const bytes = toBytes(text);
   const tests = Array.from(bytes, (byte, offset) => `bytes[at + ${offset}] === ${byte}`);
   // The first byte is mostly a quote, which tells nothing.
   return [[...tests.slice(1), tests[0]].join(" && "), bytes.length];

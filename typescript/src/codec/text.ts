@@ -41,6 +41,7 @@ export interface TextRule extends Lengths {
 /** The codec of `string` and `segment`. Lengths count code points. */
 export class Text extends Scalar<string> implements Part {
   readonly longest: number;
+  readonly forbidden: RegExp | undefined;
   readonly #charset: Charset;
   readonly #length: Length;
   readonly #patterns: readonly Regex[];
@@ -50,11 +51,12 @@ export class Text extends Scalar<string> implements Part {
     this.#charset = CHARSETS[rule.charset ?? "any"];
     this.#length = new Length(rule);
     this.#patterns = rule.patterns ?? [];
+    this.forbidden = this.#charset.forbidden;
     this.longest = 2 * this.#length.max;
   }
 
   #accepts(text: string): boolean {
-    if (this.#charset.forbidden?.test(text)) return false;
+    if (this.forbidden?.test(text)) return false;
     // A character takes one or two units, which mostly settles the length without counting.
     const plainlyFits = text.length <= this.#length.max && text.length + 1 >= 2 * this.#length.min;
     if (!plainlyFits && !this.#length.contains(countCharacters(text))) return false;

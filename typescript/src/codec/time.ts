@@ -1,5 +1,6 @@
-import { types } from "node:util";
+import { shareAcrossCopies } from "../copies.js";
 import type { Part } from "../key/pattern.js";
+import { isDate } from "../object.js";
 import { refuse, Scalar } from "./codec.js";
 import { scaled } from "./number.js";
 import { isNumber, type Reader } from "./reader.js";
@@ -25,6 +26,17 @@ export class PreciseDate extends Date {
     super(millis);
     this.nanos = nanos;
   }
+
+  /** What `JSON.stringify` writes: the text of any `Date`, with the further digits. */
+  override toJSON(): string {
+    const text = super.toJSON();
+    if (this.nanos === 0) return text;
+    return text?.replace("Z", `${String(this.nanos).padStart(6, "0")}Z`);
+  }
+
+  static {
+    shareAcrossCopies(PreciseDate, "PreciseDate");
+  }
 }
 
 function instant(millis: number, nanos: number): Date | undefined {
@@ -34,7 +46,7 @@ function instant(millis: number, nanos: number): Date | undefined {
 }
 
 function nanosOf(date: Date): number {
-  return date instanceof PreciseDate ? date.nanos : 0;
+  return (date as Partial<PreciseDate>).nanos ?? 0;
 }
 
 function isLast(date: Date): boolean {
@@ -152,7 +164,7 @@ export class Timestamp extends Ascii<Date> {
   }
 
   override check(value: unknown): Date {
-    return value instanceof Date || types.isDate(value) ? checkDate(value) : super.check(value);
+    return isDate(value) ? checkDate(value) : super.check(value);
   }
 
   override encode(value: unknown): string {
@@ -203,7 +215,7 @@ export class UnixTime extends Scalar<Date> {
   }
 
   override check(value: unknown): Date {
-    if (types.isDate(value)) return checkDate(value);
+    if (isDate(value)) return checkDate(value);
     return this.decodeText(typeof value === "number" ? String(value) : "");
   }
 

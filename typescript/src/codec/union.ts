@@ -1,15 +1,7 @@
-import { Buffer } from "node:buffer";
 import { Invalid, inside, MISSING, within } from "../invalid.js";
 import { hasFields } from "../object.js";
-import {
-  areEqual,
-  Codec,
-  type Encoded,
-  type FieldCodec,
-  lossyUtf8,
-  type RecordCodec,
-  refuse,
-} from "./codec.js";
+import { areEqual, lossyUtf8, toBytes } from "./bytes.js";
+import { Codec, type Encoded, type FieldCodec, type RecordCodec, refuse } from "./codec.js";
 import { compileGuess, type GuessTag } from "./compile.js";
 import { descend, NULL, OPEN_BRACE, type Reader } from "./reader.js";
 import { type Fields, Struct, type Unknown } from "./record.js";
@@ -34,7 +26,7 @@ export class Union<T> extends Codec<T> implements RecordCodec<T> {
     const record = (name: string, fields: Fields) =>
       new Struct<T>([[tag, new Choice([name])], ...fields], unknown);
     this.#tag = tag;
-    this.#tagBytes = Buffer.from(tag);
+    this.#tagBytes = toBytes(tag);
     this.#choice = new Choice(variants.map(([name]) => name));
     this.#variants = new Map(variants.map(([name, fields]) => [name, record(name, fields)]));
     this.#inOrder = [...this.#variants.values()];

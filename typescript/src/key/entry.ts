@@ -1,7 +1,7 @@
 import { about, Invalid } from "../invalid.js";
 import type { Key, KeyClass } from "./key.js";
 import type { Params } from "./pattern.js";
-import type { Spec } from "./spec.js";
+import type { Many, Spec } from "./spec.js";
 
 /** How every companion key begins. No entry can have a key that does. */
 export const RESERVED = "keyplan:{";
@@ -12,7 +12,7 @@ export interface Parser<K> {
   readonly spec: Spec;
   /** Reads `text` as one of the entry's own. It throws `Invalid`. */
   parse(text: string): K;
-  /** The same, with `undefined` for any other text. */
+  /** Like `parse`, but it returns `undefined` for any other text. */
   match(text: string): K | undefined;
 }
 
@@ -58,61 +58,83 @@ export function buildKey(spec: Spec, given: Params | undefined): { key: string; 
   }
 }
 
+/**
+ * An entry's declaration, which is evaluated on first use. So a large module loads quickly, and a
+ * bundler can drop the entries that a program does not use.
+ */
+type Declare = () => Spec;
+
+function fit(spec: Spec, text: unknown): Params | undefined {
+  return typeof text === "string" ? spec.pattern.match(text) : undefined;
+}
+
+function matchKey<K>(Class: KeyClass, spec: Spec, text: string): K | undefined {
+  const params = fit(spec, text);
+  if (params === undefined || objection(spec, text) !== undefined) return undefined;
+  return new Class(spec as never, text, params) as K;
+}
+
+function select<K>(Class: KeyClass, spec: Spec, given: Params): Selection<K> {
+  try {
+    const fixed = spec.pattern.fix(given);
+    const parts = [...fixed];
+    const match = (text: string) => {
+      const key = matchKey<Key>(Class, spec, text);
+      const isSelected = key && parts.every(([name, part]) => String(key.params[name]) === part);
+      return isSelected ? (key as K) : undefined;
+    };
+    return { spec, glob: spec.pattern.glob(fixed), fixed, match };
+  } catch (error) {
+    throw about(error, spec.name);
+  }
+}
+
 /** Declares an entry that keyplan only recognises. `K` is its generated type. */
-export function parser<K>(Class: KeyClass, spec: Spec): Parser<K> {
-  const fit = (text: string) => (typeof text === "string" ? spec.pattern.match(text) : undefined);
-  const match = (text: string) => {
-    const params = fit(text);
-    return params && !objection(spec, text)
-      ? (new Class(spec as never, text, params) as K)
-      : undefined;
+export function parser<K>(Class: KeyClass, declare: Declare): Parser<K> {
+  let declared: Spec | undefined;
+  const own: Parser<K> = {
+    get spec() {
+      declared ??= declare();
+      return declared;
+    },
+    match: (text) => matchKey(Class, own.spec, text),
+    parse(text) {
+      const { spec } = own;
+      const key = matchKey<K>(Class, spec, text);
+      if (key !== undefined) return key;
+      const expected = (fit(spec, text) && objection(spec, text)) || `the form \`${spec.pattern}\``;
+      throw new Invalid(expected, [], spec.name);
+    },
   };
-  const parse = (text: string) => {
-    const key = match(text);
-    if (key !== undefined) return key;
-    const expected = (fit(text) && objection(spec, text)) || `the form \`${spec.pattern}\``;
-    throw new Invalid(expected, [], spec.name);
-  };
-  return { spec, match, parse };
+  return own;
 }
 
 /** Declares an entry. `K` is its generated type, which shows a part of `Class`. */
 export function entry<K extends Key<string, object>>(
   Class: KeyClass,
-  spec: Spec,
+  declare: Declare,
 ): Entry<K> & FixedEntry<K> {
-  const parsing = parser<K>(Class, spec);
+  const parsing = parser<K>(Class, declare);
   const build = (given?: object) => {
+    const { spec } = parsing;
     const { key, params } = buildKey(spec, given as Params | undefined);
     return new Class(spec as never, key, params) as K;
   };
-  const all = (given: Params = {}): Selection<K> => {
-    try {
-      const fixed = spec.pattern.fix(given);
-      const parts = [...fixed];
-      const isSelected = (key: K) =>
-        parts.every(([name, text]) => String((key.params as Params)[name]) === text);
-      const match = (text: string) => {
-        const key = parsing.match(text);
-        return key && isSelected(key) ? key : undefined;
-      };
-      return { spec, glob: spec.pattern.glob(fixed), fixed, match };
-    } catch (error) {
-      throw about(error, spec.name);
-    }
-  };
-  return Object.assign(build, parsing, { all });
+  build.all = (given: Params = {}) => select<K>(Class, parsing.spec, given);
+  const properties = Object.getOwnPropertyDescriptors(parsing);
+  return Object.defineProperties(build, properties) as typeof build & Parser<K>;
 }
 
 /** Recognises all keys, or all channels, of a registry. */
 export interface Keyspace<K> {
   /** Finds the entry that owns `text`. It throws `Invalid` if none does. */
   parse(text: string): K;
-  /** The same, with `undefined` if none does. */
+  /** Like `parse`, but it returns `undefined` if no entry owns `text`. */
   match(text: string): K | undefined;
 }
 
-export function keyspace<K>(entries: readonly Parser<unknown>[]): Keyspace<K> {
+/** Where external entries share a key, the first of them owns it. */
+export function keyspace<K>(entries: Many<Parser<unknown>>): Keyspace<K> {
   const match = (text: string) => {
     for (const candidate of entries) {
       const key = candidate.match(text);

@@ -1,5 +1,6 @@
 import { Invalid, within } from "../invalid.js";
 import { hasFields } from "../object.js";
+import { type Place, Search } from "./search.js";
 
 /** The value of each parameter, by its name in TypeScript. */
 export type Params = Readonly<Record<string, unknown>>;
@@ -8,6 +9,8 @@ export type Params = Readonly<Record<string, unknown>>;
 export interface Part {
   /** No text of it has more UTF-16 units than this. */
   readonly longest: number;
+  /** Finds a character that no text of it has. */
+  readonly forbidden?: RegExp | undefined;
   /** A valid value, in its one spelling. */
   check(value: unknown): unknown;
   /** The text of a value in a key. It throws `Invalid`. */
@@ -22,16 +25,17 @@ export type Param = readonly [name: string, part: Part, after: string];
 /** The pattern of a key or a channel: literal text, then each parameter. */
 export class Pattern {
   readonly #head: string;
-  readonly #params: readonly { name: string; part: Part; after: string; isRepeat: boolean }[];
-  /** Whether the rest of a key can fit or not by what came before it. */
-  readonly #hasRepeats: boolean;
+  readonly #params: readonly Place[];
 
   constructor(head: string, params: readonly Param[]) {
     this.#head = head;
+    const firsts = params.map(([name]) => params.findIndex(([other]) => other === name));
     this.#params = params.map(([name, part, after], index) => {
-      return { name, part, after, isRepeat: params.findIndex(([other]) => other === name) < index };
+      const first = firsts[index] as number;
+      const again = params[firsts.indexOf(first, index + 1)];
+      const awaitsRepeat = firsts.some((other, at) => at > index && other <= index);
+      return { name, part, after, first, afterRepeat: again?.[2], awaitsRepeat };
     });
-    this.#hasRepeats = this.#params.some(({ isRepeat }) => isRepeat);
   }
 
   /** The key that holds the `given` values, with a checked copy of them. It throws `Invalid`. */
@@ -47,31 +51,12 @@ export class Pattern {
     return { key, params };
   }
 
-  /** The values in `key`, if it fits. */
+  /** The values in `key`, if it fits. Where there is a choice, an earlier parameter takes more. */
   match(key: string): Params | undefined {
-    if (!key.startsWith(this.#head)) return undefined;
-    const failed = new Set<number>();
-    const params: Record<string, unknown> = {};
-    const fits = (index: number, start: number): boolean => {
-      const param = this.#params[index];
-      if (param === undefined) return start === key.length;
-      const state = start * this.#params.length + index;
-      if (failed.has(state)) return false;
-      const { name, part, after, isRepeat } = param;
-      const last = Math.min(key.length - after.length, start + part.longest);
-      const first = index + 1 === this.#params.length ? Math.max(start, last) : start;
-      for (let end = first; end <= last; end++) {
-        const value = key.startsWith(after, end) ? part.fromPart(key.slice(start, end)) : undefined;
-        if (value === undefined) continue;
-        // A parameter that appears twice has one value.
-        if (isRepeat && params[name] !== value) continue;
-        params[name] = value;
-        if (fits(index + 1, end + after.length)) return true;
-      }
-      if (!this.#hasRepeats) failed.add(state);
-      return false;
-    };
-    return fits(0, this.#head.length) ? params : undefined;
+    const tail = this.#params.at(-1)?.after ?? "";
+    if (!key.startsWith(this.#head) || !key.endsWith(tail)) return undefined;
+    const search = new Search(this.#params, key);
+    return search.fits(0, this.#head.length) ? search.params : undefined;
   }
 
   /** The text of each parameter that `given` names. It throws `Invalid`. */

@@ -1,5 +1,11 @@
 import type { Pattern } from "./pattern.js";
 
+/**
+ * An array whose literal the compiler types as a tuple. As a plain array it would compare each pair
+ * of items, and give up at a thousand.
+ */
+export type Many<T> = readonly [] | readonly T[];
+
 /** What an entry is for. */
 export type Role = "cache" | "kv" | "meter" | "pubsub" | "stream" | "external";
 
@@ -47,9 +53,9 @@ export interface Spec<C = unknown> {
   /** Whether members with different bytes can read as one value. */
   readonly hasSpellings?: true;
   /** The caches whose key with the same parameters goes when this one changes. */
-  readonly invalidates?: () => readonly { readonly spec: Spec }[];
+  readonly invalidates?: () => Many<{ readonly spec: Spec }>;
   /** The entries whose keys this one refuses. */
-  readonly yieldsTo?: () => readonly { readonly spec: Spec }[];
+  readonly yieldsTo?: () => Many<{ readonly spec: Spec }>;
   /** How long a meter remembers an operation. */
   readonly dedupe?: number;
   readonly sharded?: true;

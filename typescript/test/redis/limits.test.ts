@@ -12,7 +12,7 @@ const id = "a";
 it("counts `max_size` in bytes, in a write and in a read", async (t) => {
   const server = await serverFor(t);
   const db = open(t, server);
-  const token = $.entry<k.TokenKey>($.StringKey, { ...k.token.spec, ttl: 60_000 })({ id });
+  const token = $.entry<k.TokenKey>($.StringKey, () => ({ ...k.token.spec, ttl: 60_000 }))({ id });
   for (const full of ["x".repeat(100), "é".repeat(50), `${"用".repeat(33)}x`, "😀".repeat(25)]) {
     await token.set(db, full);
     await assert.rejects(token.set(db, `${full}x`), /at most 100 bytes/);
@@ -33,7 +33,7 @@ it("counts the names of a hash towards `max_size`", async (t) => {
   const server = await serverFor(t);
   const db = open(t, server);
   const spec = { ...k.storedProfile.spec, maxSize: "nameAdavisits7".length };
-  const profile = $.entry<k.StoredProfileKey>($.RecordKey, spec)({ id });
+  const profile = $.entry<k.StoredProfileKey>($.RecordKey, () => spec)({ id });
   await profile.set(db, { name: "Ada", visits: 7 });
   await assert.rejects(profile.set(db, { name: "Adam", visits: 7 }), /at most 14 bytes/);
   assert.equal((await profile.get(db))?.name, "Ada");
@@ -51,7 +51,7 @@ it("takes an operation id of 1 to 512 bytes", async (t) => {
 it("appends an entry of 1 to 3,500 fields", async (t) => {
   const db = open(t, await serverFor(t));
   const spec = { ...k.capped.spec, codec: $.map($.bool) };
-  const stream = $.entry<$.StreamKey<Map<string, boolean>>>($.StreamKey, spec)({ id });
+  const stream = $.entry<$.StreamKey<Map<string, boolean>>>($.StreamKey, () => spec)({ id });
   const event = (size: number) => new Map(range(size).map((n) => [`${n}`, true]));
   for (const size of [1, 3500]) await stream.append(db, event(size));
   for (const size of [0, 3501]) {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::breadth::Breadth;
 use super::companion::RESERVED;
 use super::repeats::{Captures, Repeating};
 use super::rule::{Piece, Rule};
@@ -14,6 +15,8 @@ pub struct Matcher {
     yields_to: Vec<Vec<usize>>,
     /// For each pattern with a repeated parameter, what the trie cannot check.
     repeating: Vec<Option<Repeating>>,
+    /// For each pattern that may share a key with others, its breadth.
+    shared: Vec<Option<Breadth>>,
 }
 
 #[derive(Debug, Default)]
@@ -27,16 +30,22 @@ struct Node {
 }
 
 impl Matcher {
-    /// Takes each pattern with the indexes of those that it yields to.
+    /// Takes each pattern with the indexes of those that it yields to, and whether it may share a
+    /// key with others, as that of an external entry may.
     pub fn new<'a, P: IntoIterator<Item = Piece<'a>>>(
-        patterns: impl IntoIterator<Item = (P, Vec<usize>)>,
+        patterns: impl IntoIterator<Item = (P, Vec<usize>, bool)>,
     ) -> Self {
-        let mut matcher =
-            Self { nodes: vec![Node::default()], yields_to: Vec::new(), repeating: Vec::new() };
+        let mut matcher = Self {
+            nodes: vec![Node::default()],
+            yields_to: Vec::new(),
+            repeating: Vec::new(),
+            shared: Vec::new(),
+        };
         let mut param_edges = HashMap::new();
-        for (index, (pieces, mut yields_to)) in patterns.into_iter().enumerate() {
+        for (index, (pieces, mut yields_to, is_shared)) in patterns.into_iter().enumerate() {
             let (pieces, mut at) = (Vec::from_iter(pieces), 0);
             matcher.repeating.push(Repeating::new(&pieces));
+            matcher.shared.push(is_shared.then(|| Breadth::of(&pieces)));
             for piece in pieces {
                 at = match piece {
                     Piece::Literal(text) => matcher.add_literal(at, text.as_bytes()),
@@ -80,23 +89,26 @@ impl Matcher {
     }
 
     /// The pattern that `key` belongs to: it fits, and fits none that the pattern yields to.
-    /// Companion keys belong to none.
+    /// Of several such patterns, it is the narrowest. Companion keys belong to none.
     #[inline]
     pub fn owner(&self, key: &str) -> Option<usize> {
         if key.starts_with(RESERVED) {
             return None;
         }
-        let mut yielding = Vec::new();
+        let mut contested = Vec::new();
         let mut outright = None;
         self.search(key, None, &mut |pattern| {
-            if self.yields_to[pattern].is_empty() {
+            if self.yields_to[pattern].is_empty() && self.shared[pattern].is_none() {
                 outright = Some(pattern);
             } else {
-                yielding.push(pattern);
+                contested.push(pattern);
             }
             outright.is_some()
         });
-        outright.or_else(|| yielding.iter().copied().find(|&p| self.rival(p, &yielding).is_none()))
+        outright.or_else(|| {
+            let unrivalled = contested.iter().filter(|&&own| self.rival(own, &contested).is_none());
+            unrivalled.copied().min_by_key(|&own| (&self.shared[own], own))
+        })
     }
 
     /// Every pattern that `key` fits, whatever yields to what.

@@ -1,5 +1,6 @@
 //! Patterns, and the texts that fit them. Nothing here knows an entry.
 
+mod breadth;
 mod companion;
 mod glob;
 mod matcher;
@@ -9,6 +10,7 @@ mod rule;
 mod slot;
 mod text;
 
+pub use breadth::Breadth;
 pub use companion::{Companion, RESERVED, heartbeat_channel};
 pub use glob::glob;
 pub use matcher::Matcher;

@@ -11,9 +11,9 @@ pub use selection::Selection;
 
 pub use crate::schema::keyspace::{Any, Keyspace, unfit_param};
 pub use crate::schema::pattern::{
-    Captures, Companion, Displayed, FromPart, FromParts, FromText, Matcher, Param, Part, Parts,
-    Piece, RESERVED, Rule, SLOTS, Shift, Template, Text, glob, hash_tag, heartbeat_channel, param,
-    slot,
+    Breadth, Captures, Companion, Displayed, FromPart, FromParts, FromText, Matcher, Param, Part,
+    Parts, Piece, RESERVED, Rule, SLOTS, Shift, Template, Text, glob, hash_tag, heartbeat_channel,
+    param, slot,
 };
 
 use self::prefilter::Prefilter;

@@ -1,0 +1,18 @@
+// What a bundle for a browser gets in place of `../generated.ts`: keys without their operations.
+
+export * from "../declarations.js";
+export {
+  BaseKey as ChannelKey,
+  BaseKey as ListKey,
+  BaseKey as MapKey,
+  BaseKey as MeterKey,
+  BaseKey as RecordKey,
+  BaseKey as SetKey,
+  BaseKey as SortedSetKey,
+  BaseKey as StreamKey,
+  BaseKey as StringKey,
+} from "../key/key.js";
+
+export function script(): () => Promise<never> {
+  return () => Promise.reject(new TypeError("a bundle for a browser cannot run a script"));
+}
