@@ -48,9 +48,9 @@ mod wire;
 
 #[cfg(feature = "redis")]
 pub use {
-    engine::consumer::{Consumer, ConsumerOptions, ConsumerStats, Delivery, Failure, Group},
-    engine::near_cache::{NearCache, NearOptions, NearStats, TrackingMode},
-    engine::subscriber::{Event, Subscriber, SubscriberOptions, SubscriberStats, Subscriptions},
+    engine::consumer::{ConsumerOptions, ConsumerStats},
+    engine::near_cache::{NearOptions, NearStats, TrackingMode},
+    engine::subscriber::{SubscriberOptions, SubscriberStats},
     error::{Error, ErrorKind},
     operations::{
         Added, Batch, Field, LoadError, Many, MeterOp, Op, Operations, Pages, Reset, ScriptOp,
@@ -60,6 +60,9 @@ pub use {
     redis,
     stream::{Backlog, DeadLetter, Entries, StreamId},
     transport::{Db, DbOptions, Pooled, Server, Transport},
+    typed::consumer::{Consumer, Delivery, Failure, Group},
+    typed::near_cache::NearCache,
+    typed::subscriber::{Event, Subscriber, Subscriptions},
     wire::{Command, Connection, Reply, Request},
 };
 

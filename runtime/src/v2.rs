@@ -8,6 +8,8 @@ pub use std::time::Duration;
 
 pub use self::codec::*;
 pub use self::key::{Displayed, Rule, build, param, try_build};
+pub use crate::schema::group::GroupSpec;
+pub use crate::schema::near::{NearSpec, TrackingMode};
 pub use crate::schema::regex::{Regex, RegexError};
 pub use crate::typed::entry::{
     Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded,
@@ -16,11 +18,10 @@ pub use crate::{Date, Invalid, Key, Member, Selection, Timestamp, Uuid, kind, tt
 pub use crate::{Retain, Role, Spec, Ttl, TtlFrom};
 #[cfg(feature = "redis")]
 pub use crate::{
-    ScriptOp, TrackingMode,
-    engine::near_cache::NearSpec,
-    engine::subscriber::{Channels, Messages},
+    ScriptOp,
     operations::WithTtl,
     operations::script::{DeclaredScript, returned},
+    typed::subscriber::{Channels, Messages},
 };
 pub use crate::{
     fields, groups, if_redis, key_traits, keyspace, messages, near_cache, newtype, patterns,
@@ -42,6 +43,12 @@ pub mod catalogue {
 pub mod codec {
     pub use crate::schema::codec::parts::*;
     pub use crate::schema::codec::*;
+}
+
+#[cfg(feature = "redis")]
+pub mod engine {
+    pub use crate::engine::*;
+    pub use crate::schema::selection::Selection;
 }
 
 pub mod key {

@@ -150,7 +150,7 @@ async fn an_entry_stays_pending_while_it_cannot_be_dead_lettered() {
     assert_eq!(running.calls(2).await[..2], [1, 2]);
     eventually("only it is pending", async || pending_count(&redis, &jobs).await == 1).await;
     redis.send(format!("DEL {dead}")).await;
-    eventually("it is buried", async || {
+    eventually("it is a dead letter", async || {
         jobs.dead_letters(.., 1).run(&redis).await.unwrap().len() == 1
     })
     .await;
@@ -170,7 +170,7 @@ async fn a_crash_costs_the_rest_of_its_batch_no_attempt() {
     );
     drop(alone);
     let running = Running::start(join().await, succeed);
-    eventually("it is buried", async || {
+    eventually("it is a dead letter", async || {
         stream.dead_letters(.., 1).run(&redis).await.unwrap().len() == 1
     })
     .await;
@@ -285,7 +285,7 @@ async fn a_cancelled_wait_loses_nothing() {
 }
 
 #[tokio::test]
-async fn a_cancelled_verdict_still_reaches_the_server() {
+async fn a_cancelled_rejection_still_reaches_the_server() {
     let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
     stream.append(&job(1)).run(&redis).await.unwrap();
     let mut consumer = stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
@@ -347,7 +347,7 @@ async fn joining_an_expiring_stream_leaves_it_with_a_ttl() {
     assert!(connect(&SERVER.client()).await.millis_left(&stream).await > 0);
 }
 
-/// Handles one event before `disturb` and two after it, and buries one of those.
+/// Handles one event before `disturb` and two after it, and rejects one of those.
 async fn carries_on<C: Connection>(
     server: Server,
     connect: impl AsyncFn() -> C,
@@ -451,7 +451,7 @@ async fn no_event_is_lost_through_cuts_kills_and_restarts() {
             .iter()
             .map(|letter| String::from_utf8_lossy(&letter.fields[0].1).parse::<u32>().unwrap())
             .collect();
-        assert_eq!(dead.len(), letters.len(), "no entry is buried twice");
+        assert_eq!(dead.len(), letters.len(), "no entry is dead-lettered twice");
         handled.lock().unwrap().union(&dead).count() == EVENTS as usize
             && pending_count(&redis, &jobs).await == 0
     })

@@ -8,6 +8,7 @@ mod consumers;
 mod counting;
 mod dynamic;
 mod format_1;
+mod hosted_streams;
 mod keys;
 mod lifetimes;
 mod loads;

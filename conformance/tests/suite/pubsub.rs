@@ -291,5 +291,55 @@ async fn a_narrow_selection_works_under_an_acl_for_the_whole_entry() {
                 assert_eq!(soon(subscriber.recv()).await, Event::Gap);
             }
         }
+        subscriber.unsubscribe_all(Room::channels().with(id)).await.unwrap();
     }
+}
+
+#[tokio::test]
+async fn selections_stand_side_by_side_until_each_is_dropped() {
+    // Under this ACL, all of them are heard through one glob.
+    for channels in ["allchannels", "resetchannels &room:*"] {
+        let server = Redis::start();
+        server.run(&format!("ACL SETUSER default {channels}"));
+        let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
+        let (changes, last) = (subscriber.subscriptions(), Room::new("last").unwrap());
+        changes.subscribe(&last).await.unwrap();
+        let mut heard = async || {
+            for id in ["a", "b", "c", "last"] {
+                server.run(&format!(r#"PUBLISH room:{id} {{"n":1}}"#));
+            }
+            let mut ids = String::new();
+            while let Event::Message { channel, .. } = soon(subscriber.recv()).await
+                && channel != last
+            {
+                ids += channel.params();
+            }
+            ids
+        };
+        changes.subscribe_all(Room::channels().with("a")).await.unwrap();
+        changes.subscribe_all(Room::channels().with("b")).await.unwrap();
+        assert_eq!(heard().await, "ab");
+        changes.subscribe_all(Room::channels()).await.unwrap();
+        assert_eq!(heard().await, "abc");
+        changes.unsubscribe_all(Room::channels().with("a")).await.unwrap();
+        assert_eq!(heard().await, "abc");
+        changes.unsubscribe_all(Room::channels()).await.unwrap();
+        assert_eq!(heard().await, "b");
+        changes.unsubscribe_all(Room::channels().with("b")).await.unwrap();
+        assert_eq!((heard().await, server.info("pubsub_patterns")), (String::new(), 0));
+    }
+}
+
+#[tokio::test]
+async fn a_flood_of_invalid_messages_is_logged_once_in_ten_seconds() {
+    let (log, typing, started) = (Log::start(), fresh!(RoomTyping), std::time::Instant::now());
+    let mut subscriber = Subscriber::<RoomTyping>::connect(SERVER.client()).await.unwrap();
+    subscriber.subscribe(&typing).await.unwrap();
+    for payload in ["maybe"; 50].into_iter().chain(["true"]) {
+        SERVER.run(&format!("PUBLISH {typing} {payload}"));
+    }
+    soon(subscriber.recv()).await;
+    let lines = log.count(&["room_typing", "invalid message"]) as u64;
+    assert_eq!(subscriber.stats().invalid, 50);
+    assert!((1..=1 + started.elapsed().as_secs() / 10).contains(&lines), "{lines} lines");
 }

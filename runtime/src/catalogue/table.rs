@@ -121,12 +121,12 @@ table! {
     LIST_KEYS = row("keys", Listing, KEYS, "SCAN CLUSTER|SLOTS CLUSTER|NODES CLUSTER|COUNTKEYSINSLOT").only(|e| e.has_params);
 
     APPEND = write("append", &[Stream], "XADD", Merges).only(|e| e.retain == Retain::All).twice(Repeats);
-    APPEND_AND_TRIM = write("append", &[Stream], "XADD XTRIM XLEN XRANGE XPENDING XINFO|GROUPS TIME", Merges).only(|e| e.retain != Retain::All).script().twice(Repeats);
+    APPEND_AND_TRIM = write("append", &[Stream], "XADD XTRIM XLEN XRANGE XREVRANGE XPENDING XINFO|GROUPS TIME", Merges).only(|e| e.retain != Retain::All).script().twice(Repeats);
     STREAM_RANGE = read("range", &[Stream], "XRANGE").expiry(Untouched);
     STREAM_REV_RANGE = read("rev_range", &[Stream], "XREVRANGE").expiry(Untouched);
     STREAM_LEN = read("len", &[Stream], "XLEN").expiry(Untouched);
     BACKLOG = read("backlog", &[Stream], "XINFO|GROUPS EXISTS XLEN XRANGE XREVRANGE").only(has_groups).script().expiry(Untouched);
-    CONSUMER = row("consumer", Consume, &[Stream], "XREADGROUP XACK XCLAIM XPENDING XRANGE XLEN XGROUP|CREATE XTRIM TIME XGROUP|CREATECONSUMER XGROUP|DELCONSUMER XINFO|CONSUMERS XINFO|GROUPS").only(has_groups).script().expiry(InScript).companion("XADD XDEL XACK XCLAIM XPENDING XRANGE XGROUP|DELCONSUMER");
+    CONSUMER = row("consumer", Consume, &[Stream], "XREADGROUP XACK XCLAIM XPENDING XRANGE XREVRANGE XLEN XGROUP|CREATE XTRIM TIME XGROUP|CREATECONSUMER XGROUP|DELCONSUMER XINFO|CONSUMERS XINFO|GROUPS").only(has_groups).script().expiry(InScript).companion("XADD XDEL XACK XCLAIM XPENDING XRANGE XGROUP|DELCONSUMER");
     DEAD_LETTERS = row("dead_letters", Read, &[Stream], "").only(has_groups).companion("XRANGE");
     RETRY_DEAD_LETTER = row("retry_dead_letter", Consume, &[Stream], "").only(has_groups).script().companion("XRANGE XACK XGROUP|CREATE XPENDING XCLAIM");
     DISCARD_DEAD_LETTER = row("discard_dead_letter", Consume, &[Stream], "").only(has_groups).script().companion("XRANGE XACK XDEL");

@@ -5,21 +5,22 @@ local count, takes_suspect, is_dead_letters = math.min(tonumber(ARGV[4]), 1000),
 -- The most entries that one consumer holds. More than that were not left by one crash, and are
 -- tried in batches first. If that crashes, the few that are left become suspects.
 local most_held = tonumber(ARGV[7])
-local PAGE, USUAL_PAUSE = 1000, 500
+local PAGE = 1000
 
--- Calls `act` with the ids of each run of XPENDING's rows that agree in one column or two.
-local function each_run(rows, column, other, act)
-  local ids = {}
+-- Calls `act` with the rows, the ids and the attempts of each run of rows that agree in their
+-- deliveries and in `column`.
+local function each_run(rows, column, act)
+  local run, ids = {}, {}
   for at, row in ipairs(rows) do
     local following = rows[at + 1]
-    ids[#ids + 1] = row[1]
-    if not following or following[column] ~= row[column] or following[other] ~= row[other] then
-      act(ids, math.max(row[4] - 1, 0), row[3])
-      ids = {}
+    run[#run + 1] = row
+    ids[#ids + 1] = row[ID]
+    if not following or following[DELIVERIES] ~= row[DELIVERIES] or following[column] ~= row[column] then
+      act(run, ids, math.max(row[DELIVERIES] - 1, 0))
+      run, ids = {}, {}
     end
   end
 end
-local IDLE, DELIVERIES = 3, 4
 
 -- The kind of a queue and when it is due, or nothing for a real consumer.
 local function as_queue(owner)
@@ -31,45 +32,64 @@ local summary = redis.pcall('XPENDING', stream, group)
 -- Dead letters have a group only once one is retried.
 if summary.err and not is_dead_letters then return summary end
 
--- Queues the entries that their consumers have not renewed.
-local held, abandoned = 0, 0
+-- An entry that is read after this call is due no sooner than `retry_after`. So the pause only delays
+-- entries that are handed back, and dead letters that are retried.
+local pause = math.min(retry_after, is_dead_letters and 3000 or 2000)
+if summary[4] then pause = math.min(pause, math.ceil(retry_after / 4)) end
+
+-- Queues the entries that their consumers have not renewed, and looks again when the next one lapses.
+local stale, looked_at, has_moved = retry_after - pause, 0, false
 for _, owner in ipairs(summary[4] or {}) do
   local name, size = owner[1], tonumber(owner[2])
-  if not as_queue(name) and abandoned < PAGE then
-    local rows = redis.call('XPENDING', stream, group, 'IDLE', retry_after, '-', '+', PAGE, name)
-    each_run(rows, DELIVERIES, IDLE, function(ids, attempts, idle)
-      move(queue_for(size > most_held and RETRY or SUSPECT, attempts, idle), ids, 'JUSTID')
+  if not as_queue(name) and looked_at < PAGE then
+    local rows = redis.call('XPENDING', stream, group, 'IDLE', stale, '-', '+', PAGE, name)
+    each_run(rows, IDLE, function(run, ids, attempts)
+      local idle = run[1][IDLE]
+      if idle < retry_after then
+        pause = math.min(pause, retry_after - idle)
+      else
+        move(queue_for(size > most_held and RETRY or SUSPECT, run, backoff(attempts), idle), ids, 'JUSTID')
+        has_moved = true
+      end
     end)
-    held, abandoned = held + size, abandoned + #rows
+    looked_at = looked_at + #rows
   end
 end
-if abandoned > 0 then summary = redis.call('XPENDING', stream, group) end
+if has_moved then summary = redis.call('XPENDING', stream, group) end
+if has_moved and looked_at >= PAGE then pause = 0 end
 
 local queues = {}
 for _, owner in ipairs(summary[4] or {}) do
   local kind, due = as_queue(owner[1])
   if kind == RETRY or kind and takes_suspect then
-    queues[#queues + 1] = { name = owner[1], size = tonumber(owner[2]), is_suspect = kind == SUSPECT, due = due }
+    queues[#queues + 1] = { name = owner[1], is_suspect = kind == SUSPECT, due = due }
   end
 end
 table.sort(queues, function(a, b) return a.due < b.due end)
 
+-- How long it is until a queue is due.
+local function wait_for(queue)
+  while queue.due > 0 and not now do
+    local rows = redis.call('XPENDING', stream, group, '-', '+', 1, queue.name)
+    if #rows == 0 then return 0 end
+    clock(rows)
+  end
+  return math.max(queue.due - (now or 0), 0)
+end
+
 local entries, first = {}, queues[1]
-if first and first.due <= now then
+if first and wait_for(first) == 0 then
   local rows = redis.call('XPENDING', stream, group, '-', '+', first.is_suspect and 1 or count, first.name)
-  each_run(rows, DELIVERIES, DELIVERIES, function(ids, attempts)
+  each_run(rows, DELIVERIES, function(_, ids, attempts)
     for _, entry in ipairs(move(consumer, ids, 'RETRYCOUNT', attempts + 1)) do
       entries[#entries + 1] = { entry[1], attempts + 1, entry[2] }
     end
   end)
-  if #rows == first.size then
+  if #redis.call('XPENDING', stream, group, '-', '+', 1, first.name) == 0 then
     redis.call('XGROUP', 'DELCONSUMER', stream, group, first.name)
     table.remove(queues, 1)
   end
 end
 
--- Redis walks over all that consumers hold, so the more that is, the less often it is asked.
-local pause = math.ceil(math.min(retry_after / 4, math.max(USUAL_PAUSE, held / 10)))
-if abandoned >= PAGE then pause = 0 end
-if queues[1] then pause = math.min(pause, math.max(queues[1].due - now, 0)) end
+if queues[1] then pause = math.min(pause, wait_for(queues[1])) end
 return { pause, #entries > 0 and first.is_suspect and 1 or 0, entries, lost }

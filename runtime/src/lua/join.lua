@@ -3,9 +3,12 @@ local stream, group, ttl = KEYS[1], ARGV[1], ARGV[2]
 
 -- A full server refuses only a script's first write, and never this one, which changes nothing.
 redis.call('XACK', stream, group, '0-0')
+local needs_ttl = ttl ~= '' and redis.call('XLEN', stream) == 0 and redis.pcall('XINFO', 'GROUPS', stream).err
+-- On a missing key this does nothing. If it is refused, no stream is left without its TTL.
+if needs_ttl then redis.call('PEXPIRE', stream, ttl) end
 local created = redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
 if created.err and not created.err:find('BUSYGROUP') then return created end
-if ttl ~= '' and redis.call('XLEN', stream) == 0 then redis.call('PEXPIRE', stream, ttl, 'NX') end
+if needs_ttl then redis.call('PEXPIRE', stream, ttl) end
 
 -- Forgets consumers that have been gone for an hour. One that holds entries must stay.
 for _, reply in ipairs(redis.call('XINFO', 'CONSUMERS', stream, group)) do

@@ -38,6 +38,7 @@ pub(crate) use misses::read_limit;
 pub use op::Op;
 pub(crate) use op::miss;
 pub use pages::Pages;
+pub(crate) use plan::Plan;
 pub use record::Field;
 pub use script::{ScriptOp, WithTtl};
 pub use waiting::WaitingPop;

@@ -1,9 +1,12 @@
 //! Specs, key patterns and codecs. Nothing here does I/O, or knows a generated type.
 
 pub mod codec;
+pub(crate) mod group;
 pub(crate) mod invalid;
 pub(crate) mod keyspace;
+pub(crate) mod near;
 pub(crate) mod pattern;
 pub(crate) mod regex;
+pub(crate) mod selection;
 pub(crate) mod simd;
 pub(crate) mod spec;

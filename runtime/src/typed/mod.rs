@@ -2,9 +2,15 @@
 
 pub(crate) mod any;
 pub(crate) mod as_text;
+#[cfg(feature = "redis")]
+pub(crate) mod consumer;
 pub(crate) mod entry;
 pub(crate) mod key;
 pub mod kind;
 mod macros;
 pub(crate) mod member;
+#[cfg(feature = "redis")]
+pub(crate) mod near_cache;
+#[cfg(feature = "redis")]
+pub(crate) mod subscriber;
 pub mod ttl;

@@ -42,10 +42,11 @@ scripts! {
     METER = false, "expiry", "integers", "receipts", "meter";
 
     APPEND = false, "expiry", "named", "retention", "append";
-    RELIEVE = false, "named", "retention", "relieve";
+    TRIM_ON_OOM = false, "named", "retention", "trim_on_oom";
     BACKLOG = true, "named", "backlog";
     JOIN = false, "named", "join";
     CLAIM = false, "queues", "claim";
-    SETTLE = false, "queues", "settle";
+    REPORT = false, "queues", "report";
+    LEAVE = false, "queues", "leave";
     REVIVE = false, "revive";
 }

@@ -164,7 +164,7 @@ export class Consumer<V> {
 
   /** The attempt is counted first, since a crash would leave no chance to. */
   async #startSuspect(entry: Pending): Promise<void> {
-    const keep = { entry, action: "keep", attempts: entry.attempt } as const;
+    const keep = { entry, action: "renew", attempts: entry.attempt } as const;
     const [, [isHeld]] = await Promise.all([
       this.#member.acknowledge(),
       this.#member.apply([keep]),
@@ -257,19 +257,19 @@ export class Consumer<V> {
         id,
         `entry ${id} failed attempt ${attempts}, and will be retried: ${reason}`,
       );
-      this.#member.decide({ entry, action: "fail", attempts });
+      this.#member.decide({ entry, action: "retry", attempts });
     }
   }
 
   #bury(entry: Pending, attempts: number, whole: string): void {
     const reason = whole.slice(0, MAX_REASON_LENGTH).toWellFormed();
-    this.#member.decide({ entry, action: "bury", attempts, reason });
+    this.#member.decide({ entry, action: "dead_letter", attempts, reason });
   }
 
   /** Returns every entry that waits back to the group. */
   #handBack(): void {
     for (const entry of this.#waiting.splice(0).reverse()) {
-      const action = entry.isSuspect ? "suspect" : "release";
+      const action = entry.isSuspect ? "release_suspect" : "release";
       this.#member.decide({ entry, action, attempts: entry.attempt - 1 });
       // They come before newer entries, which keeps the order for a consumer that is alone.
       for (const search of this.#searches) search.due = 0;
@@ -289,7 +289,7 @@ export class Consumer<V> {
         renewedAt = now();
         for (const { entry } of this.#calls) {
           const attempts = entry.attempt - (entry.isSuspect ? 0 : 1);
-          member.decide({ entry, action: "keep", attempts });
+          member.decide({ entry, action: "renew", attempts });
         }
       }
       const checks = member.wasFull || now() - checkedAt >= FULL_CHECK;

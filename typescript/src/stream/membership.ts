@@ -4,7 +4,7 @@ import type { Context } from "../context.js";
 import { failure, isOutage } from "../error.js";
 import type { Group, Spec } from "../key/spec.js";
 import { type Logger, log, warn } from "../log.js";
-import { CLAIM, JOIN, RELIEVE, SETTLE } from "../lua.js";
+import { CLAIM, JOIN, REPORT, TRIM_ON_OOM } from "../lua.js";
 import { companion } from "../operations/companion.js";
 import { type Argument, type Command, call, command, type Script } from "../transport/command.js";
 import { flag, list, number, type Reply, text } from "../transport/reply.js";
@@ -41,10 +41,10 @@ export interface Pending {
   readonly isSuspect: boolean;
 }
 
-/** What `settle.lua` is to do with an entry. */
+/** What `report.lua` is to do with an entry. */
 interface Verdict {
   readonly entry: Pending;
-  readonly action: "keep" | "release" | "suspect" | "fail" | "bury" | "finish";
+  readonly action: "renew" | "release" | "release_suspect" | "retry" | "dead_letter" | "acknowledge";
   readonly attempts: number;
   readonly reason?: string;
 }
@@ -135,7 +135,7 @@ export class Membership {
   finish(entry: Pending): void {
     this.stats.handled += 1;
     if (entry.origin === this.stream) this.#acks.push(entry.place);
-    else this.decide({ entry, action: "finish", attempts: 0 });
+    else this.decide({ entry, action: "acknowledge", attempts: 0 });
   }
 
   decide(verdict: Verdict): void {
@@ -157,7 +157,7 @@ export class Membership {
 
   /** Sends the verdicts that wait. Each is tried once: an entry that stays pending comes again. */
   settle(): Promise<void> {
-    const keysOf = ({ entry, action }: Verdict) => `${action === "bury"} ${entry.origin}`;
+    const keysOf = ({ entry, action }: Verdict) => `${action === "dead_letter"} ${entry.origin}`;
     this.#settling = this.#settling.then(async () => {
       for (const verdicts = this.#verdicts.splice(0); verdicts[0]; ) {
         const keys = keysOf(verdicts[0]);
@@ -180,15 +180,15 @@ export class Membership {
   async apply(verdicts: readonly Verdict[]): Promise<boolean[]> {
     const [first] = verdicts;
     if (first === undefined) return [];
-    const keys = [first.entry.origin, ...(first.action === "bury" ? [this.dead] : [])];
+    const keys = [first.entry.origin, ...(first.action === "dead_letter" ? [this.dead] : [])];
     const args = verdicts.flatMap(({ entry, action, attempts, reason = "" }) => {
       return [action, entry.place, attempts, reason];
     });
-    const [settled, lost] = list(await this.#router.send(this.#call(SETTLE, keys, args)));
+    const [settled, lost] = list(await this.#router.send(this.#call(REPORT, keys, args)));
     this.#reportLost(lost);
     const done = list(settled).map(flag);
     for (const [place, { entry, action, reason }] of verdicts.entries()) {
-      if (action !== "bury" || !done[place]) continue;
+      if (action !== "dead_letter" || !done[place]) continue;
       this.stats.deadLettered += 1;
       this.log("error", entry.id, `entry ${entry.id} was moved to the dead letters: ${reason}`);
     }
@@ -198,10 +198,10 @@ export class Membership {
   /** Trims the stream if it has filled the server. */
   async relieve(): Promise<void> {
     if (this.#spec.retain === undefined) return;
-    const state = [this.#group.name, this.#name, this.wasFull ? "was_full" : ""];
+    const state = [this.#group.name, this.#name, this.wasFull ? "was_oom" : ""];
     const args = [...state, ...retention(this.#spec), ...groupNames(this.#spec)];
     try {
-      this.wasFull = flag(await this.#router.send(call(RELIEVE, [this.stream], args)));
+      this.wasFull = flag(await this.#router.send(call(TRIM_ON_OOM, [this.stream], args)));
     } catch (error) {
       const message = "the consumer could not check the stream's retention";
       warn(this.#logger, message, failure(error, this.#spec.name));

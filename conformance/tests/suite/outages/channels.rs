@@ -181,3 +181,17 @@ async fn a_server_that_becomes_a_replica_is_heard_after_a_gap() {
     room.publish(&job(1)).run_blocking(&mut server.connection()).unwrap();
     assert_eq!(soon(subscriber.recv()).await, message(&room, 1));
 }
+
+#[tokio::test]
+async fn a_subscription_on_a_busy_server_stands_after_a_gap() {
+    let (server, room) = (Redis::with("busy-reply-threshold 1"), fresh!(Room));
+    let mut subscriber = Subscriber::<Room>::connect(server.client()).await.unwrap();
+    let (mut looping, mut other) = (server.connection(), server.connection());
+    let script = redis::cmd("EVAL").arg("while true do end").arg(0).get_packed_command();
+    looping.send_packed_command(&script).unwrap();
+    eventually("it is busy", async || redis::cmd("PING").exec(&mut other).is_err()).await;
+    subscriber.subscribe(&room).await.unwrap();
+    redis::cmd("SCRIPT").arg("KILL").exec(&mut other).unwrap();
+    assert_eq!(soon(subscriber.recv()).await, Event::Gap);
+    assert_eq!(room.publish(&job(1)).run_blocking(&mut other).unwrap(), 1);
+}

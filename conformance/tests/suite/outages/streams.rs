@@ -48,7 +48,7 @@ async fn consumers_free_a_server_that_their_backlog_has_filled() {
         }
         fill(&server, &stream).await;
         let consumer = stream.consumer(Capped::WORK, server.client()).await.unwrap();
-        // A pending entry holds back trimming, so the first must be buried on the full server.
+        // A pending entry holds back trimming, so the first must be dead-lettered on the full server.
         let running = Running::start(consumer, |n| {
             ready(if n == 0 { Err(Failure::Reject("no".into())) } else { Ok(()) })
         });
@@ -239,10 +239,10 @@ async fn entries_that_wait_for_a_retry_are_not_looked_at() {
     let idle = Running::start(join().await, succeed);
     pause(1200).await;
     assert_eq!(idle.stop().await.handled, 0);
-    // Twice a second it asks the stream and the dead letters who holds entries, and nothing more.
-    let searches = started.elapsed().as_millis() as u64 / 500 + 1;
+    // Each search asks who holds entries in both streams, and looks at the first of one queue.
+    let searches = started.elapsed().as_millis() as u64 / 2000 + 1;
     let looks = server.info("cmdstat_xpending") - before;
-    assert!(looks <= searches * 2, "{looks} in {searches} searches");
+    assert!(looks <= searches * 3, "{looks} in {searches} searches");
 }
 
 #[tokio::test]
@@ -292,7 +292,7 @@ async fn a_consumer_waits_out_a_read_only_server() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_slot_in_migration_delays_only_the_first_burial() {
+async fn a_slot_in_migration_delays_only_the_first_dead_letter() {
     let (cluster, jobs) = (Cluster::start(), fresh!(Jobs));
     let consumer = jobs.consumer(Jobs::WORK, cluster.client()).await.unwrap();
     let running = Running::start(consumer, |n| {

@@ -1,23 +1,21 @@
 //! The copies, within one budget of memory.
 
-use std::any::Any;
-use std::sync::{Arc, PoisonError};
+use std::sync::PoisonError;
 
 use crossbeam_utils::sync::ShardedLock;
 use quick_cache::unsync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, Weighter};
 
+use super::Value;
 use crate::schema::codec::allocation;
 
 /// What a copy costs besides its key and its value: its slot, with room to grow, and its index.
 const OVERHEAD: usize = 160;
 
-pub(super) type Shared = Arc<dyn Any + Send + Sync>;
-
 #[derive(Clone)]
 pub(super) struct Held {
     /// `None` is a missing key.
-    pub value: Option<Shared>,
+    pub value: Option<Value>,
     pub deadline: u64,
     pub size: usize,
 }
@@ -70,7 +68,7 @@ impl Copies {
     }
 
     /// How many there are, and their memory.
-    pub fn load(&self) -> (u64, u64) {
+    pub fn usage(&self) -> (u64, u64) {
         self.read(|table| (table.len() as u64, table.weight()))
     }
 

@@ -1,55 +1,48 @@
-//! The near cache: decoded values in process memory, kept current by `CLIENT TRACKING`.
+//! Decoded values in process memory, kept current by `CLIENT TRACKING`.
+//!
+//! The engine holds whatever its caller's [`Decode`] makes of a reply, and never looks into it. That
+//! function runs only within the caller's own call.
+//!
+//! # States
+//!
+//! The cache is *tracking* from when the server has confirmed that on a session until there is any
+//! doubt about the session. Then it is *empty*, and reads go to the server, until a new session is
+//! confirmed. Each answered heartbeat extends the trust by three heartbeats, and a hit checks that
+//! time itself, so a stalled task cannot leave old copies in use.
+//!
+//! A key is *absent*, *reserved* by the read or write that is in flight, or *held*. An invalidation
+//! makes it absent from either state.
+//!
+//! # Invariants
+//!
+//! - A reply becomes a copy only if its own reservation still stands. So an invalidation that
+//!   overtakes a reply is never lost.
+//! - A copy is read on the connection that tracks it, and outlives neither its key's TTL nor `max_age`.
+//! - A write through the cache evicts its keys when it ends, even if it fails or is cancelled.
+//!
+//! `tracking` has the sessions, `redirect` their RESP2 form, `store` the reservations, and `copies`
+//! the memory.
 
 mod copies;
 mod counter;
-mod load;
 mod redirect;
 mod store;
 mod tracking;
 
+use std::any::Any;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::operations::miss;
-use crate::transport::{HEARTBEAT, Task, clock};
-use crate::typed::key::AsKey;
-use crate::typed::ttl::{HasTtl, TtlState};
-use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
-use crate::{Entry, Error, Holds, Op, Readable, Server, Writable};
-use copies::Shared;
 use futures_util::future::BoxFuture;
-use store::{Decoded, Loaded};
-use tracking::Tracker;
 
-/// How a near cache learns of changes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TrackingMode {
-    /// The server reports every write under the tracking prefixes.
-    Broadcast,
-    /// The server remembers each key that was read, and reports its next change.
-    Keys,
-    /// The server reports every write to any key. This is only for measuring what the prefixes save.
-    Unfiltered,
-    /// Nothing is held, and every read goes to the server.
-    Off,
-}
-
-/// A service's `near_cache`, as the registry declares it.
-#[doc(hidden)]
-#[derive(Debug, Clone, Copy)]
-pub struct NearSpec {
-    pub service: &'static str,
-    pub mode: TrackingMode,
-    pub redirect: bool,
-    pub write_through: bool,
-    pub max_size: u64,
-    pub max_age: Duration,
-    pub prefixes: &'static [&'static str],
-    /// These follow the registry's `Prefix`.
-    pub prefixes_after: &'static [&'static str],
-}
+use self::store::Reservation;
+use self::tracking::{Tracked, Tracker};
+use crate::operations::Plan;
+pub use crate::schema::near::{NearSpec, TrackingMode};
+use crate::transport::{HEARTBEAT, Link, Task, clock};
+use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
+use crate::{Error, ErrorKind, Server, Spec};
 
 /// Settings of a near cache that are chosen when it connects.
 #[derive(Debug, Clone)]
@@ -90,157 +83,161 @@ pub struct NearStats {
     pub is_tracking: bool,
 }
 
-/// The near cache of the service `S`. Each generated near cache dereferences to one.
-///
-/// It is cheap to clone and to share between threads. Whenever it cannot be sure that it is being
-/// told of changes, it is empty and reads go to the server.
-pub struct NearCache<S> {
-    tracker: Arc<Tracker>,
-    _keeper: Arc<Option<Task>>,
-    service: PhantomData<fn() -> S>,
+/// A decoded value, of a type that only the caller knows.
+pub type Value = Arc<dyn Any + Send + Sync>;
+
+/// What a key reads as.
+#[derive(Debug, Clone)]
+pub struct Decoded {
+    /// `None` is a miss, which is held too.
+    pub value: Option<Value>,
+    /// An estimate of the value's memory, in bytes.
+    pub size: usize,
 }
 
-impl<S> NearCache<S> {
-    #[doc(hidden)]
-    pub async fn connect(
+/// Validates and decodes the reply to a key's read. An invalid value is an error, and is not held.
+pub type Decode<'a> = &'a (dyn Fn(Reply) -> Result<Decoded, Error> + Sync);
+
+/// A near cache, with connections of its own. Clones share it.
+#[derive(Clone)]
+pub struct NearCache {
+    tracker: Arc<Tracker>,
+    _task: Arc<Option<Task>>,
+}
+
+impl NearCache {
+    /// Connects, turns tracking on, and confirms it. `prefix` is the text of the registry's `Prefix`.
+    ///
+    /// Made from a [`Db`](crate::Db), it succeeds while Redis is down.
+    pub fn connect<'a>(
         spec: &'static NearSpec,
-        prefix: &str,
+        prefix: &'a str,
         server: Server,
         options: NearOptions,
-    ) -> Result<Self, Error> {
-        let (tracker, keeper) = erased(Tracker::start(spec, prefix, server, options)).await?;
-        Ok(Self { tracker, _keeper: Arc::new(keeper), service: PhantomData })
+    ) -> BoxFuture<'a, Result<Self, Error>> {
+        Box::pin(async move {
+            let (tracker, task) = Tracker::start(spec, prefix, server, options).await?;
+            Ok(Self { tracker, _task: Arc::new(task) })
+        })
     }
 
-    /// Reads a value, from memory if it can. Absence is held too. An invalid value is never held,
-    /// and is a logged miss for a cache and an error for a `kv`.
+    /// Returns the copy of `key`, if one is held. Otherwise, call [`fetch`](Self::fetch).
     #[inline]
-    pub async fn get<E: Entry, K: Readable<E>, T>(
-        &self,
-        key: &impl AsKey<E, K, T>,
-    ) -> Result<K::Found<Arc<K::Value>>, Error>
-    where
-        S: Holds<E>,
-    {
-        let key = key.as_key().as_str();
-        let value = match self.tracker.store.get(key) {
-            Some(value) => value,
-            None => erased(self.fetch::<E, K>(key))
-                .await
-                .or_else(|error| miss(E::SPEC, error).map(|()| None))?,
-        };
-        K::found(value.and_then(|value| value.downcast().ok()))
+    pub fn get(&self, key: &str) -> Option<Option<Value>> {
+        self.tracker.store.get(key)
     }
 
-    async fn fetch<E: Entry, K: Readable<E>>(&self, key: &str) -> Loaded {
-        let Tracker { store, link, .. } = &*self.tracker;
-        store.misses.add(1);
-        if let Some((session, placeholder)) = self.tracker.reserve(key, false) {
-            let tracked = placeholder.shared().get_or_init(|| async {
-                let asked = clock::now();
-                let commands = [&Command::new(K::READ, key), &Command::new("PTTL", key)];
-                let mut node = session.socket_for(key.as_bytes());
-                let replies = node.send_request(Request::pipeline(&commands)).await;
-                let [value, ttl] = reply::tuple(Reply::Array(
-                    replies.inspect_err(|_| self.tracker.doubt(&session))?,
-                ))?;
-                let (value, is_absent) = decode::<E, K>(reply::unless_error(value)?)?;
-                // The server reports an expiry only once it notices it, so the copy has its own deadline.
-                let life = match reply::number::<i64>(&reply::unless_error(ttl)?)? {
-                    -1 => None,
-                    -2 if is_absent => None,
-                    millis => Some(u64::try_from(millis).unwrap_or(0)),
-                };
-                placeholder.fill(value.clone(), asked, life);
-                Ok(value.value)
-            });
-            match tracked.await {
-                // The slot may be moving, or the connection may have failed. The link copes with both.
-                Err(error) if !error.is_permanent() && error.invalid().is_none() => {}
-                loaded => return loaded.clone(),
+    /// Reads `key` from the server, and holds the result if it can be kept current. Concurrent calls
+    /// share one read. The future is boxed, since a hit should not pay for its size.
+    pub fn fetch<'a>(
+        &'a self,
+        spec: &'static Spec,
+        verb: &'static str,
+        key: &'a str,
+        decode: Decode<'a>,
+    ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
+        Box::pin(async move {
+            self.tracker.store.misses.add(1);
+            let read = Command::new(verb, key).read_only(true);
+            if let Some((session, reservation)) = self.tracker.reserve(spec, key, false) {
+                let fill = || self.read_and_fill(&session, &reservation, &read, decode);
+                match reservation.result().get_or_init(fill).await {
+                    // The slot may be moving, or the connection may have failed. The link copes with both.
+                    Err(error) if !error.is_permanent() && error.invalid().is_none() => {}
+                    result => return result.clone(),
+                }
             }
+            let mut link = &self.tracker.link;
+            let mut reply = exchange::command(&mut link, &read).await;
+            if reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Connection) {
+                reply = exchange::command(&mut link, &read).await;
+            }
+            Ok(decode(reply?)?.value)
+        })
+    }
+
+    async fn read_and_fill(
+        &self,
+        session: &Tracked,
+        reservation: &Reservation<'_>,
+        read: &Command,
+        decode: Decode<'_>,
+    ) -> Result<Option<Value>, Error> {
+        let asked = clock::now();
+        let commands = [read, &Command::new("PTTL", reservation.key)];
+        let mut socket = session.socket_for(reservation.key.as_bytes());
+        let replies = socket.send_request(Request::pipeline(&commands)).await;
+        let replies = replies.inspect_err(|_| self.tracker.abandon(session))?;
+        let [stored, ttl] = reply::tuple(Reply::Array(replies))?;
+        let is_missing = stored.is_empty();
+        let decoded = decode(reply::unless_error(stored)?)?;
+        // The server reports an expiry only once it notices it, so the copy has its own deadline.
+        let life = match reply::number::<i64>(&reply::unless_error(ttl)?)? {
+            -1 => None,
+            -2 if is_missing => None,
+            millis => Some(u64::try_from(millis).unwrap_or(0)),
+        };
+        reservation.fill(decoded.clone(), asked, life);
+        Ok(decoded.value)
+    }
+
+    /// Runs the plan of a key's `set`. With `write_through`, the new value is held at once.
+    pub async fn set(&self, plan: &Plan, decode: Decode<'_>) -> Result<(), Error> {
+        if let Some(result) = self.write_through(plan, decode).await {
+            return result;
         }
-        let read = Command::new(K::READ, key);
-        let reply = match exchange::command(&mut &*link, &read).await {
-            Err(error) if error.kind() == crate::ErrorKind::Connection => {
-                exchange::command(&mut &*link, &read).await
-            }
-            reply => reply,
-        };
-        Ok(decode::<E, K>(reply?)?.0.value)
+        let _evicts = self.evict_written(plan);
+        plan.send(&mut self.connection()).await.map(drop).map_err(|error| error.of(plan.spec))
     }
 
-    /// Validates and stores a value. Once this has returned, no read through this cache sees the
-    /// older one. With `write_through`, the new value is held at once.
-    pub async fn set<E: Entry, K: Writable<E>, T: HasTtl>(
-        &self,
-        key: &impl AsKey<E, K, T>,
-        value: &K::Input,
-    ) -> Result<(), Error>
-    where
-        S: Holds<E>,
-    {
-        let key = key.as_key();
-        let op = K::write_whole(key, value);
+    /// Returns `None` if the write has to go the usual way.
+    async fn write_through(&self, plan: &Plan, decode: Decode<'_>) -> Option<Result<(), Error>> {
         // NOLOOP hides a change if this connection is the last writer, which is safe only for a
         // write that replaces everything.
-        let is_plain = |set: &&Command| set.name() == "SET" && E::INVALIDATES.is_empty();
-        let plain_set =
-            op.plan.command.as_ref().ok().filter(is_plain).filter(|_| self.tracker.writes_through);
-        if let Some((request, (session, placeholder))) =
-            plain_set.and_then(|request| Some((request, self.tracker.reserve(key.as_str(), true)?)))
-        {
-            let asked = clock::now();
-            match op.run(session.socket_for(key.as_str().as_bytes())).await {
-                Ok(()) => {
-                    let written =
-                        Reply::Bytes(request.arguments().nth(1).unwrap_or_default().to_vec());
-                    let life = request
-                        .arguments()
-                        .nth(3)
-                        .and_then(|millis| str::from_utf8(millis).ok()?.parse().ok());
-                    if let Ok((value, _)) = decode::<E, K>(written) {
-                        placeholder.fill(value, asked, life);
-                    }
-                    return Ok(());
-                }
-                Err(error)
-                    if matches!(error.code(), Some("MOVED" | "ASK" | "TRYAGAIN" | "READONLY")) => {}
-                Err(error) => {
-                    self.tracker.doubt(&session);
-                    return Err(error);
-                }
-            }
+        let set = plan.command.as_ref().ok().filter(|command| command.name() == "SET")?;
+        if !self.tracker.writes_through || plan.deletions.len() > 1 {
+            return None;
         }
-        self.run(&op).await
+        let key = str::from_utf8(set.key()?).ok()?;
+        let (session, reservation) = self.tracker.reserve(plan.spec, key, true)?;
+        let asked = clock::now();
+        if let Err(error) = plan.send(&mut session.socket_for(key.as_bytes())).await {
+            if matches!(error.code(), Some("MOVED" | "ASK" | "TRYAGAIN" | "READONLY")) {
+                return None;
+            }
+            self.tracker.abandon(&session);
+            return Some(Err(error.of(plan.spec)));
+        }
+        // The command is `SET key value [PX millis]`.
+        let written = set.arguments().nth(1).unwrap_or_default();
+        let life = set.arguments().nth(3).and_then(|ttl| str::from_utf8(ttl).ok()?.parse().ok());
+        if let Ok(decoded) = decode(Reply::Bytes(written.to_vec())) {
+            reservation.fill(decoded, asked, life);
+        }
+        Some(Ok(()))
     }
 
-    /// Deletes a key, and returns whether it existed.
-    pub async fn delete<E: Entry, K: Readable<E>, T: TtlState>(
-        &self,
-        key: &impl AsKey<E, K, T>,
-    ) -> Result<bool, Error>
-    where
-        S: Holds<E>,
-    {
-        self.run(&key.as_key().delete_any()).await
+    /// The connection for writes and loads. Hold [`evict_written`](Self::evict_written) or
+    /// [`evict_after`](Self::evict_after) while one runs, so that the next read sees it.
+    pub(crate) fn connection(&self) -> &Link {
+        &self.tracker.link
     }
 
-    /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so
-    /// that the next read sees that change.
-    pub async fn run<R>(&self, op: &Op<R>) -> Result<R, Error> {
-        let keys = op
-            .plan
-            .deletions
-            .iter()
-            .chain(&op.plan.command)
-            .filter_map(|command| str::from_utf8(command.key()?).ok());
-        let _evicts: Vec<_> = keys.map(|key| self.tracker.store.evict_after(key)).collect();
-        op.run(&self.tracker.link).await
+    /// Evicts `key` when the result is dropped, so also if a write is cancelled.
+    #[must_use]
+    pub fn evict_after<'a>(&'a self, key: &'a str) -> impl Send + Sync + 'a {
+        self.tracker.store.evict_after(key)
+    }
+
+    /// Like [`evict_after`](Self::evict_after), for each key that `plan` changes.
+    #[must_use]
+    pub fn evict_written<'a>(&'a self, plan: &'a Plan) -> impl Send + Sync + 'a {
+        let commands = plan.deletions.iter().chain(&plan.command);
+        let keys = commands.filter_map(|command| str::from_utf8(command.key()?).ok());
+        keys.map(|key| self.evict_after(key)).collect::<Vec<_>>()
     }
 
     /// Waits until every change that the server had acknowledged, to anyone, has been applied here.
-    /// Without this, another client's write takes a moment to arrive.
     pub async fn sync(&self) {
         self.tracker.sync().await;
     }
@@ -251,38 +248,8 @@ impl<S> NearCache<S> {
     }
 }
 
-/// Returns the copy to hold, and whether the key was missing.
-fn decode<E: Entry, K: Readable<E>>(reply: Reply) -> Result<(Decoded, bool), Error> {
-    let stored = K::decode_reply(reply)?;
-    let is_absent = stored.is_none();
-    let value = if is_absent { K::absent()? } else { stored };
-    let size = value.as_ref().map_or(0, |value| {
-        crate::schema::codec::allocation(size_of::<K::Value>() + 16) + K::heap_size(value)
-    });
-    Ok((
-        Decoded { spec: E::SPEC, value: value.map(|value| Arc::new(value) as Shared), size },
-        is_absent,
-    ))
-}
-
-impl<S> Clone for NearCache<S> {
-    fn clone(&self) -> Self {
-        Self {
-            tracker: Arc::clone(&self.tracker),
-            _keeper: Arc::clone(&self._keeper),
-            service: PhantomData,
-        }
-    }
-}
-
-impl<S> fmt::Debug for NearCache<S> {
+impl fmt::Debug for NearCache {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("NearCache").field(&self.stats()).finish()
     }
-}
-
-/// Boxes a future of `redis`. Those are large, which a hit should not pay for, and their types nest
-/// deeply enough to exhaust a caller's recursion limit.
-fn erased<'a, T>(future: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
-    Box::pin(future)
 }

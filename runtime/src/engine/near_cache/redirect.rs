@@ -25,7 +25,7 @@ pub(super) struct Listener {
 }
 
 /// The listening thread's side. It is dropped when that ends.
-struct Ear {
+struct InvalidationHandler {
     store: Arc<Store>,
     session: u64,
     heard: watch::Sender<u64>,
@@ -39,11 +39,11 @@ impl Listener {
         heartbeat: Duration,
     ) -> Result<Self, Error> {
         let channel = heartbeat_channel(&uuid::Uuid::new_v4().simple().to_string());
-        let (tell_heard, heard) = watch::channel(0);
-        let ear = Ear { store, session: number, heard: tell_heard };
+        let (sender, heard) = watch::channel(0);
+        let handler = InvalidationHandler { store, session: number, heard: sender };
         let channels = [INVALIDATIONS.into(), channel.clone()];
         let client_id =
-            session.listen(channels, move |name, message| ear.hear(name, &message)).await?;
+            session.listen(channels, move |name, message| handler.handle(name, &message)).await?;
         Ok(Self { client_id, channel, sent: AtomicU64::new(0), heard, timeout: heartbeat * 2 })
     }
 
@@ -59,9 +59,9 @@ impl Listener {
     }
 }
 
-impl Ear {
-    /// Returns whether anyone still cares.
-    fn hear(&self, channel: &[u8], message: &Reply) -> bool {
+impl InvalidationHandler {
+    /// Returns whether the listener still exists.
+    fn handle(&self, channel: &[u8], message: &Reply) -> bool {
         if channel == INVALIDATIONS.as_bytes() {
             self.store.invalidate(message);
         } else if let Ok(number) = reply::number::<u64>(message) {
@@ -71,7 +71,7 @@ impl Ear {
     }
 }
 
-impl Drop for Ear {
+impl Drop for InvalidationHandler {
     fn drop(&mut self) {
         self.store.end(self.session);
     }

@@ -1,4 +1,4 @@
-//! The copies, and the placeholders that keep a late reply from becoming one.
+//! The copies, and the reservations that keep a late reply from becoming one.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,22 +7,15 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::NearStats;
-use super::copies::{Copies, Held, Shared};
+use super::copies::{Copies, Held};
 use super::counter::Counter;
+use super::{Decoded, NearStats, Value};
 use crate::transport::clock::{TICK, now};
 use crate::wire::{Reply, reply};
 use crate::{Error, ErrorKind, Spec, locked, log};
 
-/// `None` is a missing key.
-pub(super) type Loaded = Result<Option<Shared>, Error>;
-
-#[derive(Clone)]
-pub(super) struct Decoded {
-    pub spec: &'static Spec,
-    pub value: Option<Shared>,
-    pub size: usize,
-}
+/// The result of one read, which concurrent reads share. Its address identifies a reservation.
+type Token = OnceCell<Result<Option<Value>, Error>>;
 
 pub(super) struct Store {
     copies: Copies,
@@ -40,7 +33,7 @@ struct State {
     /// The number of the session whose tracking is confirmed.
     session: Option<u64>,
     /// The token of the one read or write in flight whose result may still be stored.
-    tokens: HashMap<Box<str>, Arc<OnceCell<Loaded>>>,
+    tokens: HashMap<Box<str>, Arc<Token>>,
     /// How many writes of each key are in flight.
     writes: HashMap<Box<str>, usize>,
     counts: NearStats,
@@ -59,7 +52,7 @@ impl Store {
     }
 
     #[inline]
-    pub fn get(&self, key: &str) -> Option<Option<Shared>> {
+    pub fn get(&self, key: &str) -> Option<Option<Value>> {
         let held = self.copies.get(key)?;
         if now() >= held.deadline.min(self.trusted_until.load(Ordering::Acquire)) {
             return None;
@@ -113,7 +106,7 @@ impl Store {
     }
 
     /// Evicts `key` when the result is dropped, so also if a write is cancelled.
-    pub fn evict_after<'a>(&'a self, key: &'a str) -> impl Drop + 'a {
+    pub fn evict_after<'a>(&'a self, key: &'a str) -> impl Drop + Send + Sync + 'a {
         struct Evicts<'a>(&'a Store, &'a str);
         impl Drop for Evicts<'_> {
             fn drop(&mut self) {
@@ -129,9 +122,10 @@ impl Store {
     pub fn reserve<'a>(
         &'a self,
         session: u64,
+        spec: &'static Spec,
         key: &'a str,
         is_write: bool,
-    ) -> Option<Placeholder<'a>> {
+    ) -> Option<Reservation<'a>> {
         let mut state = locked(&self.state);
         if state.session != Some(session) {
             return None;
@@ -146,11 +140,11 @@ impl Store {
         } else {
             Arc::clone(state.tokens.entry(key.into()).or_default())
         };
-        Some(Placeholder { store: self, key, token, is_write })
+        Some(Reservation { store: self, spec, key, token, is_write })
     }
 
     pub fn stats(&self) -> NearStats {
-        let (entries, bytes) = self.copies.load();
+        let (entries, bytes) = self.copies.usage();
         NearStats {
             hits: self.hits.get(),
             misses: self.misses.get(),
@@ -162,28 +156,29 @@ impl Store {
     }
 }
 
-pub(super) struct Placeholder<'a> {
+pub(super) struct Reservation<'a> {
     store: &'a Store,
-    key: &'a str,
-    token: Arc<OnceCell<Loaded>>,
+    spec: &'static Spec,
+    pub key: &'a str,
+    token: Arc<Token>,
     is_write: bool,
 }
 
-impl Placeholder<'_> {
+impl Reservation<'_> {
     /// The result that concurrent reads share.
-    pub fn shared(&self) -> &OnceCell<Loaded> {
+    pub fn result(&self) -> &Token {
         &self.token
     }
 
     /// Stores a copy, unless the token has been removed. `life` is the key's TTL when it was `asked` for.
-    pub fn fill(&self, Decoded { spec, value, size }: Decoded, asked: u64, life: Option<u64>) {
+    pub fn fill(&self, Decoded { value, size }: Decoded, asked: u64, life: Option<u64>) {
         let life = life.unwrap_or(u64::MAX).min(self.store.max_age).saturating_sub(TICK);
         let mut state = locked(&self.store.state);
         let held = Held { value, deadline: asked + life, size };
         if self.take_token(&mut state) && life > 0 && !self.store.copies.insert(self.key, held) {
             drop(state);
             let text = "the value takes more than half of the near cache's `max_size`";
-            let error = Error::stated(ErrorKind::OutOfRange, text).of(spec);
+            let error = Error::stated(ErrorKind::OutOfRange, text).of(self.spec);
             log::warn(&error, "a value is read from the server each time");
         }
     }
@@ -194,7 +189,7 @@ impl Placeholder<'_> {
     }
 }
 
-impl Drop for Placeholder<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         let mut state = locked(&self.store.state);
         // A token whose read has failed or was cancelled must not be joined later.

@@ -8,11 +8,11 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 
 use super::redirect::Listener;
-use super::store::{Placeholder, Store};
+use super::store::{Reservation, Store};
 use super::{NearOptions, NearSpec, TrackingMode};
 use crate::transport::{Backoff, Link, Push, Reach, Session, Socket, Task, TopologyWatcher, clock};
 use crate::wire::{Command, Reply, exchange, reply};
-use crate::{Error, Invalid, Server, locked};
+use crate::{Error, Invalid, Server, Spec, locked};
 
 pub(super) struct Tracker {
     spec: &'static NearSpec,
@@ -35,7 +35,7 @@ pub(super) struct Tracked {
     session: Session,
     /// Under `transport: redirect`, the connection that gets the invalidations.
     listener: Option<Listener>,
-    /// What [`own_slots`] gave for each primary when tracking began.
+    /// What [`own_slots`] returned for each primary when tracking began.
     slots: Vec<String>,
 }
 
@@ -55,14 +55,11 @@ impl Tracker {
         options: NearOptions,
     ) -> Result<(Arc<Self>, Option<Task>), Error> {
         let mode = options.mode.unwrap_or(spec.mode);
-        let after = spec.prefixes_after.iter().map(|own| format!("{prefix}{own}"));
-        let mut prefixes: Vec<_> = spec
-            .prefixes
-            .iter()
-            .map(|&whole| whole.to_owned())
-            .chain(after)
-            .filter(|_| mode == TrackingMode::Broadcast)
-            .collect();
+        let mut prefixes = Vec::new();
+        if mode == TrackingMode::Broadcast {
+            prefixes.extend(spec.prefixes.iter().map(|&whole| whole.to_owned()));
+            prefixes.extend(spec.prefixes_after.iter().map(|own| format!("{prefix}{own}")));
+        }
         prefixes.sort();
         prefixes.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
         let refuse = |expected| Err(Invalid::new(expected).of(spec.service).into());
@@ -95,22 +92,23 @@ impl Tracker {
         Ok((Arc::clone(&tracker), Some(Task::spawn(tracker.keep_tracking(tracked)))))
     }
 
-    /// The session and a placeholder, if a copy of `key` could be kept current now.
+    /// The session and a reservation, if a copy of `key` could be kept current now.
     pub fn reserve<'a>(
         &'a self,
+        spec: &'static Spec,
         key: &'a str,
         is_write: bool,
-    ) -> Option<(Arc<Tracked>, Placeholder<'a>)> {
+    ) -> Option<(Arc<Tracked>, Reservation<'a>)> {
         // A key under another `Prefix` than the one that the cache connected with is not tracked.
         let is_covered =
             self.prefixes.is_empty() || self.prefixes.iter().any(|prefix| key.starts_with(prefix));
         let tracked = locked(&self.current).clone().filter(|_| is_covered)?;
-        let placeholder = self.store.reserve(tracked.number, key, is_write)?;
-        Some((tracked, placeholder))
+        let reservation = self.store.reserve(tracked.number, spec, key, is_write)?;
+        Some((tracked, reservation))
     }
 
     /// Gives up a session, at once.
-    pub fn doubt(&self, tracked: &Tracked) {
+    pub fn abandon(&self, tracked: &Tracked) {
         self.store.end(tracked.number);
         tracked.abandon();
     }
@@ -119,7 +117,7 @@ impl Tracker {
         let Some(tracked) = locked(&self.current).clone() else { return };
         // The server can queue an invalidation behind a reply of the same cycle, but not behind two.
         if self.round_trip(&tracked).await.is_err() || self.round_trip(&tracked).await.is_err() {
-            self.doubt(&tracked);
+            self.abandon(&tracked);
         }
     }
 
@@ -186,13 +184,13 @@ impl Tracker {
                 "the server is a replica, which can fall behind unnoticed; a near cache needs the primary",
             ));
         }
-        let listener = match self.spec.redirect {
-            true => Some(
-                Listener::start(&session, Arc::clone(&self.store), number, self.heartbeat).await?,
-            ),
-            false => None,
+        let listener = if self.spec.redirect {
+            Some(Listener::start(&session, Arc::clone(&self.store), number, self.heartbeat).await?)
+        } else {
+            None
         };
-        let (asked, target) = (clock::now(), listener.as_ref().map(|listener| listener.client_id));
+        let asked = clock::now();
+        let target = listener.as_ref().map(|listener| listener.client_id);
         let enables: Vec<_> =
             session.sockets.iter().map(|node| self.enable(node, target)).collect();
         try_join_all(enables).await?;
@@ -239,13 +237,16 @@ impl Tracker {
             && has("noloop") == self.writes_through
             && prefixes == self.prefixes
             && reply::number::<u64>(&field(b"redirect")).ok() == Some(redirect.unwrap_or(0));
-        is_confirmed.then_some(()).ok_or_else(|| {
-            Error::disconnected("the server does not confirm the tracking that was asked for")
-        })
+        if !is_confirmed {
+            return Err(Error::disconnected(
+                "the server does not confirm the tracking that was asked for",
+            ));
+        }
+        Ok(())
     }
 }
 
-/// Passes through each socket. In a cluster, it gives each node's slots with those that are moving.
+/// Passes through each socket. In a cluster, it returns each node's slots with those that are moving.
 ///
 /// A key that appears while its slot moves is written on another node, which may not be tracking it.
 async fn own_slots(session: &Session) -> Result<Vec<String>, Error> {

@@ -4,74 +4,73 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
+use super::{Event, SubscriberStats};
 use crate::locked;
 
 /// What a queued message costs besides its text.
-pub(super) const OVERHEAD: usize = 128;
+const OVERHEAD: usize = 128;
 
-pub(super) enum Item<C> {
-    Message { channel: C, payload: Vec<u8>, size: usize },
-    Gap,
-}
-
-pub(super) struct Inbox<C> {
+pub(super) struct Inbox {
     max_bytes: usize,
-    state: Mutex<State<C>>,
+    state: Mutex<State>,
 }
 
-struct State<C> {
-    items: VecDeque<Item<C>>,
+#[derive(Default)]
+struct State {
+    events: VecDeque<Event>,
     bytes: usize,
     dropped: u64,
-    /// From an overflow until the reader has taken its gap, which is the last item. Letting messages
+    /// From an overflow until the reader has taken its gap, which is the last event. Letting messages
     /// in as room comes free would put a gap between every few of them.
     has_overflowed: bool,
     reader: Option<Waker>,
 }
 
-impl<C> Item<C> {
-    fn size(&self) -> usize {
-        if let Self::Message { size, .. } = self { *size } else { 0 }
+fn size(event: &Event) -> usize {
+    match event {
+        Event::Message { channel, payload, .. } => channel.len() + payload.len() + OVERHEAD,
+        Event::Gap => 0,
     }
 }
 
-impl<C> Inbox<C> {
+impl Inbox {
     pub fn new(max_bytes: usize) -> Self {
-        let items = VecDeque::new();
-        let state = State { items, bytes: 0, dropped: 0, has_overflowed: false, reader: None };
-        Self { max_bytes, state: state.into() }
+        Self { max_bytes, state: Mutex::default() }
     }
 
-    /// Queues the item. A message that does not fit is dropped, and a gap stands in its place.
-    pub fn push(&self, mut item: Item<C>) {
+    /// Queues the event. A message that does not fit is dropped, and a gap stands in its place.
+    pub fn push(&self, mut event: Event) {
         let mut state = locked(&self.state);
-        let is_full = state.bytes > 0 && state.bytes + item.size() > self.max_bytes;
-        if item.size() > 0 && (is_full || state.has_overflowed) {
-            (state.dropped, state.has_overflowed, item) = (state.dropped + 1, true, Item::Gap);
+        let is_full = state.bytes > 0 && state.bytes + size(&event) > self.max_bytes;
+        if size(&event) > 0 && (is_full || state.has_overflowed) {
+            state.dropped += 1;
+            state.has_overflowed = true;
+            event = Event::Gap;
         }
-        if !matches!((&item, state.items.back()), (Item::Gap, Some(Item::Gap))) {
-            state.bytes += item.size();
-            state.items.push_back(item);
+        if !matches!((&event, state.events.back()), (Event::Gap, Some(Event::Gap))) {
+            state.bytes += size(&event);
+            state.events.push_back(event);
         }
-        let reader = state.reader.take();
-        drop(state);
-        reader.into_iter().for_each(Waker::wake);
+        if let Some(reader) = state.reader.take() {
+            drop(state);
+            reader.wake();
+        }
     }
 
-    pub fn poll(&self, context: &Context<'_>) -> Poll<Item<C>> {
+    pub fn poll(&self, context: &Context<'_>) -> Poll<Event> {
         let mut state = locked(&self.state);
-        let Some(item) = state.items.pop_front() else {
+        let Some(event) = state.events.pop_front() else {
             state.reader = Some(context.waker().clone());
             return Poll::Pending;
         };
-        state.bytes -= item.size();
-        state.has_overflowed &= !state.items.is_empty();
-        Poll::Ready(item)
+        state.bytes -= size(&event);
+        state.has_overflowed &= !state.events.is_empty();
+        Poll::Ready(event)
     }
 
-    /// The bytes that are queued, and how many messages have been dropped.
-    pub fn load(&self) -> (usize, u64) {
+    /// Completes the reader's counts with those of the queue.
+    pub fn add_to(&self, stats: SubscriberStats) -> SubscriberStats {
         let state = locked(&self.state);
-        (state.bytes, state.dropped)
+        SubscriberStats { queued_bytes: state.bytes, overflowed: state.dropped, ..stats }
     }
 }

@@ -1,24 +1,24 @@
-//! All the keys of an entry, with any leading parts fixed.
+//! All the keys of a generated entry, with any leading parts fixed.
 
 use std::fmt;
 use std::marker::PhantomData;
 
 use crate::schema::keyspace::Any;
-use crate::schema::pattern::{Part, Piece, Shift, Text, glob, unfit};
+use crate::schema::pattern::{Part, Shift, Text, unfit};
+use crate::schema::selection;
 use crate::{Entry, Invalid};
 
 /// The keys or channels of the entry `E`. `Open` is the tuple of the parts that are not fixed yet.
 #[must_use = "a selection does nothing until it is run or subscribed to"]
 pub struct Selection<E, Open> {
-    /// The text of each leading part. A `Prefix` is one part.
-    fixed: Result<Vec<String>, Invalid>,
+    pub(crate) untyped: selection::Selection,
     entry: PhantomData<fn(Open) -> E>,
 }
 
 impl<E: Entry, Open> Selection<E, Open> {
     #[doc(hidden)]
     pub fn all() -> Self {
-        Self { fixed: Ok(Vec::new()), entry: PhantomData }
+        Self { untyped: selection::Selection::all(E::SPEC, E::Any::keyspace()), entry: PhantomData }
     }
 
     /// Fixes the next part.
@@ -26,14 +26,9 @@ impl<E: Entry, Open> Selection<E, Open> {
     where
         Open: Shift,
     {
-        let template = &E::SPEC.template;
-        let fixed = self.fixed.and_then(|mut fixed| {
+        let param = self.untyped.next_param();
+        let fixed = self.untyped.fixed.and_then(|mut fixed| {
             let part = Open::part(part)?;
-            let param = fixed
-                .len()
-                .checked_sub(usize::from(template.prefix.is_some()))
-                .and_then(|index| template.arguments().nth(index))
-                .map(|(_, param)| param);
             if let Some(param) = param.filter(|param| !part.fits(&param.rule)) {
                 return Err(unfit(param.name, &param.rule));
             }
@@ -42,56 +37,23 @@ impl<E: Entry, Open> Selection<E, Open> {
             fixed.push(text.as_str().to_owned());
             Ok(fixed)
         });
-        Selection { fixed, entry: PhantomData }
+        Selection { untyped: selection::Selection { fixed, ..self.untyped }, entry: PhantomData }
     }
 
     /// A glob for `SCAN` or `PSUBSCRIBE`. It can match more than the selection.
     pub fn glob(&self) -> Result<String, Invalid> {
-        let template = &E::SPEC.template;
-        let mut fixed =
-            self.fixed.as_ref().map_err(Clone::clone)?.iter().map(|text| Piece::Literal(text));
-        let mut pieces = template.prefix.map_or(Vec::new(), |prefix| {
-            fixed.next().map_or_else(|| prefix.pieces(), |text| vec![text])
-        });
-        pieces.push(Piece::Literal(template.head));
-        for param in template.params {
-            let text = template.argument(param.name).and_then(|index| fixed.clone().nth(index));
-            pieces.extend([
-                text.unwrap_or(Piece::Param(param.name, param.rule)),
-                Piece::Literal(param.then),
-            ]);
-        }
-        Ok(glob(&pieces))
+        self.untyped.glob()
     }
 
     /// The key that `name` is, if it is selected.
     pub fn pick(&self, name: &[u8]) -> Option<E> {
-        let (name, fixed) = (str::from_utf8(name).ok()?, self.fixed.as_ref().ok()?);
-        let key = super::parse(name).ok()?;
-        let has_fixed_parts = || {
-            E::Any::keyspace()
-                .captures(E::SPEC, name)
-                .is_some_and(|parts| parts.iter().zip(fixed).all(|(a, b)| a == b))
-        };
-        (fixed.is_empty() || has_fixed_parts()).then_some(key)
-    }
-
-    /// The selection in which only the registry's `Prefix` stays fixed.
-    #[cfg(feature = "redis")]
-    pub(crate) fn only_prefix(&self) -> Self {
-        let kept = usize::from(E::SPEC.template.prefix.is_some());
-        let fixed = self.fixed.clone().map(|fixed| fixed.into_iter().take(kept).collect());
-        Self { fixed, entry: PhantomData }
-    }
-
-    #[cfg(feature = "redis")]
-    pub(crate) fn close(self) -> Selection<E, ()> {
-        Selection { fixed: self.fixed, entry: PhantomData }
+        let name = str::from_utf8(name).ok().filter(|name| self.untyped.selects(name))?;
+        Some(E::from_text(name.into()))
     }
 }
 
-impl<E: Entry, Open> fmt::Debug for Selection<E, Open> {
+impl<E, Open> fmt::Debug for Selection<E, Open> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Selection").field("entry", &E::SPEC.name).finish_non_exhaustive()
+        self.untyped.fmt(f)
     }
 }

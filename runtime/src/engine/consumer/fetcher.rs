@@ -1,0 +1,374 @@
+//! Where a consumer's entries come from: a *read* of new ones, or a *search* for those that are due.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::ConsumerOptions;
+use super::claim::{Claim, Delivery};
+use super::client::{GroupClient, LONGEST_BLOCK};
+use super::in_flight::{Action, InFlight, Origin, Pending, Report};
+use crate::stream::{dead, raw_entries};
+use crate::transport::{Backoff, Task};
+use crate::wire::{Command, Reply, exchange, reply, script};
+use crate::{Error, StreamId, log};
+
+pub(super) struct Fetcher {
+    client: Arc<GroupClient>,
+    batch_size: usize,
+    concurrency: usize,
+    /// Whether entries go to handlers one by one, and not to the caller in batches.
+    follows_handlers: bool,
+    /// How many entries the next fetch asks for.
+    count: usize,
+    /// When the current batch came, and how many entries were unfinished with it.
+    batch: Option<(Instant, usize)>,
+    /// How many of it are not started.
+    left: usize,
+    /// Whether the last batch went so fast that reading ahead hoards no work.
+    reads_ahead: bool,
+    /// The fetch in progress. It is a task, so that a cancelled caller loses nothing.
+    fetching: Option<(Fetch, Task<Result<Fetched, Error>>)>,
+    /// When each origin is next searched.
+    searches: [Instant; 2],
+    /// How many were claimed since the last read. New entries get their turn too.
+    claimed: usize,
+    has_joined: bool,
+    backoff: Backoff,
+}
+
+#[derive(Clone, Copy)]
+enum Fetch {
+    Read { block: Option<Duration> },
+    Search { origin: Origin, takes_suspect: bool, most_held: usize },
+}
+
+/// The entries themselves wait in [`InFlight`].
+struct Fetched {
+    count: usize,
+    /// After a search, when its origin is next searched.
+    search: Option<(Origin, Instant)>,
+}
+
+/// What must happen before an entry can start.
+enum Obstacle {
+    Isolation(Instant),
+    UncountedSuspect(Pending),
+    NoEntry,
+}
+
+impl Fetcher {
+    pub fn new(client: Arc<GroupClient>, options: &ConsumerOptions, has_joined: bool) -> Self {
+        let batch_size = options.batch_size.clamp(1, i32::MAX as usize / 8);
+        Self {
+            client,
+            batch_size,
+            concurrency: options.concurrency.max(1),
+            follows_handlers: false,
+            count: batch_size,
+            batch: None,
+            left: 0,
+            reads_ahead: false,
+            fetching: None,
+            searches: [Instant::now(); 2],
+            claimed: 0,
+            has_joined,
+            backoff: Backoff::default(),
+        }
+    }
+
+    #[inline]
+    pub fn follow_handlers(&mut self) {
+        if !self.follows_handlers {
+            self.follows_handlers = true;
+            self.count = self.concurrency.min(self.batch_size);
+        }
+    }
+
+    /// Starts the next entry of the current batch, if nothing is in its way.
+    pub fn try_next(&mut self) -> Option<Delivery> {
+        self.try_start().ok()
+    }
+
+    /// Waits for an entry and starts it.
+    #[inline]
+    pub async fn next(&mut self) -> Result<Delivery, Error> {
+        match self.try_start() {
+            Ok(delivery) => Ok(delivery),
+            Err(_) => Box::pin(self.wait_and_start()).await,
+        }
+    }
+
+    async fn wait_and_start(&mut self) -> Result<Delivery, Error> {
+        loop {
+            let step = match self.try_start() {
+                Ok(delivery) => return Ok(delivery),
+                Err(Obstacle::Isolation(end)) => {
+                    let claim_ended = self.client.claim_ended.notified();
+                    let _ = tokio::time::timeout_at(end.into(), claim_ended).await;
+                    continue;
+                }
+                Err(Obstacle::UncountedSuspect(suspect)) => self.start_suspect(suspect).await,
+                Err(Obstacle::NoEntry) => self.fetch().await.map(|()| None),
+            };
+            match step {
+                Ok(Some(delivery)) => return Ok(delivery),
+                Ok(None) => self.backoff = Backoff::default(),
+                Err(error) if error.is_permanent() => return Err(error),
+                Err(error) => {
+                    self.has_joined = false;
+                    self.client.in_flight().release_waiting();
+                    log::warn(&error, "the consumer is trying again");
+                    self.backoff.wait().await;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn try_start(&mut self) -> Result<Delivery, Obstacle> {
+        loop {
+            let mut in_flight = self.client.in_flight();
+            if let Some(obstacle) = self.obstacle(&in_flight) {
+                return Err(obstacle);
+            }
+            let started = in_flight.start().ok_or(Obstacle::NoEntry)?;
+            drop(in_flight);
+            if let Some(delivery) = self.deliver(started) {
+                return Ok(delivery);
+            }
+        }
+    }
+
+    #[inline]
+    fn obstacle(&self, in_flight: &InFlight) -> Option<Obstacle> {
+        let next = in_flight.waiting.front().filter(|_| self.left > 0).map(|(entry, _)| entry);
+        let is_suspect_next = next.is_some_and(|entry| entry.is_suspect);
+        let limit = self.client.group.retry_after / 8;
+        match (in_flight.isolated_until(is_suspect_next, limit), next) {
+            (Some(end), _) if self.follows_handlers => Some(Obstacle::Isolation(end)),
+            (_, Some(entry)) if entry.is_suspect => Some(Obstacle::UncountedSuspect(*entry)),
+            (_, Some(_)) => None,
+            (_, None) => Some(Obstacle::NoEntry),
+        }
+    }
+
+    /// Returns `None` for an entry that has no attempt left.
+    #[inline]
+    fn deliver(&mut self, (entry, fields): (Pending, Vec<Reply>)) -> Option<Delivery> {
+        self.left -= 1;
+        let claim = Claim::new(&self.client, entry);
+        if entry.attempt > self.client.group.max_attempts {
+            claim.dead_letter(entry.attempt - 1, "out of attempts: the last one never ended");
+            return None;
+        }
+        Some(Delivery { fields, claim })
+    }
+
+    /// Counts the attempt first, since a crash would leave no chance to.
+    async fn start_suspect(&mut self, entry: Pending) -> Result<Option<Delivery>, Error> {
+        let count = Report { entry, action: Action::Renew, attempts: entry.attempt };
+        let is_held = self.client.report(&[count]).await? > 0;
+        if !is_held {
+            self.client.in_flight().waiting.pop_front();
+            self.left = 0;
+            return Ok(None);
+        }
+        let started = self.client.in_flight().start();
+        Ok(started.and_then(|started| self.deliver(started)))
+    }
+
+    /// Waits for the next batch, which may be empty. After a full one, the next is read ahead.
+    async fn fetch(&mut self) -> Result<(), Error> {
+        self.left = 0;
+        if let Some((came, unfinished)) = self.batch.take() {
+            self.resize(came.elapsed(), unfinished);
+        }
+        if self.fetching.is_none() {
+            let fetch = self.plan();
+            self.spawn(fetch);
+        }
+        let Fetched { count, search } = self.fetched().await?;
+        self.has_joined = true;
+        self.left = count;
+        self.batch = (count > 0).then(|| (Instant::now(), count + self.running()));
+        if let Some((origin, next)) = search {
+            self.searches[origin as usize] = next;
+            self.claimed += count.max(1);
+            return Ok(());
+        }
+        self.claimed = 0;
+        if self.reads_ahead && count >= self.count && self.due_search().is_none() {
+            self.spawn(Fetch::Read { block: None });
+            // A task spawned here waits for this one, so the read ahead is sent only now.
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
+    fn running(&self) -> usize {
+        self.client.in_flight().started.len()
+    }
+
+    /// Asks for what is finished in a tick, and at least for what can start at once.
+    fn resize(&mut self, took: Duration, unfinished: usize) {
+        let tick = self.client.tick();
+        let running = self.running();
+        let finished = unfinished.saturating_sub(running);
+        self.reads_ahead = finished > 0 && took < tick * 2;
+        if self.follows_handlers {
+            let per_tick = tick.as_nanos() * finished as u128 / took.as_nanos().max(1);
+            let per_tick = per_tick.min(self.count as u128 * 8) as usize;
+            let room = self.concurrency.saturating_sub(running);
+            self.count = per_tick.max(room).clamp(1, self.batch_size);
+        }
+    }
+
+    /// The origin whose search is longest overdue.
+    fn due_search(&self) -> Option<Origin> {
+        let due = |origin: &Origin| self.searches[*origin as usize];
+        let first = std::cmp::min_by_key(Origin::Stream, Origin::DeadLetters, due);
+        (due(&first) <= Instant::now()).then_some(first)
+    }
+
+    fn plan(&mut self) -> Fetch {
+        let mut in_flight = self.client.in_flight();
+        if std::mem::take(&mut in_flight.has_released) {
+            // They come before newer entries, which keeps the order for a consumer that is alone.
+            self.searches = [Instant::now(); 2];
+            self.claimed = 0;
+        }
+        let most_held = self.concurrency.saturating_add(2 * self.batch_size).max(250);
+        match self.due_search() {
+            Some(origin) if self.claimed < most_held => {
+                let takes_suspect = !self.follows_handlers || in_flight.suspect_start.is_none();
+                Fetch::Search { origin, takes_suspect, most_held }
+            }
+            Some(_) => Fetch::Read { block: None },
+            None => {
+                // Reports queue up behind a read that blocks. The dead letters get no wake-up of
+                // their own, which would cost an idle consumer a command.
+                let longest = if in_flight.is_idle() { LONGEST_BLOCK } else { self.client.tick() };
+                let wait = self.searches[Origin::Stream as usize] - Instant::now();
+                Fetch::Read { block: Some(wait.min(longest)) }
+            }
+        }
+    }
+
+    fn spawn(&mut self, fetch: Fetch) {
+        let Self { count, has_joined, .. } = *self;
+        let client = Arc::clone(&self.client);
+        let task = Task::spawn(async move {
+            if !has_joined {
+                client.join().await?;
+            }
+            // It logs its own failure, which must not keep the other entries waiting.
+            let _ = client.flush().await;
+            let fetched = match fetch {
+                Fetch::Read { block } => read(&client, count, block).await,
+                Fetch::Search { origin, takes_suspect, most_held } => {
+                    search(&client, count, origin, takes_suspect, most_held).await
+                }
+            };
+            fetched.map_err(|error| error.of(client.spec))
+        });
+        self.fetching = Some((fetch, task));
+    }
+
+    async fn fetched(&mut self) -> Result<Fetched, Error> {
+        let Some((_, task)) = &mut self.fetching else {
+            return Ok(Fetched { count: 0, search: None });
+        };
+        let fetched = (&mut task.0).await;
+        self.fetching = None;
+        fetched.map_err(|_| Error::disconnected("the runtime is shutting down"))?
+    }
+
+    /// Hands back what is not started, and what a fetch brings that ends soon.
+    pub async fn stop(&mut self) {
+        self.client.in_flight().release_waiting();
+        let tick = self.client.tick();
+        if !matches!(self.fetching, Some((Fetch::Read { block: Some(block) }, _)) if block > tick) {
+            let _ = self.fetched().await;
+        }
+        self.client.in_flight().release_waiting();
+    }
+
+    /// Ends the read that [`stop`](Self::stop) has not waited for, if there is one.
+    pub async fn cancel_idle_read(&mut self) {
+        let Some((_, task)) = &self.fetching else { return };
+        task.0.abort();
+        if self.fetched().await.is_err() {
+            self.client.leave().await;
+        }
+        self.client.in_flight().release_waiting();
+    }
+}
+
+/// Sends the waiting acknowledgements and reads new entries, in one round trip.
+async fn read(
+    client: &GroupClient,
+    count: usize,
+    block: Option<Duration>,
+) -> Result<Fetched, Error> {
+    let mut read = Command::words("XREADGROUP GROUP").arg(client.group.name).arg(&client.name);
+    read = read.arg("COUNT").arg(count);
+    if let Some(block) = block {
+        // To block for 0 is to block for ever.
+        read = read.arg("BLOCK").arg(block.as_millis() as u64 + 1);
+    }
+    read = read.arg("STREAMS").key_arg(client.key_of(Origin::Stream)).arg(">");
+    let acks = client.take_acks();
+    let ack = acks.command();
+    let commands = Vec::from_iter(ack.iter().chain([&read]));
+    let mut outcomes = exchange::pipeline(&mut &client.link(), &commands).await;
+    let streams = outcomes.pop().ok_or_else(Error::unexpected)?;
+    if outcomes.iter().all(Result::is_ok) {
+        acks.sent();
+    }
+    let entries = raw_entries(reply::alternating(streams?)?.pop().unwrap_or_default())?;
+    let count = entries.len();
+    let since = Instant::now();
+    client.in_flight().waiting.extend(entries.into_iter().map(|(id, fields)| {
+        let origin = Origin::Stream;
+        (Pending { origin, id_in_origin: id, id, attempt: 1, is_suspect: false, since }, fields)
+    }));
+    Ok(Fetched { count, search: None })
+}
+
+/// Claims entries whose wait is over, and queues those that others have abandoned.
+async fn search(
+    client: &GroupClient,
+    count: usize,
+    origin: Origin,
+    takes_suspect: bool,
+    most_held: usize,
+) -> Result<Fetched, Error> {
+    // An entry whose acknowledgement still waits must not look abandoned.
+    client.acknowledge().await?;
+    let claim = client.script(&script::CLAIM, &[client.key_of(origin)]).arg(count);
+    let claim = claim.arg(if takes_suspect { "suspect" } else { "" });
+    let claim = claim.arg(if origin == Origin::DeadLetters { "dead" } else { "" }).arg(most_held);
+    let [pause, is_suspect, entries, lost] = reply::tuple(client.send(claim).await?)?;
+    client.count_lost(lost)?;
+    let is_suspect = reply::flag(is_suspect)?;
+    let since = Instant::now();
+    let search = Some((origin, since + Duration::from_millis(reply::count(pause)?)));
+    let entry = |entry| {
+        let [id, attempt, fields] = reply::tuple(entry)?;
+        let id_in_origin = StreamId::from_reply(&id)?;
+        let (id, fields) = match origin {
+            Origin::Stream => (id_in_origin, reply::list(fields)?),
+            Origin::DeadLetters => dead::open(id_in_origin, reply::list(fields)?),
+        };
+        let attempt = reply::number(&attempt).unwrap_or(u32::MAX).max(1);
+        Ok((Pending { origin, id_in_origin, id, attempt, is_suspect, since }, fields))
+    };
+    let mut entries =
+        reply::list(entries)?.into_iter().map(entry).collect::<Result<Vec<_>, Error>>()?;
+    let mut in_flight = client.in_flight();
+    // One can still be in this consumer's hands, if its renewals did not get through.
+    entries.retain(|(entry, _)| !in_flight.started.contains_key(&(origin, entry.id_in_origin)));
+    let count = entries.len();
+    in_flight.waiting.extend(entries);
+    Ok(Fetched { count, search })
+}

@@ -1,0 +1,211 @@
+//! The near cache of a generated service. It tells the engine how to decode, and downcasts its copies.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, join_all};
+use tokio::time::{Instant, timeout_at};
+use tracing::Span;
+
+use crate::engine::near_cache::{self as engine, Decoded, NearSpec, Value};
+use crate::operations::{load_misses, miss, read_limit};
+use crate::schema::codec::allocation;
+use crate::typed::key::AsKey;
+use crate::typed::ttl::{HasTtl, TtlState};
+use crate::{
+    Entry, Error, Holds, LoadError, Loadable, NearOptions, NearStats, Op, Readable, Reply, Server,
+    Writable,
+};
+
+/// The near cache of the service `S`. Each generated near cache dereferences to one.
+///
+/// It is cheap to clone and to share between threads. Whenever it cannot be sure that it is being
+/// told of changes, it is empty and reads go to the server.
+pub struct NearCache<S> {
+    engine: engine::NearCache,
+    service: PhantomData<fn() -> S>,
+}
+
+impl<S> NearCache<S> {
+    #[doc(hidden)]
+    pub async fn connect(
+        spec: &'static NearSpec,
+        prefix: &str,
+        server: Server,
+        options: NearOptions,
+    ) -> Result<Self, Error> {
+        let engine = engine::NearCache::connect(spec, prefix, server, options).await?;
+        Ok(Self { engine, service: PhantomData })
+    }
+
+    /// Reads a value, from memory if it can. Absence is held too. An invalid value is never held,
+    /// and is a logged miss for a cache and an error for a `kv`.
+    #[inline]
+    pub async fn get<E: Entry, K: Readable<E>, T>(
+        &self,
+        key: &impl AsKey<E, K, T>,
+    ) -> Result<K::Found<Arc<K::Value>>, Error>
+    where
+        S: Holds<E>,
+    {
+        let key = key.as_key().as_str();
+        let value = match self.engine.get(key) {
+            Some(value) => value,
+            None => {
+                let fetched = self.engine.fetch(E::SPEC, K::READ, key, &decode::<E, K>).await;
+                fetched.or_else(|error| miss(E::SPEC, error).map(|()| None))?
+            }
+        };
+        K::found(downcast(value))
+    }
+
+    /// Reads a value, and on a miss loads it as `get_or_load` on the key does.
+    pub async fn get_or_load<E: Entry, K: Loadable<E>, T: HasTtl, F, Failure>(
+        &self,
+        key: &impl AsKey<E, K, T>,
+        load: impl FnOnce() -> F,
+    ) -> Result<Arc<K::Value>, LoadError<Failure>>
+    where
+        S: Holds<E>,
+        F: Future<Output = Result<K::Value, Failure>>,
+    {
+        let key = key.as_key();
+        let found = match self.engine.get(key.as_str()) {
+            Some(held) => Ok(held),
+            None => self.fetch_by::<E, K>(key.as_str(), Instant::now() + read_limit(1)).await,
+        };
+        let error = match found.map(downcast) {
+            Ok(Some(value)) => return Ok(value),
+            missed => missed.err(),
+        };
+        let _evicts = self.engine.evict_after(key.as_str());
+        let load = || async { Ok((load().await?, None)) };
+        Box::pin(key.load_miss(&mut self.engine.connection(), error, load)).await.map(Arc::new)
+    }
+
+    /// Reads many keys of one cache: from memory, then from Redis, and the rest with one call of
+    /// `load`, as [`get_or_load_many`](crate::get_or_load_many) does.
+    pub async fn get_or_load_many<E: Entry, K: Loadable<E>, T: HasTtl, Q, F, Failure>(
+        &self,
+        keys: &[Q],
+        load: impl FnOnce(Vec<Q>) -> F,
+    ) -> Result<Vec<Option<Arc<K::Value>>>, LoadError<Failure>>
+    where
+        S: Holds<E>,
+        Q: AsKey<E, K, T> + Clone,
+        F: Future<Output = Result<Vec<(Q, K::Value)>, Failure>>,
+    {
+        let deadline = Instant::now() + read_limit(keys.len());
+        let mut values = vec![None; keys.len()];
+        let (mut missed, mut fetches) = (Vec::new(), Vec::new());
+        for (place, key) in keys.iter().map(|key| key.as_key().as_str()).enumerate() {
+            match self.engine.get(key).map(downcast) {
+                Some(Some(value)) => values[place] = Some(value),
+                Some(None) => missed.push((place, None)),
+                None => {
+                    fetches.push(self.fetch_by::<E, K>(key, deadline).map(move |got| (place, got)))
+                }
+            }
+        }
+        for (place, fetched) in join_all(fetches).await {
+            match fetched.map(downcast) {
+                Ok(Some(value)) => values[place] = Some(value),
+                other => missed.push((place, other.err())),
+            }
+        }
+        missed.sort_by_key(|&(place, _)| place);
+        let (mut missing, mut found, mut evicts) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, error) in &missed {
+            missing.push(keys[*place].clone());
+            found.push(error.clone().map_or(Ok(None), Err));
+            evicts.push(self.engine.evict_after(keys[*place].as_key().as_str()));
+        }
+        let (mut link, span) = (self.engine.connection(), Span::none());
+        let loaded =
+            Box::pin(load_misses(&missing, found.into_iter(), &mut link, load, &span)).await?;
+        for ((place, _), value) in missed.into_iter().zip(loaded) {
+            values[place] = value.map(Arc::new);
+        }
+        Ok(values)
+    }
+
+    fn fetch_by<'a, E: Entry, K: Loadable<E>>(
+        &'a self,
+        key: &'a str,
+        deadline: Instant,
+    ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
+        let fetch = timeout_at(deadline, self.engine.fetch(E::SPEC, K::READ, key, &decode::<E, K>));
+        Box::pin(fetch.map(|fetched| fetched.map_err(|_| Error::timeout())?))
+    }
+
+    /// Validates and stores a value. Once this has returned, no read through this cache sees the
+    /// older one. With `write_through`, the new value is held at once.
+    pub async fn set<E: Entry, K: Writable<E>, T: HasTtl>(
+        &self,
+        key: &impl AsKey<E, K, T>,
+        value: &K::Input,
+    ) -> Result<(), Error>
+    where
+        S: Holds<E>,
+    {
+        self.engine.set(&K::write_whole(key.as_key(), value).plan, &decode::<E, K>).await
+    }
+
+    /// Deletes a key, and returns whether it existed.
+    pub async fn delete<E: Entry, K: Readable<E>, T: TtlState>(
+        &self,
+        key: &impl AsKey<E, K, T>,
+    ) -> Result<bool, Error>
+    where
+        S: Holds<E>,
+    {
+        self.run(&key.as_key().delete_any()).await
+    }
+
+    /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so
+    /// that the next read sees that change.
+    pub async fn run<R>(&self, op: &Op<R>) -> Result<R, Error> {
+        let _evicts = self.engine.evict_written(&op.plan);
+        op.run(self.engine.connection()).await
+    }
+
+    /// Waits until every change that the server had acknowledged, to anyone, has been applied here.
+    /// Without this, another client's write takes a moment to arrive.
+    pub async fn sync(&self) {
+        self.engine.sync().await;
+    }
+
+    /// The counts so far.
+    pub fn stats(&self) -> NearStats {
+        self.engine.stats()
+    }
+}
+
+fn decode<E: Entry, K: Readable<E>>(reply: Reply) -> Result<Decoded, Error> {
+    let value = match K::decode_reply(reply)? {
+        None => K::absent()?,
+        stored => stored,
+    };
+    let size = |value| allocation(size_of::<K::Value>() + 16) + K::heap_size(value);
+    let size = value.as_ref().map_or(0, size);
+    Ok(Decoded { value: value.map(|value| Arc::new(value) as Value), size })
+}
+
+#[inline]
+fn downcast<V: Send + Sync + 'static>(value: Option<Value>) -> Option<Arc<V>> {
+    value?.downcast().ok()
+}
+
+impl<S> Clone for NearCache<S> {
+    fn clone(&self) -> Self {
+        Self { engine: self.engine.clone(), service: PhantomData }
+    }
+}
+
+impl<S> fmt::Debug for NearCache<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.engine.fmt(f)
+    }
+}
