@@ -9,6 +9,7 @@ import type { Connected, Runner } from "../operations/op.js";
 import { contextOf, perform, STRUCTURE, scripted } from "../operations/plan.js";
 import type { Range } from "../operations/range.js";
 import { encodeFlat } from "../operations/values.js";
+import type { ConsumerStats } from "../stream/client.js";
 import { Consumer, type ConsumerOptions } from "../stream/consumer.js";
 import {
   checkId,
@@ -22,7 +23,6 @@ import {
   type StreamEntry,
 } from "../stream/entries.js";
 import type { Handler } from "../stream/handler.js";
-import type { ConsumerStats } from "../stream/membership.js";
 import { call, command } from "../transport/command.js";
 import { flag, list, number, optionalNumber, text } from "../transport/reply.js";
 import { StoredKey } from "./stored.js";

@@ -1,4 +1,5 @@
-// The loop that calls a handler for each event of a group.
+// The loop that calls a handler for each event of a group. It is the twin of the Rust engine's
+// consumer, whose `mod.rs` has the states of an entry and the invariants.
 
 import { randomUUID } from "node:crypto";
 import type { FlatCodec } from "../codec/codec.js";
@@ -11,16 +12,18 @@ import type { Lifecycle } from "../lifecycle.js";
 import { type Logger, warn } from "../log.js";
 import { clearInterval, nextTurn, now, setInterval } from "../transport/clock.js";
 import { backoff, Notify } from "../transport/wait.js";
+import { type ConsumerStats, GroupClient, type Pending } from "./client.js";
 import { eventOf } from "./entries.js";
 import { Call, type Handler, Rejection } from "./handler.js";
-import { type ConsumerStats, Membership, type Pending } from "./membership.js";
 
-/** The longest that a read blocks. It bounds how late a shutdown can be. */
-const LONGEST_BLOCK = 500;
+/** The longest that a read blocks. */
+const LONGEST_BLOCK = 2000;
 /** An acknowledgement waits about this long for a read to carry it. */
 const LONGEST_TICK = 100;
-/** How often a consumer asks whether the server is full. */
-const FULL_CHECK = 1000;
+/** How often a consumer asks whether the server is out of memory, while it finishes entries. */
+const OOM_INTERVAL = 1000;
+/** How often it asks while it finishes none, and so frees nothing. */
+const IDLE_OOM_INTERVAL = 30_000;
 const MAX_REASON_LENGTH = 500;
 
 /** Settings of a consumer. */
@@ -38,11 +41,16 @@ export interface ConsumerOptions {
   readonly concurrency?: number;
 }
 
+interface Search {
+  readonly origin: string;
+  due: number;
+}
+
 export class Consumer<V> {
   readonly #spec: Spec<FlatCodec<V>>;
   readonly #group: Group;
   readonly #handler: Handler<V>;
-  readonly #member: Membership;
+  readonly #client: GroupClient;
   readonly #logger: Logger;
   readonly #lifecycle: Lifecycle;
   readonly #signal: AbortSignal | undefined;
@@ -50,8 +58,8 @@ export class Consumer<V> {
   readonly #concurrency: number;
   /** How often the server is told what is new. A batch is sized to take as long. */
   readonly #tick: number;
-  /** Rings when a call ends, and at shutdown. */
-  readonly #bell = new Notify();
+  /** Notified when a call ends, and at shutdown. */
+  readonly #changed = new Notify();
   /** Fetched and not started, with the next one last. These are never renewed. */
   #waiting: Pending[] = [];
   readonly #calls = new Set<Call>();
@@ -60,9 +68,11 @@ export class Consumer<V> {
   /** How many entries the next fetch asks for. It follows the handler, so slow work is shared out. */
   #count = 1;
   /** When to search the stream, and its dead letters, for entries that are due. */
-  readonly #searches: { readonly origin: string; due: number }[];
+  readonly #searches: [Search, Search];
   /** How many were claimed since the last read. New entries get their turn too. */
   #claimed = 0;
+  /** Whether a read blocks that a shutdown would not wait for. It stays set if that is cut off. */
+  #isInIdleRead = false;
 
   constructor(
     context: Context,
@@ -82,14 +92,17 @@ export class Consumer<V> {
     this.#spec = spec;
     this.#group = group;
     this.#handler = handler;
-    this.#member = new Membership(context, spec, key, group, name);
+    this.#client = new GroupClient(context, spec, key, group, name);
     this.#logger = context.logger;
     this.#lifecycle = context.lifecycle;
     this.#signal = signal;
     this.#batchSize = batchSize;
     this.#concurrency = concurrency;
     this.#tick = Math.min(Math.max(group.retryAfter / 8, 1), LONGEST_TICK);
-    this.#searches = [key, this.#member.dead].map((origin) => ({ origin, due: 0 }));
+    this.#searches = [
+      { origin: key, due: 0 },
+      { origin: this.#client.dead, due: 0 },
+    ];
   }
 
   /** Runs until the signal aborts or the `Db` is closed. */
@@ -102,21 +115,24 @@ export class Consumer<V> {
   }
 
   async #run(): Promise<ConsumerStats> {
-    const wake = () => this.#bell.notify();
+    const wake = () => {
+      this.#changed.notify();
+      if (this.#isInIdleRead) this.#client.disconnect();
+    };
     const leaveDb = this.#lifecycle.onClosing(wake);
     this.#signal?.addEventListener("abort", wake);
-    const stopKeeper = this.#keepUp();
+    const stopUpkeep = this.#startUpkeep();
     try {
       await this.#work();
     } finally {
       this.#signal?.removeEventListener("abort", wake);
       leaveDb();
-      this.#handBack();
-      while (this.#calls.size > 0) await this.#bell.wait();
-      await stopKeeper();
+      this.#releaseWaiting();
+      while (this.#calls.size > 0) await this.#changed.wait();
+      await stopUpkeep();
       await this.#leave();
     }
-    return this.#member.stats;
+    return this.#client.stats;
   }
 
   async #work(): Promise<void> {
@@ -125,7 +141,7 @@ export class Consumer<V> {
     let hasLoggedIn = false;
     for (let hasJoined = false; !this.#isStopping; ) {
       try {
-        if (!hasJoined) await this.#member.join();
+        if (!hasJoined) await this.#client.join();
         hasJoined = true;
         hasLoggedIn = true;
         if (now() - turnSince > this.#tick) {
@@ -137,24 +153,26 @@ export class Consumer<V> {
           failures = 0;
         }
       } catch (caught) {
+        if (this.#isStopping && this.#isInIdleRead) return;
+        this.#isInIdleRead = false;
         const error = failure(caught, this.#spec.name);
         // A password that has worked is being rotated, and the new one is on its way.
         const isRotation = hasLoggedIn && isLoginFailure(error);
         if ((isDenial(error) && !isRotation) || error.kind === "WrongStructure") throw error;
         hasJoined = false;
-        this.#handBack();
+        this.#releaseWaiting();
         warn(this.#logger, "the consumer is trying again", error);
-        await this.#bell.wait(backoff(failures++));
+        await this.#changed.wait(backoff(failures++));
       }
     }
   }
 
   /** Starts one entry, or fetches some, or waits until it can. */
   #step(): Promise<void> | undefined {
-    if (this.#calls.size >= this.#concurrency) return this.#bell.wait();
+    if (this.#calls.size >= this.#concurrency) return this.#changed.wait();
     const entry = this.#waiting.at(-1);
-    const pause = this.#calls.size > 0 ? this.#quietFor(entry?.isSuspect === true) : 0;
-    if (pause > 0) return this.#bell.wait(pause);
+    const pause = this.#calls.size > 0 ? this.#isolationLeft(entry?.isSuspect === true) : 0;
+    if (pause > 0) return this.#changed.wait(pause);
     if (entry === undefined) return this.#fetch();
     if (entry.isSuspect) return this.#startSuspect(entry);
     this.#waiting.pop();
@@ -164,17 +182,17 @@ export class Consumer<V> {
 
   /** The attempt is counted first, since a crash would leave no chance to. */
   async #startSuspect(entry: Pending): Promise<void> {
-    const keep = { entry, action: "renew", attempts: entry.attempt } as const;
+    const count = { entry, action: "renew", attempts: entry.attempt } as const;
     const [, [isHeld]] = await Promise.all([
-      this.#member.acknowledge(),
-      this.#member.apply([keep]),
+      this.#client.acknowledge(),
+      this.#client.report([count]),
     ]);
     if (!isHeld) this.#waiting = [];
     if (this.#waiting.pop() === entry) this.#start(entry);
   }
 
   /** A suspect runs alone, so that a crash is its own. A slow call holds others up only briefly. */
-  #quietFor(isSuspectNext: boolean): number {
+  #isolationLeft(isSuspectNext: boolean): number {
     let latest = -Infinity;
     for (const { entry, since } of this.#calls)
       if (isSuspectNext || entry.isSuspect) latest = since;
@@ -188,24 +206,30 @@ export class Consumer<V> {
       this.#count = Math.max(Math.min(fitting, this.#count * 8, this.#batchSize), 1);
       this.#batch = { since, size: 0 };
     }
-    await this.#member.settle();
+    await this.#client.flush();
     const search = this.#searches.reduce((a, b) => (b.due < a.due ? b : a));
     const mostHeld = Math.max(this.#concurrency + 2 * this.#batchSize, 250);
     let entries: Pending[];
     if (search.due <= now() && this.#claimed < mostHeld) {
       const held = [...this.#calls].map(({ entry }) => entry);
       const takesSuspect = !held.some(({ isSuspect }) => isSuspect);
-      const due = await this.#member.claimDue(search.origin, this.#count, takesSuspect, mostHeld);
+      const due = await this.#client.claimDue(search.origin, this.#count, takesSuspect, mostHeld);
       search.due = now() + due.pause;
       this.#claimed += Math.max(due.entries.length, 1);
       // One can still be in this consumer's hands, if its renewals did not get through.
-      const places = new Set(held.map(({ origin, place }) => `${place} ${origin}`));
-      entries = due.entries.filter(({ origin, place }) => !places.has(`${place} ${origin}`));
+      const running = new Set(held.map(({ origin, idInOrigin }) => `${idInOrigin} ${origin}`));
+      entries = due.entries.filter(
+        ({ origin, idInOrigin }) => !running.has(`${idInOrigin} ${origin}`),
+      );
     } else {
-      // What is sent about running handlers queues up behind a read that blocks.
-      const longest = this.#calls.size === 0 ? LONGEST_BLOCK : this.#tick;
-      const blocks = Math.min(Math.max(search.due - now(), 0), longest);
-      entries = await this.#member.readNew(this.#count, blocks);
+      // Reports queue up behind a read that blocks. The dead letters get no wake-up of their own,
+      // which would cost an idle consumer a command.
+      const isIdle = this.#calls.size === 0 && this.#client.isFlushed && !this.#isStopping;
+      const wait = search.due <= now() ? 0 : this.#searches[0].due - now();
+      const blocks = Math.min(wait, isIdle ? LONGEST_BLOCK : this.#tick);
+      this.#isInIdleRead = blocks > this.#tick;
+      entries = await this.#client.readNew(this.#count, blocks);
+      this.#isInIdleRead = false;
       this.#claimed = 0;
     }
     this.#waiting = entries.reverse();
@@ -217,9 +241,9 @@ export class Consumer<V> {
     const event = eventOf(this.#spec, entry.fields);
     if (event instanceof Invalid) {
       const { message } = new Invalid(event.expected, event.steps);
-      this.#bury(entry, attempt - 1, `invalid: ${message}`);
+      this.#deadLetter(entry, attempt - 1, `invalid: ${message}`);
     } else if (attempt > this.#group.maxAttempts) {
-      this.#bury(entry, attempt - 1, "out of attempts: the last one never ended");
+      this.#deadLetter(entry, attempt - 1, "out of attempts: the last one never ended");
     } else {
       void this.#call(new Call(entry), event);
     }
@@ -233,12 +257,12 @@ export class Consumer<V> {
       if (this.#end(call)) this.#fail(call.entry, thrown);
       return;
     }
-    if (this.#end(call)) this.#member.finish(call.entry);
+    if (this.#end(call)) this.#client.finish(call.entry);
   }
 
   /** Returns `false` for a call that has timed out already. */
   #end(call: Call): boolean {
-    this.#bell.notify();
+    this.#changed.notify();
     return this.#calls.delete(call);
   }
 
@@ -247,30 +271,30 @@ export class Consumer<V> {
     const { message = thrown } = Object(thrown);
     const reason = typeof message === "string" ? message : "the handler threw no error";
     if (thrown instanceof Rejection) {
-      this.#bury(entry, attempts, `rejected: ${reason}`);
+      this.#deadLetter(entry, attempts, `rejected: ${reason}`);
     } else if (attempts >= this.#group.maxAttempts) {
-      this.#bury(entry, attempts, `out of attempts: ${reason}`);
+      this.#deadLetter(entry, attempts, `out of attempts: ${reason}`);
     } else {
-      this.#member.stats.failed += 1;
-      this.#member.log(
+      this.#client.stats.failed += 1;
+      this.#client.log(
         "warn",
         id,
         `entry ${id} failed attempt ${attempts}, and will be retried: ${reason}`,
       );
-      this.#member.decide({ entry, action: "retry", attempts });
+      this.#client.queue({ entry, action: "retry", attempts });
     }
   }
 
-  #bury(entry: Pending, attempts: number, whole: string): void {
+  #deadLetter(entry: Pending, attempts: number, whole: string): void {
     const reason = whole.slice(0, MAX_REASON_LENGTH).toWellFormed();
-    this.#member.decide({ entry, action: "dead_letter", attempts, reason });
+    this.#client.queue({ entry, action: "dead_letter", attempts, reason });
   }
 
-  /** Returns every entry that waits back to the group. */
-  #handBack(): void {
+  /** Hands every entry that waits back to the group. */
+  #releaseWaiting(): void {
     for (const entry of this.#waiting.splice(0).reverse()) {
       const action = entry.isSuspect ? "release_suspect" : "release";
-      this.#member.decide({ entry, action, attempts: entry.attempt - 1 });
+      this.#client.queue({ entry, action, attempts: entry.attempt - 1 });
       // They come before newer entries, which keeps the order for a consumer that is alone.
       for (const search of this.#searches) search.due = 0;
       this.#claimed = 0;
@@ -278,9 +302,10 @@ export class Consumer<V> {
   }
 
   /** Keeps the server up to date, whatever the handlers do. Returns the function that stops it. */
-  #keepUp(): () => Promise<unknown> {
-    const member = this.#member;
-    let [renewedAt, checkedAt] = [now(), -Infinity];
+  #startUpkeep(): () => Promise<unknown> {
+    const client = this.#client;
+    let renewedAt = now();
+    let checked = { at: -Infinity, finished: 0 };
     let sending: Promise<unknown> | undefined;
     const timer = setInterval(() => {
       this.#supervise();
@@ -289,12 +314,14 @@ export class Consumer<V> {
         renewedAt = now();
         for (const { entry } of this.#calls) {
           const attempts = entry.attempt - (entry.isSuspect ? 0 : 1);
-          member.decide({ entry, action: "renew", attempts });
+          client.queue({ entry, action: "renew", attempts });
         }
       }
-      const checks = member.wasFull || now() - checkedAt >= FULL_CHECK;
-      if (checks) checkedAt = now();
-      const sends = [member.acknowledge(), member.settle(), checks && member.relieve()];
+      const finished = client.stats.handled + client.stats.deadLettered;
+      const interval = finished === checked.finished ? IDLE_OOM_INTERVAL : OOM_INTERVAL;
+      const checks = client.wasOom || now() - checked.at >= interval;
+      if (checks) checked = { at: now(), finished };
+      const sends = [client.acknowledge(), client.flush(), checks && client.trimOnOom()];
       sending = Promise.allSettled(sends).then(() => (sending = undefined));
     }, this.#tick);
     return async () => {
@@ -308,8 +335,8 @@ export class Consumer<V> {
     const { timeout = Infinity, retryAfter } = this.#group;
     const count = this.#waiting.length;
     if (count > 0 && now() - this.#batch.since >= retryAfter / 2) {
-      this.#handBack();
-      this.#member.log(
+      this.#releaseWaiting();
+      this.#client.log(
         "warn",
         undefined,
         `a handler is slow, so ${count} entries go back to the group`,
@@ -326,13 +353,14 @@ export class Consumer<V> {
 
   async #leave(): Promise<void> {
     try {
-      await this.#member.settle();
-      await this.#member.acknowledge();
-      if (this.#member.wasFull) await this.#member.relieve();
+      if (this.#isInIdleRead) await this.#client.leave();
+      await this.#client.flush();
+      await this.#client.acknowledge();
+      if (this.#client.wasOom) await this.#client.trimOnOom();
     } catch (error) {
       throw failure(error, this.#spec.name);
     } finally {
-      this.#member.disconnect();
+      this.#client.disconnect();
     }
   }
 }

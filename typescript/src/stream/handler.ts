@@ -2,7 +2,7 @@
 
 import { shareAcrossCopies } from "../copies.js";
 import { now } from "../transport/clock.js";
-import type { Pending } from "./membership.js";
+import type { Pending } from "./client.js";
 
 /** What a handler is told besides the event. */
 export interface Delivery {

@@ -1,6 +1,7 @@
 // Consumers: each event is handled, whatever happens to a handler or to the server.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { describe, it, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ConsumerOptions, type Db, type Handler, Invalid, Rejection } from "keyplan-runtime";
@@ -65,7 +66,7 @@ describe("a consumer", { concurrency: true }, () => {
       return n === 2 && Promise.reject(new Rejection("never"));
     });
     const letters = () => jobs.deadLetters(db, {}, 10);
-    await until("three are buried", async () => (await letters()).length === 3);
+    await until("three are dead letters", async () => (await letters()).length === 3);
     const [rejected, invalid, exhausted] = await letters();
     assert.ok(rejected && invalid && exhausted);
     assert.deepEqual(
@@ -150,13 +151,44 @@ describe("a consumer", { concurrency: true }, () => {
     await stream.append(db, job);
   });
 
-  it("buries on a full server, and stops only where a person must act", async (t) => {
+  it("sends about one command a second while it is idle", async (t) => {
+    const server = await serverFor(t);
+    const stop = start(t, open(t, server), k.patient({ id }), () => {});
+    await until("it waits", async () => /blocked_clients:1/.test(await run(server, "INFO")));
+    const sent = async () => {
+      const names = ["xreadgroup", "evalsha", "eval", "ping", "hello", "xack"];
+      const counts = await Promise.all(names.map((name) => calls(server, name)));
+      return counts.reduce((sum, count) => sum + count);
+    };
+    const [started, before] = [performance.now(), await sent()];
+    await sleep(8000);
+    const count = (await sent()) - before;
+    assert.ok(count <= ((performance.now() - started) / 1000) * 1.25 + 3, `${count} commands`);
+    await stop();
+  });
+
+  it("hands back at shutdown what an idle read has just been given", async (t) => {
+    const server = await serverFor(t);
+    const stream = k.patient({ id });
+    const stop = start(t, open(t, server), stream, () => {});
+    await until("it waits", async () => /blocked_clients:1/.test(await run(server, "INFO")));
+    // This blocks the event loop, so the reply to the read is still unread at the shutdown.
+    execFileSync("redis-cli", ["-p", `${server.port}`, "XADD", stream.key, "*", "n", "0"]);
+    assert.equal((await stop()).handled, 0);
+    const pending = await run<string[][]>(server, "XPENDING", stream.key, "work", "-", "+", 9);
+    assert.ok(pending.every(([, owner]) => owner === "keyplan:retry"));
+  });
+
+  it("dead-letters on a full server, and stops only where a person must act", async (t) => {
     const server = await serverFor(t);
     const db = open(t, server);
     await append(db, jobs, 1);
     await fill(server);
     const stop = start(t, db, jobs, () => Promise.reject(new Rejection("never")));
-    await until("it is buried", async () => (await jobs.deadLetters(db, {}, 1)).length === 1);
+    await until(
+      "it is a dead letter",
+      async () => (await jobs.deadLetters(db, {}, 1)).length === 1,
+    );
     await stop();
     await run(server, "CONFIG SET maxmemory 0");
     await run(server, "SET", k.jobs({ id: "b" }).key, "x");

@@ -4,14 +4,14 @@ import type { Context } from "../context.js";
 import { failure, isOutage } from "../error.js";
 import type { Group, Spec } from "../key/spec.js";
 import { type Logger, log, warn } from "../log.js";
-import { CLAIM, JOIN, REPORT, TRIM_ON_OOM } from "../lua.js";
+import { CLAIM, JOIN, LEAVE, REPORT, TRIM_ON_OOM } from "../lua.js";
 import { companion } from "../operations/companion.js";
 import { type Argument, type Command, call, command, type Script } from "../transport/command.js";
 import { flag, list, number, type Reply, text } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
 import { groupNames, original, type RawEntry, rawEntries, retention } from "./entries.js";
 
-const VERDICTS_PER_CALL = 100;
+const REPORTS_PER_CALL = 100;
 const DAY = 86_400_000;
 
 /** What a consumer has done. */
@@ -30,8 +30,7 @@ export interface ConsumerStats {
 export interface Pending {
   /** The key that it is pending in: the stream, or its dead letters. */
   readonly origin: string;
-  /** Its id there. */
-  readonly place: string;
+  readonly idInOrigin: string;
   /** The id that it was appended with. */
   readonly id: string;
   readonly fields: readonly Reply[];
@@ -42,19 +41,25 @@ export interface Pending {
 }
 
 /** What `report.lua` is to do with an entry. */
-interface Verdict {
+interface Report {
   readonly entry: Pending;
-  readonly action: "renew" | "release" | "release_suspect" | "retry" | "dead_letter" | "acknowledge";
+  readonly action:
+    | "renew"
+    | "release"
+    | "release_suspect"
+    | "retry"
+    | "dead_letter"
+    | "acknowledge";
   readonly attempts: number;
   readonly reason?: string;
 }
 
-export class Membership {
+export class GroupClient {
   readonly stats: ConsumerStats = { handled: 0, failed: 0, deadLettered: 0, lost: 0 };
   readonly stream: string;
   readonly dead: string;
   /** Whether the stream has filled the server, and is not yet trimmed to its retention. */
-  wasFull = false;
+  wasOom = false;
   readonly #spec: Spec;
   readonly #group: Group;
   readonly #name: string;
@@ -64,8 +69,8 @@ export class Membership {
   /** Handled, and not yet acknowledged on the server. */
   #acks: string[] = [];
   /** All else that the server is yet to be told, in order. */
-  readonly #verdicts: Verdict[] = [];
-  #settling = Promise.resolve();
+  readonly #reports: Report[] = [];
+  #flushing = Promise.resolve();
 
   constructor(
     { connections, logger }: Context,
@@ -81,6 +86,11 @@ export class Membership {
     this.#name = name;
     this.#logger = logger;
     this.#router = connections.createRouter({ failsFast: true });
+  }
+
+  /** Whether the server has nothing more to hear about entries that have ended. */
+  get isFlushed(): boolean {
+    return this.#acks.length === 0 && this.#reports.length === 0;
   }
 
   /** Creates the group, if it does not exist. */
@@ -103,7 +113,7 @@ export class Membership {
     );
     const origin = this.stream;
     return rawEntries(list(found ?? null)[1] ?? null).map(([id, fields]) => {
-      return { origin, place: id, id, fields, attempt: 1, isSuspect: false };
+      return { origin, idInOrigin: id, id, fields, attempt: 1, isSuspect: false };
     });
   }
 
@@ -115,14 +125,14 @@ export class Membership {
     const args = [count, takesSuspect ? "suspect" : "", isDead ? "dead" : "", mostHeld];
     const reply = await this.#router.send(this.#call(CLAIM, [origin], args));
     const [pause, isSuspect, claimed, lost] = list(reply);
-    this.#reportLost(lost);
+    this.#countLost(lost);
     const entries = list(claimed).map((entry): Pending => {
-      const [place, attempt, stored] = list(entry);
-      const raw: RawEntry = [text(place), list(stored)];
+      const [idInOrigin, attempt, stored] = list(entry);
+      const raw: RawEntry = [text(idInOrigin), list(stored)];
       const [id, fields] = isDead ? original(raw) : raw;
       return {
         origin,
-        place: raw[0],
+        idInOrigin: raw[0],
         id,
         fields,
         attempt: number(attempt),
@@ -134,12 +144,12 @@ export class Membership {
 
   finish(entry: Pending): void {
     this.stats.handled += 1;
-    if (entry.origin === this.stream) this.#acks.push(entry.place);
-    else this.decide({ entry, action: "acknowledge", attempts: 0 });
+    if (entry.origin === this.stream) this.#acks.push(entry.idInOrigin);
+    else this.queue({ entry, action: "acknowledge", attempts: 0 });
   }
 
-  decide(verdict: Verdict): void {
-    this.#verdicts.push(verdict);
+  queue(report: Report): void {
+    this.#reports.push(report);
   }
 
   /** Acknowledgements that fail are kept for the next time. */
@@ -155,40 +165,40 @@ export class Membership {
     }
   }
 
-  /** Sends the verdicts that wait. Each is tried once: an entry that stays pending comes again. */
-  settle(): Promise<void> {
-    const keysOf = ({ entry, action }: Verdict) => `${action === "dead_letter"} ${entry.origin}`;
-    this.#settling = this.#settling.then(async () => {
-      for (const verdicts = this.#verdicts.splice(0); verdicts[0]; ) {
-        const keys = keysOf(verdicts[0]);
-        const end = verdicts.findIndex(
-          (next, at) => at === VERDICTS_PER_CALL || keysOf(next) !== keys,
+  /** Sends the reports that wait. Each is tried once: an entry that stays pending comes again. */
+  flush(): Promise<void> {
+    const keysOf = ({ entry, action }: Report) => `${action === "dead_letter"} ${entry.origin}`;
+    this.#flushing = this.#flushing.then(async () => {
+      for (const reports = this.#reports.splice(0); reports[0]; ) {
+        const keys = keysOf(reports[0]);
+        const end = reports.findIndex(
+          (next, at) => at === REPORTS_PER_CALL || keysOf(next) !== keys,
         );
         try {
-          await this.apply(verdicts.splice(0, end < 0 ? verdicts.length : end));
+          await this.report(reports.splice(0, end < 0 ? reports.length : end));
         } catch (caught) {
           const error = failure(caught, this.#spec.name);
-          warn(this.#logger, "entries could not be settled, and stay pending", error);
+          warn(this.#logger, "entries could not be reported, and stay pending", error);
           if (isOutage(error)) return;
         }
       }
     });
-    return this.#settling;
+    return this.#flushing;
   }
 
-  /** Sends verdicts that have the same keys, and returns whether each entry was still held. */
-  async apply(verdicts: readonly Verdict[]): Promise<boolean[]> {
-    const [first] = verdicts;
+  /** Sends reports that have the same keys, and returns whether each entry was still held. */
+  async report(reports: readonly Report[]): Promise<boolean[]> {
+    const [first] = reports;
     if (first === undefined) return [];
     const keys = [first.entry.origin, ...(first.action === "dead_letter" ? [this.dead] : [])];
-    const args = verdicts.flatMap(({ entry, action, attempts, reason = "" }) => {
-      return [action, entry.place, attempts, reason];
+    const args = reports.flatMap(({ entry, action, attempts, reason = "" }) => {
+      return [action, entry.idInOrigin, attempts, reason];
     });
-    const [settled, lost] = list(await this.#router.send(this.#call(REPORT, keys, args)));
-    this.#reportLost(lost);
-    const done = list(settled).map(flag);
-    for (const [place, { entry, action, reason }] of verdicts.entries()) {
-      if (action !== "dead_letter" || !done[place]) continue;
+    const [wereHeld, lost] = list(await this.#router.send(this.#call(REPORT, keys, args)));
+    this.#countLost(lost);
+    const done = list(wereHeld).map(flag);
+    for (const [index, { entry, action, reason }] of reports.entries()) {
+      if (action !== "dead_letter" || !done[index]) continue;
       this.stats.deadLettered += 1;
       this.log("error", entry.id, `entry ${entry.id} was moved to the dead letters: ${reason}`);
     }
@@ -196,18 +206,25 @@ export class Membership {
   }
 
   /** Trims the stream if it has filled the server. */
-  async relieve(): Promise<void> {
+  async trimOnOom(): Promise<void> {
     if (this.#spec.retain === undefined) return;
-    const state = [this.#group.name, this.#name, this.wasFull ? "was_oom" : ""];
+    const state = [this.#group.name, this.#name, this.wasOom ? "was_oom" : ""];
     const args = [...state, ...retention(this.#spec), ...groupNames(this.#spec)];
     try {
-      this.wasFull = flag(await this.#router.send(call(TRIM_ON_OOM, [this.stream], args)));
-    } catch (error) {
-      const message = "the consumer could not check the stream's retention";
-      warn(this.#logger, message, failure(error, this.#spec.name));
+      this.wasOom = flag(await this.#router.send(call(TRIM_ON_OOM, [this.stream], args)));
+    } catch (caught) {
+      const error = failure(caught, this.#spec.name);
+      if (isOutage(error)) return;
+      warn(this.#logger, "the consumer could not check the stream's retention", error);
     }
   }
 
+  /** Hands back what a read was given as it was cut off. If this fails, that is taken over later. */
+  async leave(): Promise<void> {
+    await this.#router.send(this.#call(LEAVE, [this.stream], [])).catch(() => {});
+  }
+
+  /** Closes the connection, which ends a read that blocks. A later command opens a new one. */
   disconnect(): void {
     this.#router.reset();
   }
@@ -217,12 +234,12 @@ export class Membership {
     log(this.#logger, level, `${fields.entry}, group ${fields.group}: ${message}`, fields);
   }
 
-  /** A call of a script that begins with `queues.lua`. */
+  /** A call of a script that includes `queues.lua`. */
   #call(script: Script, keys: readonly string[], args: readonly Argument[]): Command {
     return call(script, keys, [this.#group.name, this.#name, this.#group.retryAfter, ...args]);
   }
 
-  #reportLost(ids: Reply | undefined): void {
+  #countLost(ids: Reply | undefined): void {
     for (const id of list(ids)) {
       this.stats.lost += 1;
       this.log(
