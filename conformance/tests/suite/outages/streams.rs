@@ -240,9 +240,10 @@ async fn entries_that_wait_for_a_retry_are_not_looked_at() {
     pause(1200).await;
     assert_eq!(idle.stop().await.handled, 0);
     // Each search asks who holds entries in both streams, and looks at the first of one queue.
+    // Leaving looks once more.
     let searches = started.elapsed().as_millis() as u64 / 2000 + 1;
     let looks = server.info("cmdstat_xpending") - before;
-    assert!(looks <= searches * 3, "{looks} in {searches} searches");
+    assert!(looks <= searches * 3 + 1, "{looks} in {searches} searches");
 }
 
 #[tokio::test]
