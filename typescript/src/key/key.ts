@@ -20,6 +20,16 @@ export type Empty = Record<string, never>;
 /** The operations `Names` of the class `K`, and no others. */
 export type Offers<K, Names extends string> = Pick<K, Names & keyof K>;
 
+/** Stands for a method that cannot be called yet. The compiler's error shows the `Advice`. */
+export interface Unavailable<Advice extends string> {
+  readonly advice: Advice;
+}
+
+/** The writes `Names` of a key that has no TTL yet. */
+export type NeedsTtl<Names extends string> = Readonly<
+  Record<Names, Unavailable<"this write needs a TTL: call withTtl(ms) on the key first">>
+>;
+
 /** A key whose TTL the caller passes. `Ready` also has the writes that need one. */
 export interface TakesTtl<Ready> {
   /** The same key, for writes that expire after `ms` milliseconds. */

@@ -20,6 +20,7 @@ export const env = {
   ...Object.fromEntries(inherited),
   PATH: `${join(folder, "node_modules/.bin")}:${process.env.PATH}`,
   REDIS_URL: server.url,
+  NO_COLOR: "1",
   NEXT_TELEMETRY_DISABLED: "1",
   DENO_NO_UPDATE_CHECK: "1",
   YARN_ENABLE_TELEMETRY: "0",
@@ -52,7 +53,7 @@ export function compile(type: "module" | "commonjs", options: string): void {
   sh(`npm pkg set type=${type}; tsc --strict --outDir dist ${options} src/main.ts`);
 }
 
-/** Compiles a registry with `count` entries, enum values, variants and fields. */
+/** Compiles a registry with `count` entries, enum values, variants and fields, and a catch-all. */
 export function compileLarge(count: number): void {
   const each = (line: (n: number) => string) => Array.from({ length: count }, (_, n) => line(n));
   const registry = [

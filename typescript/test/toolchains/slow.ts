@@ -1,4 +1,4 @@
-// The toolchains that take long to install or to build with.
+// The toolchains that take long to install or to build with. `scripts/check-install --all` tries them.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -30,4 +30,4 @@ for (const bundler of ["turbopack", "webpack"]) {
   });
 }
 
-test("20,000 entries, enum values, variants and fields", () => compileLarge(20_000));
+test("as many entries as a registry may have", () => compileLarge(19_999));

@@ -1,6 +1,6 @@
 version: 1
 name: service
-output: { typescript: src/keys.ts }
+output: { typescript: ../src/keys.ts }
 
 types:
   UserId: segment
