@@ -1,7 +1,7 @@
 //! Keys, codecs and Redis operations for the code that keyplan generates.
 //!
 //! ```text
-//! let db = keyplan_runtime::Db::connect(&client).await?;
+//! let db = keyplan_runtime::Db::open("redis://127.0.0.1")?;
 //! let product = ProductById::new(7).get().run(&db).await?;
 //! ```
 //!
@@ -59,7 +59,7 @@ pub use {
     },
     redis,
     stream::{Backlog, DeadLetter, Entries, StreamId},
-    transport::{Db, DbOptions, Pooled, Server, Transport},
+    transport::{Credentials, Db, DbOptions, Pooled, Server, Settings, Transport},
     typed::consumer::{Consumer, Delivery, Failure, Group},
     typed::near_cache::NearCache,
     typed::subscriber::{Event, Subscriber, Subscriptions},

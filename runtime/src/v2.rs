@@ -51,6 +51,11 @@ pub mod engine {
     pub use crate::schema::selection::Selection;
 }
 
+#[cfg(feature = "redis")]
+pub mod inspect {
+    pub use crate::transport::inspect::*;
+}
+
 pub mod key {
     pub use crate::typed::key::*;
 }

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::Error;
 use crate::tools::audit::AUDITOR;
-use crate::tools::live::{Access, Certificates, Deployment};
+use crate::tools::live::Deployment;
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -253,11 +253,16 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn open(&self, url: &str) -> Result<Deployment, Error> {
-        let certificates = Certificates {
-            authority: self.cacert.clone(),
-            identity: self.cert.clone().zip(self.key.clone()),
-        };
-        let (primary, sentinel_password) = (self.primary.clone(), self.sentinel_password.clone());
-        Deployment::connect(url, &Access { certificates, primary, sentinel_password })
+        let mut settings = keyplan_runtime::Settings::server(url);
+        if let Some(path) = &self.cacert {
+            settings = settings.ca_file(path);
+        }
+        if let (Some(cert), Some(key)) = (&self.cert, &self.key) {
+            settings = settings.client_certificate(cert, key);
+        }
+        if let Some(password) = &self.sentinel_password {
+            settings = settings.sentinel_password(password);
+        }
+        Deployment::connect(&settings, self.primary.as_deref())
     }
 }

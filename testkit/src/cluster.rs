@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use keyplan_runtime::Settings;
 use redis::cluster::{ClusterClient, ClusterConnection};
 
 use crate::{Redis, free_port, wait_until};
@@ -62,6 +63,11 @@ impl Cluster {
         let cluster = Self { nodes };
         wait_until("the cluster is up", || cluster.nodes.iter().all(is_ok));
         cluster
+    }
+
+    /// Settings for it.
+    pub fn settings(&self) -> Settings {
+        Settings::cluster(self.nodes.iter().map(|node| node.url()))
     }
 
     /// A client for it.

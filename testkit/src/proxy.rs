@@ -1,4 +1,4 @@
-//! A TCP proxy that can hold back or drop replies.
+//! A TCP proxy that can slow down, hold back or drop what passes through it.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -28,15 +28,22 @@ struct State {
     connections: Vec<Link>,
     replies_to_drop: usize,
     dropped: usize,
-    delay: Duration,
+    bytes_per_second: Option<u64>,
     is_closed: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Link {
     client: Option<TcpStream>,
+    requests: Lane,
+    replies: Lane,
+}
+
+/// One direction of a connection.
+#[derive(Debug, Default)]
+struct Lane {
     is_held: bool,
-    /// Whether a reply is waiting behind the hold.
+    /// Whether something is waiting behind the hold.
     has_waiting: bool,
 }
 
@@ -88,22 +95,36 @@ impl Proxy {
 
     /// Holds back all that the server sends on one connection, which stays open.
     pub fn hold(&self, connection: usize) {
-        self.change(|state| state.connections[connection].is_held = true);
+        self.change(|state| state.connections[connection].replies.is_held = true);
+    }
+
+    /// Holds back all that the client sends on one connection. At the release it reaches the server,
+    /// even if the client has closed the connection since.
+    pub fn hold_requests(&self, connection: usize) {
+        self.change(|state| state.connections[connection].requests.is_held = true);
     }
 
     /// Whether something is being held back on a connection.
     pub fn has_waiting(&self, connection: usize) -> bool {
-        self.change(|state| state.connections[connection].has_waiting)
+        self.change(|state| {
+            let link = &state.connections[connection];
+            link.requests.has_waiting || link.replies.has_waiting
+        })
     }
 
-    /// Passes on what clients send at no more than 64 KiB for each `delay`.
-    pub fn slow_down(&self, delay: Duration) {
-        self.change(|state| state.delay = delay);
+    /// Limits each direction of each connection. `None` lifts the limit.
+    pub fn limit_bandwidth(&self, bytes_per_second: Option<u64>) {
+        self.change(|state| state.bytes_per_second = bytes_per_second);
     }
 
-    /// Lets everything through again.
+    /// Lets through all that is held back.
     pub fn release(&self) {
-        self.change(|state| state.connections.iter_mut().for_each(|link| link.is_held = false));
+        self.change(|state| {
+            for link in &mut state.connections {
+                link.requests.is_held = false;
+                link.replies.is_held = false;
+            }
+        });
     }
 
     /// Closes a connection in place of passing on the next reply. The command has run by then.
@@ -142,30 +163,20 @@ fn relay(shared: &Arc<Shared>, client: TcpStream, server: TcpStream) {
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     let mut state = shared.state.lock().unwrap();
     let number = state.connections.len();
-    state.connections.push(Link {
-        client: client.try_clone().ok(),
-        is_held: false,
-        has_waiting: false,
-    });
+    state.connections.push(Link { client: client.try_clone().ok(), ..Link::default() });
     let (from_client, to_server) = (client.try_clone().unwrap(), server.try_clone().unwrap());
-    let settings = Arc::clone(shared);
+    let for_requests = Arc::clone(shared);
     thread::spawn(move || {
-        copy(from_client, to_server, || {
-            let delay = settings.state.lock().unwrap().delay;
-            thread::sleep(delay);
+        copy(from_client, to_server, |len| {
+            for_requests.delay(len, |state| &mut state.connections[number].requests);
             true
         })
     });
     let shared = Arc::clone(shared);
     thread::spawn(move || {
-        copy(server, client, || {
+        copy(server, client, |len| {
+            shared.delay(len, |state| &mut state.connections[number].replies);
             let mut state = shared.state.lock().unwrap();
-            state.connections[number].has_waiting = true;
-            let mut state = shared
-                .changed
-                .wait_while(state, |state| state.connections[number].is_held)
-                .unwrap();
-            state.connections[number].has_waiting = false;
             let drops = std::mem::take(&mut state.replies_to_drop);
             state.dropped += drops;
             drops == 0
@@ -174,10 +185,24 @@ fn relay(shared: &Arc<Shared>, client: TcpStream, server: TcpStream) {
     });
 }
 
-fn copy(mut from: TcpStream, mut to: TcpStream, mut may_pass: impl FnMut() -> bool) {
-    let mut buffer = vec![0; 64 << 10];
+impl Shared {
+    /// Blocks until `len` bytes may pass on a lane.
+    fn delay(&self, len: usize, lane: impl Fn(&mut State) -> &mut Lane) {
+        let mut state = self.state.lock().unwrap();
+        lane(&mut state).has_waiting = true;
+        let mut state = self.changed.wait_while(state, |state| lane(state).is_held).unwrap();
+        lane(&mut state).has_waiting = false;
+        if let Some(rate) = state.bytes_per_second {
+            drop(state);
+            thread::sleep(Duration::from_secs_f64(len as f64 / rate as f64));
+        }
+    }
+}
+
+fn copy(mut from: TcpStream, mut to: TcpStream, mut may_pass: impl FnMut(usize) -> bool) {
+    let mut buffer = vec![0; 16 << 10];
     while let Ok(len @ 1..) = from.read(&mut buffer) {
-        if !may_pass() || to.write_all(&buffer[..len]).is_err() {
+        if !may_pass(len) || to.write_all(&buffer[..len]).is_err() {
             break;
         }
     }

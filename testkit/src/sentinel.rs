@@ -1,5 +1,6 @@
 //! A primary and a replica behind one Sentinel.
 
+use keyplan_runtime::Settings;
 use keyplan_runtime::testing::Server;
 use redis::sentinel::{SentinelClient, SentinelServerType};
 
@@ -20,7 +21,7 @@ impl Sentinel {
         Self::with("")
     }
 
-    /// The same, with a Sentinel that replaces a primary which is silent for a second and a half.
+    /// Like [`start`](Self::start), with a Sentinel that replaces a primary which is silent for a second and a half.
     pub fn watchful() -> Self {
         Self::with(
             "sentinel down-after-milliseconds main 1500\nsentinel failover-timeout main 5000",
@@ -41,6 +42,11 @@ impl Sentinel {
         Self { servers: [primary, replica], sentinel }
     }
 
+    /// Settings for the primary.
+    pub fn settings(&self) -> Settings {
+        Settings::sentinel([self.sentinel.url()], "main")
+    }
+
     /// A client for the primary.
     pub fn client(&self) -> SentinelClient {
         SentinelClient::build(
@@ -58,7 +64,7 @@ impl Sentinel {
         usize::from(info.contains(&format!("127.0.0.1:{},", self.servers[1].port())))
     }
 
-    /// Waits until Sentinel names another primary than `old`, and gives its index.
+    /// Waits until Sentinel names another primary than `old`, and returns its index.
     pub fn wait_for_promotion(&self, old: usize) -> usize {
         wait_until("Sentinel names the replica", || self.primary() != old);
         1 - old

@@ -60,7 +60,7 @@ fn a_client_certificate_is_presented_and_a_bad_one_is_named() {
     audit("--cert client.pem --key client.pem").exits(2).says("`client.pem` holds no private key");
     audit("--cert client.pem --key server.key")
         .exits(2)
-        .says("check that `--key` belongs to `--cert`");
+        .says("`server.key` is no usable key for `client.pem`");
     project.write(
         "client.pem",
         format!("\u{feff}{}", project.read("client.pem").replace('\n', "\r\n")),

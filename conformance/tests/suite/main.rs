@@ -16,6 +16,7 @@ mod many_loads;
 mod members;
 mod meters;
 mod near;
+mod opening;
 mod outages;
 mod own_types;
 mod payloads;

@@ -1,87 +1,95 @@
-//! Where one node is, and the settings with which to reach it.
+//! Where one node is, and how to connect to it.
 
 use std::fmt;
 use std::sync::Arc;
 
-use redis::cluster::ClusterClient;
-use redis::{AsyncConnectionConfig, ConnectionAddr, ConnectionInfo};
+use redis::{ConnectionAddr, ConnectionInfo};
 
-use super::cluster_settings::{self, Settings};
-use crate::Error;
+use super::clients::Client;
+use super::dial::Dialer;
+use super::late_writes::LateWrites;
 
 /// One node. Two addresses are equal if their hosts and ports are.
 #[derive(Clone)]
 pub(super) struct Address(Arc<Inner>);
 
-struct Inner {
-    host: String,
-    port: u16,
-    source: Source,
+pub(super) struct Inner {
+    /// For a Unix socket, the host is its path and the port is 0.
+    pub host: String,
+    pub port: u16,
+    pub connector: Connector,
+    /// All peers share it.
+    pub late_writes: Arc<LateWrites>,
 }
 
-enum Source {
-    Given(Box<Settings>),
-    Cluster(Arc<ClusterClient>),
+/// Who makes the connections.
+#[derive(Clone)]
+pub(super) enum Connector {
+    Own(Arc<Dialer>),
+    Client(Client),
+}
+
+impl From<Dialer> for Connector {
+    fn from(dialer: Dialer) -> Self {
+        Self::Own(dialer.into())
+    }
 }
 
 impl Address {
-    pub fn given(info: &ConnectionInfo, config: &AsyncConnectionConfig) -> Self {
-        let (host, port) = host_and_port(info);
-        let settings = Settings { info: info.clone(), config: config.clone() };
-        Self(Arc::new(Inner { host, port, source: Source::Given(settings.into()) }))
+    pub fn new(url: &ConnectionInfo, connector: Connector) -> Self {
+        let (host, port) = Self::host_and_port(url);
+        Self(Arc::new(Inner { host, port, connector, late_writes: Arc::default() }))
     }
 
-    /// The nodes that the client was built with.
-    pub async fn seeds(client: &Arc<ClusterClient>) -> Result<Vec<Self>, Error> {
-        let seed = |settings: Settings| {
-            let (host, port) = host_and_port(&settings.info);
-            Self(Arc::new(Inner { host, port, source: Source::Cluster(Arc::clone(client)) }))
-        };
-        Ok(cluster_settings::of_seeds(client).await?.into_iter().map(seed).collect())
-    }
-
-    /// Another node of the cluster, as this one names it. One with no host is on the same host.
+    /// Another node of the same deployment, as this one names it. An empty host means the same host.
     pub fn peer(&self, host: &str, port: u16) -> Self {
-        let Source::Cluster(client) = &self.0.source else { return self.clone() };
-        let host = if host.is_empty() { &self.0.host } else { host };
-        Self(Arc::new(Inner { host: host.into(), port, source: Source::Cluster(client.clone()) }))
+        Self(Arc::new(Inner {
+            host: if host.is_empty() { &self.host } else { host }.into(),
+            port,
+            connector: self.connector.clone(),
+            late_writes: Arc::clone(&self.late_writes),
+        }))
+    }
+
+    pub fn peer_at(&self, url: &ConnectionInfo) -> Self {
+        let (host, port) = Self::host_and_port(url);
+        self.peer(&host, port)
+    }
+
+    pub fn host_and_port(url: &ConnectionInfo) -> (String, u16) {
+        match url.addr() {
+            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
+                (host.clone(), *port)
+            }
+            path => (path.to_string(), 0),
+        }
     }
 
     pub fn is(&self, host: &str, port: u16) -> bool {
-        self.0.port == port && self.0.host == host
-    }
-
-    pub async fn settings(&self) -> Result<Settings, Error> {
-        match &self.0.source {
-            Source::Given(settings) => Ok(Settings::clone(settings)),
-            Source::Cluster(client) => {
-                cluster_settings::of_node(client, &self.0.host, self.0.port).await
-            }
-        }
+        self.port == port && self.host == host
     }
 }
 
-fn host_and_port(info: &ConnectionInfo) -> (String, u16) {
-    match info.addr() {
-        ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
-            (host.clone(), *port)
-        }
-        socket => (socket.to_string(), 0),
+impl std::ops::Deref for Address {
+    type Target = Inner;
+
+    fn deref(&self) -> &Inner {
+        &self.0
     }
 }
 
 impl PartialEq for Address {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.is(&other.0.host, other.0.port)
+        Arc::ptr_eq(&self.0, &other.0) || self.is(&other.host, other.port)
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.port {
-            0 => f.write_str(&self.0.host),
-            port => write!(f, "{}:{port}", self.0.host),
+        match self.port {
+            0 => f.write_str(&self.host),
+            port => write!(f, "{}:{port}", self.host),
         }
     }
 }

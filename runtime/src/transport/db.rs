@@ -7,20 +7,19 @@ use std::time::Duration;
 use super::foreign::{CircuitBreaker, Transport};
 use super::link::Link;
 use super::server::Server;
+use super::settings::Settings;
 use super::watcher::TopologyWatcher;
-use crate::wire::{Command, Connection, Reply, Request};
+use crate::wire::{Command, Connection, Reply, Request, exchange};
 use crate::{Error, ErrorKind};
 
 /// A service's way to Redis. Pass `&db` to any operation.
 ///
-/// It is cheap to clone, and clones share their connections. Each request has a timeout. While Redis
-/// is down, requests fail at once, and a background task notices when it is back.
+/// It is cheap to clone, and clones share their connections. It reconnects and follows failovers, and
+/// each request has a timeout. It never resends a command after a lost reply.
 ///
-/// ```no_run
-/// # async fn f() -> Result<(), keyplan_runtime::Error> {
-/// let client = redis::Client::open("redis://127.0.0.1")?;
-/// let db = keyplan_runtime::Db::connect(&client).await?;
-/// # Ok(()) }
+/// ```
+/// let db = keyplan_runtime::Db::open("redis://127.0.0.1")?;
+/// # Ok::<(), keyplan_runtime::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Db(Inner);
@@ -34,8 +33,8 @@ enum Inner {
 /// Settings of a [`Db`].
 #[derive(Debug, Clone)]
 pub struct DbOptions {
-    /// How long a request may take, and how long Redis may be silent before it counts as down. A
-    /// large request gets a second more for each megabyte. The default is two seconds.
+    /// How long Redis may be silent before a request fails, and how long into an outage a request
+    /// waits for the reconnect. The default is two seconds.
     pub timeout: Duration,
 }
 
@@ -46,29 +45,38 @@ impl Default for DbOptions {
 }
 
 impl Db {
-    /// Connects to one server, a Sentinel group or a cluster, and follows its failovers.
+    /// Opens the server at a URL, or what [`Settings`] describe: one server, Sentinel or a cluster.
+    ///
+    /// It only checks the settings, and connects at the first operation. So it needs no runtime yet,
+    /// and succeeds while Redis is down. [`ping`](Self::ping) finds a wrong password early.
+    pub fn open(settings: impl Into<Settings>) -> Result<Self, Error> {
+        Self::open_with(settings, DbOptions::default())
+    }
+
+    /// Like [`open`](Self::open), with other options.
+    pub fn open_with(settings: impl Into<Settings>, options: DbOptions) -> Result<Self, Error> {
+        let watcher = TopologyWatcher::new(&settings.into())?;
+        Ok(Self(Inner::Own(Link::new(watcher, options.timeout))))
+    }
+
+    /// Connects with the settings of the `redis` crate's `Client`, `SentinelClient` or `ClusterClient`.
     ///
     /// It succeeds while Redis is down. It fails only if Redis answers and refuses, as it does for a
-    /// wrong password. The `Db` never resends a command after a lost reply.
+    /// wrong password.
     pub async fn connect(server: impl Into<Server>) -> Result<Self, Error> {
         Self::connect_with(server, DbOptions::default()).await
     }
 
-    /// The same, with other settings.
+    /// Like [`connect`](Self::connect), with other options.
     pub async fn connect_with(
         server: impl Into<Server>,
         options: DbOptions,
     ) -> Result<Self, Error> {
-        let db = Self::lazy(server.into(), &options);
-        match (&db).send_request(Request::pipeline(&[&Command::words("PING")])).await {
+        let db = Self(Inner::Own(Link::new(server.into().watcher(), options.timeout)));
+        match (&db).send_request(Request::pipeline(&[&ping()])).await {
             Err(error) if !error.is_outage() => Err(error),
             _ => Ok(db),
         }
-    }
-
-    /// It connects when it is first used.
-    pub(super) fn lazy(server: Server, options: &DbOptions) -> Self {
-        Self(Inner::Own(Link::new(server, options.timeout)))
     }
 
     /// Uses a pool or another client, which does its own connecting.
@@ -76,10 +84,20 @@ impl Db {
         Self::new_with(transport, DbOptions::default())
     }
 
-    /// The same, with other settings.
+    /// Like [`new`](Self::new), with other options.
     pub fn new_with(transport: impl Transport, options: DbOptions) -> Self {
         Self(Inner::Foreign(CircuitBreaker::new(transport, options.timeout).into()))
     }
+
+    /// Checks that Redis answers and accepts the login. In a cluster it asks one primary. It does not
+    /// wait for a reconnect.
+    pub async fn ping(&self) -> Result<(), Error> {
+        exchange::command(&mut &*self, &ping()).await.map(drop)
+    }
+}
+
+fn ping() -> Command {
+    Command::words("PING").optional()
 }
 
 impl Connection for &Db {
@@ -115,11 +133,13 @@ impl Connection for &Db {
 impl From<Db> for Server {
     fn from(db: Db) -> Self {
         Self::of_db(match db.0 {
-            Inner::Own(link) => link.watcher().clone(),
-            Inner::Foreign(_) => TopologyWatcher::fixed(Err(Error::stated(
-                ErrorKind::InvalidInput,
-                "this needs a connection of its own, so pass a client or a `Db` from `Db::connect`",
-            ))),
+            Inner::Own(link) => link,
+            Inner::Foreign(_) => {
+                let text = "this needs a connection of its own, so pass a `Db` from `Db::open` or \
+                            `Db::connect`";
+                let error = Error::stated(ErrorKind::InvalidInput, text);
+                Link::new(TopologyWatcher::fixed(Err(error)), Duration::ZERO)
+            }
         })
     }
 }

@@ -1,19 +1,19 @@
 //! Other clients and pools, with a timeout and without a wait for each request while Redis is down.
 
-use std::ops::DerefMut;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::mem;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{fmt, mem};
 
 use futures_util::future::BoxFuture;
-use redis::aio::ConnectionLike;
+use tokio::time::Instant;
 
-use super::borrowed;
-use super::socket::{extra_time, within};
-use super::task::Backoff;
-use crate::wire::{Command, Reply, Request};
-use crate::{Error, locked, log};
+use super::invalidations::{Invalidations, Invalidator};
+use super::node::Purpose;
+use super::socket::extra_time;
+use super::task::{Backoff, URGENT_RETRY_INTERVAL, within};
+use crate::wire::exchange::{self, Outcome};
+use crate::wire::{Command, Connection, Reply, Request};
+use crate::{Error, ErrorKind, locked, log};
 
 /// Carries keyplan's requests over a client of your choice. Pass it to [`Db::new`](crate::Db::new).
 pub trait Transport: Send + Sync + 'static {
@@ -27,42 +27,6 @@ pub trait Transport: Send + Sync + 'static {
     fn send(&self, request: Request<'_>) -> impl Future<Output = Result<Vec<Reply>, Error>> + Send;
 }
 
-/// A [`Transport`] over a pool of the `redis` crate's async connections, such as deadpool's or bb8's.
-pub struct Pooled<P, F> {
-    pool: P,
-    get: F,
-}
-
-impl<P, F> Pooled<P, F> {
-    /// `get` takes a connection from a clone of the pool. Its failure counts as an unreachable Redis.
-    pub fn new<Get: Future>(pool: P, get: F) -> Self
-    where
-        F: Fn(P) -> Get,
-    {
-        Self { pool, get }
-    }
-}
-
-impl<P, F, Get, C, E> Transport for Pooled<P, F>
-where
-    P: Clone + Send + Sync + 'static,
-    F: Fn(P) -> Get + Send + Sync + 'static,
-    Get: Future<Output = Result<C, E>> + Send,
-    C: DerefMut<Target: ConnectionLike + Send> + Send,
-    E: Into<Box<dyn std::error::Error + Send + Sync>>,
-{
-    async fn send(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
-        let mut connection = (self.get)(self.pool.clone()).await.map_err(Error::connection)?;
-        borrowed::send(&mut *connection, request).await
-    }
-}
-
-impl<P, F> fmt::Debug for Pooled<P, F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pooled").finish_non_exhaustive()
-    }
-}
-
 trait AnyTransport: Send + Sync {
     fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Vec<Reply>, Error>>;
 }
@@ -73,27 +37,52 @@ impl<T: Transport> AnyTransport for T {
     }
 }
 
-/// A transport that is tested with a `PING` whenever a request gets no reply.
+/// A transport that is probed with a `PING` whenever a request gets no reply.
 pub(super) struct CircuitBreaker {
     transport: Box<dyn AnyTransport>,
     timeout: Duration,
-    is_testing: AtomicBool,
-    /// Why the last test failed, if it did.
-    down: Mutex<Option<Error>>,
+    /// Set while the probes run.
+    outage: Mutex<Option<Outage>>,
+    invalidations: Invalidations,
+}
+
+#[derive(Clone)]
+struct Outage {
+    since: Instant,
+    /// Set once a probe has failed too. No request is sent then.
+    error: Option<Error>,
 }
 
 impl CircuitBreaker {
     pub fn new(transport: impl Transport, timeout: Duration) -> Self {
         let transport = Box::new(transport);
-        Self { transport, timeout, is_testing: false.into(), down: Mutex::default() }
+        Self { transport, timeout, outage: Mutex::default(), invalidations: Default::default() }
     }
 
+    /// Early in an outage, a request that was not sent is tried again.
     pub async fn exchange(self: &Arc<Self>, request: Request<'_>) -> Result<Vec<Reply>, Error> {
-        if let Some(error) = locked(&self.down).clone() {
-            return Err(error);
+        let started = Instant::now();
+        loop {
+            let outage = locked(&self.outage).clone();
+            let since = outage.as_ref().map_or(started, |outage| outage.since.min(started));
+            let error = match outage.and_then(|outage| outage.error) {
+                Some(error) => error,
+                None => match self.send_or_probe(request).await {
+                    Err(error) if error.is_unsent() => error,
+                    replies => return replies,
+                },
+            };
+            let left = self.timeout.saturating_sub(since.elapsed());
+            if left.is_zero() || !Purpose::Operations.may_wait(request) {
+                return Err(error);
+            }
+            tokio::time::sleep(left.min(URGENT_RETRY_INTERVAL)).await;
         }
+    }
+
+    async fn send_or_probe(self: &Arc<Self>, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         // A caller with a shorter timeout of its own drops this future, which also counts.
-        let unanswered = TestOnDrop(self);
+        let unanswered = ProbeOnDrop(self);
         let replies = self.send(request).await;
         if !replies.as_ref().is_err_and(Error::is_unreachable) {
             mem::forget(unanswered);
@@ -104,45 +93,65 @@ impl CircuitBreaker {
     async fn send(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         within(self.timeout.saturating_add(extra_time(request)), self.transport.send(request)).await
     }
+}
 
-    /// Pings until there is a reply, or the `Db` is gone.
-    async fn test(self: Arc<Self>) {
-        let _ends = EndOnDrop(&self);
-        let (mut backoff, mut failures, ping) = (Backoff::default(), 0, Command::words("PING"));
-        while Arc::strong_count(&self) > 1
-            && let Err(error) = self.send(Request::pipeline(&[&ping])).await
+/// Pings until there is a reply, or the `Db` is gone. It also ends when its runtime shuts down.
+struct Probe(Arc<CircuitBreaker>);
+
+impl Probe {
+    async fn run(self, since: Instant) {
+        let (breaker, ping) = (&self.0, Command::words("PING"));
+        let (mut backoff, mut has_failed) = (Backoff::default(), false);
+        while Arc::strong_count(breaker) > 1
+            && let Err(error) = breaker.send(Request::pipeline(&[&ping])).await
             && error.is_unreachable()
         {
-            failures += 1;
             // A client that reconnects on demand fails once more for one lost connection.
-            if failures > 1 || error.kind() == crate::ErrorKind::Timeout {
+            if has_failed || error.kind() == ErrorKind::Timeout {
                 let error = Error::unreachable("the client's address", &error);
-                log::warn(&error, "requests fail at once until Redis answers again");
-                *locked(&self.down) = Some(error);
+                log::warn(&error, "cannot connect to Redis");
+                *locked(&breaker.outage) = Some(Outage { since, error: Some(error) });
             }
-            backoff.wait().await;
+            has_failed = true;
+            backoff.wait_in_outage(since.elapsed() < breaker.timeout).await;
         }
     }
 }
 
-/// A test also ends when its runtime shuts down, which the `Db` may outlive.
-struct EndOnDrop<'a>(&'a CircuitBreaker);
-
-impl Drop for EndOnDrop<'_> {
+impl Drop for Probe {
     fn drop(&mut self) {
-        *locked(&self.0.down) = None;
-        self.0.is_testing.store(false, Ordering::Release);
+        *locked(&self.0.outage) = None;
     }
 }
 
-struct TestOnDrop<'a>(&'a Arc<CircuitBreaker>);
+struct ProbeOnDrop<'a>(&'a Arc<CircuitBreaker>);
 
-impl Drop for TestOnDrop<'_> {
+impl Drop for ProbeOnDrop<'_> {
     fn drop(&mut self) {
-        if let Ok(runtime) = tokio::runtime::Handle::try_current()
-            && !self.0.is_testing.swap(true, Ordering::AcqRel)
-        {
-            runtime.spawn(Arc::clone(self.0).test());
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        let (mut outage, since) = (locked(&self.0.outage), Instant::now());
+        if outage.is_none() {
+            *outage = Some(Outage { since, error: None });
+            drop(outage);
+            runtime.spawn(Probe(Arc::clone(self.0)).run(since));
         }
+    }
+}
+
+impl Invalidator for CircuitBreaker {
+    fn invalidations(&self) -> &Invalidations {
+        &self.invalidations
+    }
+
+    async fn run(self: Arc<Self>, commands: &[&Command]) -> Vec<Outcome> {
+        exchange::pipeline(&mut Breaker(&self), commands).await
+    }
+}
+
+struct Breaker<'a>(&'a Arc<CircuitBreaker>);
+
+impl Connection for Breaker<'_> {
+    async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
+        self.0.exchange(request).await
     }
 }

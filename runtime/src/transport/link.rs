@@ -3,25 +3,28 @@
 //! It never resends after a lost reply. It follows only a cluster's redirects, after which a command
 //! has certainly not run.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
+use tokio::time::Instant;
 
 use super::address::Address;
-use super::node::Node;
-use super::server::Server;
-use super::socket::{extra_time, within};
+use super::invalidations::{Invalidations, Invalidator};
+use super::node::{Node, Purpose};
+use super::task::within;
+use super::topology::Topology;
 use super::watcher::TopologyWatcher;
+use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply, Request};
 use crate::{Error, locked};
 
 /// Each redirect after the first waits 5 ms longer, so all of them take 1.4 s.
-const MOST_REDIRECTS: u32 = 24;
+const MAX_REDIRECTS: u32 = 24;
 const REDIRECT_WAIT: Duration = Duration::from_millis(5);
 
-/// How many links are kept for later blocking requests.
-const MOST_SPARES: usize = 16;
+/// How many links are kept for later waiting pops.
+const MAX_SPARES: usize = 16;
 
 /// It connects to a primary when that is first needed. Clones share the connections.
 #[derive(Clone)]
@@ -30,8 +33,11 @@ pub(crate) struct Link(Arc<Shared>);
 struct Shared {
     watcher: TopologyWatcher,
     timeout: Duration,
+    purpose: Purpose,
+    first_used: OnceLock<Instant>,
     nodes: Mutex<Vec<Arc<Node>>>,
     spares: Mutex<Vec<Link>>,
+    invalidations: Invalidations,
 }
 
 /// Where a command goes next.
@@ -42,21 +48,31 @@ struct Hop {
 }
 
 impl Link {
-    /// `timeout` bounds each request, and how long a primary may be silent before it counts as down.
-    pub fn new(server: Server, timeout: Duration) -> Self {
-        Self::following(server.watcher(), timeout)
+    /// A link for operations. `timeout` is how long a primary may be silent, and how long into an
+    /// outage requests wait for it.
+    pub fn new(watcher: TopologyWatcher, timeout: Duration) -> Self {
+        Self::with_purpose(watcher, timeout, Purpose::Operations)
     }
 
-    pub fn following(watcher: TopologyWatcher, timeout: Duration) -> Self {
+    /// A link for one consumer. A blocking request runs on the link itself, and no request waits for
+    /// a reconnect.
+    pub fn dedicated(watcher: TopologyWatcher, timeout: Duration) -> Self {
+        Self::with_purpose(watcher, timeout, Purpose::Consumer)
+    }
+
+    fn with_purpose(watcher: TopologyWatcher, timeout: Duration, purpose: Purpose) -> Self {
         Self(Arc::new(Shared {
             watcher,
             timeout,
+            purpose,
+            first_used: OnceLock::new(),
             nodes: Mutex::default(),
             spares: Mutex::default(),
+            invalidations: Invalidations::default(),
         }))
     }
 
-    pub(super) fn watcher(&self) -> &TopologyWatcher {
+    pub(crate) fn watcher(&self) -> &TopologyWatcher {
         &self.0.watcher
     }
 
@@ -65,46 +81,76 @@ impl Link {
         &'a self,
         request: Request<'a>,
     ) -> BoxFuture<'a, Result<Vec<Reply>, Error>> {
-        if request.blocks.is_some() { Box::pin(self.apart(request)) } else { self.route(request) }
+        if request.blocks.is_some() && self.0.purpose == Purpose::Operations {
+            Box::pin(self.on_spare(request))
+        } else {
+            Box::pin(self.route(request))
+        }
     }
 
     /// A blocking request holds up nobody on a link of its own. If it is cancelled or fails, that
     /// link closes, so that the server stops waiting for it.
-    async fn apart(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
+    async fn on_spare(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         let Shared { watcher, timeout, spares, .. } = &*self.0;
-        let link =
-            locked(spares).pop().unwrap_or_else(|| Self::following(watcher.clone(), *timeout));
+        let new = || Self::with_purpose(watcher.clone(), *timeout, Purpose::WaitingPop);
+        let link = locked(spares).pop().unwrap_or_else(new);
         let replies = link.route(request).await?;
         let mut spares = locked(spares);
-        if spares.len() < MOST_SPARES {
+        if spares.len() < MAX_SPARES {
             spares.push(link);
         }
         Ok(replies)
     }
 
-    fn route<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Vec<Reply>, Error>> {
-        Box::pin(within(self.0.timeout.saturating_add(extra_time(request)), async move {
-            let topology = self.0.watcher.topology().await?;
-            let address = topology.primary_for(request);
-            let mut replies = self.node(address).exchange(request, false).await?;
+    async fn route(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
+        let mut is_first_attempt = true;
+        loop {
+            let topology = match self.0.watcher.known() {
+                Some(Ok(topology)) => topology,
+                _ => Box::pin(self.first_topology(request)).await?,
+            };
+            let node = self.node(topology.primary_for(request));
+            let mut replies = match node.exchange(request, false).await {
+                // The primary was replaced while the request waited for it.
+                Err(error) if error.is_unsent() && node.is_retired() && is_first_attempt => {
+                    is_first_attempt = false;
+                    continue;
+                }
+                replies => replies?,
+            };
             if topology.slots.is_some()
                 && replies.iter().any(|reply| matches!(reply, Reply::Error(_)))
             {
-                replies = self.follow(request, address, replies, 0).await;
+                replies = self.follow(request, &node.address, replies, 0).await;
             }
-            request.results(replies)
-        }))
+            return request.results(replies);
+        }
+    }
+
+    /// Waits for the first search for the primaries and, early in an outage, for later ones.
+    async fn first_topology(&self, request: Request<'_>) -> Result<Arc<Topology>, Error> {
+        let Shared { watcher, timeout, purpose, first_used, .. } = &*self.0;
+        let since = *first_used.get_or_init(Instant::now);
+        let left = || timeout.saturating_sub(since.elapsed());
+        tokio::task::yield_now().await;
+        let mut found = within(left(), watcher.topology()).await;
+        if found.as_ref().is_err_and(Error::is_outage) && purpose.may_wait(request) {
+            let _ = tokio::time::timeout(left(), watcher.until(|_| true)).await;
+            found = watcher.known().unwrap_or(found);
+        }
+        found.map_err(|error| Error::unreachable("any address that was given", &error))
     }
 
     #[inline]
     fn node(&self, address: &Address) -> Arc<Node> {
-        let mut nodes = locked(&self.0.nodes);
+        let Shared { watcher, timeout, purpose, nodes, .. } = &*self.0;
+        let mut nodes = locked(nodes);
         if let Some(node) = nodes.iter().find(|node| node.address == *address && !node.is_retired())
         {
             return Arc::clone(node);
         }
         nodes.retain(|node| !node.is_retired());
-        let node = Arc::new(Node::start(address.clone(), self.0.watcher.clone(), self.0.timeout));
+        let node = Arc::new(Node::start(address.clone(), watcher.clone(), *timeout, *purpose));
         nodes.push(Arc::clone(&node));
         node
     }
@@ -119,8 +165,7 @@ impl Link {
     ) -> BoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
             let mut hops = Vec::<(Hop, Vec<usize>)>::new();
-            for (place, reply) in replies.iter().enumerate().filter(|_| redirects < MOST_REDIRECTS)
-            {
+            for (place, reply) in replies.iter().enumerate().filter(|_| redirects < MAX_REDIRECTS) {
                 let Some(hop) = self.next_hop(from, request.commands[place], reply) else {
                     continue;
                 };
@@ -196,5 +241,15 @@ impl Connection for &Link {
     fn primary_of(&self, slot: u16) -> Option<usize> {
         let topology = self.0.watcher.is_cluster().then(|| self.0.watcher.known())??.ok()?;
         Some(topology.slots.as_ref()?.primary_of(slot))
+    }
+}
+
+impl Invalidator for Shared {
+    fn invalidations(&self) -> &Invalidations {
+        &self.invalidations
+    }
+
+    async fn run(self: Arc<Self>, commands: &[&Command]) -> Vec<Outcome> {
+        exchange::pipeline(&mut &Link(self), commands).await
     }
 }

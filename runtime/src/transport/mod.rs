@@ -1,36 +1,81 @@
-//! Carries commands to a server. This is the only code that names the `redis` crate.
+//! Carries commands to Redis, and hides reconnects and failovers from the rest of the runtime.
 //!
-//! A `TopologyWatcher` follows the primaries. On it stand a `Link`, which mends itself and serves `Db` and
-//! consumers, and a `Session`, which holds subscriptions or tracking and is replaced when in doubt.
+//! # The parts, from the bottom up
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `Address` | One node, and how to connect to it. It comes from `Settings` or from a `redis` client. |
+//! | `Socket` | One connection, which many requests share. It never reconnects. |
+//! | `TopologyWatcher` | Knows the primaries. It polls Sentinel or the cluster, and sooner after a failure. |
+//! | `Node` | Keeps a socket open to one primary, and knows when that is down. |
+//! | `Link` | Sends each request to the node of its key, and follows a cluster's redirects. |
+//! | `Db` | The user's handle: a link, or a `CircuitBreaker` around a pool or another client. |
+//! | `Session` | Sockets that hold subscriptions or tracking. Its owner replaces it after any fault. |
+//!
+//! A socket speaks RESP itself, through a `Multiplexer`. The exception is a `redis` client whose TLS
+//! settings, resolver or credentials cannot be read, and which therefore makes its own connections.
+//! `clients` has that, and all else that adapts the `redis` crate.
+//!
+//! # The states of a node
+//!
+//! ```text
+//!                    connected
+//!   Connecting ──────────────────▶ Up ───── closed, or READONLY ─────▶ Connecting
+//!       │                         ▲  │
+//!       │ failed        connected │  │ silent for `timeout`
+//!       └─────────▶ Down ─────────┘  └──────▶ Down
+//! ```
+//!
+//! For the first `timeout` of an outage, a request waits for `Up`. After that it fails at once, and
+//! only the node's task keeps trying. A node is retired when its server stops being a primary.
+//!
+//! # Invariants
+//!
+//! - A request is sent again only if it certainly has not run: it never left this process, or a
+//!   cluster redirected it. An error says whether the request was sent.
+//! - A timeout measures silence. A request does not time out while bytes move on its connection,
+//!   up to a bound.
+//! - A write that got no reply does not land after a later write to its key. `LateWrites` holds the
+//!   later one back until the old connection has answered or is dead.
+//! - A cached key whose invalidation failed reads as a miss, until `Invalidations` has deleted it.
+//! - Any future may be dropped. Its reply is then thrown away, and never reaches another caller.
 
 mod address;
-mod blocking;
-mod borrowed;
+mod clients;
 pub(crate) mod clock;
 mod cluster;
-mod cluster_settings;
-mod convert;
 mod db;
+mod dial;
 mod foreign;
+pub mod inspect;
+mod invalidations;
+mod late_writes;
 mod link;
-mod listener;
+mod multiplexer;
 mod node;
+mod push;
+mod resp;
 mod sentinel;
 mod server;
 mod session;
+mod settings;
 mod socket;
 mod task;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod tls;
 mod topology;
 mod watcher;
 
-pub(crate) use blocking::{Blocking, BlockingConnection, block_on};
+pub use clients::Pooled;
+pub(crate) use clients::{Blocking, BlockingConnection, block_on};
 pub use db::{Db, DbOptions};
-pub use foreign::{Pooled, Transport};
+pub use foreign::Transport;
 pub(crate) use link::Link;
+pub(crate) use push::Push;
 pub use server::Server;
 pub(crate) use session::{HEARTBEAT, Reach, Session};
-pub(crate) use socket::{Push, Socket};
+pub use settings::{Credentials, Settings};
+pub(crate) use socket::Socket;
 pub(crate) use task::{Backoff, Task};
 pub(crate) use watcher::TopologyWatcher;

@@ -1,53 +1,78 @@
 //! Keeps one connection to one primary alive, and knows when there is none to be had.
 
-use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use tokio::sync::{Notify, SetOnce, watch};
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::address::Address;
-use super::clock;
-use super::socket::{Protocol, Socket, extra_time};
+use super::push::Pushes;
+use super::socket::Socket;
 use super::task::{Backoff, Task};
 use super::watcher::TopologyWatcher;
-use crate::wire::{Command, Reply, Request};
-use crate::{Error, log};
+use crate::wire::{Reply, Request};
+use crate::{Error, ErrorKind, log};
 
-/// A connection that has been silent for this many milliseconds is sent a `PING`.
-const QUIET: u64 = 500;
+/// A connection that owes a reply, and has been silent for this long, is tested with a `PING`.
+const PROBE_INTERVAL: Duration = Duration::from_millis(250);
 /// A connection that ends sooner than this is not replaced at once.
-const STEADY: Duration = Duration::from_secs(1);
+const MIN_LIFETIME: Duration = Duration::from_secs(1);
 /// How long replies may still come from a primary that has been replaced, or that seems silent.
-const GRACE: Duration = Duration::from_millis(200);
+const GRACE_PERIOD: Duration = Duration::from_millis(200);
 
-/// Nothing during the first attempt. A connection that has ended is about to be replaced.
-type State = Option<Result<Arc<Live>, Error>>;
+/// What a node's connection is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// Requests wait for a reconnect, and writes keep their order across it.
+    Operations,
+    /// A request has no timeout, so that an item which the server has popped is never thrown away.
+    WaitingPop,
+    /// A request does not wait for a reconnect, since its owner retries by itself.
+    Consumer,
+}
 
 pub(super) struct Node {
     pub address: Address,
+    purpose: Purpose,
+    timeout: Duration,
     state: watch::Receiver<State>,
+    is_read_only: Arc<Notify>,
     _task: Task,
 }
 
-struct Live {
-    socket: Socket,
-    /// When the last reply came, on the [`clock`].
-    heard: AtomicU64,
-    /// Until when a large or blocking request excuses silence.
-    busy_until: AtomicU64,
-    /// Why it was given up.
-    ended: SetOnce<Error>,
-    is_read_only: Notify,
+#[derive(Clone)]
+enum State {
+    /// The first attempt is under way, since the node was started or its connection ended.
+    Connecting {
+        since: Instant,
+    },
+    Up(Socket),
+    /// `since` is when the outage began, or `None` if waiting for its end has no point.
+    Down {
+        error: Error,
+        since: Option<Instant>,
+    },
 }
 
 impl Node {
-    pub fn start(address: Address, watcher: TopologyWatcher, timeout: Duration) -> Self {
-        let (sender, state) = watch::channel(None);
-        let task = ReconnectTask { address: address.clone(), watcher, timeout, state: sender };
-        Self { address, state, _task: Task::spawn(task.run()) }
+    pub fn start(
+        address: Address,
+        watcher: TopologyWatcher,
+        timeout: Duration,
+        purpose: Purpose,
+    ) -> Self {
+        let (sender, state) = watch::channel(State::Connecting { since: Instant::now() });
+        let is_read_only = Arc::<Notify>::default();
+        let task = ReconnectTask {
+            address: address.clone(),
+            watcher,
+            timeout,
+            purpose,
+            state: sender,
+            is_read_only: Arc::clone(&is_read_only),
+        };
+        Self { address, purpose, timeout, state, is_read_only, _task: Task::spawn(task.run()) }
     }
 
     /// Whether it has stopped being a primary.
@@ -55,101 +80,68 @@ impl Node {
         self.state.has_changed().is_err()
     }
 
-    /// Fails at once if the node is known to be down, or when it is found to be. The caller bounds it.
     #[inline]
     pub async fn exchange(
         &self,
         request: Request<'_>,
         is_asking: bool,
     ) -> Result<Vec<Reply>, Error> {
-        let live = self.live().await?;
-        if let millis @ 1.. = extra_time(request).as_millis() as u64 {
-            live.busy_until.fetch_max(clock::now().saturating_add(millis), Relaxed);
-        }
-        let replies = tokio::select! {
-            biased;
-            replies = live.socket.exchange(request, is_asking) => replies,
-            error = live.ended.wait() => return Err(error.clone()),
+        let replies = loop {
+            let open = self.state.borrow().open_socket();
+            let socket = match open {
+                Some(socket) => socket,
+                None => Box::pin(self.next_socket(self.purpose.may_wait(request))).await?,
+            };
+            match socket.exchange(request, is_asking).await {
+                Err(error) if error.is_unsent() && socket.has_ended() => {}
+                replies => break replies?,
+            }
         };
-        let replies = replies.inspect_err(|error| live.end(error.clone()))?;
-        live.hear();
-        if replies
-            .iter()
-            .any(|reply| matches!(reply, Reply::Error(error) if error.code() == Some("READONLY")))
-        {
-            live.is_read_only.notify_one();
+        let is_refused =
+            |reply| matches!(reply, &Reply::Error(ref error) if error.code() == Some("READONLY"));
+        if replies.iter().any(is_refused) {
+            self.is_read_only.notify_waiters();
         }
         Ok(replies)
     }
 
-    #[inline]
-    async fn live(&self) -> Result<Arc<Live>, Error> {
-        let state = self.state.borrow().clone();
-        match state {
-            Some(Err(error)) => return Err(error),
-            // Sending on a connection that closed while it was idle would leave the outcome unknown.
-            Some(Ok(live))
-                if live.heard.load(Relaxed) < clock::now() && live.socket.is_closed() =>
-            {
-                live.end(Error::disconnected("the server has closed the connection"));
+    /// Waits for the first attempt to connect and, if `may_wait`, for later ones early in an outage.
+    async fn next_socket(&self, may_wait: bool) -> Result<Socket, Error> {
+        // Without this, a caller that retries at once could keep the node's task from running.
+        tokio::task::yield_now().await;
+        let mut states = self.state.clone();
+        loop {
+            let (error, since) = match states.borrow_and_update().clone() {
+                State::Up(socket) if !socket.has_ended() => return Ok(socket),
+                // The task is about to notice.
+                State::Up(_) => (Error::timeout(), Instant::now()),
+                State::Connecting { since } => (Error::timeout(), since),
+                State::Down { error, since: Some(since) } if may_wait => (error, since),
+                State::Down { error, .. } => return Err(error),
+            };
+            let left = self.timeout.saturating_sub(since.elapsed());
+            match tokio::time::timeout(left, states.changed()).await {
+                Ok(Ok(())) => {}
+                Ok(Err(_)) => return Err(replaced().unsent()),
+                Err(_) => return Err(Error::unreachable(&self.address, &error)),
             }
-            Some(Ok(live)) if !live.ended.initialized() => return Ok(live),
-            _ => {}
         }
-        let is_settled = |state: &State| {
-            state
-                .as_ref()
-                .is_some_and(|state| !state.as_ref().is_ok_and(|live| live.ended.initialized()))
-        };
-        let settled =
-            self.state.clone().wait_for(is_settled).await.ok().and_then(|state| state.clone());
-        settled.unwrap_or_else(|| Err(replaced()))
     }
 }
 
-impl Live {
+impl Purpose {
+    /// Whether `request` waits for a server that is down.
+    pub fn may_wait(self, request: Request<'_>) -> bool {
+        self != Self::Consumer && !request.commands.iter().all(|command| command.is_optional)
+    }
+}
+
+impl State {
     #[inline]
-    fn hear(&self) {
-        let now = clock::now();
-        // A write for each reply would pass the cache line from thread to thread.
-        if self.heard.load(Relaxed) < now {
-            self.heard.store(now, Relaxed);
-        }
-    }
-
-    fn end(&self, error: Error) {
-        let _ = self.ended.set(error);
-    }
-
-    /// Ends when the server has not answered for `timeout`.
-    async fn silence(&self, timeout: Duration) {
-        loop {
-            let heard = self.heard.load(Relaxed);
-            if let wait @ 1.. = (heard + QUIET).saturating_sub(clock::now()) {
-                sleep(Duration::from_millis(wait + clock::TICK)).await;
-                continue;
-            }
-            let (command, mut wait) = (Command::words("PING"), timeout);
-            let commands = [&command];
-            let mut ping = pin!(self.socket.exchange(Request::pipeline(&commands), false));
-            let answer = loop {
-                // After this process has stalled, the reply may only be unread.
-                if let Ok(answer) = tokio::time::timeout(wait, &mut ping).await {
-                    break answer;
-                } else if let Ok(answer) = tokio::time::timeout(GRACE, &mut ping).await {
-                    break answer;
-                } else if self.heard.load(Relaxed) > heard {
-                    break Ok(Vec::new());
-                }
-                match self.busy_until.load(Relaxed).saturating_sub(clock::now()) {
-                    0 => return,
-                    millis => wait = Duration::from_millis(millis),
-                }
-            };
-            if let Err(error) = answer {
-                self.end(error);
-            }
-            self.hear();
+    fn open_socket(&self) -> Option<Socket> {
+        match self {
+            Self::Up(socket) if !socket.has_ended() => Some(socket.clone()),
+            _ => None,
         }
     }
 }
@@ -158,7 +150,9 @@ struct ReconnectTask {
     address: Address,
     watcher: TopologyWatcher,
     timeout: Duration,
+    purpose: Purpose,
     state: watch::Sender<State>,
+    is_read_only: Arc<Notify>,
 }
 
 impl ReconnectTask {
@@ -173,79 +167,106 @@ impl ReconnectTask {
             () = self.keep_connected() => {}
             () = is_replaced => {}
         }
-        let last = self.state.send_replace(Some(Err(replaced())));
+        let last = self.state.borrow().clone();
         drop(self.state);
-        if let Some(Ok(live)) = last {
-            sleep(GRACE).await;
-            live.end(replaced());
+        if let State::Up(socket) = last {
+            sleep(GRACE_PERIOD).await;
+            socket.abandon(replaced());
         }
     }
 
     async fn keep_connected(&self) {
         let mut backoff = Backoff::default();
+        let mut outage = Some(Instant::now());
         loop {
-            let started = Instant::now();
-            match self.connect().await {
-                Ok(live) => self.serve(live).await,
-                Err(error) => self.report_down(error),
-            }
+            let attempted = Instant::now();
+            let error = match self.connect().await {
+                Ok(socket) => {
+                    let error = self.serve(socket).await;
+                    // Silence has lasted a whole timeout by the time that it is certain.
+                    outage = (error.kind() != ErrorKind::Timeout).then(Instant::now);
+                    error
+                }
+                Err(error) => {
+                    log::warn(
+                        &Error::unreachable(&self.address, &error),
+                        "cannot connect to Redis",
+                    );
+                    error
+                }
+            };
             self.watcher.request_refresh();
-            if started.elapsed() < STEADY {
-                backoff.wait().await;
-            } else {
+            let was_steady = attempted.elapsed() >= MIN_LIFETIME;
+            let was_up = matches!(*self.state.borrow(), State::Up(_));
+            self.state.send_replace(match outage {
+                Some(since) if was_up && was_steady => State::Connecting { since },
+                _ => State::Down {
+                    since: outage.filter(|_| error.is_outage()),
+                    error: Error::unreachable(&self.address, &error),
+                },
+            });
+            if was_steady {
                 backoff = Backoff::default();
+            } else {
+                let is_awaited = outage.is_some_and(|since| since.elapsed() < self.timeout);
+                backoff.wait_in_outage(is_awaited).await;
             }
         }
     }
 
-    async fn connect(&self) -> Result<Arc<Live>, Error> {
-        let socket = Socket::open(&self.address, Protocol::AsConfigured, self.timeout).await?;
-        match socket.ask("PING").await {
-            // Any other refusal, such as `LOADING`, comes from a server that answers in good time.
-            Err(error) if matches!(error.code(), None | Some("NOAUTH" | "DENIED" | "ERR")) => {
-                Err(error)
-            }
-            _ => Ok(Arc::new(Live {
-                socket,
-                heard: clock::now().into(),
-                busy_until: 0.into(),
-                ended: SetOnce::new(),
-                is_read_only: Notify::new(),
-            })),
+    async fn connect(&self) -> Result<Socket, Error> {
+        let socket = Socket::open(&self.address, Pushes::None, self.timeout).await?;
+        // Any other refusal, such as `MISCONF`, comes from a server that still serves some commands.
+        if let Err(error) = socket.ask("PING").await
+            && matches!(error.code(), None | Some("NOAUTH" | "DENIED" | "ERR" | "LOADING"))
+        {
+            return Err(error);
         }
+        Ok(match self.purpose {
+            Purpose::Operations => socket.keeping_order(),
+            Purpose::WaitingPop => socket.with_timeout(Duration::MAX),
+            Purpose::Consumer => socket,
+        })
     }
 
-    async fn serve(&self, live: Arc<Live>) {
-        if let Some(Err(_)) = self.state.send_replace(Some(Ok(Arc::clone(&live)))) {
+    /// Offers the socket to requests until it must be replaced, and returns why.
+    async fn serve(&self, socket: Socket) -> Error {
+        let read_only = self.is_read_only.notified();
+        if let State::Down { .. } = self.state.send_replace(State::Up(socket.clone())) {
             tracing::info!(server = %self.address, "Redis answers again");
         }
-        let steady = Instant::now() + STEADY;
-        // The server's name may lead to the new primary by now. Requests in flight keep this connection.
+        let steady = Instant::now() + MIN_LIFETIME;
+        // The server's name may lead to the new primary by now. Requests in flight keep this socket.
         let is_demoted = async {
-            live.is_read_only.notified().await;
+            read_only.await;
             self.watcher.request_refresh();
             sleep_until(steady).await;
         };
         tokio::select! {
-            _ = live.ended.wait() => {}
-            () = is_demoted => {}
-            () = live.silence(self.timeout) => {
-                self.report_down(Error::timeout());
-                live.end(Error::timeout());
+            error = socket.ended() => error,
+            () = is_demoted => Error::connection("it has become a replica"),
+            () = self.silence(&socket) => {
+                log::warn(&Error::unreachable(&self.address, &Error::timeout()), "reconnecting");
+                socket.abandon(Error::timeout());
+                Error::timeout()
             }
         }
     }
 
-    fn report_down(&self, error: Error) {
-        let error = match error.is_unreachable() {
-            true => Error::unreachable(&self.address, &error),
-            false => error,
-        };
-        log::warn(&error, "requests fail at once until Redis answers again");
-        self.state.send_replace(Some(Err(error)));
+    /// Ends when the server has not answered for the timeout. An idle connection is sent nothing.
+    async fn silence(&self, socket: &Socket) {
+        loop {
+            sleep(PROBE_INTERVAL).await;
+            if socket.is_silent_for(PROBE_INTERVAL) && socket.ask("PING").await.is_err() {
+                sleep(GRACE_PERIOD).await;
+                if socket.is_silent_for(self.timeout) {
+                    return;
+                }
+            }
+        }
     }
 }
 
 fn replaced() -> Error {
-    Error::disconnected("the primary has been replaced, so the outcome is unknown")
+    Error::disconnected("the primary has been replaced")
 }

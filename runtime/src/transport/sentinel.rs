@@ -1,82 +1,94 @@
 //! Asks Sentinel for the primary.
-//!
-//! A `SentinelClient` connects to the primary each time that it is asked. So one Sentinel is watched
-//! over a lasting connection, and the client is asked only when that one names another primary.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use redis::AsyncConnectionConfig;
-use redis::sentinel::SentinelClient;
-use tokio::sync::Mutex;
+use futures_util::future::join_all;
 
 use super::address::Address;
-use super::socket::{Protocol, Socket, within};
+use super::push::Pushes;
+use super::socket::Socket;
 use super::topology::Topology;
 use crate::Error;
 use crate::wire::reply;
 
-const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
-/// The client asks several Sentinels, and then the server.
-const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// A primary, as one Sentinel sees it.
+#[derive(Debug)]
+pub struct Primary {
+    /// The name under which it is watched.
+    pub name: String,
+    /// Its host.
+    pub host: String,
+    /// Its port.
+    pub port: u16,
+    /// It grows with each failover.
+    epoch: u64,
+}
+
+/// Polls one Sentinel. After any failure it asks them all, since one that is cut off knows of no
+/// failover, and goes on with the one that has the latest news.
 pub(super) struct SentinelFinder {
-    client: Arc<Mutex<SentinelClient>>,
-    config: AsyncConnectionConfig,
-    watched: Option<Socket>,
-    current: Option<Address>,
-    /// A client can also be one for replicas, which Sentinel never names as a primary.
-    is_for_primary: bool,
+    sentinels: Vec<Address>,
+    name: String,
+    /// The primary is reached as a peer of this.
+    data_node: Address,
+    polled: Option<Socket>,
 }
 
 impl SentinelFinder {
-    pub fn new(client: Arc<Mutex<SentinelClient>>, config: AsyncConnectionConfig) -> Self {
-        Self { client, config, watched: None, current: None, is_for_primary: false }
+    pub fn new(sentinels: Vec<Address>, name: String, data_node: Address) -> Self {
+        Self { sentinels, name, data_node, polled: None }
     }
 
-    pub fn is_watching(&self) -> bool {
-        self.watched.is_some()
+    pub async fn find(&mut self, after_failure: bool) -> Result<Topology, Error> {
+        let usual = match self.polled.take() {
+            Some(socket) if !after_failure => self.ask(socket).await.ok(),
+            _ => None,
+        };
+        let (primary, socket) = match usual {
+            Some(answer) => answer,
+            None => self.ask_all().await?,
+        };
+        self.polled = Some(socket);
+        Ok(Topology::one(self.data_node.peer(&primary.host, primary.port)))
     }
 
-    pub async fn find(&mut self, is_in_doubt: bool) -> Result<Topology, Error> {
-        let named = within(REPLY_TIMEOUT * 2, self.named()).await.ok();
-        let is_named =
-            |address: &Address| named.iter().flatten().any(|(host, port)| address.is(host, *port));
-        let stands =
-            |address: &Address| is_named(address) || named.is_some() && !self.is_for_primary;
-        let address = match self.current.clone() {
-            Some(current) if stands(&current) && !is_in_doubt => current,
-            _ => {
-                let search = async { Ok(self.client.lock().await.async_get_client().await?) };
-                let client = within(SEARCH_TIMEOUT, Box::pin(search)).await?;
-                Address::given(client.get_connection_info(), &self.config)
-            }
-        };
-        self.is_for_primary |= is_named(&address);
-        self.current = Some(address.clone());
-        Ok(Topology::one(address))
+    async fn ask_all(&self) -> Result<(Primary, Socket), Error> {
+        let mut questions = Vec::new();
+        for address in &self.sentinels {
+            questions.push(async move {
+                let socket = Socket::open(address, Pushes::None, REPLY_TIMEOUT).await;
+                self.ask(socket.map_err(|error| Error::unreachable(address, &error))?).await
+            });
+        }
+        // An answer says more than a refusal, and that says more than a Sentinel that is down.
+        let best = join_all(questions).await.into_iter().max_by_key(|answer| match answer {
+            Ok((primary, _)) => (2, primary.epoch),
+            Err(error) => (u8::from(!error.is_outage()), 0),
+        });
+        best.unwrap_or_else(|| Err(Error::unexpected()))
     }
 
-    /// The primary of each group. The client does not tell which group is its own.
-    async fn named(&mut self) -> Result<Vec<(String, u16)>, Error> {
-        let socket = match self.watched.take() {
-            Some(socket) => socket,
-            None => {
-                let client = Box::pin(self.client.lock().await.async_get_sentinel_client()).await?;
-                let address = Address::given(client.get_connection_info(), &Default::default());
-                Socket::open(&address, Protocol::AsConfigured, REPLY_TIMEOUT).await?
-            }
-        };
-        let groups = reply::list(socket.ask("SENTINEL MASTERS").await?)?;
-        self.watched = Some(socket);
-        let primary = |group| {
-            let fields = reply::list(group).ok()?;
-            let field = |name: &str| {
-                let (_, value) = reply::pairs(&fields).find(|pair| pair.0 == name.as_bytes())?;
-                str::from_utf8(value).ok()
-            };
-            Some((field("ip")?.to_owned(), field("port")?.parse().ok()?))
-        };
-        Ok(groups.into_iter().filter_map(primary).collect())
+    async fn ask(&self, socket: Socket) -> Result<(Primary, Socket), Error> {
+        match primaries(&socket).await?.into_iter().find(|primary| primary.name == self.name) {
+            Some(primary) => Ok((primary, socket)),
+            None => Err(Error::settings(format!("Sentinel does not watch `{}`", self.name))),
+        }
     }
+}
+
+/// Returns each primary that a Sentinel watches.
+pub(super) async fn primaries(sentinel: &Socket) -> Result<Vec<Primary>, Error> {
+    let primary = |fields| {
+        let fields = reply::list(fields)?;
+        let field = |name| reply::field(&fields, name).ok_or_else(Error::unexpected);
+        Ok(Primary {
+            name: String::from_utf8_lossy(reply::bytes(field("name")?)?).into(),
+            host: reply::text(field("ip")?)?.into(),
+            port: reply::number(field("port")?)?,
+            epoch: reply::number(field("config-epoch")?)?,
+        })
+    };
+    reply::list(sentinel.ask("SENTINEL MASTERS").await?)?.into_iter().map(primary).collect()
 }

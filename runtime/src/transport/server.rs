@@ -2,92 +2,104 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use redis::cluster::ClusterClient;
 use redis::sentinel::SentinelClient;
 use redis::{AsyncConnectionConfig, Client};
 
-use super::address::Address;
-use super::cluster::ClusterFinder;
-use super::sentinel::SentinelFinder;
+use super::clients::{SentinelClientFinder, address_of};
+use super::cluster::{ClusterFinder, Seeds};
+use super::link::Link;
 use super::topology::Topology;
 use super::watcher::{Finder, TopologyWatcher};
 use crate::Error;
 
-/// Where Redis is: one server, a Sentinel group or a cluster.
+/// What a subscriber, a consumer or a near cache connects to.
 ///
-/// It is made from the `redis` crate's `Client`, `SentinelClient` or `ClusterClient`, and keeps all
-/// their settings, or from a [`Db`](crate::Db) that `connect` has made. It is cheap to clone.
+/// It is made from a [`Db`](crate::Db), or from the `redis` crate's `Client`, `SentinelClient` or
+/// `ClusterClient`, whose settings it keeps. It is cheap to clone.
 #[derive(Clone)]
 pub struct Server {
-    kind: Kind,
-    config: Arc<AsyncConnectionConfig>,
+    source: Source,
+    config: Option<Arc<AsyncConnectionConfig>>,
 }
 
 #[derive(Clone)]
-enum Kind {
-    Standalone(Arc<Client>),
-    Sentinel(Arc<tokio::sync::Mutex<SentinelClient>>),
-    Cluster(Arc<ClusterClient>),
-    Db(TopologyWatcher),
+enum Source {
+    Client(Arc<Client>),
+    SentinelClient(Arc<tokio::sync::Mutex<SentinelClient>>),
+    ClusterClient(Arc<ClusterClient>),
+    Db(Link),
 }
 
 impl Server {
-    fn new(kind: Kind) -> Self {
-        Self { kind, config: Arc::default() }
+    fn new(source: Source) -> Self {
+        Self { source, config: None }
     }
 
-    pub(super) fn of_db(watcher: TopologyWatcher) -> Self {
-        Self::new(Kind::Db(watcher))
+    pub(super) fn of_db(link: Link) -> Self {
+        Self::new(Source::Db(link))
     }
 
     /// Adds what a `Client` or a `SentinelClient` cannot hold: a credentials provider or a DNS
     /// resolver. A `ClusterClient` and a `Db` keep their own. The timeouts in `config` are not used.
     #[must_use]
     pub fn with_config(self, config: AsyncConnectionConfig) -> Self {
-        Self { config: config.into(), ..self }
+        Self { config: Some(config.into()), ..self }
     }
 
     /// Whether to go on after the first attempt to connect has ended in `error`. What is made from a
     /// `Db` starts while Redis is down, as the `Db` does.
     pub(crate) fn starts_despite(&self, error: &Error) -> bool {
-        matches!(self.kind, Kind::Db(_)) && error.is_outage()
+        matches!(self.source, Source::Db(_)) && error.is_outage()
     }
 
-    /// Starts to follow the primaries, unless a `Db` already does.
+    /// Returns a link for operations. A `Db` shares its own, so that writes through both keep their
+    /// order, and both know of an invalidation that has failed.
+    pub(crate) fn link(&self, watcher: &TopologyWatcher, timeout: Duration) -> Link {
+        match &self.source {
+            Source::Db(link) => link.clone(),
+            _ => Link::new(watcher.clone(), timeout),
+        }
+    }
+
+    /// Returns a watcher of the primaries. A `Db` shares its own.
     pub(crate) fn watcher(&self) -> TopologyWatcher {
-        match &self.kind {
-            Kind::Standalone(client) => {
-                let address = Address::given(client.get_connection_info(), &self.config);
+        let config = self.config.as_deref();
+        match &self.source {
+            Source::Client(client) => {
+                let address = address_of(client.get_connection_info(), config);
                 TopologyWatcher::fixed(Ok(Topology::one(address)))
             }
-            Kind::Sentinel(client) => {
-                let finder = SentinelFinder::new(Arc::clone(client), (*self.config).clone());
-                TopologyWatcher::start(Finder::Sentinel(finder.into()))
+            Source::SentinelClient(client) => {
+                let finder = SentinelClientFinder::new(Arc::clone(client), config.cloned());
+                TopologyWatcher::polling(Finder::SentinelClient(finder.into()))
             }
-            Kind::Cluster(client) => {
-                TopologyWatcher::start(Finder::Cluster(ClusterFinder::new(Arc::clone(client))))
+            Source::ClusterClient(client) => {
+                let finder = ClusterFinder::new(Seeds::OfClient(Arc::clone(client)));
+                TopologyWatcher::polling(Finder::Cluster(finder))
             }
-            Kind::Db(watcher) => watcher.clone(),
+            Source::Db(link) => link.watcher().clone(),
         }
     }
 }
 
 impl From<Client> for Server {
     fn from(client: Client) -> Self {
-        Self::new(Kind::Standalone(client.into()))
+        Self::new(Source::Client(client.into()))
     }
 }
 
 impl From<SentinelClient> for Server {
     fn from(client: SentinelClient) -> Self {
-        Self::new(Kind::Sentinel(Arc::new(client.into())))
+        Self::new(Source::SentinelClient(Arc::new(client.into())))
     }
 }
 
 impl From<ClusterClient> for Server {
     fn from(client: ClusterClient) -> Self {
-        Self::new(Kind::Cluster(client.into()))
+        Self::new(Source::ClusterClient(client.into()))
     }
 }
 
@@ -99,11 +111,6 @@ impl<T: Clone + Into<Server>> From<&T> for Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.kind {
-            Kind::Standalone(_) => "Server::Standalone",
-            Kind::Sentinel(_) => "Server::Sentinel",
-            Kind::Cluster(_) => "Server::Cluster",
-            Kind::Db(_) => "Server::Db",
-        })
+        f.debug_struct("Server").finish_non_exhaustive()
     }
 }

@@ -2,6 +2,13 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+
+use crate::Error;
+
+/// The longest pause between attempts to connect, while requests wait for one to succeed.
+pub(super) const URGENT_RETRY_INTERVAL: Duration = Duration::from_millis(100);
+
 /// A background task that ends when its owner is dropped.
 #[derive(Debug)]
 pub(crate) struct Task<T = ()>(pub tokio::task::JoinHandle<T>);
@@ -31,4 +38,19 @@ impl Backoff {
         // The jitter keeps many clients from coming back at the same moment.
         tokio::time::sleep(Duration::from_millis(fastrand::u64(ceiling / 2..ceiling))).await;
     }
+
+    /// Like [`Self::wait`], but only briefly while requests wait for the outage to end.
+    pub(super) async fn wait_in_outage(&mut self, is_awaited: bool) {
+        let limit = if is_awaited { URGENT_RETRY_INTERVAL } else { Duration::MAX };
+        let _ = tokio::time::timeout(limit, self.wait()).await;
+    }
+}
+
+/// Fails with a timeout if `work` takes longer than `limit`.
+#[inline]
+pub(super) fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> impl Future<Output = Result<T, Error>> {
+    tokio::time::timeout(limit, work).map(|done| done.map_err(|_| Error::timeout())?)
 }

@@ -15,7 +15,7 @@ use std::{env, fs};
 use redis::Client;
 use tempfile::TempDir;
 
-use super::db::{Db, DbOptions};
+use super::db::Db;
 
 /// Runs a server until standard input closes, which it does however the test process ends.
 const GUARD: &str = r#"
@@ -60,7 +60,7 @@ impl Server {
         Self::with_config("")
     }
 
-    /// The same, with more lines of `redis.conf`, such as `maxmemory 5mb`. The log must stay as it is.
+    /// Starts a server with more lines of `redis.conf`, such as `maxmemory 5mb`. The log must stay as it is.
     #[track_caller]
     pub fn with_config(config: &str) -> Self {
         Self::launch(&format!("save \"\"\n{config}"), &[])
@@ -111,7 +111,7 @@ impl Server {
 
     /// A new [`Db`] for it.
     pub fn db(&self) -> Db {
-        Db::lazy(self.client().into(), &DbOptions::default())
+        Db::open(self.url()).unwrap()
     }
 
     /// A client for it.

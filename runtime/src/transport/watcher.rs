@@ -1,24 +1,25 @@
 //! Keeps track of which servers are the primaries.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 
-use super::cluster::ClusterFinder;
+use super::clients::SentinelClientFinder;
+use super::cluster::{ClusterFinder, Seeds};
 use super::sentinel::SentinelFinder;
+use super::settings::{Layout, Settings};
 use super::task::Task;
 use super::topology::Topology;
 use crate::{Error, log};
 
-/// The shortest and the longest time between two searches.
 const MIN_REFRESH_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Nothing until the first search has ended. A later failure leaves the last topology in place.
 type Found = Option<Result<Arc<Topology>, Error>>;
 
-/// Clones share one background task, which ends with the last of them.
+/// Clones share one background task, which starts at the first use and ends with the last of them.
 #[derive(Clone)]
 pub(crate) struct TopologyWatcher(Arc<Shared>);
 
@@ -26,25 +27,38 @@ struct Shared {
     found: watch::Sender<Found>,
     refresh: Arc<Notify>,
     is_cluster: bool,
-    _task: Option<Task>,
+    task: Option<LazyLock<Task, Box<dyn FnOnce() -> Task + Send>>>,
 }
 
 pub(super) enum Finder {
     Cluster(ClusterFinder),
-    Sentinel(Box<SentinelFinder>),
+    Sentinel(SentinelFinder),
+    SentinelClient(Box<SentinelClientFinder>),
 }
 
 impl TopologyWatcher {
-    pub(super) fn fixed(topology: Result<Topology, Error>) -> Self {
-        let found = watch::Sender::new(Some(topology.map(Arc::new)));
-        Self(Arc::new(Shared { found, refresh: Arc::default(), is_cluster: false, _task: None }))
+    pub(super) fn new(settings: &Settings) -> Result<Self, Error> {
+        let (data_node, seeds) = settings.addresses()?;
+        Ok(match settings.layout.clone() {
+            Layout::Server => Self::fixed(Ok(Topology::one(data_node))),
+            Layout::Cluster => Self::polling(Finder::Cluster(ClusterFinder::new(Seeds::At(seeds)))),
+            Layout::Sentinel(name) => {
+                Self::polling(Finder::Sentinel(SentinelFinder::new(seeds, name, data_node)))
+            }
+        })
     }
 
-    pub(super) fn start(finder: Finder) -> Self {
+    pub(super) fn fixed(topology: Result<Topology, Error>) -> Self {
+        let found = watch::Sender::new(Some(topology.map(Arc::new)));
+        Self(Arc::new(Shared { found, refresh: Arc::default(), is_cluster: false, task: None }))
+    }
+
+    pub(super) fn polling(finder: Finder) -> Self {
         let (found, refresh) = (watch::Sender::new(None), Arc::<Notify>::default());
         let is_cluster = matches!(finder, Finder::Cluster(_));
-        let task = Task::spawn(search(finder, found.clone(), Arc::clone(&refresh)));
-        Self(Arc::new(Shared { found, refresh, is_cluster, _task: Some(task) }))
+        let polls = poll(finder, found.clone(), Arc::clone(&refresh));
+        let task = Some(LazyLock::new(Box::new(|| Task::spawn(polls)) as _));
+        Self(Arc::new(Shared { found, refresh, is_cluster, task }))
     }
 
     pub(crate) fn is_cluster(&self) -> bool {
@@ -62,8 +76,8 @@ impl TopologyWatcher {
     }
 
     /// Only the first search is waited for.
-    #[inline]
     pub(super) async fn topology(&self) -> Result<Arc<Topology>, Error> {
+        self.0.task.as_ref().map(LazyLock::force);
         loop {
             if let Some(found) = self.known() {
                 return found;
@@ -79,19 +93,21 @@ impl TopologyWatcher {
     }
 }
 
-async fn search(mut finder: Finder, found: watch::Sender<Found>, refresh: Arc<Notify>) {
+async fn poll(mut finder: Finder, found: watch::Sender<Found>, refresh: Arc<Notify>) {
     let mut was_requested = false;
     loop {
         let has_found = matches!(*found.borrow(), Some(Ok(_)));
-        let (result, period) = match &mut finder {
-            Finder::Cluster(cluster) => (
-                cluster.find(has_found).await,
-                if cluster.is_settled() { MAX_REFRESH_INTERVAL } else { MIN_REFRESH_INTERVAL },
-            ),
-            Finder::Sentinel(sentinel) => (
-                sentinel.find(was_requested).await,
-                if sentinel.is_watching() { MIN_REFRESH_INTERVAL } else { MAX_REFRESH_INTERVAL },
-            ),
+        let result = match &mut finder {
+            Finder::Cluster(cluster) => cluster.find(has_found).await,
+            Finder::Sentinel(sentinel) => sentinel.find(was_requested).await,
+            Finder::SentinelClient(client) => client.find(was_requested).await,
+        };
+        // A healthy cluster redirects when a slot has moved, but a replaced primary tells nobody.
+        // A `SentinelClient` without a lasting connection opens several at each search.
+        let may_rest = match &finder {
+            Finder::Cluster(cluster) => cluster.is_polling(),
+            Finder::Sentinel(_) => false,
+            Finder::SentinelClient(client) => !client.is_polling(),
         };
         if let Err(error) = &result {
             log::warn(error, "the primaries cannot be found");
@@ -108,7 +124,8 @@ async fn search(mut finder: Finder, found: watch::Sender<Found>, refresh: Arc<No
             is_news
         });
         tokio::time::sleep(MIN_REFRESH_INTERVAL).await;
-        was_requested =
-            tokio::time::timeout(period - MIN_REFRESH_INTERVAL, refresh.notified()).await.is_ok();
+        let rest =
+            if may_rest { MAX_REFRESH_INTERVAL - MIN_REFRESH_INTERVAL } else { Duration::ZERO };
+        was_requested = tokio::time::timeout(rest, refresh.notified()).await.is_ok();
     }
 }

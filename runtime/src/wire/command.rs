@@ -193,8 +193,8 @@ pub struct Request<'a> {
     pub is_transaction: bool,
     /// For commands without a key: a slot of the primary that must run them all.
     pub slot: Option<u16>,
-    /// The longest that the server may wait before it answers. Such a request has no timeout, so
-    /// that a late reply is not lost. No `Transport` is sent one.
+    /// The longest that the server may wait before it answers. On a `Db`, such a request has no
+    /// timeout, so that a late reply is not lost. No `Transport` is sent one.
     pub(crate) blocks: Option<Duration>,
 }
 

@@ -122,3 +122,11 @@ pub(crate) fn pairs(alternating: &[Reply]) -> impl Iterator<Item = Pair<'_>> + C
     let pairs = alternating.as_chunks().0.iter();
     pairs.map(|[name, value]| (bytes(name).unwrap_or_default(), bytes(value).unwrap_or_default()))
 }
+
+/// The value that follows `name`, in a reply that has names and values in turn.
+pub fn field<'a>(alternating: &'a [Reply], name: &str) -> Option<&'a Reply> {
+    let mut pairs = alternating.as_chunks().0.iter();
+    pairs
+        .find(|[own, _]| bytes(own).is_ok_and(|own| own == name.as_bytes()))
+        .map(|[_, value]| value)
+}

@@ -8,19 +8,19 @@ use crate::Error;
 pub(crate) struct Slots {
     /// The first and the last slot, and the index of the primary, in order.
     ranges: Vec<(u16, u16, usize)>,
-    primaries: Vec<Member>,
-    replicas: Vec<Member>,
+    primaries: Vec<ClusterNode>,
+    replicas: Vec<ClusterNode>,
 }
 
 #[derive(Debug, PartialEq)]
-struct Member {
+struct ClusterNode {
     id: Vec<u8>,
-    /// Empty if it is that of the node which answered.
+    /// Empty if it is the host of the node that answered.
     host: String,
     port: u16,
 }
 
-impl Member {
+impl ClusterNode {
     fn parse(reply: &Reply) -> Result<Self, Error> {
         let Reply::Array(fields) = reply else { return Err(Error::unexpected()) };
         let [host, port, id, ..] = &fields[..] else { return Err(Error::unexpected()) };
@@ -43,8 +43,8 @@ impl Slots {
             let [first, last, primary, others @ ..] = &reply::list(range)?[..] else {
                 return Err(Error::unexpected());
             };
-            named.push((reply::number(first)?, reply::number(last)?, Member::parse(primary)?));
-            replicas.extend(others.iter().flat_map(Member::parse));
+            named.push((reply::number(first)?, reply::number(last)?, ClusterNode::parse(primary)?));
+            replicas.extend(others.iter().flat_map(ClusterNode::parse));
         }
         named.sort_by_key(|range| range.0);
         replicas.sort_by(|a, b| a.id.cmp(&b.id));
@@ -53,7 +53,9 @@ impl Slots {
         for (first, last, primary) in named {
             let known = slots.primaries.iter().position(|known| *known == primary);
             slots.ranges.push((first, last, known.unwrap_or(slots.primaries.len())));
-            slots.primaries.extend(known.is_none().then_some(primary));
+            if known.is_none() {
+                slots.primaries.push(primary);
+            }
         }
         Ok(slots)
     }
@@ -66,9 +68,13 @@ impl Slots {
         primaries.map(|(node, primary)| (first_slot(node), primary.id.as_slice())).collect()
     }
 
-    /// The host and the port of each primary, in order, and then of each replica.
-    pub fn addresses(&self) -> impl Iterator<Item = (&str, u16)> {
-        self.primaries.iter().chain(&self.replicas).map(|node| (node.host.as_str(), node.port))
+    /// The host and the port of each primary, in order.
+    pub fn primary_addresses(&self) -> impl Iterator<Item = (&str, u16)> {
+        self.primaries.iter().map(|node| (node.host.as_str(), node.port))
+    }
+
+    pub fn replica_addresses(&self) -> impl Iterator<Item = (&str, u16)> {
+        self.replicas.iter().map(|node| (node.host.as_str(), node.port))
     }
 
     /// The index of the primary that serves `slot`. For an unserved slot, any will give the error.

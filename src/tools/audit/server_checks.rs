@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use keyplan_runtime::v2::key::RESERVED;
 use keyplan_runtime::{Role, Ttl};
-use redis::InfoDict;
 
 use super::undeclared::undeclared_findings;
 use super::{Options, Summary};
@@ -13,6 +12,7 @@ use crate::text::list;
 use crate::tools::families::Families;
 use crate::tools::families::traits::Traits;
 use crate::tools::live::Deployment;
+use crate::tools::live::node::{strings, text};
 use crate::{Error, Finding, Level, Report};
 
 /// `PUBSUB CHANNELS` has no pages, so it is not sent to a server that has more.
@@ -33,9 +33,12 @@ pub(super) fn run(
     let (mut unchecked, mut policies, mut channels) =
         (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for node in &mut deployment.nodes {
-        let info: Option<InfoDict> = node.ask(&["INFO"])?;
-        let number = |name| info.as_ref().and_then(|info| info.get::<u64>(name));
-        match info.as_ref().and_then(|info| info.get::<String>("maxmemory_policy")) {
+        let info = node.ask("INFO")?;
+        let field = |name: &str| {
+            text(&info)?.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+        };
+        let number = |name| field(name)?.parse::<u64>().ok();
+        match field("maxmemory_policy").map(str::to_owned) {
             Some(policy) => policies.extend([(policy, number("maxmemory") != Some(0))]),
             None => {
                 unchecked.extend(["the eviction policy and tracking: the server refuses `INFO`"])
@@ -51,7 +54,7 @@ pub(super) fn run(
                 unchecked.insert("channels: there are too many to list in one reply");
                 continue;
             }
-            let Some(names) = node.ask::<Vec<Vec<u8>>>(&["PUBSUB", command])? else {
+            let Some(names) = strings(node.ask(&format!("PUBSUB {command}"))?) else {
                 unchecked.insert("channels: the server refuses `PUBSUB`");
                 continue;
             };

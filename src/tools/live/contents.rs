@@ -1,8 +1,9 @@
 //! Reads what keys hold: never more than a bounded sample of each, and a bounded amount at a time.
 
-use redis::Value;
+use keyplan_runtime::Reply;
+use keyplan_runtime::v2::inspect::field;
 
-use super::node::{Node, convert, field};
+use super::node::{Node, bytes, items, labelled, number, refusal, strings, text};
 use super::seen::{Contents, Fields, Group, Id, Interest, MAX_READ, SAMPLE, Seen};
 use crate::Error;
 use crate::model::Structure;
@@ -72,33 +73,35 @@ impl<T> Seen<T> {
 
 /// Finds the length of each key whose contents are wanted, and the structure of each that is no string.
 fn measure<T>(node: &mut Node, page: &mut Vec<Seen<T>>) -> Result<(), Error> {
-    let command = |seen: &Seen<T>| -> Option<&[u8]> {
+    let command = |seen: &Seen<T>| -> Option<&str> {
         Some(match seen.structure {
             None if seen.interest == Interest::Contents(Structure::String)
                 && seen.refusal.is_none() =>
             {
-                b"TYPE"
+                "TYPE"
             }
-            Some(Structure::Stream) if seen.interest == Interest::Length => b"XLEN",
+            Some(Structure::Stream) if seen.interest == Interest::Length => "XLEN",
             _ if !seen.is_wanted() => return None,
-            Some(Structure::String) | None => b"STRLEN",
-            Some(Structure::Hash) => b"HLEN",
-            Some(Structure::Set) => b"SCARD",
-            Some(Structure::Zset) => b"ZCARD",
-            Some(Structure::List) => b"LLEN",
-            Some(Structure::Stream) => b"XLEN",
+            Some(Structure::String) | None => "STRLEN",
+            Some(Structure::Hash) => "HLEN",
+            Some(Structure::Set) => "SCARD",
+            Some(Structure::Zset) => "ZCARD",
+            Some(Structure::List) => "LLEN",
+            Some(Structure::Stream) => "XLEN",
         })
     };
-    page.iter().for_each(|seen| {
-        command(seen).into_iter().for_each(|command| node.queue(&[command, &seen.key]))
-    });
+    for seen in page.iter() {
+        if let Some(command) = command(seen) {
+            node.queue(command, &[&seen.key]);
+        }
+    }
     let mut replies = node.exchange()?;
     page.retain_mut(|seen| {
         match command(seen).map(|command| (command, replies.next().unwrap_or_default())) {
             None => true,
-            Some((b"TYPE", reply)) => seen.take_type(reply),
+            Some(("TYPE", reply)) => seen.take_type(reply),
             Some((_, reply)) => {
-                seen.len = seen.unless_refused(reply).as_ref().and_then(convert).unwrap_or(0);
+                seen.len = seen.unless_refused(reply).as_ref().and_then(number).unwrap_or(0);
                 // Only a stream can be empty. Anything else has just gone.
                 seen.len > 0 || seen.refusal.is_some() || seen.structure == Some(Structure::Stream)
             }
@@ -111,10 +114,10 @@ fn sample<T>(node: &mut Node, keys: &mut [&mut Seen<T>]) -> Result<(), Error> {
     let mut asked = Vec::new();
     for seen in keys {
         let (key, count) = (&seen.key[..], seen.items_to_read());
-        let number = |number: u64| number.to_string().into_bytes();
+        let digits = |number: u64| number.to_string().into_bytes();
         match seen.structure {
             Some(Structure::String) if seen.len <= MAX_READ => {
-                node.queue(&[b"GETRANGE", key, b"0", &number(MAX_READ)])
+                node.queue("GETRANGE", &[key, b"0", &digits(MAX_READ)])
             }
             Some(Structure::Stream) if seen.len == 0 => continue,
             _ if count == 0 || seen.structure == Some(Structure::String) => {
@@ -122,100 +125,79 @@ fn sample<T>(node: &mut Node, keys: &mut [&mut Seen<T>]) -> Result<(), Error> {
                 continue;
             }
             // A scan ends in one call if it is asked for more than there is.
-            Some(Structure::Hash) => node.queue(&[
-                b"HSCAN",
-                key,
-                b"0",
-                b"COUNT",
-                &number(if count == seen.len { count + 10 } else { count }),
-            ]),
-            Some(Structure::Set) => node.queue(&[b"SSCAN", key, b"0", b"COUNT", &number(count)]),
-            Some(Structure::Zset) => node.queue(&[b"ZRANGE", key, b"0", &number(count - 1)]),
+            Some(Structure::Hash) => node.queue(
+                "HSCAN",
+                &[key, b"0", b"COUNT", &digits(if count == seen.len { count + 10 } else { count })],
+            ),
+            Some(Structure::Set) => node.queue("SSCAN", &[key, b"0", b"COUNT", &digits(count)]),
+            Some(Structure::Zset) => node.queue("ZRANGE", &[key, b"0", &digits(count - 1)]),
             Some(Structure::Stream) => {
-                node.queue(&[b"XRANGE", key, b"-", b"+", b"COUNT", &number(count.div_ceil(2))]);
-                node.queue(&[b"XREVRANGE", key, b"+", b"-", b"COUNT", &number(count / 2)]);
+                node.queue("XRANGE", &[key, b"-", b"+", b"COUNT", &digits(count.div_ceil(2))]);
+                node.queue("XREVRANGE", &[key, b"+", b"-", b"COUNT", &digits(count / 2)]);
             }
-            _ => node.queue(&[b"LRANGE", key, b"0", &number(count - 1)]),
+            _ => node.queue("LRANGE", &[key, b"0", &digits(count - 1)]),
         }
         asked.push(seen);
     }
     let mut replies = node.exchange()?;
     for seen in asked {
-        let [first, second] = [true, seen.structure == Some(Structure::Stream)]
-            .map(|sent| sent.then(|| seen.unless_refused(replies.next()?))?);
+        let first = replies.next().and_then(|reply| seen.unless_refused(reply));
+        let mut newest = None;
+        if seen.structure == Some(Structure::Stream) {
+            newest = replies.next().and_then(|reply| seen.unless_refused(reply));
+        }
         seen.contents = first
-            .and_then(|reply| contents(seen.structure?, reply, second))
+            .and_then(|reply| contents(seen.structure?, reply, newest))
             .unwrap_or(Contents::Unread);
     }
     Ok(())
 }
 
 /// `None` if the key has gone since it was measured.
-fn contents(structure: Structure, reply: Value, newest: Option<Value>) -> Option<Contents> {
-    let scanned = |reply| {
-        redis::from_redis_value::<(u64, Vec<Vec<u8>>)>(reply)
-            .ok()
-            .filter(|(_, items)| !items.is_empty())
-    };
-    Some(match (structure, reply) {
-        (Structure::String, Value::BulkString(value)) if !value.is_empty() => {
-            Contents::Value(value)
+fn contents(structure: Structure, reply: Reply, newest: Option<Reply>) -> Option<Contents> {
+    let scanned = |reply| labelled(reply).filter(|(_, items)| !items.is_empty());
+    Some(match structure {
+        Structure::String => Contents::Value(bytes(reply).filter(|value| !value.is_empty())?),
+        Structure::Hash => {
+            let (cursor, items) = scanned(reply)?;
+            Contents::Fields(Fields(items), cursor == b"0")
         }
-        (Structure::String, _) => return None,
-        (Structure::Hash, reply) => {
-            scanned(reply).map(|(cursor, items)| Contents::Fields(Fields(items), cursor == 0))?
-        }
-        (Structure::Set, reply) => Contents::Members(scanned(reply)?.1),
-        (Structure::Zset | Structure::List, reply) => {
-            Contents::Members(redis::from_redis_value(reply).ok()?)
-        }
-        (Structure::Stream, oldest) => {
-            let entries = [Some(oldest), newest]
-                .into_iter()
-                .flatten()
-                .flat_map(|reply| reply.into_sequence().unwrap_or_default());
+        Structure::Set => Contents::Members(scanned(reply)?.1),
+        Structure::Zset | Structure::List => Contents::Members(strings(reply)?),
+        Structure::Stream => {
             let entry = |entry| {
-                redis::from_redis_value::<(String, _)>(entry)
-                    .ok()
-                    .and_then(|(text, fields)| Some((id(&text)?, Fields(fields))))
+                let (text, fields) = labelled(entry)?;
+                Some((id(str::from_utf8(&text).ok()?)?, Fields(fields)))
             };
+            let entries = [reply].into_iter().chain(newest).filter_map(items).flatten();
             Contents::Entries(entries.filter_map(entry).collect())
         }
     })
 }
 
 fn groups<T>(node: &mut Node, seen: &mut Seen<T>) -> Result<(), Error> {
-    node.queue(&[b"XINFO", b"GROUPS", &seen.key]);
+    node.queue("XINFO GROUPS", &[&seen.key]);
     // This is an error too if the key has just gone.
-    let reply = node
-        .exchange()?
-        .next()
-        .filter(|reply| !matches!(reply, Value::ServerError(error) if error.code() == "ERR"));
-    let groups: Vec<Vec<Value>> = reply
-        .and_then(|reply| seen.unless_refused(reply))
-        .as_ref()
-        .and_then(convert)
-        .unwrap_or_default();
+    let reply = node.exchange()?.next().filter(|reply| refusal(reply) != Some("ERR"));
+    let groups = reply.and_then(|reply| items(seen.unless_refused(reply)?)).unwrap_or_default();
+    let groups: Vec<_> = groups.into_iter().filter_map(items).collect();
+    let name = |group| field(group, "name").cloned().and_then(bytes).unwrap_or_default();
     for group in &groups {
-        node.queue(&[
-            b"XPENDING",
-            &seen.key,
-            &field::<Vec<u8>>(group, "name").unwrap_or_default(),
-            b"-",
-            b"+",
-            b"1",
-        ]);
+        node.queue("XPENDING", &[&seen.key, &name(group), b"-", b"+", b"1"]);
     }
-    let group = |(group, pending): (&Vec<Value>, Value)| Group {
-        name: String::from_utf8_lossy(&field::<Vec<u8>>(group, "name").unwrap_or_default()).into(),
-        pending: field(group, "pending").unwrap_or(0),
-        lag: field(group, "lag"),
-        last_delivered: field::<String>(group, "last-delivered-id")
-            .and_then(|text| id(&text))
-            .unwrap_or_default(),
-        oldest_pending: convert::<Vec<Vec<Value>>>(&pending)
-            .and_then(|entries| id(&convert::<String>(entries.first()?.first()?)?)),
+    let first_id = |pending| {
+        let oldest = items(items(pending)?.into_iter().next()?)?;
+        id(text(oldest.first()?)?)
     };
-    seen.groups = groups.iter().zip(node.exchange()?).map(group).collect();
+    for (group, pending) in groups.iter().zip(node.exchange()?) {
+        let last_delivered = field(group, "last-delivered-id").and_then(text).and_then(id);
+        seen.groups.push(Group {
+            name: String::from_utf8_lossy(&name(group)).into(),
+            pending: field(group, "pending").and_then(number).unwrap_or(0),
+            lag: field(group, "lag").and_then(number),
+            last_delivered: last_delivered.unwrap_or_default(),
+            oldest_pending: first_id(pending),
+        });
+    }
     Ok(())
 }

@@ -1,23 +1,11 @@
 //! Finds each primary from one URL, and logs in to it.
 
-use std::collections::BTreeSet;
+use keyplan_runtime::v2::inspect::NodeConnection;
+use keyplan_runtime::{ErrorKind, Settings};
 
-use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, Value};
-
-use super::node::{Node, convert, field};
-use super::socket::{Certificates, Dialer};
+use super::node::{Node, refusal};
 use crate::Error;
 use crate::text::{list, quoted};
-
-/// What a connection may need besides its URL.
-#[derive(Default)]
-pub(crate) struct Access {
-    pub certificates: Certificates,
-    /// Which primary to ask a Sentinel for, if it watches several.
-    pub primary: Option<String>,
-    /// The Sentinel's password, if that is not the one in the URL.
-    pub sentinel_password: Option<String>,
-}
 
 /// One server, or each primary of a cluster.
 pub(crate) struct Deployment {
@@ -27,150 +15,91 @@ pub(crate) struct Deployment {
 }
 
 impl Deployment {
-    /// The URL names a server, any node of a cluster, or a Sentinel.
-    pub fn connect(url: &str, access: &Access) -> Result<Self, Error> {
-        // The parser's own message could repeat the password.
-        let info = url.trim().into_connection_info().map_err(|_| {
-            Error::failed(
-                "this is not a Redis URL",
-                "write redis://[user:password@]host[:port][/database], or rediss:// for TLS",
-            )
-        })?;
-        let dialer = Dialer::new(info.addr(), &access.certificates)?;
-        let (mut first, mode) =
-            log_in(&dialer, info.addr(), &info, access.sentinel_password.as_deref())?;
-        let reach = |(host, port): (String, u16)| {
-            let address = match info.addr() {
-                // A node that returns no host is on the one that was asked.
-                ConnectionAddr::Tcp(asked, _) | ConnectionAddr::TcpTls { host: asked, .. }
-                    if host.is_empty() =>
-                {
-                    asked.clone()
-                }
-                _ => host,
-            };
-            Ok(log_in(&dialer, &ConnectionAddr::Tcp(address, port), &info, None)?.0)
+    /// The settings name a server, any node of a cluster, or a Sentinel. `primary` says which primary
+    /// to read if a Sentinel watches several.
+    pub fn connect(settings: &Settings, primary: Option<&str>) -> Result<Self, Error> {
+        let first = NodeConnection::open(settings).map_err(cannot_connect)?;
+        let peer = |(host, port): (String, u16)| {
+            first.open_peer(&host, port).map(Node).map_err(cannot_connect)
         };
-        let mut nodes = match mode.as_str() {
-            "sentinel" => vec![reach(watched_primary(&mut first, access.primary.as_deref())?)?],
-            _ if access.primary.is_some() => {
+        let mut nodes = match first.mode() {
+            "sentinel" => vec![peer(watched_primary(&first, primary)?)?],
+            _ if primary.is_some() => {
                 return Err(Error::failed("this server is no Sentinel", "drop `--primary`"));
             }
-            "cluster" => cluster_primaries(&mut first)?
-                .into_iter()
-                .map(reach)
-                .collect::<Result<_, Error>>()?,
-            _ => vec![first],
-        };
-        let (database, mut touch_refusal) = (info.redis_settings().db(), None);
-        for node in &mut nodes {
-            if database != 0
-                && let Some(code) = node.refusal(&["SELECT", &database.to_string()])?
-            {
-                let message =
-                    format!("cannot select the database {database}: the server answers {code}");
-                return Err(Error::failed(
-                    message,
-                    "check the number at the end of the URL, and allow this user `+select`",
-                ));
+            "cluster" => {
+                cluster_primaries(&first)?.into_iter().map(peer).collect::<Result<_, _>>()?
             }
-            touch_refusal = node.refusal(&["CLIENT", "NO-TOUCH", "ON"])?.or(touch_refusal);
+            _ => vec![Node(first)],
+        };
+        let mut touch_refusal = None;
+        for node in &mut nodes {
+            if let Some(code) = refusal(&node.ask("CLIENT NO-TOUCH ON")?) {
+                touch_refusal = Some(code.to_owned());
+            }
         }
         Ok(Self { nodes, touch_refusal })
     }
 }
 
-/// Returns the node with its mode: `standalone`, `cluster` or `sentinel`.
-fn log_in(
-    dialer: &Dialer,
-    address: &ConnectionAddr,
-    info: &ConnectionInfo,
-    sentinel_password: Option<&str>,
-) -> Result<(Node, String), Error> {
-    let fail =
-        |why: &str, help: &str| Error::failed(format!("cannot connect to {address}: {why}"), help);
-    let unreachable = |why: String| {
-        fail(
-            &why,
-            "check the URL; for TLS, begin it with rediss://, and give `--cacert` for a private authority, or `--cert` and `--key` if the server wants them",
-        )
-    };
-    let mut node = Node::new(
-        address.to_string(),
-        dialer.open(address).map_err(|error| unreachable(error.to_string()))?,
-    );
-    let settings = info.redis_settings();
-    let login = match (sentinel_password, settings.password()) {
-        (Some(password), _) => vec!["AUTH", password],
-        (None, Some(password)) => {
-            ["AUTH"].into_iter().chain(settings.username()).chain([password]).collect()
+fn cannot_connect(error: keyplan_runtime::Error) -> Error {
+    let help = match (error.kind(), error.code()) {
+        (ErrorKind::InvalidInput, _) => "check the URL, and any `--cacert`, `--cert` and `--key`",
+        (ErrorKind::Server, Some("NOPERM")) => "allow this user `+select`",
+        (ErrorKind::Server, _) => {
+            "check the user, the password and the database in the URL; only a Sentinel's own \
+             password goes in `--sentinel-password`"
         }
-        (None, None) => Vec::new(),
-    };
-    // Any user may send `HELLO`, and unlike `PING` it works on a server that cannot save.
-    let login = (!login.is_empty()).then(|| node.send(&login)).transpose().map_err(unreachable)?;
-    let hello = node.send(&["HELLO"]).map_err(unreachable)?;
-    let mode = convert::<Vec<Value>>(&hello)
-        .and_then(|hello| field::<String>(&hello, "mode"))
-        .unwrap_or_default();
-    let code = match (&login, &hello) {
-        // A Sentinel often has no password where its primary has one.
-        _ if mode == "sentinel" => return Ok((node, mode)),
-        (Some(Value::ServerError(error)), _) => error.code(),
-        (_, Value::ServerError(error)) if matches!(error.code(), "NOAUTH" | "DENIED") => {
-            error.code()
+        _ => {
+            "check the URL; for TLS, begin it with rediss://, and give `--cacert` for a private \
+             authority, or `--cert` and `--key` if the server wants them"
         }
-        _ if sentinel_password.is_some() => {
-            return Err(fail("it is no Sentinel", "drop the Sentinel's password"));
-        }
-        _ => return Ok((node, mode)),
     };
-    Err(fail(
-        &format!("the server answers {code}"),
-        "check the user and the password in the URL; a Sentinel's own goes in `--sentinel-password`",
-    ))
+    let why = error.code().map_or(error.to_string(), |code| match code {
+        "ERR" => error.to_string(),
+        code => format!("the server answers {code}"),
+    });
+    Error::failed(format!("cannot connect: {why}"), help)
 }
 
-fn watched_primary(sentinel: &mut Node, wanted: Option<&str>) -> Result<(String, u16), Error> {
-    let watched = sentinel.ask::<Vec<Vec<Value>>>(&["SENTINEL", "MASTERS"])?.ok_or_else(|| {
+fn watched_primary(
+    sentinel: &NodeConnection,
+    wanted: Option<&str>,
+) -> Result<(String, u16), Error> {
+    let watched = sentinel.watched_primaries().map_err(|_| {
         Error::failed(
             "this Sentinel does not name its primaries",
             "allow this user `+sentinel|masters`",
         )
     })?;
-    let name = |primary: &Vec<Value>| field::<String>(primary, "name").unwrap_or_default();
     let chosen = match wanted {
-        Some(wanted) => watched.iter().find(|primary| name(primary) == wanted),
+        Some(wanted) => watched.iter().find(|primary| primary.name == wanted),
         None => watched.first().filter(|_| watched.len() == 1),
     };
-    chosen.and_then(|primary| field(primary, "ip").zip(field(primary, "port"))).ok_or_else(|| {
-        let problem = wanted.map_or("does not watch exactly one primary".into(), |name| {
-            format!("does not watch {}", quoted(name))
-        });
-        let names = Some(list(watched.iter().map(name), "or")).filter(|names| !names.is_empty());
-        let help =
-            names.map_or("check the URL".into(), |names| format!("pass `--primary` with {names}"));
-        Error::failed(format!("this Sentinel {problem}"), help)
-    })
+    if let Some(primary) = chosen {
+        return Ok((primary.host.clone(), primary.port));
+    }
+    let problem = match wanted {
+        Some(name) => format!("this Sentinel does not watch {}", quoted(name)),
+        None => "this Sentinel does not watch exactly one primary".into(),
+    };
+    if watched.is_empty() {
+        return Err(Error::failed(problem, "check the URL"));
+    }
+    let names = list(watched.iter().map(|primary| &primary.name), "or");
+    Err(Error::failed(problem, format!("pass `--primary` with {names}")))
 }
 
-fn cluster_primaries(node: &mut Node) -> Result<BTreeSet<(String, u16)>, Error> {
-    let ranges = node.ask::<Vec<Vec<Value>>>(&["CLUSTER", "SLOTS"])?.ok_or_else(|| {
+fn cluster_primaries(node: &NodeConnection) -> Result<Vec<(String, u16)>, Error> {
+    let primaries = node.cluster_primaries().map_err(|_| {
         Error::failed(
             "this is a cluster, and its other nodes cannot be found",
             "allow this user `+cluster|slots`",
         )
     })?;
-    let primary = |range: &Vec<Value>| match range.get(2)? {
-        Value::Array(node) => Some((
-            convert::<Option<String>>(node.first()?)?.unwrap_or_default(),
-            convert::<u16>(node.get(1)?)?,
-        )),
-        _ => None,
-    };
-    Some(ranges.iter().filter_map(primary).collect::<BTreeSet<_>>())
-        .filter(|primaries| !primaries.is_empty())
-        .ok_or_else(|| {
-            Error::failed("no node of this cluster serves a slot", "wait until the cluster is up")
-        })
+    if primaries.is_empty() {
+        let problem = "no node of this cluster serves a slot";
+        return Err(Error::failed(problem, "wait until the cluster is up"));
+    }
+    Ok(primaries)
 }

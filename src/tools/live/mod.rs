@@ -5,11 +5,9 @@
 
 mod contents;
 mod deployment;
-mod node;
+pub(super) mod node;
 pub(super) mod scanner;
 pub(super) mod seen;
-mod socket;
 
-pub(crate) use deployment::{Access, Deployment};
+pub(crate) use deployment::Deployment;
 pub(crate) use scanner::Pace;
-pub(crate) use socket::Certificates;

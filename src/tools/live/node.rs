@@ -1,97 +1,66 @@
-//! A blocking connection to one server.
+//! One server that is being read, and the forms of its replies.
 
-use std::io::Write;
+use std::str::FromStr;
 
-use redis::{Cmd, FromRedisValue, Parser, RedisError, Value};
+use keyplan_runtime::Reply;
+use keyplan_runtime::v2::inspect::NodeConnection;
 
-use super::socket::Socket;
 use crate::Error;
 
-pub(crate) struct Node {
-    address: String,
-    socket: Box<dyn Socket>,
-    parser: Parser,
-    queued: Vec<u8>,
-    count: usize,
-    command: Cmd,
-}
+pub(crate) struct Node(pub(super) NodeConnection);
 
 impl Node {
-    pub(super) fn new(address: String, socket: Box<dyn Socket>) -> Self {
-        Self {
-            address,
-            socket,
-            parser: Parser::new(),
-            queued: Vec::new(),
-            count: 0,
-            command: Cmd::new(),
-        }
+    /// Adds a command to the next exchange. Spaces separate the words of its name.
+    pub fn queue(&mut self, name: &str, arguments: &[&[u8]]) {
+        self.0.queue(name, arguments);
     }
 
-    /// Adds a command to the next exchange.
-    pub fn queue(&mut self, arguments: &[&[u8]]) {
-        self.command.clear();
-        arguments.iter().fold(&mut self.command, |command, argument| command.arg(argument));
-        self.command.write_packed_command(&mut self.queued);
-        self.count += 1;
+    /// Sends what is queued. A refusal of one command is a [`Reply::Error`] among the replies.
+    pub fn exchange(&mut self) -> Result<std::vec::IntoIter<Reply>, Error> {
+        self.0.exchange().map(Vec::into_iter).map_err(|error| self.lost(&error.to_string()))
     }
 
-    /// Sends what is queued. A refusal of one command is a [`Value::ServerError`] among the replies.
-    pub fn exchange(&mut self) -> Result<std::vec::IntoIter<Value>, Error> {
-        self.replies().map(Vec::into_iter).map_err(|why| self.lost(&why))
-    }
-
-    fn replies(&mut self) -> Result<Vec<Value>, String> {
-        let sent = self.socket.write_all(&self.queued).and_then(|()| self.socket.flush());
-        self.queued.clear();
-        sent.map_err(|error| error.to_string())?;
-        let replies =
-            (0..std::mem::take(&mut self.count)).map(|_| self.parser.parse_value(&mut self.socket));
-        replies.collect::<Result<_, _>>().map_err(|error| describe(&error))
-    }
-
-    /// Runs one command, and gives its reply or why there was none.
-    pub(super) fn send(&mut self, words: &[&str]) -> Result<Value, String> {
-        self.queue(&words.iter().map(|word| word.as_bytes()).collect::<Vec<_>>());
-        Ok(self.replies()?.pop().unwrap_or_default())
-    }
-
-    /// Runs one command. `None` if the server refuses it.
-    pub fn ask<T: FromRedisValue>(&mut self, words: &[&str]) -> Result<Option<T>, Error> {
-        Ok(convert(&self.send(words).map_err(|why| self.lost(&why))?))
-    }
-
-    /// Runs one command, and returns the code if the server refuses it.
-    pub(super) fn refusal(&mut self, words: &[&str]) -> Result<Option<String>, Error> {
-        let reply = self.send(words).map_err(|why| self.lost(&why))?;
-        Ok(if let Value::ServerError(error) = reply { Some(error.code().to_owned()) } else { None })
+    /// Runs one command, whose words spaces separate.
+    pub fn ask(&mut self, line: &str) -> Result<Reply, Error> {
+        self.queue(line, &[]);
+        Ok(self.exchange()?.next().unwrap_or_default())
     }
 
     pub fn lost(&self, why: &str) -> Error {
         Error::failed(
-            format!("the scan of {} did not finish: {why}", self.address),
+            format!("the scan of {} did not finish: {why}", self.0.address()),
             "nothing is reported from a part of the keys; run it again",
         )
     }
 }
 
-/// A server's own text can repeat arguments, so only its code is shown.
-fn describe(error: &RedisError) -> String {
-    match error.code() {
-        Some(code) => format!("the server answers {code}"),
-        None if error.is_io_error() => error.to_string(),
-        None => error.category().to_owned(),
-    }
+/// Returns the code of a refusal. The server's own text is never shown, since it can repeat a key.
+pub(super) fn refusal(reply: &Reply) -> Option<&str> {
+    if let Reply::Error(error) = reply { error.code() } else { None }
 }
 
-pub(crate) fn convert<T: FromRedisValue>(reply: &Value) -> Option<T> {
-    if matches!(reply, Value::ServerError(_)) { None } else { T::from_redis_value_ref(reply).ok() }
+pub(crate) fn text(reply: &Reply) -> Option<&str> {
+    if let Reply::Bytes(bytes) = reply { str::from_utf8(bytes).ok() } else { None }
 }
 
-/// One field of a reply that has names and values in turn.
-pub(crate) fn field<T: FromRedisValue>(fields: &[Value], name: &str) -> Option<T> {
-    let pair = fields
-        .chunks_exact(2)
-        .find(|pair| matches!(&pair[0], Value::BulkString(found) if found == name.as_bytes()))?;
-    convert::<Option<T>>(&pair[1])?
+pub(super) fn number<T: TryFrom<i64> + FromStr>(reply: &Reply) -> Option<T> {
+    if let Reply::Int(number) = *reply { number.try_into().ok() } else { text(reply)?.parse().ok() }
+}
+
+pub(super) fn bytes(reply: Reply) -> Option<Vec<u8>> {
+    if let Reply::Bytes(bytes) = reply { Some(bytes) } else { None }
+}
+
+pub(super) fn items(reply: Reply) -> Option<Vec<Reply>> {
+    if let Reply::Array(items) = reply { Some(items) } else { None }
+}
+
+pub(crate) fn strings(reply: Reply) -> Option<Vec<Vec<u8>>> {
+    items(reply)?.into_iter().map(bytes).collect()
+}
+
+/// Reads a string and a list of strings, such as a cursor and its page, or a stream's entry.
+pub(super) fn labelled(reply: Reply) -> Option<(Vec<u8>, Vec<Vec<u8>>)> {
+    let [label, list] = items(reply)?.try_into().ok()?;
+    Some((bytes(label)?, strings(list)?))
 }

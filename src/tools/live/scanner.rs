@@ -4,11 +4,11 @@ use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use redis::Value;
+use keyplan_runtime::Reply;
 
 use super::contents;
 use super::deployment::Deployment;
-use super::node::{Node, convert};
+use super::node::{Node, labelled, number, refusal};
 use super::seen::{Contents, Interest, Seen};
 use crate::Error;
 use crate::model::Structure;
@@ -40,7 +40,7 @@ impl Deployment {
         inspector: &mut impl Inspector,
     ) -> Result<u64, Error> {
         let sizes =
-            self.nodes.iter_mut().map(|node| Ok(node.ask::<u64>(&["DBSIZE"])?.unwrap_or(0)));
+            self.nodes.iter_mut().map(|node| Ok(number::<u64>(&node.ask("DBSIZE")?).unwrap_or(0)));
         let style =
             ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} keys, {eta} left");
         let progress = ProgressBar::new(sizes.sum::<Result<u64, Error>>()?)
@@ -56,9 +56,9 @@ impl Deployment {
                 progress.inc(keys.len() as u64);
                 let mut page = ask(node, std::mem::take(&mut keys), inspector);
                 // The next page of names comes with the answers about this one.
-                cursor
-                    .iter()
-                    .for_each(|cursor| node.queue(&[b"SCAN", cursor, b"COUNT", count.as_bytes()]));
+                if let Some(cursor) = &cursor {
+                    node.queue("SCAN", &[cursor, b"COUNT", count.as_bytes()]);
+                }
                 let mut replies = node.exchange()?;
                 page.retain_mut(|seen| seen.take_answers(&mut replies));
                 if let Some(reply) = replies.next() {
@@ -82,17 +82,13 @@ impl Deployment {
 /// The cursor of the next page, and the names on this one.
 type Page = (Option<Vec<u8>>, Vec<Vec<u8>>);
 
-fn names(node: &Node, reply: Value) -> Result<Page, Error> {
-    match reply {
-        Value::ServerError(error) => {
-            Err(node.lost(&format!("it answers `SCAN` with {}", error.code())))
-        }
-        reply => {
-            let (cursor, keys): (Vec<u8>, _) = redis::from_redis_value(reply)
-                .map_err(|_| node.lost("its reply to `SCAN` makes no sense"))?;
-            Ok((Some(cursor).filter(|cursor| cursor != b"0"), keys))
-        }
+fn names(node: &Node, reply: Reply) -> Result<Page, Error> {
+    if let Some(code) = refusal(&reply) {
+        return Err(node.lost(&format!("it answers `SCAN` with {code}")));
     }
+    let (cursor, keys) =
+        labelled(reply).ok_or_else(|| node.lost("its reply to `SCAN` makes no sense"))?;
+    Ok((Some(cursor).filter(|cursor| cursor != b"0"), keys))
 }
 
 fn ask<I: Inspector>(node: &mut Node, keys: Vec<Vec<u8>>, inspector: &mut I) -> Vec<Seen<I::Tag>> {
@@ -102,14 +98,14 @@ fn ask<I: Inspector>(node: &mut Node, keys: Vec<Vec<u8>>, inspector: &mut I) -> 
         match interest {
             // This also tells whether it is a string.
             Interest::Contents(Structure::String) => {
-                node.queue(&[b"GETRANGE", &key, b"0", last_offset.as_bytes()])
+                node.queue("GETRANGE", &[&key, b"0", last_offset.as_bytes()])
             }
-            _ => node.queue(&[b"TYPE", &key]),
+            _ => node.queue("TYPE", &[&key]),
         }
-        node.queue(&[b"MEMORY", b"USAGE", &key]);
+        node.queue("MEMORY USAGE", &[&key]);
         // Last, so that it shows whether the key was there throughout.
         if interest.has_ttl() {
-            node.queue(&[b"PTTL", &key]);
+            node.queue("PTTL", &[&key]);
         }
         Seen {
             key,
@@ -129,9 +125,10 @@ fn ask<I: Inspector>(node: &mut Node, keys: Vec<Vec<u8>>, inspector: &mut I) -> 
 
 impl<T> Seen<T> {
     /// Returns whether the key still exists.
-    fn take_answers(&mut self, replies: &mut impl Iterator<Item = Value>) -> bool {
+    fn take_answers(&mut self, replies: &mut impl Iterator<Item = Reply>) -> bool {
         let mut exists = match replies.next().unwrap_or_default() {
-            Value::BulkString(value) => {
+            // This answers `GETRANGE`, which was sent in place of `TYPE`.
+            Reply::Bytes(value) if self.interest == Interest::Contents(Structure::String) => {
                 (self.structure, self.len) = (Some(Structure::String), value.len() as u64);
                 if value.len() <= FIRST_READ {
                     self.contents = Contents::Value(value);
@@ -140,13 +137,13 @@ impl<T> Seen<T> {
             }
             reply => self.take_type(reply),
         };
-        self.bytes = replies.next().as_ref().and_then(convert);
+        self.bytes = replies.next().as_ref().and_then(number);
         if self.interest.has_ttl() {
             let millis = replies
                 .next()
                 .and_then(|reply| self.unless_refused(reply))
                 .as_ref()
-                .and_then(convert::<i64>);
+                .and_then(number::<i64>);
             exists &= millis != Some(-2);
             self.ttl = millis.map(|millis| u64::try_from(millis).ok().map(Duration::from_millis));
         }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use keyplan_runtime::Reply;
 use keyplan_runtime::codec::Pair;
-use redis::Value;
 
+use super::node::{refusal, text};
 use crate::model::{STRUCTURES, Structure};
 
 /// The most that is read of one key, and about the most in one exchange.
@@ -53,18 +54,19 @@ pub(crate) struct Seen<T> {
 
 impl<T> Seen<T> {
     /// Takes the reply of `TYPE`, and returns whether the key exists.
-    pub fn take_type(&mut self, reply: Value) -> bool {
-        let Some(Value::SimpleString(name)) = self.unless_refused(reply) else { return true };
+    pub fn take_type(&mut self, reply: Reply) -> bool {
+        let reply = self.unless_refused(reply);
+        let Some(name) = reply.as_ref().and_then(text) else { return true };
         self.structure =
             STRUCTURES.iter().find(|(known, _)| *known == name).map(|&(_, structure)| structure);
         name != "none"
     }
 
-    /// Notes a refusal. A wrong structure is none, since it is found out in another way.
-    pub fn unless_refused(&mut self, reply: Value) -> Option<Value> {
-        let Value::ServerError(error) = reply else { return Some(reply) };
-        if error.code() != "WRONGTYPE" {
-            self.refusal = Some(error.code().to_owned());
+    /// Notes a refusal. `WRONGTYPE` does not count as one, since `TYPE` finds the structure out.
+    pub fn unless_refused(&mut self, reply: Reply) -> Option<Reply> {
+        let Some(code) = refusal(&reply) else { return Some(reply) };
+        if code != "WRONGTYPE" {
+            self.refusal = Some(code.to_owned());
         }
         None
     }

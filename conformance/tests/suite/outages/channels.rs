@@ -26,7 +26,7 @@ async fn a_gap_comes_only_when_every_subscription_stands() {
         assert!(results.iter().all(Result::is_ok));
     }
     let redis = connect(&server.client()).await;
-    proxy.slow_down(Duration::from_millis(50));
+    proxy.limit_bandwidth(Some(1_300_000));
     for _ in 0..2 {
         redis.send("CLIENT KILL TYPE pubsub").await;
         assert_eq!(soon(subscriber.recv()).await, Event::Gap);

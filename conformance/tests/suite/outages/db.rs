@@ -59,7 +59,8 @@ async fn it_also_starts_while_a_cluster_or_sentinel_is_down() {
         dbs.push(Db::connect(server).await.unwrap());
     }
     for db in &dbs {
-        assert!(key.get().run(db).await.unwrap_err().is_outcome_unknown());
+        let error = key.get().run(db).await.unwrap_err();
+        assert!(error.is_unreachable() && !error.is_outcome_unknown(), "{error}");
     }
     cluster.nodes.iter_mut().chain([&mut sentinel.sentinel]).for_each(|server| server.resume());
     for db in &dbs {

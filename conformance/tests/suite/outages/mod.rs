@@ -2,6 +2,7 @@
 
 mod caches;
 mod channels;
+mod connections;
 mod db;
 mod failover;
 mod meters;

@@ -52,7 +52,7 @@ impl GroupClient {
             name,
             stream: stream.to_owned(),
             dead_letters: Companion::Dead.key(stream),
-            link: Mutex::new(Link::following(watcher.clone(), TIMEOUT)),
+            link: Mutex::new(Link::dedicated(watcher.clone(), TIMEOUT)),
             watcher,
             in_flight: Mutex::default(),
             claim_ended: Notify::new(),
@@ -109,7 +109,7 @@ impl GroupClient {
     /// Closes the connection, which ends a read that blocks, and hands back what that was given. If
     /// this fails, such entries are taken over as after a crash.
     pub async fn leave(&self) {
-        *locked(&self.link) = Link::following(self.watcher.clone(), TIMEOUT);
+        *locked(&self.link) = Link::dedicated(self.watcher.clone(), TIMEOUT);
         let leave = self.send(self.script(&script::LEAVE, &[&self.stream]));
         let _ = tokio::time::timeout(LONGEST_BLOCK, leave).await;
     }

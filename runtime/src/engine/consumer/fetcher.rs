@@ -9,7 +9,7 @@ use super::client::{GroupClient, LONGEST_BLOCK};
 use super::in_flight::{Action, InFlight, Origin, Pending, Report};
 use crate::stream::{dead, raw_entries};
 use crate::transport::{Backoff, Task};
-use crate::wire::{Command, Reply, exchange, reply, script};
+use crate::wire::{Command, Connection, Reply, Request, reply, script};
 use crate::{Error, StreamId, log};
 
 pub(super) struct Fetcher {
@@ -320,9 +320,10 @@ async fn read(
     let acks = client.take_acks();
     let ack = acks.command();
     let commands = Vec::from_iter(ack.iter().chain([&read]));
-    let mut outcomes = exchange::pipeline(&mut &client.link(), &commands).await;
-    let streams = outcomes.pop().ok_or_else(Error::unexpected)?;
-    if outcomes.iter().all(Result::is_ok) {
+    let request = Request { blocks: block, ..Request::pipeline(&commands) };
+    let mut replies = (&client.link()).send_request(request).await?;
+    let streams = reply::unless_error(replies.pop().ok_or_else(Error::unexpected)?);
+    if !replies.iter().any(|reply| matches!(reply, Reply::Error(_))) {
         acks.sent();
     }
     let entries = raw_entries(reply::alternating(streams?)?.pop().unwrap_or_default())?;

@@ -201,7 +201,8 @@ impl NearCache {
         let key = str::from_utf8(set.key()?).ok()?;
         let (session, reservation) = self.tracker.reserve(plan.spec, key, true)?;
         let asked = clock::now();
-        if let Err(error) = plan.send(&mut session.socket_for(key.as_bytes())).await {
+        let socket = session.socket_for(key.as_bytes()).keeping_order();
+        if let Err(error) = plan.send(&mut &socket).await {
             if matches!(error.code(), Some("MOVED" | "ASK" | "TRYAGAIN" | "READONLY")) {
                 return None;
             }

@@ -72,7 +72,7 @@ impl Tracker {
         }
         let tracker = Arc::new(Self {
             spec,
-            link: Link::following(watcher.clone(), options.heartbeat * 2),
+            link: server.link(&watcher, options.heartbeat * 2),
             watcher,
             mode,
             heartbeat: options.heartbeat,

@@ -2,8 +2,9 @@
 
 use redis::{Cmd, Pipeline, RedisError, RedisResult, RedisWrite, RetryMethod, Value};
 
+use crate::Error;
+use crate::transport::resp::garbled;
 use crate::wire::{Command, Reply, Request, reply};
-use crate::{Error, ErrorKind};
 
 #[inline]
 pub(super) fn command(command: &Command) -> Cmd {
@@ -13,7 +14,7 @@ pub(super) fn command(command: &Command) -> Cmd {
     converted
 }
 
-/// With how many replies to pass over, and how many to keep.
+/// Returns the pipeline, how many of its replies to skip, and how many to keep.
 pub(super) fn pipeline(request: Request<'_>) -> (Pipeline, usize, usize) {
     let count = request.commands.len();
     let mut pipeline = Pipeline::with_capacity(count);
@@ -75,6 +76,11 @@ fn line(code: &str, detail: Option<&str>) -> String {
     detail.map_or_else(|| code.into(), |detail| format!("{code} {detail}"))
 }
 
+/// The server's own line, for an error that has one.
+pub(super) fn refusal(error: &RedisError) -> Error {
+    Error::server(&line(error.code().unwrap_or_default(), error.detail()))
+}
+
 impl From<RedisError> for Error {
     fn from(error: RedisError) -> Self {
         use redis::ErrorKind::{
@@ -83,7 +89,7 @@ impl From<RedisError> for Error {
         };
         if let Some(code) = error.code() {
             let line = line(code, error.detail());
-            // Only a cluster client gives these as its own failure, once it has stopped resending.
+            // Only a cluster client reports these as its own failure, once it has stopped resending.
             let was_resent = !matches!(error.retry_method(), RetryMethod::NoRetry)
                 && error.kind() != AuthenticationFailed;
             return if was_resent { Self::after_resends(&line) } else { Self::server(&line) };
@@ -94,10 +100,7 @@ impl From<RedisError> for Error {
                 Self::settings(error.category().into())
             }
             // The text of these can quote the reply.
-            Parse => Self::stated(
-                ErrorKind::Connection,
-                "the reply is garbled, so the outcome is unknown",
-            ),
+            Parse => garbled(),
             UnexpectedReturnType => Self::unexpected(),
             _ => Self::connection(error),
         }

@@ -6,12 +6,12 @@ use std::time::Duration;
 use redis::aio::ConnectionLike;
 
 use super::convert;
-use super::socket::within;
 use crate::Error;
+use crate::transport::task::within;
 use crate::wire::{Connection, Reply, Request};
 
 /// The longest wait for a reply. A cluster connection has no timeout of its own by default.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const MAX_WAIT: Duration = Duration::from_secs(10);
 const PER_COMMAND: Duration = Duration::from_millis(1);
 
 /// Sends a request, and waits as long as the connection does.
@@ -30,7 +30,7 @@ async fn send_in_time(
     redis: &mut impl ConnectionLike,
     request: Request<'_>,
 ) -> Result<Vec<Reply>, Error> {
-    let limit = LONGEST_WAIT + PER_COMMAND * request.commands.len() as u32;
+    let limit = MAX_WAIT + PER_COMMAND * request.commands.len() as u32;
     within(limit, pin!(send(redis, request))).await
 }
 
