@@ -79,7 +79,7 @@ it("turns to the source while a script keeps Redis busy", async (t) => {
 
 it("shares one load while Redis is down, until this process writes", async (t) => {
   const server = await serverFor(t);
-  const db = open(t, server);
+  const db = open(t, server, { timeout: 200 });
   await server.kill();
   const finish = await slowLoad(db);
   const shared = balance.getOrLoad(db, unreachable);

@@ -9,7 +9,8 @@ import { news } from "../generated/prefixed.js";
 import * as k from "../generated/roles.js";
 import { ROOT } from "../support.js";
 import { collect, failsWith, lifetime, open, range } from "./clients.js";
-import { Cluster, folderFor, grant, run, serverFor, until } from "./servers.js";
+import { proxyFor } from "./proxy.js";
+import { clusterFor, folderFor, grant, run, serverFor, until } from "./servers.js";
 
 const id = "a";
 const [room, typing, shard] = [k.room({ id }), k.roomTyping({ id }), k.shard({ id })];
@@ -130,6 +131,70 @@ it("gives the gap only when all of many subscriptions stand", async (t) => {
   assert.equal((await subscriber.next()).done, true);
 });
 
+it("gives the gap before any message that follows it", async (t) => {
+  const server = await serverFor(t);
+  const proxy = await proxyFor(t, server);
+  const rooms = range(2000).map((n) => k.room({ id: `${n}` }));
+  const events = collect(await open(t, proxy).subscribe([room, ...rooms], lifetime(t)));
+  // The first subscription then stands long before the last.
+  proxy.requestBytesPerTick = 500;
+  await run(server, "CLIENT KILL TYPE pubsub");
+  await until("the first stands", () => run(server, "PUBLISH", room.key, '{"n":1}'));
+  proxy.requestBytesPerTick = Infinity;
+  await until("both have come", () => events.length === 2);
+  assert.deepEqual(shown(events), ["gap", 1]);
+});
+
+it("ends up subscribed when that was the last of several calls that overlap", async (t) => {
+  const server = await serverFor(t);
+  const proxy = await proxyFor(t, server);
+  const subscriber = await open(t, proxy).subscribe<k.RoomChannel | k.ShardChannel>(
+    [k.room({ id: "b" }), k.shard({ id: "b" })],
+    lifetime(t),
+  );
+  await subscriber.subscribe([room, shard]);
+  proxy.delay = 100;
+  const left = subscriber.unsubscribe([room, shard]);
+  await sleep(10);
+  await Promise.all([left, subscriber.subscribe([room, shard])]);
+  const listeners = [
+    await run(server, "PUBLISH", room.key, 1),
+    await run(server, "SPUBLISH", shard.key, 1),
+  ];
+  assert.deepEqual(listeners, [1, 1]);
+});
+
+it("subscribes while a script keeps the server busy, and a gap tells when it stands", async (t) => {
+  const server = await serverFor(t, "--busy-reply-threshold", "10");
+  const script = run(server, "EVAL", "while true do end", 0).catch(() => {});
+  await until("it is busy", () =>
+    run(server, "PING").then(
+      () => false,
+      () => true,
+    ),
+  );
+  const events = collect(await open(t, server).subscribe(room, lifetime(t)));
+  await Promise.all([run(server, "SCRIPT KILL"), script]);
+  await until("it stands", () => events.length === 1);
+  await run(server, "PUBLISH", room.key, '{"n":1}');
+  await until("it has come", () => events.length === 2);
+  assert.deepEqual(shown(events), ["gap", 1]);
+});
+
+it("listens on a server without `HELLO`, and logs a flood of invalid messages once", async (t) => {
+  const server = await serverFor(t, "--rename-command", "HELLO", "");
+  const db = open(t, server);
+  const subscriber = await db.subscribe<k.RoomChannel | k.ShardChannel>(
+    [k.room.all(), shard],
+    lifetime(t),
+  );
+  const events = collect(subscriber);
+  await run(server, "EVAL", "for n = 1, 100 do redis.call('PUBLISH', 'room:a', n) end", 0);
+  await Promise.all([room.publish(db, { n: 1 }), shard.publish(db, { n: 2 })]);
+  await until("both have come", () => events.length === 2);
+  assert.deepEqual([shown(events), subscriber.stats.invalid, db.log.length], [[1, 2], 100, 1]);
+});
+
 it("hears a selection under the generated ACL of a registry with a prefix", async (t) => {
   const server = await serverFor(t);
   const prefixed = readFileSync(join(ROOT, "conformance/registries/prefixed.yaml"), "utf8");
@@ -186,8 +251,7 @@ it("gives one gap for one overflow", async (t) => {
 });
 
 it("hears every node of a cluster, and follows a sharded channel to another", async (t) => {
-  const cluster = await Cluster.start();
-  t.after(() => cluster.stop());
+  const cluster = await clusterFor(t);
   const [rooms, shards] = [k.room, k.shard].map((entry) =>
     range(10).map((n) => entry({ id: `${n}` })),
   );

@@ -1,8 +1,9 @@
 // What the tests do as users of the package.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import type { TestContext } from "node:test";
+import { promisify } from "node:util";
 import {
   type Channel,
   type ConnectOptions,
@@ -97,6 +98,13 @@ export function consumeUntilCrash(t: TestContext, { port }: Target, poison: numb
   const child = spawn(process.execPath, ["--input-type=module", "--eval", program], options);
   t.after(() => child.kill());
   return child;
+}
+
+/** Runs a module in a process that must end by itself, and returns what it has printed. */
+export async function runProgram(program: string): Promise<string> {
+  const options = { cwd: new URL(".", import.meta.url), timeout: 60_000 };
+  const args = ["--input-type=module", "--eval", program];
+  return (await promisify(execFile)(process.execPath, args, options)).stdout;
 }
 
 export const range = (length: number) => Array.from({ length }, (_, index) => index);

@@ -1,21 +1,21 @@
-// What the clients would get wrong by themselves: resending, waiting for ever, and other settings.
+// A connection in an outage: what waits, what fails at once, and what is never sent twice.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { describe, it } from "node:test";
-import { promisify } from "node:util";
-import { Cluster as IoCluster, Redis } from "ioredis";
-import { Redis as Redis5 } from "ioredis5";
-import { connect } from "keyplan-runtime/ioredis";
-import { connect as connectNodeRedis } from "keyplan-runtime/node-redis";
+import { Socket } from "node:net";
+import { describe, it, type TestContext } from "node:test";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import * as $ from "keyplan-runtime/generated";
 import { Server } from "keyplan-runtime/testing";
-import { createClient, createCluster } from "redis";
-import { createClient as createClient5 } from "redis5";
 import * as k from "../generated/roles.js";
 import { failsWith, open, range, succeeds } from "./clients.js";
-import { Cluster, calls, proxyFor, run, serverFor, until } from "./servers.js";
+import { proxyFor } from "./proxy.js";
+import { calls, clusterFor, run, serverFor, until } from "./servers.js";
 
 const id = "a";
+
+/** Fails unless `work` ends without any timer or I/O. */
+const atOnce = <T>(work: Promise<T>) =>
+  Promise.race([work, nextTurn().then(() => assert.fail("it has waited"))]);
 
 describe("a connection", { concurrency: true }, () => {
   it("reports a lost reply, and never sends the command again", async (t) => {
@@ -50,9 +50,10 @@ describe("a connection", { concurrency: true }, () => {
     await until("it has connected", () => succeeds(k.balance({ id }).set(db, 1n)));
     server.freeze();
     assert.ok((await failsWith("Timeout", k.balance({ id }).get(db))).isOutcomeUnknown);
-    const start = performance.now();
-    for (const n of range(20)) await failsWith("Timeout", k.queue({ id }).pushBack(db, n));
-    assert.ok(performance.now() - start < 1000);
+    for (const n of range(20)) {
+      const error = await failsWith("Timeout", atOnce(k.queue({ id }).pushBack(db, n)));
+      assert.equal(error.isOutcomeUnknown, false);
+    }
     server.thaw();
     await until("it has reconnected", () => succeeds(k.balance({ id }).get(db)));
     assert.equal(await k.queue({ id }).len(db), 0);
@@ -85,120 +86,166 @@ it("does not take a busy event loop for a silent server", async (t) => {
   assert.equal(await hit, 1n);
 });
 
-it("refuses a client with a keyPrefix, and names the registry's prefix", () => {
-  const settings = { keyPrefix: "app:", lazyConnect: true };
-  const nodes = [{ host: "127.0.0.1" }];
-  for (const attempt of [
-    () => connect(new Redis(settings)),
-    () => connect(new Redis5(settings)),
-    () => connect(new IoCluster(nodes, { lazyConnect: true, redisOptions: settings })),
-    () => connectNodeRedis(createClient({ keyPrefix: "app:" })),
-    () => connectNodeRedis(createCluster({ rootNodes: [], keyPrefix: "app:" })),
-  ]) {
-    assert.throws(attempt, /Set `prefix` in the registry/);
-  }
-  assert.throws(() => connect(createClient() as never), /a client of ioredis/);
-  assert.throws(() => connectNodeRedis(new Redis(settings) as never), /of node-redis/);
-});
-
-it("uses the database that the client has selected, and one connection for each client", async (t) => {
-  const server = await serverFor(t);
-  const [io, inUrl] = [new Redis(server.url), new Redis5(`${server.url}/2`)];
-  const node = await createClient({ url: server.url }).connect();
-  const nodeInUrl = await createClient5({ url: `${server.url}/4` }).connect();
-  await Promise.all([io.select(1), node.select(3)]);
-  for (const _ of range(5)) {
-    const dbs = [connect(io), connect(inUrl), connectNodeRedis(node), connectNodeRedis(nodeInUrl)];
-    await Promise.all(dbs.map((db) => k.balance({ id }).set(db, 1n)));
-  }
-  assert.deepEqual((await run(server, "INFO keyspace")).match(/db\d/g), [
-    "db1",
-    "db2",
-    "db3",
-    "db4",
-  ]);
-  assert.equal(await calls(server, "ping"), 4);
-  await Promise.all([io.quit(), inUrl.quit(), node.close(), nodeInUrl.close()]);
-  await until("all are closed", async () =>
-    /connected_clients:1\r/.test(await run(server, "INFO")),
-  );
-});
-
-it("learns the selected database from a client of node-redis that is reconnecting", async (t) => {
-  const server = await serverFor(t);
-  for (const create of [createClient, createClient5 as unknown as typeof createClient]) {
-    const client = create({ url: server.url, socket: { reconnectStrategy: 1000 } });
-    await client.on("error", () => {}).connect();
-    t.after(() => client.destroy());
-    await client.select(3);
+describe("in a short outage", { concurrency: true }, () => {
+  it("an operation waits for the restart, and `getOrLoad` does not", async (t) => {
+    const server = await serverFor(t);
+    const [db, queue] = [open(t, server, { timeout: 60_000 }), k.queue({ id })];
+    await queue.len(db);
     await server.kill();
-    await until("the client has noticed", () => !client.isReady);
+    assert.equal(await k.balance({ id }).getOrLoad(db, () => 1n), 1n);
+    const pushes = Promise.all(range(5).map((n) => queue.pushBack(db, n)));
+    assert.equal(await k.balance({ id }).getOrLoad(db, () => 2n), 2n);
     await server.restart();
-    await k.balance({ id }).set(connectNodeRedis(client, { timeout: 10_000 }), 1n);
-    assert.deepEqual((await run(server, "INFO keyspace")).match(/db\d/g), ["db3"]);
+    assert.deepEqual(await pushes, [1, 2, 3, 4, 5]);
+  });
+
+  it("an operation waits while the server loads its data", async (t) => {
+    const server = await serverFor(t, "--enable-debug-command", "yes");
+    await run(server, "DEBUG POPULATE 200 key 1024");
+    await run(server, "CONFIG SET key-load-delay 5000 rdbcompression no");
+    await run(server, "CONFIG SET loading-process-events-interval-bytes 1024");
+    const reloaded = run(server, "DEBUG RELOAD");
+    await until("it loads", async () => /\bloading:1/.test(await run(server, "INFO persistence")));
+    assert.equal(await k.queue({ id }).pushBack(open(t, server), 1), 1);
+    await reloaded;
+  });
+
+  it("an operation stops waiting once the outage has lasted a timeout", async (t) => {
+    const server = await serverFor(t);
+    const proxy = await proxyFor(t, server);
+    await server.kill();
+    const db = open(t, proxy, { timeout: 500 });
+    await failsWith("Connection", k.queue({ id }).len(db));
+    await failsWith("Connection", k.queue({ id }).len(db));
+    const attempts = proxy.connections;
+    assert.equal((await failsWith("Connection", k.queue({ id }).len(db))).isOutcomeUnknown, false);
+    assert.ok(proxy.connections - attempts <= 1);
+  });
+});
+
+describe("on a slow link", { concurrency: true }, () => {
+  const note = $.entry<k.TokenKey>($.StringKey, () => ({
+    ...k.token.spec,
+    ttl: 600_000,
+    maxSize: 1e7,
+  }))({
+    id,
+  });
+
+  it("a reply that is still arriving is no silence, also for what waits behind it", async (t) => {
+    const server = await serverFor(t);
+    const proxy = await proxyFor(t, server);
+    const db = open(t, proxy, { timeout: 1000 });
+    await run(server, "SET", note.key, "x".repeat(500_000));
+    await until("it has connected", () => succeeds(note.exists(db)));
+    proxy.bytesPerTick = 2000;
+    const [text, { total }] = await Promise.all([note.get(db), k.usage({ id }).add(db, 1n)]);
+    assert.deepEqual([text?.length, total], [500_000, 1n]);
+  });
+
+  it("a reply may take thirty timeouts, and no more", async (t) => {
+    const server = await serverFor(t);
+    const proxy = await proxyFor(t, server);
+    const db = open(t, proxy, { timeout: 200 });
+    await run(server, "SET", note.key, "x".repeat(50_000));
+    await until("it has connected", () => succeeds(note.exists(db)));
+    proxy.bytesPerTick = 1;
+    assert.match(
+      (await failsWith("Timeout", note.get(db))).message,
+      /still arriving after 6000 ms/,
+    );
+  });
+});
+
+describe("a write that has timed out", { concurrency: true }, () => {
+  const setting = k.setting({ id });
+
+  async function lateWrite(t: TestContext, rules: string) {
+    const server = await serverFor(t);
+    await run(server, `ACL SETUSER api on >hush ~* +@all ${rules}`);
+    const proxy = await proxyFor(t, server);
+    const db = open(t, proxy, { timeout: 500, username: "api", password: "hush" });
+    await until("it has connected", () => succeeds(setting.exists(db)));
+    const deliver = proxy.holdRequests();
+    assert.ok((await failsWith("Timeout", setting.set(db, 1))).isOutcomeUnknown);
+    return { server, db, deliver };
   }
+
+  it("cannot land after a later write, since its connection is ended at the server", async (t) => {
+    const { server, db, deliver } = await lateWrite(t, "+client");
+    await until("the key is deleted", () => succeeds(setting.delete(db)));
+    await deliver();
+    assert.equal(await run(server, "EXISTS", setting.key), 0);
+  });
+
+  it("holds back writes to its slot until it has landed, if the ACL forbids that", async (t) => {
+    const { server, db, deliver } = await lateWrite(t, "-client");
+    await until("another key is written", () => succeeds(k.setting({ id: "b" }).set(db, 1)));
+    assert.equal((await failsWith("Timeout", setting.delete(db))).isOutcomeUnknown, false);
+    await deliver();
+    await until("the key is deleted", () => succeeds(setting.delete(db)));
+    assert.equal(await run(server, "EXISTS", setting.key), 0);
+  });
 });
 
-it("follows a `select` of ioredis that comes while a pop waits", async (t) => {
-  const server = await serverFor(t);
-  const io = new Redis(server.url);
-  t.after(() => io.disconnect());
-  const [db, queue] = [connect(io), k.queue({ id })];
-  const isBlocked = async () => /blocked_clients:1/.test(await run(server, "INFO clients"));
-  const first = queue.popFrontWithin(db, 400);
-  await until("the pop waits", isBlocked);
-  await io.select(1);
-  await first;
-  const second = queue.popFrontWithin(db, 3000);
-  await until("the next pop waits", isBlocked);
-  await run(server, "RPUSH", queue.key, 0);
-  await queue.pushBack(db, 1);
-  assert.equal(await second, 1);
-});
+describe("after the server has forgotten its scripts", () => {
+  const [profile, queue] = [k.storedProfile({ id }), k.queue({ id })];
+  const ada = { name: "Ada", visits: 1 };
 
-it("reaches the nodes of a cluster through the client's map of addresses", async (t) => {
-  const cluster = await Cluster.start();
-  t.after(() => cluster.stop());
-  const host = "127.0.0.1";
-  const proxy = await proxyFor(t, cluster.node(await cluster.firstOwner(k.queue({ id }).key)));
-  const owner = cluster.node(await cluster.firstOwner(k.queue({ id }).key));
-  const map = { [`${host}:${owner.port}`]: { host, port: proxy.port } };
-  const io = new IoCluster([{ host, port: proxy.port }], { natMap: map });
-  const node = createCluster({ rootNodes: [{ url: owner.url }], nodeAddressMap: map });
-  await node.on("error", () => {}).connect();
-  for (const db of [connect(io), connectNodeRedis(node)]) {
-    proxy.losesReplyTo = "RPUSH";
-    await failsWith("Connection", k.queue({ id }).pushBack(db, 1));
+  for (const place of ["one server", "a cluster"]) {
+    it(`operations on a key keep their order, on ${place}`, async (t) => {
+      const cluster = place === "a cluster" ? await clusterFor(t) : undefined;
+      const nodes = cluster?.nodes ?? [await serverFor(t)];
+      const proxy = await proxyFor(t, nodes[0] as Server);
+      const db = open(t, cluster ?? proxy);
+      const forget = async () => {
+        await Promise.all([profile.set(db, ada), queue.pushBack(db, 0)]);
+        await Promise.all([profile.delete(db), queue.delete(db)]);
+        for (const node of nodes) await run(node, "SCRIPT FLUSH");
+      };
+      await forget();
+      await Promise.all([profile.set(db, ada), profile.delete(db)]);
+      assert.equal(await profile.exists(db), false);
+
+      await forget();
+      assert.deepEqual(await Promise.all([queue.pushBack(db, 1), queue.len(db)]), [1, 1]);
+
+      // The second starts when the first is sent, and has no reply yet.
+      await forget();
+      proxy.delay = 50;
+      const written = profile.set(db, ada);
+      await nextTurn();
+      await Promise.all([written, profile.delete(db)]);
+      assert.equal(await profile.exists(db), false);
+    });
   }
-  assert.equal(await k.queue({ id }).len(connect(io)), 2);
-  io.disconnect();
-  node.destroy();
+
+  it("calls go by digest again", async (t) => {
+    const server = await serverFor(t);
+    const db = open(t, server);
+    await queue.pushBack(db, 0);
+    await run(server, "SCRIPT FLUSH");
+    for (const n of range(10)) await queue.pushBack(db, n);
+    assert.equal(await calls(server, "eval"), 2);
+  });
 });
 
-it("lets a process end once its client is closed, and stops its test server", async () => {
-  const program = `
-    import { Redis } from "ioredis";
-    import { createClient } from "redis";
-    import { connect } from "keyplan-runtime/ioredis";
-    import * as nodeRedis from "keyplan-runtime/node-redis";
-    import { Server } from "keyplan-runtime/testing";
-    import { room } from "../generated/roles.js";
-    const { url, port } = await Server.start();
-    const [io, node] = [new Redis(url), await createClient({ url }).connect()];
-    for (const db of [connect(io), nodeRedis.connect(node)]) {
-      const subscriber = await db.subscribe(room({ id: "a" }));
-      await room({ id: "a" }).publish(db, { n: 1 });
-      for await (const event of subscriber) break;
-    }
-    await Promise.all([io.quit(), node.close()]);
-    console.log(port);`;
-  const options = { cwd: new URL(".", import.meta.url), timeout: 20_000 };
-  const args = ["--input-type=module", "--eval", program];
-  const { stdout } = await promisify(execFile)(process.execPath, args, options);
-  await until(
-    "the server is gone",
-    async () => !(await succeeds(run({ port: Number(stdout) }, "PING"))),
-  );
+it("sends the operations of one tick in one write", async (t) => {
+  const proxy = await proxyFor(t, await serverFor(t));
+  const db = open(t, proxy);
+  await k.balance({ id }).get(db);
+  const write = t.mock.method(Socket.prototype, "write");
+  await Promise.all(range(100).map((n) => k.balance({ id: `${n}` }).set(db, 1n)));
+  const isOwn = (socket: unknown) => (socket as Socket).remotePort === proxy.port;
+  assert.equal(write.mock.calls.filter((call) => isOwn(call.this)).length, 1);
+});
+
+it("names `maxclients` when the server is full", async (t) => {
+  const server = await serverFor(t, "--maxclients", "1");
+  await k.balance({ id }).get(open(t, server));
+  const db = open(t, server, { timeout: 1000 });
+  assert.match((await failsWith("Connection", k.balance({ id }).get(db))).message, /maxclients/);
+  assert.equal(await k.balance({ id }).getOrLoad(db, () => 1n), 1n);
 });
 
 it("says why a test server does not start", async () => {

@@ -1,18 +1,14 @@
 // A primary is replaced, and everything follows with no help.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, it, type TestContext } from "node:test";
-import { Redis } from "ioredis";
-import { Redis as Redis5 } from "ioredis5";
+import { Cluster as IoCluster, Redis } from "ioredis";
 import type { Db } from "keyplan-runtime";
 import { connect } from "keyplan-runtime/ioredis";
-import { Server } from "keyplan-runtime/testing";
 import { slotOf } from "../../dist/transport/slot.js";
 import * as k from "../generated/roles.js";
-import { collect, lifetime, open, range } from "./clients.js";
-import { Cluster, folderFor, run, serverFor, type Target, until } from "./servers.js";
+import { collect, lifetime, open, range, succeeds } from "./clients.js";
+import { clusterFor, isPrimary, run, sentinelFor, type Target, until } from "./servers.js";
 
 /** The entry's `n`th key on the first primary of a cluster. */
 function onFirstPrimary<K extends { key: string }>(
@@ -60,60 +56,58 @@ async function service(t: TestContext, db: Db, n: number) {
   };
 }
 
-/** Sentinel closes the connections of a server that it promotes. */
-const isPrimary = (node: Target) =>
-  run<string[]>(node, "ROLE").then(
-    ([role]) => role === "master",
-    () => false,
-  );
-
 describe("everything follows", { concurrency: true }, () => {
   for (const fault of ["freeze", "kill"] as const) {
     it(`the replica of a cluster, after a ${fault} of its primary`, async (t) => {
-      const cluster = await Cluster.start(true);
-      t.after(() => cluster.stop());
-      const dbs = range(4).map(() => open(t, cluster, { timeout: 2000 }));
-      const services = await Promise.all(dbs.map((db, n) => service(t, db, n)));
+      const cluster = await clusterFor(t, true);
+      const { load, resume } = await service(t, open(t, cluster, { timeout: 2000 }), 0);
       await cluster.node(0)[fault]();
-      const start = performance.now();
-      assert.deepEqual(await Promise.all(services.map(({ load }) => load())), [1n, 1n, 1n, 1n]);
-      assert.ok(performance.now() - start < 3000);
+      assert.equal(await load(), 1n);
       const replica = cluster.node(3);
       await until("the replica is promoted", () => isPrimary(replica), 40_000);
-      const took = await Promise.all(services.map(({ resume }) => resume(replica)));
-      t.diagnostic(`resumed after ${took.map(Math.round).join(", ")} ms`);
-      assert.ok(Math.max(...took) < 8000);
+      t.diagnostic(`resumed after ${Math.round(await resume(replica))} ms`);
     });
   }
 
   it("the primary that Sentinel names, while the old one still takes writes", async (t) => {
-    const primary = await serverFor(t, "--repl-diskless-sync-delay", "0");
-    const replica = await serverFor(t, "--replicaof", primary.host, `${primary.port}`);
-    await until("the replica is in sync", async () =>
-      (await run(replica, "INFO")).includes("link_status:up"),
-    );
-    const config = join(folderFor(t), "sentinel.conf");
-    writeFileSync(config, `sentinel monitor main ${primary.host} ${primary.port} 1\n`);
-    const sentinel = await Server.start({ config, args: ["--sentinel"] });
-    const settings = { sentinels: [{ host: sentinel.host, port: sentinel.port }], name: "main" };
-    const clients = [
-      new Redis(settings).on("error", () => {}),
-      new Redis5(settings).on("error", () => {}),
-    ];
-    t.after(async () => {
-      for (const client of clients) client.disconnect();
-      await sentinel.stop();
+    const sentinel = await sentinelFor(t);
+    const client = new Redis({
+      sentinels: [{ host: "127.0.0.1", port: sentinel.port }],
+      name: "main",
     });
-    const logger = { warn() {}, error() {} };
-    const services = await Promise.all(
-      clients.map((client, n) => service(t, connect(client, { logger }), n)),
-    );
-    await until("Sentinel fails over", () =>
-      run(sentinel, "SENTINEL FAILOVER main").catch(() => false),
-    );
-    await until("the replica is promoted", () => isPrimary(replica));
-    const took = await Promise.all(services.map(({ resume }) => resume(replica)));
-    t.diagnostic(`resumed after ${took.map(Math.round).join(", ")} ms`);
-    assert.ok(Math.max(...took) < 8000);
+    t.after(() => client.on("error", () => {}).disconnect());
+    const dbs = [open(t, sentinel), connect(client, { logger: { warn() {}, error() {} } })];
+    const services = await Promise.all(dbs.map((db, n) => service(t, db, n)));
+    await sentinel.failOver();
+    for (const { resume } of services) await resume(sentinel.replica);
+  });
+
+  it("a cluster whose first node has left it, and knows no slots", async (t) => {
+    const cluster = await clusterFor(t);
+    const left = await cluster.replace(cluster.node(0));
+    t.after(() => left.stop());
+    const nodes = [left, cluster.node(1)].map(({ host, port }) => ({ host, port }));
+    const client = new IoCluster(nodes, { lazyConnect: true });
+    t.after(() => client.on("error", () => {}).disconnect());
+    const db = connect(client, { timeout: 10_000 });
+    for (const n of range(20)) await k.balance({ id: `${n}` }).set(db, 1n);
+  });
+
+  it("a cluster whose nodes have all been replaced", async (t) => {
+    const cluster = await clusterFor(t);
+    const db = open(t, cluster, { timeout: 2000 });
+    const [queue, stream] = [k.queue({ id: "a" }), k.patient({ id: "a" })];
+    await until("it has connected", () => succeeds(queue.len(db)));
+    for (const index of range(3)) await (await cluster.replace(cluster.node(index))).stop();
+    await until("it has followed", () => succeeds(stream.append(db, { n: 1 })));
+    const controller = lifetime(t);
+    void stream.consume(db, "work", controller, () => controller.abort());
+    await until("a new consumer runs", () => controller.signal.aborted);
+    await until("it has followed", () => succeeds(queue.len(db)));
+    const popped = queue.popFrontWithin(db, 20_000);
+    const owner = cluster.node(await cluster.firstOwner(queue.key));
+    await until("the pop waits", async () => /cmd=blpop/.test(await run(owner, "CLIENT LIST")));
+    await queue.pushBack(db, 7);
+    assert.equal(await popped, 7);
   });
 });

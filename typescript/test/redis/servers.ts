@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
@@ -78,31 +78,62 @@ export async function fill(server: Server): Promise<void> {
   await run(server, "CONFIG SET maxmemory 1");
 }
 
-async function listen(accept: (socket: Socket) => void) {
-  const listener = createServer(accept).listen(0, "127.0.0.1");
+export async function freePort(): Promise<number> {
+  const listener = createServer().listen(0, "127.0.0.1");
   await once(listener, "listening");
-  return { listener, port: (listener.address() as AddressInfo).port };
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), "close");
+  return port;
 }
 
-/** Passes connections on to a server. It can cut one in place of a reply. */
-export async function proxyFor(t: TestContext, server: Target) {
-  const proxy = { port: 0, losesReplyTo: undefined as string | undefined };
-  const { listener, port } = await listen((client) => {
-    const upstream = connect(server.port, "127.0.0.1");
-    let losesReply = false;
-    client.on("data", (data) => {
-      if (proxy.losesReplyTo !== undefined && data.includes(proxy.losesReplyTo)) {
-        [losesReply, proxy.losesReplyTo] = [true, undefined];
-      }
-      upstream.write(data);
-    });
-    upstream.on("data", (data) => (losesReply ? client.destroy() : client.write(data)));
-    client.on("error", () => {}).on("close", () => upstream.destroy());
-    upstream.on("error", () => {}).on("close", () => client.destroy());
-  });
-  t.after(() => listener.close());
-  proxy.port = port;
-  return proxy;
+/** Makes a certificate for `localhost` and 127.0.0.1, which servers and clients both show. */
+export function certificateFor(t: TestContext) {
+  const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(folderFor(t), name)) as [
+    string,
+    string,
+  ];
+  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1`;
+  execFileSync("openssl", [...request.split(" "), "-out", cert, "-keyout", key], { stdio: "pipe" });
+  return {
+    args: ["--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert],
+    tls: { ca: readFileSync(cert), cert: readFileSync(cert), key: readFileSync(key) },
+  };
+}
+
+/** Sentinel closes the connections of a server that it promotes. */
+export const isPrimary = (node: Target) =>
+  run<string[]>(node, "ROLE").then(
+    ([role]) => role === "master",
+    () => false,
+  );
+
+export function untilInSync(replica: Target): Promise<void> {
+  return until("the replica is in sync", async () =>
+    (await run(replica, "INFO replication").catch(() => "")).includes("master_link_status:up"),
+  );
+}
+
+/** The names of the connections that keyplan has open. */
+export async function connectionsOf(server: Target): Promise<string[]> {
+  return (await run(server, "CLIENT LIST")).match(/(?<= name=)\S*keyplan-\S+/g) ?? [];
+}
+
+/** A primary, its replica, and a Sentinel that fails over only when it is told to. */
+export async function sentinelFor(t: TestContext) {
+  const primary = await serverFor(t, "--repl-diskless-sync-delay", "0");
+  const replica = await serverFor(t, "--replicaof", primary.host, `${primary.port}`);
+  await untilInSync(replica);
+  const config = join(folderFor(t), "sentinel.conf");
+  writeFileSync(config, `sentinel monitor main ${primary.host} ${primary.port} 1\n`);
+  const sentinel = await Server.start({ config, args: ["--sentinel"] });
+  t.after(() => sentinel.stop());
+  const failOver = async () => {
+    await until("Sentinel fails over", () =>
+      run(sentinel, "SENTINEL FAILOVER main").catch(() => false),
+    );
+    await until("the replica is promoted", () => isPrimary(replica));
+  };
+  return { port: sentinel.port, sentinelName: "main", primary, replica, sentinel, failOver };
 }
 
 const SLOTS = ["0 5460", "5461 10922", "10923 16383"];
@@ -110,10 +141,12 @@ const SLOTS = ["0 5460", "5461 10922", "10923 16383"];
 /** Three primaries, and then perhaps a replica of each. */
 export class Cluster implements Target {
   readonly isCluster = true;
-  readonly nodes: Server[];
+  readonly nodes: Server[] = [];
+  readonly #busPorts = new Map<Server, number>();
+  readonly #settings: () => Promise<string[]>;
 
-  private constructor(nodes: Server[]) {
-    this.nodes = nodes;
+  private constructor(settings: () => Promise<string[]>) {
+    this.#settings = settings;
   }
 
   get port(): number {
@@ -124,23 +157,21 @@ export class Cluster implements Target {
     return this.nodes[index] ?? assert.fail("no such node");
   }
 
-  static async start(withReplicas = false): Promise<Cluster> {
-    const nodes: Server[] = [];
-    const busPorts: number[] = [];
+  /** `more` returns further arguments for each node. */
+  static async start(
+    withReplicas = false,
+    more = async (): Promise<string[]> => [],
+  ): Promise<Cluster> {
+    const settings = `--cluster-enabled yes --cluster-node-timeout ${withReplicas ? 1500 : 60_000} --cluster-replica-validity-factor 0 --cluster-allow-replica-migration no --repl-diskless-sync-delay 0 --repl-ping-replica-period 1`;
+    const cluster = new Cluster(async () => [...settings.split(" "), ...(await more())]);
+    const { nodes } = cluster;
     while (nodes.length < (withReplicas ? 6 : 3)) {
-      const { listener, port } = await listen(() => {});
-      await once(listener.close(), "close");
-      const settings = `--cluster-enabled yes --cluster-port ${port} --cluster-node-timeout ${withReplicas ? 1500 : 60_000} --cluster-replica-validity-factor 0 --repl-diskless-sync-delay 0 --repl-ping-replica-period 1`;
-      const node = await Server.start({ args: settings.split(" ") });
+      const node = await cluster.#startNode();
       await run(node, "CLUSTER SET-CONFIG-EPOCH", nodes.length + 1);
       if (nodes.length < 3) await run(node, `CLUSTER ADDSLOTSRANGE ${SLOTS[nodes.length]}`);
-      for (const [index, other] of nodes.entries()) {
-        await run(node, `CLUSTER MEET 127.0.0.1 ${other.port} ${busPorts[index]}`);
-      }
+      await cluster.#meet(node);
       nodes.push(node);
-      busPorts.push(port);
     }
-    const cluster = new Cluster(nodes);
     for (const [index, replica] of nodes.slice(3).entries()) {
       const id = await run(cluster.node(index), "CLUSTER MYID");
       await until("a replica follows", () =>
@@ -158,26 +189,92 @@ export class Cluster implements Target {
     return cluster;
   }
 
+  async #startNode(): Promise<Server> {
+    const busPort = await freePort();
+    const args = [...(await this.#settings()), "--cluster-port", `${busPort}`];
+    const node = await Server.start({ args });
+    this.#busPorts.set(node, busPort);
+    return node;
+  }
+
+  async #meet(node: Server): Promise<void> {
+    for (const other of this.nodes) {
+      await run(node, `CLUSTER MEET 127.0.0.1 ${other.port} ${this.#busPorts.get(other)}`);
+    }
+  }
+
+  /**
+   * Puts a new node in the place of a primary, as an operator does. Returns the old one, which is
+   * still up and belongs to no cluster. `prepare` gets the new one before it joins.
+   */
+  async replace(old: Server, prepare?: (node: Server) => Promise<unknown>): Promise<Server> {
+    const node = await this.#startNode();
+    await prepare?.(node);
+    const [oldId, id] = [await run(old, "CLUSTER MYID"), await run(node, "CLUSTER MYID")];
+    const others = this.nodes.filter((other) => other !== old);
+    const allSee = async (role: string) => {
+      const views = await Promise.all(others.map((other) => run(other, "CLUSTER NODES")));
+      return views.every((view) => new RegExp(`^${id} \\S+ ${role} `, "m").test(view));
+    };
+    await this.#meet(node);
+    this.nodes.push(node);
+    await until("it follows", () => run(node, "CLUSTER REPLICATE", oldId).catch(() => false));
+    await untilInSync(node);
+    await until("all know the replica", () => allSee("slave"));
+    await until(
+      "it is promoted",
+      async () => {
+        await run(node, "CLUSTER FAILOVER").catch(() => {});
+        await sleep(500);
+        return isPrimary(node);
+      },
+      60_000,
+    );
+    await until(
+      "all know the primary",
+      async () => (await allSee("master")) && !(await isPrimary(old)),
+    );
+    for (const other of [...others, node]) {
+      await until("it forgets", () => run(other, "CLUSTER FORGET", oldId).catch(() => false));
+    }
+    await run(old, "CLUSTER RESET HARD");
+    this.nodes.splice(this.nodes.indexOf(old), 1, this.nodes.pop() as Server);
+    return old;
+  }
+
   /** The index of the primary that had the key at the start. */
   async firstOwner(key: string): Promise<number> {
     const slot = await run<number>(this, "CLUSTER KEYSLOT", key);
     return SLOTS.findIndex((range) => slot <= Number(range.split(" ")[1]));
   }
 
+  /** The port of the primary that has the key now. */
+  async ownerPort(key: string): Promise<number> {
+    const slot = await run<number>(this, "CLUSTER KEYSLOT", key);
+    const ranges = await run<[number, number, [string, number]][]>(this, "CLUSTER SLOTS");
+    const range = ranges.find(([first, last]) => first <= slot && slot <= last);
+    return range?.[2][1] ?? assert.fail("no node has the key");
+  }
+
   /** Starts to move the key's slot to the next primary. */
   async beginMigration(key: string) {
-    const owner = await this.firstOwner(key);
-    const [from, to] = [this.node(owner), this.node((owner + 1) % 3)];
+    const primaries: Server[] = [];
+    for (const node of this.nodes) if (await isPrimary(node)) primaries.push(node);
+    const port = await this.ownerPort(key);
+    const owner = primaries.findIndex((node) => node.port === port);
+    const [from, to, third] = [...primaries, ...primaries].slice(owner) as [Server, Server, Server];
     const slot = await run<number>(this, "CLUSTER KEYSLOT", key);
     const [fromId, toId] = [await run(from, "CLUSTER MYID"), await run(to, "CLUSTER MYID")];
     await run(to, `CLUSTER SETSLOT ${slot} IMPORTING ${fromId}`);
     await run(from, `CLUSTER SETSLOT ${slot} MIGRATING ${toId}`);
     const move = (key: string) => run(from, `MIGRATE 127.0.0.1 ${to.port}`, key, 0, 5000);
     const finish = async () => {
-      for (const key of await run<string[]>(from, `CLUSTER GETKEYSINSLOT ${slot} 100`)) {
-        await move(key);
-      }
-      for (const node of [to, from, this.node((owner + 2) % 3)]) {
+      await until("all keys have moved", async () => {
+        const keys = await run<string[]>(from, `CLUSTER GETKEYSINSLOT ${slot} 100`);
+        for (const key of keys) await move(key);
+        return keys.length === 0;
+      });
+      for (const node of [to, from, third]) {
         await run(node, `CLUSTER SETSLOT ${slot} NODE ${toId}`);
       }
     };
@@ -187,4 +284,11 @@ export class Cluster implements Target {
   async stop(): Promise<void> {
     await Promise.all(this.nodes.map((node) => node.stop()));
   }
+}
+
+/** A cluster that ends with the test. */
+export async function clusterFor(t: TestContext, ...settings: Parameters<typeof Cluster.start>) {
+  const cluster = await Cluster.start(...settings);
+  t.after(() => cluster.stop());
+  return cluster;
 }
