@@ -1,9 +1,6 @@
 // What one would write by hand with each client, in the fastest of its usual forms.
 
 import { Cluster, Redis } from "ioredis";
-import type { Db } from "keyplan-runtime";
-import { connect as withIoredis } from "keyplan-runtime/ioredis";
-import { connect as withNodeRedis } from "keyplan-runtime/node-redis";
 import { createClient, createCluster } from "redis";
 
 export const TTL = 3_600_000;
@@ -13,10 +10,14 @@ type Fields = Record<string, string>;
 
 export interface Client {
   readonly name: string;
-  readonly db: Db;
   get(key: string): Promise<Stored>;
   getBatch(keys: string[]): Promise<Stored[]>;
   close(): Promise<unknown>;
+}
+
+/** A side for each client, by its name. */
+export function byClient<C extends Client, T>(clients: readonly C[], side: (client: C) => T) {
+  return Object.fromEntries(clients.map((client) => [client.name, side(client)]));
 }
 
 export interface ServerClient extends Client {
@@ -43,7 +44,6 @@ function ioredis(url: string): ServerClient {
   const redis = new Redis(url);
   return {
     name: "ioredis",
-    db: withIoredis(redis),
     get: (key) => redis.get(key),
     async getBatch(keys) {
       const batch = redis.pipeline();
@@ -89,7 +89,6 @@ async function nodeRedis(url: string): Promise<ServerClient> {
   const expiring = { expiration: { type: "PX", value: TTL } } as const;
   return {
     name: "node-redis",
-    db: withNodeRedis(redis),
     get: (key) => redis.get(key),
     getBatch(keys) {
       const batch = redis.multi();
@@ -132,14 +131,12 @@ export async function clusterClients(port: number): Promise<Client[]> {
   return [
     {
       name: "ioredis",
-      db: withIoredis(io),
       get: (key) => io.get(key),
       getBatch: (keys) => Promise.all(keys.map((key) => pipelining.get(key))),
       close: () => Promise.all([io.quit(), pipelining.quit()]),
     },
     {
       name: "node-redis",
-      db: withNodeRedis(node),
       get: (key) => node.get(key),
       getBatch: (keys) => Promise.all(keys.map((key) => node.get(key))),
       close: () => node.close(),

@@ -2,12 +2,12 @@
 
 import { keys } from "./keys.js";
 import { messages } from "./messages.js";
-import { cluster, operations } from "./operations.js";
+import { cluster, operations, others } from "./operations.js";
 import { payloads } from "./payloads.js";
 import { startup } from "./startup.js";
 
 const wanted = process.argv.slice(2);
-const sections = { keys, payloads, operations, cluster, messages, startup };
+const sections = { keys, payloads, operations, others, cluster, messages, startup };
 for (const [name, run] of Object.entries(sections)) {
   if (wanted.length === 0 || wanted.includes(name)) await run();
 }

@@ -1,20 +1,26 @@
-// Operations on real servers, against the same client with `JSON` and the fastest validator.
+// Operations on real servers, against the faster client with `JSON` and the fastest validator.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Db, Schema } from "keyplan-runtime";
+import { connect, type Db, type Schema } from "keyplan-runtime";
 import { Server } from "keyplan-runtime/testing";
 import * as k from "../generated/speed.js";
 import { Cluster } from "../redis/servers.js";
 import { ROOT } from "../support.js";
-import { type Client, clusterClients, type ServerClient, serverClients } from "./clients.js";
+import {
+  byClient,
+  type Client,
+  clusterClients,
+  type ServerClient,
+  serverClients,
+} from "./clients.js";
 import * as peers from "./peers.js";
 import { largeOrder, orders, sessions } from "./samples.js";
-import { compare, heading, looping } from "./timing.js";
+import { compare, heading, looping, stopwatch } from "./timing.js";
 
-/** V8 optimises a function after some thousand calls, and a round makes fewer than a hundred. */
-const ROUNDS = 71;
+/** V8 optimises a function after some thousand calls, which as many rounds before these make. */
+const ROUNDS = 31;
 
 type Work = () => Promise<unknown>;
 
@@ -51,70 +57,99 @@ const caches = () => [
 const fill = (db: Db, { key, value }: Cache) =>
   Promise.all(ids.map((id) => key(id).set(db, value)));
 
-function versus(name: string, target: number | undefined, ours: Work, byHand: Work, tasks = 1) {
-  const peer = { "by hand": looping(tasks, byHand) };
-  return compare(name, target, looping(tasks, ours), peer, ROUNDS);
+/** keyplan, and the clients to write the same with by hand. */
+interface Sides<C extends Client> {
+  readonly db: Db;
+  readonly clients: readonly C[];
 }
 
-async function get({ db, get }: Client, { size, key, name, read }: Cache, tasks = 1) {
-  assert.ok(await key(ID).get(db));
-  const title = `get, ${size}${tasks > 1 ? `, ${tasks} at once` : ""}`;
+type OneServer = Sides<ServerClient>;
+
+function versus<C extends Client>(
+  { clients }: Sides<C>,
+  name: string,
+  target: number,
+  ours: Work,
+  byHand: (client: C) => Promise<unknown>,
+  tasks = 1,
+) {
+  const calls = /100|MB/.test(name) ? 10 : 300;
+  const peers = byClient(clients, (client) => looping(tasks, calls, () => byHand(client)));
+  return compare(name, target, looping(tasks, calls, ours), peers, ROUNDS);
+}
+
+async function get(
+  sides: Sides<Client>,
+  { size, key, name, read }: Cache,
+  target: number,
+  tasks = 1,
+) {
+  assert.ok(await key(ID).get(sides.db));
   await versus(
-    title,
-    1,
-    () => key(ID).get(db),
-    async () => read(await get(name(ID))),
+    sides,
+    `get, ${size}${tasks > 1 ? `, ${tasks} at once` : ""}`,
+    target,
+    () => key(ID).get(sides.db),
+    async ({ get }) => read(await get(name(ID))),
     tasks,
   );
 }
 
-function set({ db, set }: ServerClient, { size, value, key, name, write }: Cache) {
+function set(sides: OneServer, { size, value, key, name, write }: Cache, target: number) {
   return versus(
+    sides,
     `set, ${size}`,
-    0.9,
-    () => key(ID).set(db, value),
-    () => set(name(ID), write()),
+    target,
+    () => key(ID).set(sides.db, value),
+    ({ set }) => set(name(ID), write()),
   );
 }
 
-async function many(client: ServerClient, { size, value, key, name, read, write }: Cache) {
-  const { db } = client;
-  const mget = async () => (await client.mget(ids.map(name))).map(read);
+async function batches(sides: OneServer, { size, value, key, name, read, write }: Cache) {
+  const { db } = sides;
   await versus(
+    sides,
+    `100 get at once, against a pipeline, ${size}`,
+    2,
+    () => Promise.all(ids.map((id) => key(id).get(db))),
+    async ({ getBatch }) => (await getBatch(ids.map(name))).map(read),
+  );
+  await versus(
+    sides,
+    `100 set at once, against a pipeline, ${size}`,
+    1.5,
+    () => Promise.all(ids.map((id) => key(id).set(db, value))),
+    ({ setBatch }) => setBatch(ids.map((id) => [name(id), write()])),
+  );
+}
+
+async function hits(sides: OneServer, { size, key, name, read }: Cache) {
+  const { db } = sides;
+  const mget = async (client: ServerClient) => (await client.mget(ids.map(name))).map(read);
+  await versus(
+    sides,
     `getOrLoad, a hit, ${size}`,
     1,
     () => key(ID).getOrLoad(db, unreachable),
-    async () => read(await client.get(name(ID))),
+    async ({ get }) => read(await get(name(ID))),
   );
-  await versus(`getMany of 100, ${size}`, 1, () => db.getMany(ids.map(key)), mget);
+  await versus(sides, `getMany of 100, ${size}`, 1, () => db.getMany(ids.map(key)), mget);
   await versus(
+    sides,
     `getOrLoadMany, 100 hits, ${size}`,
     1,
     () => db.getOrLoadMany(ids.map(key), unreachable),
     mget,
   );
-  await versus(
-    `A batch of 100 get, ${size}`,
-    1,
-    () => Promise.all(ids.map((id) => key(id).get(db))),
-    async () => (await client.getBatch(ids.map(name))).map(read),
-  );
-  await versus(
-    `A batch of 100 set, ${size}`,
-    0.9,
-    () => Promise.all(ids.map((id) => key(id).set(db, value))),
-    () => client.setBatch(ids.map((id) => [name(id), write()])),
-  );
 }
 
 /** The hand-written form takes no leases, so it can store a stale value. */
-async function misses(client: ServerClient, { size, value, key, name, write }: Cache) {
-  const { db } = client;
+async function misses({ db, clients }: OneServer, { size, value, key, name, write }: Cache) {
   const missing = (work: Work) => async () => {
-    await client.call("UNLINK", ...ids.map(name));
-    const start = performance.now();
+    await clients[0]?.call("UNLINK", ...ids.map(name));
+    const stop = stopwatch();
     await work();
-    return performance.now() - start;
+    return stop(1);
   };
   const ours = missing(() =>
     db.getOrLoadMany(ids.map(key), (keys) => keys.map((key) => [key, value])),
@@ -125,32 +160,35 @@ async function misses(client: ServerClient, { size, value, key, name, write }: C
       Promise.all(ids.map((id) => key(id).getOrLoad(db, () => value))),
     ),
   });
-  await compare(title, undefined, ours, {
-    "by hand, without leases": missing(async () => {
+  const byHand = byClient(clients, (client) =>
+    missing(async () => {
       await client.mget(ids.map(name));
       await client.setBatch(ids.map((id) => [name(id), write()]));
     }),
-  });
+  );
+  await compare(`${title}, against code without leases`, undefined, ours, byHand);
 }
 
-async function hash({ db, getHash, setHash }: ServerClient) {
+async function hash(sides: OneServer) {
   const session = sessions[0] as k.Session;
   const plain = JSON.parse(k.Session.toJson(session));
   const check = peers.fastest(peers.session, plain);
   await versus(
+    sides,
     "set of a hash",
     1,
-    () => k.sessionHash({ id: ID.exact }).set(db, session),
-    () => {
+    () => k.sessionHash({ id: ID.exact }).set(sides.db, session),
+    ({ setHash }) => {
       check(plain);
       return setHash(`hash:${ID.plain}`, { ...plain, verified: Number(plain.verified) });
     },
   );
   await versus(
+    sides,
     "get of a hash",
     1,
-    () => k.sessionHash({ id: ID.exact }).get(db),
-    async () => {
+    () => k.sessionHash({ id: ID.exact }).get(sides.db),
+    async ({ getHash }) => {
       const fields = await getHash(`hash:${ID.plain}`);
       const [deviceId, expiresAt] = [Number(fields.deviceId), Number(fields.expiresAt)];
       return check({ ...fields, deviceId, expiresAt, verified: fields.verified === "1" });
@@ -159,57 +197,74 @@ async function hash({ db, getHash, setHash }: ServerClient) {
 }
 
 /** The hand-written call runs the script as it is declared, which sets no TTL. */
-async function script({ db, call, evalSha }: ServerClient) {
+async function script(sides: OneServer) {
   const lua = readFileSync(join(ROOT, "benches/registries/take_quota.lua"), "utf8");
-  const digest = String(await call("SCRIPT", "LOAD", lua));
+  const digest = String(await sides.clients[0]?.call("SCRIPT", "LOAD", lua));
   const [org, team] = ids as [Id, Id];
   const key = (id: Id) => k.quota({ org: ID.exact, team: id.exact });
   const name = (id: Id) => `quota:{${ID.plain}}:${id.plain}`;
   await versus(
+    sides,
     "A declared script",
     1,
-    () => k.takeQuota(db, { org: key(org), team: key(team), amount: 1n, limit: 10n ** 12n }),
-    () => evalSha(digest, [name(org), name(team)], ["1", String(1e12)]),
+    () => k.takeQuota(sides.db, { org: key(org), team: key(team), amount: 1n, limit: 10n ** 12n }),
+    ({ evalSha }) => evalSha(digest, [name(org), name(team)], ["1", String(1e12)]),
   );
 }
 
-export async function operations(): Promise<void> {
+async function onOneServer(title: string, measure: (sides: OneServer) => Promise<void>) {
   const server = await Server.start();
-  const [small, medium] = caches() as [Cache, Cache];
-  const large = cache("1 MB", "order", k.Order, peers.order, largeOrder);
-  for (const client of await serverClients(server.url)) {
-    heading(`One server, through ${client.name}`);
-    for (const each of [small, medium]) {
-      await fill(client.db, each);
-      for (const tasks of [1, 16]) await get(client, each, tasks);
-      await set(client, each);
-      await many(client, each);
-    }
-    await misses(client, small);
-    await set(client, large);
-    await get(client, large);
-    await hash(client);
-    await script(client);
-    await client.close();
-  }
+  const sides = { db: connect(server.url), clients: await serverClients(server.url) };
+  heading(title, true);
+  await measure(sides);
+  for (const each of [sides.db, ...sides.clients]) await each.close();
   await server.stop();
+}
+
+export function operations(): Promise<void> {
+  return onOneServer("The commonest operations", async (sides) => {
+    for (const each of caches()) {
+      await fill(sides.db, each);
+      await get(sides, each, 1.4);
+      await set(sides, each, 1.2);
+      await batches(sides, each);
+    }
+    await script(sides);
+  });
+}
+
+export function others(): Promise<void> {
+  return onOneServer("Other operations", async (sides) => {
+    const [small, medium] = caches() as [Cache, Cache];
+    const large = cache("1 MB", "order", k.Order, peers.order, largeOrder);
+    for (const each of [small, medium]) {
+      await fill(sides.db, each);
+      await get(sides, each, 1, 16);
+      await hits(sides, each);
+    }
+    await misses(sides, small);
+    await set(sides, large, 0.9);
+    await get(sides, large, 1);
+    await hash(sides);
+  });
 }
 
 export async function cluster(): Promise<void> {
   const servers = await Cluster.start();
   const [small] = caches() as [Cache];
   const { key, name, read } = small;
-  for (const client of await clusterClients(servers.port)) {
-    heading(`A cluster, through ${client.name}`);
-    await fill(client.db, small);
-    await get(client, small);
-    await versus(
-      "getMany of 100, 120 B",
-      1,
-      () => client.db.getMany(ids.map(key)),
-      async () => (await client.getBatch(ids.map(name))).map(read),
-    );
-    await client.close();
-  }
+  const db = connect({ cluster: servers.node(0).url });
+  const sides = { db, clients: await clusterClients(servers.port) };
+  heading("A cluster", true);
+  await fill(db, small);
+  await get(sides, small, 1);
+  await versus(
+    sides,
+    "getMany of 100, 120 B",
+    1,
+    () => db.getMany(ids.map(key)),
+    async ({ getBatch }) => (await getBatch(ids.map(name))).map(read),
+  );
+  for (const each of [db, ...sides.clients]) await each.close();
   await servers.stop();
 }

@@ -4,12 +4,37 @@
 const ROUNDS = 41;
 const ROUND_MS = 4;
 
-/** Runs one round, and returns the milliseconds that each call took. */
-export type Side = () => number | Promise<number>;
+/** The milliseconds of one call: on the clock, and of this process's CPU time. */
+export interface Timing {
+  readonly wall: number;
+  readonly cpu: number;
+}
 
-export function heading(section: string): void {
-  console.log(`\n### ${section}\n\n| Case | keyplan | Fastest peer | Its time | Ratio | Target |`);
-  console.log("|---|--:|---|--:|--:|--:|");
+/** Runs one round. A side that never waits returns only the milliseconds of one call. */
+export type Side = () => number | Promise<number | Timing>;
+
+/** With `waits`, the first figures of each row are CPU time, and those on the clock follow. */
+export function heading(section: string, waits = false): void {
+  const columns = [
+    "Case",
+    waits ? "keyplan's CPU time" : "keyplan",
+    "Fastest peer",
+    "Its time",
+    "Ratio",
+    "Target",
+  ];
+  if (waits) columns.push("keyplan's wall time", "Ratio");
+  console.log(`\n### ${section}\n\n| ${columns.join(" | ")} |`);
+  console.log(`|---|--:|---|${"--:|".repeat(columns.length - 3)}`);
+}
+
+/** Returns the function that stops it, and divides by the number of calls. */
+export function stopwatch(): (calls: number) => Timing {
+  const [start, usage] = [performance.now(), process.cpuUsage()];
+  return (calls) => {
+    const { user, system } = process.cpuUsage(usage);
+    return { wall: (performance.now() - start) / calls, cpu: (user + system) / 1000 / calls };
+  };
 }
 
 /** Keeps the optimiser from dropping a result. */
@@ -27,16 +52,19 @@ export function cycling<T>(inputs: readonly T[], work: (input: T) => unknown): (
   };
 }
 
-/** A side on which `tasks` loops call `work` side by side. */
-export function looping(tasks: number, work: () => Promise<unknown>): Side {
+/**
+ * A side on which `tasks` loops call `work` side by side. A round has a fixed number of calls, so
+ * that a busy machine does not leave the compiler cold.
+ */
+export function looping(tasks: number, calls: number, work: () => Promise<unknown>): Side {
   return async () => {
-    const start = performance.now();
-    let calls = 0;
+    const stop = stopwatch();
+    let started = 0;
     const loop = async () => {
-      for (; performance.now() - start < ROUND_MS; calls++) sink[0] = await work();
+      while (started++ < calls) sink[0] = await work();
     };
     await Promise.all(Array.from({ length: tasks }, loop));
-    return (performance.now() - start) / calls;
+    return stop(calls);
   };
 }
 
@@ -49,15 +77,21 @@ export async function compare(
   rounds = ROUNDS,
 ): Promise<void> {
   const sides = [["keyplan", ours] as const, ...Object.entries(peers)];
-  const runs = sides.map(([label, side]) => ({ label, side, times: [] as number[] }));
+  const runs = sides.map(([label, side]) => ({ label, side, times: [] as Timing[] }));
+  let waits = false;
   // The first half only warms the compiler.
   for (let round = -rounds; round < rounds; round++) {
     for (const { side, times } of runs) {
       const time = await side();
-      if (round >= 0) times.push(time);
+      waits ||= typeof time !== "number";
+      if (round >= 0) times.push(typeof time === "number" ? { wall: time, cpu: time } : time);
     }
   }
-  const [own, ...others] = runs.map(({ label, times }) => ({ label, time: median(times) }));
+  const [own, ...others] = runs.map(({ label, times }) => ({
+    label,
+    time: median(times.map(({ cpu }) => cpu)),
+    wall: median(times.map(({ wall }) => wall)),
+  }));
   const [best] = others.sort((a, b) => a.time - b.time);
   if (own === undefined || best === undefined) throw new Error("a comparison needs a peer");
   const ratio = best.time / own.time;
@@ -70,6 +104,8 @@ export async function compare(
     `${ratio.toFixed(2)}x`,
     verdict,
   ];
+  const wallRatio = Math.min(...others.map(({ wall }) => wall)) / own.wall;
+  if (waits) cells.push(show(own.wall), `${wallRatio.toFixed(2)}x`);
   console.log(`| ${cells.join(" | ")} |`);
 }
 

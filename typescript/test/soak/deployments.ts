@@ -60,8 +60,10 @@ export const oneServer: Start = async (t, prepare) => {
   const restart: Fault = async (world) => {
     await server.kill();
     await sleep(world.random(3000));
+    world.rotationUntil = Infinity;
     await server.restart();
-    await until("it has its user", () => prepare(server).catch(() => false));
+    await until("it has its user again", () => prepare(server).catch(() => false));
+    world.rotationUntil = now() + 2000;
   };
   return {
     target: server,
