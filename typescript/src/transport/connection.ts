@@ -1,6 +1,6 @@
 // The life of one socket: it opens, logs in, becomes ready, and at last fails or is closed.
 //
-// A command is written at most once. Those of one turn of the event loop share a write.
+// A command is written at most once. Those that start in one tick share a write.
 
 import type { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
@@ -13,7 +13,7 @@ import { type Access, type Address, openSocket } from "./endpoint.js";
 import { auth, type Greeting, handshake } from "./handshake.js";
 import { Redirect, refusal } from "./redirect.js";
 import type { Reply } from "./reply.js";
-import { Request } from "./request.js";
+import { type Encoded, Request } from "./request.js";
 import { ErrorReply, type Frame, RespReader } from "./resp.js";
 import { ScriptCache } from "./script-cache.js";
 
@@ -125,8 +125,7 @@ export class Connection {
     if (this.failure) return;
     this.address = address;
     await new Promise<void>((resolve) => {
-      this.#socket = openSocket(address, access, resolve)
-        .on("data", (chunk: Buffer) => this.#read(chunk))
+      this.#socket = openSocket(address, access, resolve, (chunk) => this.#read(chunk))
         .on("error", (cause) => this.close(this.#describe(cause)))
         .on("end", () => this.close(this.#describe({ message: "closed by the server" })));
     });
@@ -168,7 +167,9 @@ export class Connection {
   #flushSoon(): void {
     if (this.#isFlushDue || this.greeting === undefined || this.#unsent.length === 0) return;
     this.#isFlushDue = true;
-    setImmediate(this.#flush);
+    // A busy connection gathers all that this turn of the event loop starts.
+    if (this.#oldest) setImmediate(this.#flush);
+    else void Promise.resolve().then(this.#flush);
   }
 
   readonly #flush = (): void => {
@@ -182,20 +183,24 @@ export class Connection {
   #write(requests: readonly Request[]): void {
     const socket = this.#socket as Socket;
     const withSource = this.#scripts.prepare(requests);
+    const pieces: Encoded[] = [];
     let text = "";
-    socket.cork();
     for (const request of requests) {
       this.#awaitReply(request);
       const encoded = request.encode(withSource.size > 0 && withSource.has(request));
       if (typeof encoded === "string" && text.length + encoded.length < LONGEST_WRITE) {
         text += encoded;
       } else {
-        if (text !== "") socket.write(text);
-        socket.write(encoded);
+        pieces.push(text, encoded);
         text = "";
       }
     }
-    if (text !== "") socket.write(text);
+    if (pieces.length === 0) {
+      socket.write(text);
+      return;
+    }
+    socket.cork();
+    for (const piece of [...pieces, text]) socket.write(piece);
     socket.uncork();
   }
 

@@ -1,5 +1,6 @@
 // Where the servers are, and how to open a socket to one.
 
+import { Buffer } from "node:buffer";
 import { connect as connectTcp, isIP, type Socket, type TcpNetConnectOpts } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import type { CredentialSource } from "./credentials.js";
@@ -53,14 +54,37 @@ export function translate(addressMap: Deployment["addressMap"], announced: HostA
   return addressOf(mapped ?? announced);
 }
 
+/** All sockets read into this, and what has come is copied out at once. */
+let readBuffer: Buffer | undefined;
+
+/** Reading past the stream saves a sixth of a `get`. Only Node itself can be relied on for that. */
+function directReading(onData: (chunk: Buffer) => void): Partial<TcpNetConnectOpts> {
+  if ("bun" in process.versions || "deno" in process.versions) return {};
+  readBuffer ??= Buffer.allocUnsafeSlow(1 << 16);
+  const buffer = readBuffer;
+  const callback = (length: number) => {
+    const chunk = Buffer.allocUnsafe(length);
+    buffer.copy(chunk, 0, 0, length);
+    onData(chunk);
+    return true;
+  };
+  return { onread: { buffer, callback } };
+}
+
 /** The socket never keeps the process alive. */
-export function openSocket({ host, port }: Address, access: Access, onOpen: () => void): Socket {
-  const options = { host, port, ...access.socket };
+export function openSocket(
+  { host, port }: Address,
+  access: Access,
+  onOpen: () => void,
+  onData: (chunk: Buffer) => void,
+): Socket {
+  const options = { host, port, ...access.socket, ...directReading(onData) };
   // Node sends the server's name only when asked to, and hosted services route by it.
   const serverName = isIP(host) ? {} : { servername: host };
   const socket = access.tls
     ? connectTls({ ...options, ...serverName, ...access.tls } as ConnectionOptions, onOpen)
     : connectTcp(options, onOpen);
+  socket.on("data", onData);
   socket.setNoDelay(true);
   socket.setKeepAlive(true, KEEP_ALIVE);
   socket.unref();

@@ -36,7 +36,7 @@ export class Request {
     this.before = before ?? NONE;
     this.resolve = resolve;
     this.reject = reject;
-    this.#head = before ? join(before.map(encodeWithSource)) : "";
+    this.#head = before ? encodeAll(before) : "";
     this.#args = encodeArguments(command.args);
   }
 
@@ -51,19 +51,19 @@ export class Request {
 
   /** A script is named by its digest, unless `withSource` is set. */
   encode(withSource: boolean): Encoded {
-    const verb = encodeVerb(this.command, withSource);
-    if (typeof this.#head === "string" && typeof this.#args === "string") {
-      return this.#head + verb + this.#args;
-    }
-    return join([this.#head, verb, this.#args]);
+    return concat(concat(this.#head, encodeVerb(this.command, withSource)), this.#args);
   }
 }
 
 const bulk = (text: string) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
 const asciiBulk = (text: string) => `$${text.length}\r\n${text}\r\n`;
 
-function encodeWithSource(command: Command): Encoded {
-  return join([encodeVerb(command, true), encodeArguments(command.args)]);
+/** Scripts have their source, since they could not be sent again by themselves. */
+function encodeAll(commands: readonly Command[]): Encoded {
+  const parts: Encoded[] = [];
+  for (const command of commands)
+    parts.push(encodeVerb(command, true), encodeArguments(command.args));
+  return join(parts);
 }
 
 function encodeVerb({ verb, args }: Command, withSource: boolean): string {
@@ -91,6 +91,12 @@ function encodeArguments(args: readonly Argument[]): Encoded {
     }
   }
   return parts ? join([...parts, text]) : text;
+}
+
+function concat(first: Encoded, second: Encoded): Encoded {
+  return typeof first === "string" && typeof second === "string"
+    ? first + second
+    : join([first, second]);
 }
 
 function join(parts: readonly (string | Uint8Array)[]): Encoded {

@@ -135,12 +135,12 @@ export class TopologyWatcher implements Topology {
   async #discover(): Promise<void> {
     try {
       const nodes = unique([...this.#nodes, ...this.#source.seeds().map(addressOf)]);
-      const [place, layout] = await this.#askInTurn(nodes);
-      const known = new Set([nodes[place], ...layout.informants].map((node) => node?.name));
-      // Those that were too slow go last.
-      const order = [...nodes.slice(place), ...nodes.slice(0, place)];
-      const kept = order.filter(({ name }) => known.has(name));
-      this.#nodes = unique([...kept, ...shuffled(layout.informants)]);
+      const [informant, layout] = await this.#askInTurn(nodes);
+      const named = new Set(layout.informants.map(({ name }) => name));
+      const isUsable = ({ name }: Address) =>
+        named.has(name) && !this.#connections.get(name)?.failure;
+      const usable = this.#nodes.filter(isUsable);
+      this.#nodes = unique([informant, ...usable, ...shuffled(layout.informants)]);
       this.#layout = layout;
       this.outage = undefined;
     } catch (cause) {
@@ -152,22 +152,21 @@ export class TopologyWatcher implements Topology {
   }
 
   /** Asks one node after another, without waiting long for any. Returns the first answer. */
-  #askInTurn(nodes: readonly Address[]): Promise<[place: number, Layout]> {
+  #askInTurn(nodes: readonly Address[]): Promise<[Address, Layout]> {
     return new Promise((resolve, reject) => {
       const errors: unknown[] = [];
       let asked = 0;
       let timer: NodeJS.Timeout | undefined;
       const askNext = () => {
         clearTimeout(timer);
-        const place = asked;
-        const node = nodes[place];
+        const node = nodes[asked];
         if (node === undefined) return;
         asked += 1;
         timer = setTimeout(askNext, REFRESH_PAUSE).unref();
         const answered = (layout: Layout) => {
           asked = nodes.length;
           clearTimeout(timer);
-          resolve([place, layout]);
+          resolve([node, layout]);
         };
         const failed = (error: unknown) => {
           if (errors.push(error) < nodes.length) askNext();

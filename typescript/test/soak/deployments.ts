@@ -179,10 +179,12 @@ export const inCluster: Start = async (t, prepare) => {
       await (isKill ? old.kill() : old.freeze());
       await until("the replica is promoted", () => isPrimary(replica), PATIENCE);
       await world.expectRecovery("the promotion");
-      // It must not take writes that it is about to lose.
+      // A restart also ends a freeze, and keeps it from taking writes that it is about to lose.
+      world.rotationUntil = Infinity;
       await old.restart();
       await until("it steps down", async () => (await field(old, "role")) === "slave", PATIENCE);
       await prepare(old);
+      world.rotationUntil = now() + 2000;
       await untilWhole();
     };
   return {
