@@ -5,6 +5,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "keyplan-runtime/node-redis";
+import { createClient } from "redis";
 import { news } from "../generated/prefixed.js";
 import * as k from "../generated/roles.js";
 import { ROOT } from "../support.js";
@@ -148,15 +150,16 @@ it("gives the gap before any message that follows it", async (t) => {
 it("ends up subscribed when that was the last of several calls that overlap", async (t) => {
   const server = await serverFor(t);
   const proxy = await proxyFor(t, server);
-  const subscriber = await open(t, proxy).subscribe<k.RoomChannel | k.ShardChannel>(
-    [k.room({ id: "b" }), k.shard({ id: "b" })],
-    lifetime(t),
-  );
-  await subscriber.subscribe([room, shard]);
+  // The subscriptions of node-redis itself get this wrong.
+  const db = connect(createClient({ url: `redis://127.0.0.1:${proxy.port}` }), { timeout: 10_000 });
+  const subscriber = await db.subscribe<k.RoomChannel | k.ShardChannel>([room, shard], lifetime(t));
   proxy.delay = 100;
-  const left = subscriber.unsubscribe([room, shard]);
-  await sleep(10);
-  await Promise.all([left, subscriber.subscribe([room, shard])]);
+  const calls = [];
+  for (const call of ["unsubscribe", "subscribe", "unsubscribe", "subscribe"] as const) {
+    calls.push(subscriber[call]([room, shard]));
+    await sleep(60);
+  }
+  await Promise.all(calls);
   const listeners = [
     await run(server, "PUBLISH", room.key, 1),
     await run(server, "SPUBLISH", shard.key, 1),
