@@ -38,6 +38,7 @@ it("makes one span for each operation, under its caller's, with no key and no va
   t.after(() => redis.disconnect());
   const db = withIoredis(redis, { tracer, timeout: 10_000 });
   const [profile, balance] = [k.storedProfile({ id }), k.balance({ id })];
+  await balance.exists(db);
   exporter.reset();
   await Promise.all([
     inSpan("first", async () => {
