@@ -29,7 +29,7 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
-/// The same for bytes, of which those that are not UTF-8 are spelled as `\xff`.
+/// Like `visible`, for bytes. Those that are not UTF-8 are spelled as `\xff`.
 pub(crate) fn visible_bytes(bytes: &[u8]) -> String {
     let spell = |chunk: Utf8Chunk<'_>| {
         format!("{}{}", visible(chunk.valid()), chunk.invalid().escape_ascii())
@@ -51,14 +51,15 @@ pub(crate) fn wrap(text: &str, indent: &str) -> String {
     lines.join("\n") + "\n"
 }
 
-/// The same JSON, with the hidden characters that JSON allows in strings escaped too.
+/// Escapes the hidden characters that JSON allows in its strings.
 pub(crate) fn visible_json(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
     for c in json.chars() {
-        let _ = match c >= ' ' && is_hidden(c) {
-            true => write!(shown, "\\u{:04x}", u32::from(c)),
-            false => shown.write_char(c),
-        };
+        if c >= ' ' && is_hidden(c) {
+            let _ = write!(shown, "\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
     }
     shown
 }
@@ -76,10 +77,18 @@ pub(crate) fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, conjunctio
     const SHOWN: usize = 12;
     let mut items = items.into_iter();
     let mut shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| quoted(item.as_ref())).collect();
-    shown.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
-    match shown.split_last() {
+    let more = items.count();
+    if more > 0 {
+        shown.push(format!("{more} more"));
+    }
+    join(shown, conjunction)
+}
+
+/// A list such as "a, b and c".
+pub(crate) fn join(items: Vec<String>, conjunction: &str) -> String {
+    match items.split_last() {
         Some((last, rest @ [_, ..])) => format!("{} {conjunction} {last}", rest.join(", ")),
-        _ => shown.concat(),
+        _ => items.concat(),
     }
 }
 
@@ -139,6 +148,17 @@ pub(crate) fn closest<'a>(
         .filter(|&(distance, _)| distance <= tolerance)
         .min()
         .map(|(_, name)| name)
+}
+
+/// Sorts `known` by how much each looks like `typed`. Those that share a word with it come first.
+pub(crate) fn nearest_first<'a>(typed: &str, mut known: Vec<&'a str>) -> Vec<&'a str> {
+    let typed = typed.chars().take(100).collect::<String>().to_lowercase();
+    known.sort_by_cached_key(|name| {
+        let shares_a_word = name.split('_').any(|word| word.len() > 2 && typed.contains(word));
+        let similarity = (strsim::jaro_winkler(&typed, name) * 1000.0) as u32;
+        std::cmp::Reverse((shares_a_word, similarity))
+    });
+    known
 }
 
 /// One argument of a command as `redis-cli` reads it, quoted if it has to be.

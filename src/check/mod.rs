@@ -1,35 +1,23 @@
-//! Checks the parts of a draft against each other, and makes it a [`Registry`].
+//! Checks the parts of a registry against each other.
 
 mod lint;
 mod overlap;
 mod types;
 
+pub(crate) use lint::lint_ids;
+
 use crate::diagnostic::Report;
 use crate::model::Registry;
-use crate::syntax::Draft;
+use crate::syntax::Parsed;
 use crate::targets::languages_of;
 
 /// Reports all that it can, and returns the registry only if `report` then has no errors.
-pub(crate) fn run(mut draft: Draft, report: &mut Report) -> Option<Registry> {
-    let contested = overlap::settle_yields(&mut draft, report);
-    let registry = Registry {
-        name: draft.name,
-        description: draft.description,
-        inputs: draft.inputs,
-        outputs: draft.outputs,
-        single_server: draft.single_server,
-        prefix: draft.prefix,
-        prefix_span: draft.prefix_span,
-        types: draft.types,
-        entries: draft.entries,
-        scripts: draft.scripts,
-        services: draft.services,
-        acceptances: draft.acceptances,
-        keyspaces: Default::default(),
-    };
+pub(crate) fn run(parsed: Parsed, report: &mut Report) -> Option<Registry> {
+    let Parsed { mut registry, yields, unused_types, capital_dates } = parsed;
+    let contested = overlap::resolve_yields(&mut registry.entries, &yields, report);
     languages_of(&registry).for_each(|language| language.check(&registry, report));
     types::check(&registry, report);
     overlap::check(&registry, contested, report);
-    lint::run(&registry, &draft.unused_types, &draft.capital_dates, report);
+    lint::run(&registry, &unused_types, &capital_dates, report);
     (!report.has_errors()).then_some(registry)
 }

@@ -9,23 +9,27 @@ use crate::diagnostic::Report;
 use crate::graph;
 use crate::model::{Entry, EntryId, Param, Registry};
 use crate::proof::{Outcome, Witness, ambiguous_key, meetings, shared_key};
-use crate::syntax::{Draft, Yields};
+use crate::syntax::Yields;
 use crate::text::{list, quoted};
 
 /// Past this many faults, more would only take time.
 const MAX_REPORTED: usize = 100;
 
-/// Settles which entries really yield to which. Returns the other pairs that may share a key.
-pub(super) fn settle_yields(draft: &mut Draft, report: &mut Report) -> Vec<(EntryId, EntryId)> {
+/// Decides which entries really yield to which. Returns the other pairs that may share a key.
+pub(super) fn resolve_yields(
+    entries: &mut [Entry],
+    yields: &[Yields],
+    report: &mut Report,
+) -> Vec<(EntryId, EntryId)> {
     let mut contested = Vec::new();
     for channels in [false, true] {
-        let ids = (0..draft.entries.len()).filter(|&id| draft.entries[id].is_channel() == channels);
+        let ids = (0..entries.len()).filter(|&id| entries[id].is_channel() == channels);
         let ids: Vec<_> = ids.map(EntryId).collect();
-        let (pairs, complete) = candidates(&draft.entries, &ids);
-        contested.extend(pairs.into_iter().filter(|&(a, b)| !settle_by_yielding(draft, a, b)));
+        let (pairs, complete) = candidates(entries, &ids);
+        contested.extend(pairs.into_iter().filter(|&(a, b)| !record_yield(entries, yields, a, b)));
         if !complete && contested.is_empty() {
             let message = "the patterns are too entangled to prove distinct";
-            report.error("limit", &draft.entries[ids[0].0].pattern_span, message).help(
+            report.error("limit", &entries[ids[0].0].pattern_span, message).help(
                 "begin them with distinct literal text, or give their parameters narrower types",
             );
         }
@@ -66,26 +70,22 @@ fn declares_yield(yields: &Yields, other: EntryId) -> bool {
 }
 
 /// Records that one of a pair yields to the other. Returns whether one does.
-fn settle_by_yielding(draft: &mut Draft, a: EntryId, b: EntryId) -> bool {
+fn record_yield(entries: &mut [Entry], yields: &[Yields], a: EntryId, b: EntryId) -> bool {
     let yielding: Vec<_> = [(a, b), (b, a)]
         .into_iter()
-        .filter(|&(from, to)| declares_yield(&draft.yields[from.0], to))
+        .filter(|&(from, to)| declares_yield(&yields[from.0], to))
         .collect();
     // A catch-all meets thousands of entries, and yielding in vain costs it nothing.
-    let is_catch_all = matches!(yielding[..], [(from, to)] if matches!(draft.yields[from.0], Yields::All)
-        && matches!(&draft.yields[to.0], Yields::To(others) if others.is_empty()));
+    let is_catch_all = matches!(yielding[..], [(from, to)] if matches!(yields[from.0], Yields::All)
+        && matches!(&yields[to.0], Yields::To(others) if others.is_empty()));
     let can_meet = || {
         !matches!(
-            shared_key(
-                &draft.entries[a.0].pattern.pieces(),
-                &draft.entries[b.0].pattern.pieces(),
-                &[]
-            ),
+            shared_key(&entries[a.0].pattern.pieces(), &entries[b.0].pattern.pieces(), &[]),
             Outcome::Never
         )
     };
     if !yielding.is_empty() && (is_catch_all || can_meet()) {
-        yielding.iter().for_each(|&(from, to)| draft.entries[from.0].yields_to.push(to));
+        yielding.iter().for_each(|&(from, to)| entries[from.0].yields_to.push(to));
     }
     !yielding.is_empty()
 }
@@ -137,14 +137,13 @@ fn check_pair(registry: &Registry, a: EntryId, b: EntryId, report: &mut Report) 
     let literal_len = |entry: &Entry| entry.pattern.literals().map(str::len).sum::<usize>();
     let (wide, narrow) =
         if literal_len(first) < literal_len(second) { (first, second) } else { (second, first) };
-    finding.entry(wide.name()).help(match wide.pattern.params.is_empty() {
-        true => "change one of the patterns".into(),
-        false => format!(
-            "give a parameter a narrower type, or add `yields_to: [{}]` to {}",
-            narrow.name(),
-            quoted(wide.name())
-        ),
-    });
+    let help = if wide.pattern.params.is_empty() {
+        "change one of the patterns".into()
+    } else {
+        let (narrow, wide) = (narrow.name(), quoted(wide.name()));
+        format!("give a parameter a narrower type, or add `yields_to: [{narrow}]` to {wide}")
+    };
+    finding.entry(wide.name()).help(help);
     true
 }
 

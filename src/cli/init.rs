@@ -12,7 +12,6 @@ use crate::tools::draft;
 use crate::tools::live::Pace;
 
 const STARTER: &str = include_str!("../../templates/starter.yaml");
-const SCHEMA: &str = include_str!("../../schema/registry.schema.json");
 
 pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
     if path.symlink_metadata().is_ok() {
@@ -28,7 +27,10 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
         .transpose()?;
     let yaml = with_outputs(draft.as_ref().map_or(STARTER, |draft| &draft.yaml), path);
     let mut files = vec![(path, yaml.as_str())];
-    files.extend(schema.symlink_metadata().is_err().then_some((schema.as_path(), SCHEMA)));
+    let json_schema = crate::tools::json_schema::text();
+    if schema.symlink_metadata().is_err() {
+        files.push((&schema, &json_schema));
+    }
     write_all(files.iter().copied())?;
     let written: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
     let outcome = written

@@ -14,7 +14,7 @@ use crate::text::{count, visible, wrap};
 pub enum Format {
     /// Source snippets, as rustc prints them.
     Human,
-    /// The same, with colours for a terminal.
+    /// Like `Human`, with colours for a terminal.
     Colored,
     /// GitHub workflow annotations.
     Github,

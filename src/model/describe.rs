@@ -140,9 +140,10 @@ impl Stream {
             Retain::Len(len) => format!("about the last {len} entries"),
             Retain::Age(age) => format!("entries younger than {}", duration(age)),
         };
-        match self.lossy {
-            true => format!("{kept}, even if older ones are unhandled"),
-            false => format!("{kept}, and all that a group has not acknowledged"),
+        if self.lossy {
+            format!("{kept}, even if older ones are unhandled")
+        } else {
+            format!("{kept}, and all that a group has not acknowledged")
         }
     }
 }

@@ -163,7 +163,7 @@ pub(crate) enum Structure {
     Stream,
 }
 
-/// The names are also those that Redis's `TYPE` gives.
+/// The names are also those that Redis's `TYPE` returns.
 pub(crate) const STRUCTURES: [(&str, Structure); 6] = [
     ("string", Structure::String),
     ("hash", Structure::Hash),

@@ -40,7 +40,7 @@ impl Pattern {
         self.by_argument(&self.params).map(|(param, _)| param)
     }
 
-    /// The same, each with what `places` has for its first place.
+    /// Each parameter once, with what `places` has for its first place.
     pub fn by_argument<T>(
         &self,
         places: impl IntoIterator<Item = T>,

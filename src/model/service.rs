@@ -8,7 +8,7 @@ use keyplan_runtime::v2::key::Piece;
 use super::{Declaration, Entry, EntryId, Pattern, Registry, ScriptId};
 use crate::Error;
 use crate::diagnostic::Span;
-use crate::text::{list, quoted};
+use crate::text::{list, nearest_first, quoted};
 
 #[derive(Debug)]
 pub(crate) struct Service {
@@ -101,12 +101,11 @@ impl Registry {
     /// The service that a user has named.
     pub(crate) fn service(&self, name: &str) -> Result<&Service, Error> {
         self.services.iter().find(|service| service.name() == name).ok_or_else(|| {
-            let help = match self.services.is_empty() {
-                true => "declare it under `services`".into(),
-                false => format!(
-                    "the services are {}",
-                    list(self.services.iter().map(Service::name), "and")
-                ),
+            let help = if self.services.is_empty() {
+                "declare it under `services`".into()
+            } else {
+                let names = nearest_first(name, self.services.iter().map(Service::name).collect());
+                format!("the services are {}", list(names, "and"))
             };
             Error::failed(format!("there is no service {}", quoted(name)), help)
         })

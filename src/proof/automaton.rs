@@ -77,7 +77,9 @@ impl Automaton {
                         from = byte + 1;
                     }
                 }
-                edges.extend((from <= high).then_some(Edge { low: from, high, to: (to, None) }));
+                if from <= high {
+                    edges.push(Edge { low: from, high, to: (to, None) });
+                }
             }
             edges.retain(|edge| !is_among || edge.to.1.is_some());
             (edges, state.accepts && texts().any(|text| Some(text) == read) == is_among)

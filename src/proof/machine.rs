@@ -86,7 +86,7 @@ struct Node {
 }
 
 impl Node {
-    /// The same as `colons`, from inside the parameter that leads here.
+    /// Like `colons`, from inside the parameter that leads here.
     fn colons_within(&self) -> (u32, u32) {
         (self.colons.0, if self.holds_colons { u32::MAX } else { self.colons.1 })
     }
@@ -105,7 +105,7 @@ impl Machine {
         Self::knowing(patterns, precision, &[])
     }
 
-    /// The same, for one pattern of whose parameters more is known.
+    /// Like `new`, for one pattern of whose parameters more is known.
     pub fn knowing<'a, P: AsRef<[Piece<'a>]>>(
         patterns: impl IntoIterator<Item = P>,
         precision: Precision,

@@ -91,18 +91,18 @@ fn set_bound<T: PartialOrd + Display>(
     node: &Node,
     report: &mut Report,
 ) {
-    match name.starts_with("min") {
-        true if bound >= *min => *min = bound,
-        false if bound <= *max => *max = bound,
-        is_min => {
-            let own = if is_min { min } else { max };
-            report
-                .no_effect(
-                    &node.span,
-                    format!("`{name}` stays {own}, as in the type that this one narrows"),
-                )
-                .help("remove it, or widen that type");
-        }
+    let (own, narrows) = if name.starts_with("min") {
+        let narrows = bound >= *min;
+        (min, narrows)
+    } else {
+        let narrows = bound <= *max;
+        (max, narrows)
+    };
+    if narrows {
+        *own = bound;
+    } else {
+        let message = format!("`{name}` stays {own}, as in the type that this one narrows");
+        report.no_effect(&node.span, message).help("remove it, or widen that type");
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::yaml::{Kind, Node, Pair};
+use super::yaml::{Content, Node, Pair};
 use crate::diagnostic::{Report, Span};
 use crate::model::{Definition, Record, Schemas, Type, Types, Union};
 
@@ -23,16 +23,16 @@ impl Written {
     }
 
     /// Gives each field its default.
-    pub fn settle(&self, types: &mut Types, report: &mut Report) {
-        let mut settled = HashMap::default();
+    pub fn assign(&self, types: &mut Types, report: &mut Report) {
+        let mut checked = HashMap::default();
         for field in types.iter().flat_map(|named| named.definition.fields()) {
             let span = &field.declared.span;
-            if let Some(node) = self.0.get(span).filter(|_| !settled.contains_key(span)) {
-                settled.insert(span.clone(), self.read(node, &field.ty, types, report));
+            if let Some(node) = self.0.get(span).filter(|_| !checked.contains_key(span)) {
+                checked.insert(span.clone(), self.read(node, &field.ty, types, report));
             }
         }
         for field in types.0.iter_mut().flat_map(|named| named.definition.fields_mut()) {
-            field.default = settled.get(&field.declared.span).cloned().flatten();
+            field.default = checked.get(&field.declared.span).cloned().flatten();
         }
     }
 
@@ -91,11 +91,11 @@ impl Writer<'_> {
     /// by the validator.
     fn value(&mut self, node: &Node, ty: &Type, depth: usize) -> Option<()> {
         let types = self.types;
-        match (types.resolve(ty), &node.kind) {
+        match (types.resolve(ty), &node.content) {
             _ if depth > MAX_DEPTH => return None,
             (Type::Optional(_), _) if node.is_null() => self.json += "null",
             (Type::Optional(inner), _) => self.value(node, inner, depth)?,
-            (ty, Kind::Sequence(items)) => {
+            (ty, Content::Sequence(items)) => {
                 let item_type = if let Type::List(item, _) = ty { item } else { &Type::Json };
                 self.json.push('[');
                 for item in items.iter() {
@@ -104,10 +104,10 @@ impl Writer<'_> {
                 }
                 self.close(']');
             }
-            (ty, Kind::Mapping(pairs)) => self.object(pairs, ty, depth + 1)?,
-            (_, Kind::Empty) => self.json += "null",
+            (ty, Content::Mapping(pairs)) => self.object(pairs, ty, depth + 1)?,
+            (_, Content::Empty) => self.json += "null",
             // A variant's name alone stands for the defaults of its fields, which must be spelled out.
-            (ty, Kind::Scalar { text, .. })
+            (ty, Content::Scalar { text, .. })
                 if let Some(Definition::Union(union @ Union { tag: None, .. })) =
                     types.definition(ty)
                     && let Some(variant) =
@@ -116,7 +116,7 @@ impl Writer<'_> {
             {
                 self.variant(text, &[], union, depth + 1)?
             }
-            (ty, Kind::Scalar { text, quoted }) => {
+            (ty, Content::Scalar { text, quoted }) => {
                 let as_text = || Value::from(&**text).to_string();
                 let as_bool =
                     || ["true", "false"].into_iter().find(|word| node.is(word)).map(str::to_owned);
@@ -165,7 +165,8 @@ impl Writer<'_> {
     }
 
     fn externally_tagged(&mut self, pairs: &[Pair], union: &Union, depth: usize) -> Option<()> {
-        let [Pair { name, value: Node { kind: Kind::Mapping(fields), .. }, .. }] = pairs else {
+        let [Pair { name, value: Node { content: Content::Mapping(fields), .. }, .. }] = pairs
+        else {
             return self.fields(pairs, None, &Type::Json, depth);
         };
         self.variant(name, fields, union, depth)

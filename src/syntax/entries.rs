@@ -3,66 +3,23 @@
 use keyplan_runtime::Role;
 use keyplan_runtime::v2::key::RESERVED;
 
+use super::fields::table::ENTRY;
 use super::pattern::{self, Params};
-use super::read::Fields;
+use super::read::{Fields, unknown_field};
 use super::references::{Names, read_invalidates, read_yields};
+use super::settings::SettingsReader;
 use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
-use super::{Draft, Yields, declaration, kinds};
+use super::{Yields, declaration};
 use crate::diagnostic::Report;
-use crate::model::{Entry, EntryId, Item, Kind, Pattern, ROLES, STRUCTURES, Truth, role_name};
+use crate::model::{
+    Entry, EntryId, Item, Kind, Pattern, ROLES, Registry, STRUCTURES, Truth, role_name,
+};
 use crate::text::{list, quoted};
 
-pub(super) const FIELDS: &[&str] = &[
-    "role",
-    "key",
-    "channel",
-    "description",
-    "owner",
-    "params",
-    "yields_to",
-    "prefix",
-    "deprecated",
-    "rust_name",
-    "typescript_name",
-    "allow",
-    "value",
-    "ttl",
-    "ttl_from",
-    "jitter",
-    "ttl_if_none",
-    "source",
-    "structure",
-    "encoding",
-    "max_size",
-    "default",
-    "dedupe",
-    "sharded",
-    "retain",
-    "groups",
-    "invalidates",
-    "partial",
-];
-
-/// Whether an entry of `role` may have `field`.
+/// Whether an entry of `role` may have `field`. An unknown field is reported elsewhere.
 fn takes(role: Role, field: &str) -> bool {
-    use Role::{Cache, External, Kv, Meter, Pubsub, Stream};
-    match field {
-        "key" => role != Pubsub,
-        "channel" => matches!(role, Pubsub | External),
-        "value" | "max_size" => matches!(role, Cache | Kv | Pubsub | Stream),
-        "ttl" => matches!(role, Cache | Kv | Meter | Stream),
-        "ttl_from" => matches!(role, Cache | Kv | Meter),
-        "source" => role != External,
-        "structure" => matches!(role, Cache | Kv | External),
-        "encoding" => matches!(role, Cache | Kv | Pubsub),
-        "default" => role == Kv,
-        "invalidates" | "jitter" | "ttl_if_none" | "partial" => role == Cache,
-        "dedupe" => role == Meter,
-        "sharded" => role == Pubsub,
-        "retain" | "groups" => role == Stream,
-        _ => true,
-    }
+    ENTRY.field(field).is_none_or(|field| field.is_for(role))
 }
 
 /// Why an entry of `role` does not take `field`.
@@ -87,46 +44,49 @@ fn refusal(role: Role, field: &str) -> String {
     .into()
 }
 
+/// Returns what each entry says that it yields to.
 pub(super) fn read(
     pairs: &[&Pair],
     prefix: Option<&Node>,
     params: &Params<'_>,
     scope: &mut Scope,
-    draft: &mut Draft,
+    registry: &mut Registry,
     report: &mut Report,
-) {
-    draft.prefix = prefix
+) -> Vec<Yields> {
+    registry.prefix = prefix
         .and_then(|node| pattern::read(node, |name| params.get(name), report))
         .unwrap_or_default();
-    draft.prefix_span = prefix.map(|node| node.span.clone());
+    registry.prefix_span = prefix.map(|node| node.span.clone());
     let mut all_fields = Vec::new();
     for pair in pairs {
         let Some(fields) = pair.value.mapping(report) else { continue };
         let first_finding = report.findings.len();
-        if let Some(entry) = (Reader { pair, fields, params, scope, draft, report }).entry() {
-            draft.entries.push(entry);
+        if let Some(entry) = (EntryReader { pair, fields, params, scope, registry, report }).entry()
+        {
+            registry.entries.push(entry);
             all_fields.push(fields);
         }
         report.blame_since(first_finding, &pair.name);
     }
-    let names = Names::new(pairs, &draft.entries);
+    let names = Names::new(pairs, &registry.entries);
     let read = |(id, fields): (usize, &Fields<'_>)| match fields.get("yields_to") {
-        Some(node) => read_yields(EntryId(id), node, &names, &draft.entries, report),
+        Some(node) => read_yields(EntryId(id), node, &names, &registry.entries, report),
         None => Yields::To(Vec::new()),
     };
-    draft.yields = all_fields.iter().enumerate().map(read).collect();
-    apply_prefix(&mut draft.prefix, &mut draft.entries);
+    let yields = all_fields.iter().enumerate().map(read).collect();
+    apply_prefix(&mut registry.prefix, &mut registry.entries);
     for (id, fields) in all_fields.iter().enumerate() {
         let Some(node) =
-            fields.get("invalidates").filter(|_| draft.entries[id].role() == Role::Cache)
+            fields.get("invalidates").filter(|_| registry.entries[id].role() == Role::Cache)
         else {
             continue;
         };
-        let others = read_invalidates(EntryId(id), node, &names, &draft.entries, report);
-        if let Kind::Cache(cache) = &mut draft.entries[id].kind {
+        let others = read_invalidates(EntryId(id), node, &names, &registry.entries, report);
+        if let Kind::Cache(cache) = &mut registry.entries[id].kind {
             cache.invalidates = others;
         }
     }
+    yields
 }
 
 /// Puts the prefix before each entry's pattern, and keeps braces out of hash-tagged keys.
@@ -146,24 +106,28 @@ fn apply_prefix(prefix: &mut Pattern, entries: &mut [Entry]) {
     }
 }
 
-struct Reader<'a> {
+struct EntryReader<'a> {
     pair: &'a Pair,
     fields: Fields<'a>,
     params: &'a Params<'a>,
     scope: &'a mut Scope,
-    draft: &'a Draft,
+    registry: &'a Registry,
     report: &'a mut Report,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> EntryReader<'a> {
     fn require(&mut self, name: &str, example: &str) -> Option<&'a Node> {
         let owner = format!("the entry {}", quoted(&self.pair.name));
         self.fields.require(name, (&self.pair.span, &owner), example, self.report)
     }
 
     fn entry(mut self) -> Option<Entry> {
-        self.fields.allow_only(FIELDS, "an entry", self.report);
-        let role = self.role()?;
+        let role = self.role();
+        for pair in self.fields.pairs.iter().filter(|pair| ENTRY.field(&pair.name).is_none()) {
+            let offered = ENTRY.fields().filter(|field| role.is_none_or(|role| field.is_for(role)));
+            unknown_field(pair, ENTRY.noun, offered, self.report);
+        }
+        let role = role?;
         let (own, foreign): (Vec<_>, Vec<_>) =
             self.fields.pairs.iter().cloned().partition(|pair| takes(role, &pair.name));
         for pair in &foreign {
@@ -172,12 +136,12 @@ impl<'a> Reader<'a> {
             self.report.error("wrong-role", &pair.span, message).help(refusal(role, &pair.name));
         }
         let located = self.pattern(role);
-        let Self { pair, params, scope, draft, report, .. } = self;
+        let Self { pair, params, scope, registry, report, .. } = self;
         let fields = Fields { pairs: &own };
         let is_channel = located.as_ref().is_some_and(|&(.., is_channel)| is_channel);
-        let kind = kinds::Reader { pair, fields, role, scope, types: &draft.types, report }
+        let kind = SettingsReader { pair, fields, role, scope, types: &registry.types, report }
             .kind(is_channel);
-        let truth = Reader { pair, fields, params, scope, draft, report }.truth(role);
+        let truth = EntryReader { pair, fields, params, scope, registry, report }.truth(role);
         let declared = declaration(pair, fields, Item::Entry, report);
         let (pattern, pattern_node, _) = located?;
         Some(Entry {
@@ -236,7 +200,7 @@ impl<'a> Reader<'a> {
         let prefix = if self.fields.get("prefix").is_some_and(|node| node.is("false")) {
             &Pattern::default()
         } else {
-            &self.draft.prefix
+            &self.registry.prefix
         };
         for pair in pairs.iter().filter(|pair| pattern.param(&pair.name).is_none()) {
             // A merge key can bring in another entry's parameters, which do no harm.
@@ -287,10 +251,12 @@ impl<'a> Reader<'a> {
             Role::Cache => self.require("source", "Postgres, table users")?,
             _ => self.fields.get("source")?,
         };
-        let truth = match () {
-            () if node.is("none") => Truth::Nowhere,
-            () if node.is("self") => Truth::Redis,
-            () => Truth::Elsewhere(node.text(self.report)?.trim().to_owned()),
+        let truth = if node.is("none") {
+            Truth::Nowhere
+        } else if node.is("self") {
+            Truth::Redis
+        } else {
+            Truth::Elsewhere(node.text(self.report)?.trim().to_owned())
         };
         let (message, help) = match (role, &truth) {
             (_, Truth::Elsewhere(text)) if text.is_empty() => {

@@ -143,7 +143,9 @@ impl Loader<'_> {
         let mut documents = Vec::new();
         for item in fields.items("include") {
             let paths = self.expand(folder, item, inputs);
-            documents.extend(paths.is_none().then_some(None));
+            if paths.is_none() {
+                documents.push(None);
+            }
             for path in paths.into_iter().flatten().filter(|path| seen.insert(path.clone())) {
                 documents.push(self.parse(&path).unwrap_or_else(|error| {
                     let message = format!("cannot read `{}`: {error}", path.display());

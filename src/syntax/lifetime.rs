@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use keyplan_runtime::{Retain, Ttl};
 
+use super::fields::table::{GROUP, RETAIN, TTL};
 use super::read::Fields;
 use super::yaml::{Node, Pair};
 use super::{declaration, spanned};
@@ -21,7 +22,7 @@ pub(super) fn ttl(node: &Node, report: &mut Report) -> Option<Ttl> {
     if !node.is_mapping() {
         return Some(node.duration_or_none(report)?.map_or(Ttl::None, Ttl::Fixed));
     }
-    let fields = node.fields(&["max", "default", "optional"], "`ttl`", report)?;
+    let fields = node.fields(&TTL, report)?;
     let optional = fields.flag("optional", report) == Some(true);
     let max = fields
         .require("max", (&node.span, "this `ttl`"), "24h", report)?
@@ -53,10 +54,7 @@ pub(super) fn retain(node: &Node, report: &mut Report) -> Option<(Retain, bool)>
     if node.is("all") {
         return Some((Retain::All, false));
     }
-    let fields = match node.is_mapping() {
-        true => node.fields(&["len", "age", "lossy"], "`retain`", report)?,
-        false => Fields::NONE,
-    };
+    let fields = if node.is_mapping() { node.fields(&RETAIN, report)? } else { Fields::NONE };
     let retain = match (fields.get("len"), fields.get("age")) {
         (Some(len), None) => Retain::Len(len.count(1, report)?),
         (None, Some(age)) => Retain::Age(age.duration(report)?),
@@ -79,9 +77,8 @@ pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
         return Vec::new();
     }
     let pairs = node.mapping(report).unwrap_or(Fields::NONE).pairs;
-    let known = ["description", "service", "retry_after", "max_attempts", "timeout", "rust_name"];
     let group = |pair: &Pair| {
-        let fields = pair.value.fields(&known, "a group", report)?;
+        let fields = pair.value.fields(&GROUP, report)?;
         let max_attempts = fields.get("max_attempts").and_then(|node| node.count(1, report));
         Some(Group {
             declared: declaration(pair, fields, Item::Group, report),

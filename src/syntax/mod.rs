@@ -1,57 +1,43 @@
-//! Reads YAML into a draft of the registry, reporting every fault on the way.
+//! Reads YAML into a registry that is not checked yet, reporting every fault on the way.
 //!
 //! A part that cannot be read is left out or replaced by a harmless stand-in, so that the rest is
-//! still checked and one fault gives one error.
+//! still checked and one fault causes one error.
 
 mod constraints;
 mod defaults;
-mod draft;
 mod entries;
+pub(crate) mod fields;
 mod files;
-mod kinds;
 mod lifetime;
+mod parsed;
 mod pattern;
 mod read;
 mod references;
 mod scripts;
 mod services;
-mod slips;
+mod settings;
 mod type_expr;
 mod types;
 mod yaml;
+mod yaml_hints;
 
 use std::io;
 use std::path::Path;
 
 use foldhash::HashMap;
 
-pub(crate) use draft::{CapitalDate, Draft, Yields};
+use fields::{MappingSpec, table};
 pub(crate) use files::{Disk, Files, normalize};
 #[cfg(feature = "cli")]
 pub(crate) use files::{GLOB_OPTIONS, registry_name};
+pub(crate) use parsed::{CapitalDate, Parsed, Yields};
 use read::Fields;
 use yaml::{Node, Pair};
 
 use crate::diagnostic::Report;
-use crate::model::{Acceptance, Declaration, Item, Spanned, Waiver};
+use crate::model::{Acceptance, Declaration, Item, Registry, Spanned, Waiver};
 use crate::text::quoted;
 
-const TOP_FIELDS: &[&str] = &[
-    "version",
-    "name",
-    "description",
-    "include",
-    "output",
-    "cluster",
-    "prefix",
-    "params",
-    "types",
-    "entries",
-    "scripts",
-    "services",
-    "accept",
-];
-const SECTIONS: &[&str] = &["params", "types", "entries", "scripts", "services", "accept"];
 /// The fields of `output`, each with the file that it names if there is no `output` at all.
 const OUTPUTS: &[(&str, Option<&str>)] =
     &[("rust", Some("../src/keys.rs")), ("typescript", None), ("markdown", Some("INVENTORY.md"))];
@@ -64,17 +50,17 @@ pub(crate) fn read(
     path: &Path,
     files: &dyn Files,
     report: &mut Report,
-) -> io::Result<Option<Draft>> {
+) -> io::Result<Option<Parsed>> {
     let documents = files::load(path, files, report)?;
-    Ok(documents.and_then(|documents| draft(path, files, &documents, report)))
+    Ok(documents.and_then(|documents| parse(path, files, &documents, report)))
 }
 
-fn draft(
+fn parse(
     path: &Path,
     files: &dyn Files,
     documents: &files::Documents,
     report: &mut Report,
-) -> Option<Draft> {
+) -> Option<Parsed> {
     let texts = scripts::Texts::new(files, &documents.paths);
     let top = documents.root.mapping(report)?;
     let start = documents.root.span.source.span(0..0);
@@ -88,52 +74,56 @@ fn draft(
         return None;
     }
     top.require("name", owner, "shop", report);
-    check_top_level(top, TOP_FIELDS, "the registry", report);
+    check_top_level(top, &table::REGISTRY, report);
     let mut files = vec![top];
     for fields in
         documents.included.iter().filter_map(|node| node.mapping(report)).collect::<Vec<_>>()
     {
-        check_top_level(fields, SECTIONS, "an included file", report);
+        check_top_level(fields, &table::INCLUDED, report);
         files.push(fields);
     }
 
     let folder = path.parent().unwrap_or(Path::new(""));
-    let targets: Vec<_> = OUTPUTS.iter().map(|&(field, _)| field).collect();
-    let output = top.get("output").and_then(|node| node.fields(&targets, "`output`", report));
+
+    let output = top.get("output").and_then(|node| node.fields(&table::OUTPUT, report));
     let outputs = OUTPUTS.iter().filter_map(|&(field, default)| {
         let file =
             output.map_or(default.map(str::to_owned), |output| output.text(field, report))?;
         Some((field, normalize(&folder.join(file))))
     });
-    let mut draft = Draft {
+    let mut registry = Registry {
         outputs: outputs.collect(),
         name: top.text("name", report).unwrap_or_default(),
         description: top.text("description", report),
         single_server: top.flag("cluster", report) == Some(false),
         inputs: documents.inputs.clone(),
-        ..Draft::default()
+        ..Registry::default()
     };
 
     let [params, types, entries, scripts, services] =
         ["params", "types", "entries", "scripts", "services"]
             .map(|name| section(&files, name, report));
     let (params, types, entries, services) = (params?, types?, entries?, services?);
-    let mut scope = types::read(&types, &mut draft.types, report);
+    let mut scope = types::read(&types, &mut registry.types, report);
     let params = pattern::read_params(params, &mut scope, report);
-    entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut draft, report);
-    scripts::read(&scripts?, &entries, texts, &mut scope, &mut draft, report);
-    services::read(&services, &entries, &mut draft, report);
+    let yields =
+        entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut registry, report);
+    scripts::read(&scripts?, &entries, texts, &mut scope, &mut registry, report);
+    services::read(&services, &entries, &mut registry, report);
     let accepted = section(&files, "accept", report).unwrap_or_default();
-    draft.acceptances = accepted.into_iter().map(|pair| acceptance(pair, report)).collect();
-    draft.unused_types = scope.unused();
-    draft.capital_dates = scope.capital_dates;
-    Some(draft)
+    registry.acceptances = accepted.into_iter().map(|pair| acceptance(pair, report)).collect();
+    Some(Parsed {
+        registry,
+        yields,
+        unused_types: scope.unused(),
+        capital_dates: scope.capital_dates,
+    })
 }
 
-fn check_top_level(fields: Fields<'_>, known: &[&str], owner: &str, report: &mut Report) {
+fn check_top_level(fields: Fields<'_>, spec: &MappingSpec, report: &mut Report) {
     for pair in fields.pairs {
         match &*pair.name {
-            name if known.contains(&name) || name.starts_with("x-") => {}
+            name if spec.field(name).is_some() || name.starts_with("x-") => {}
             "include" => {
                 report
                     .error(
@@ -143,7 +133,7 @@ fn check_top_level(fields: Fields<'_>, known: &[&str], owner: &str, report: &mut
                     )
                     .help("list every file under `include` in the registry's own file");
             }
-            _ => read::unknown_field(pair, known, owner, report),
+            _ => read::unknown_field(pair, spec.noun, spec.fields(), report),
         }
     }
 }
@@ -225,56 +215,4 @@ fn waivers(node: &Node, report: &mut Report) -> Vec<Waiver> {
         span: pair.span.clone(),
     };
     pairs.iter().map(read).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::Value;
-
-    /// JSON Schema has no flag for letter case, so each list of words needs a pattern beside it.
-    #[test]
-    fn the_editor_schema_takes_words_in_any_letter_case() {
-        fn lists(schema: &Value, found: &mut Vec<Value>) {
-            found.extend(schema["anyOf"][0]["enum"].is_array().then(|| schema["anyOf"].clone()));
-            schema.as_object().into_iter().flatten().for_each(|(_, inner)| lists(inner, found));
-        }
-        let (text, mut found) = (include_str!("../../schema/registry.schema.json"), Vec::new());
-        lists(&serde_json::from_str(text).unwrap(), &mut found);
-        // The other one is that of `version`.
-        assert_eq!(found.len() + 1, text.matches(r#""enum": ["#).count());
-        for list in found {
-            let pattern = list[1]["pattern"].as_str().unwrap();
-            let pattern = &crate::model::intern::patterns([pattern].into_iter())[0];
-            for word in list[0]["enum"].as_array().unwrap() {
-                let word = word.to_string().replace('"', "");
-                assert!(
-                    pattern.is_match(&word) && pattern.is_match(&word.to_uppercase()),
-                    "{word}"
-                );
-                assert!(!pattern.is_match(&(word + "s")));
-            }
-        }
-    }
-
-    #[test]
-    fn the_editor_schema_knows_the_same_fields() {
-        let schema: Value =
-            serde_json::from_str(include_str!("../../schema/registry.schema.json")).unwrap();
-        for (pointer, fields) in [
-            ("", super::TOP_FIELDS),
-            ("/definitions/entry", super::entries::FIELDS),
-            ("/definitions/script", super::scripts::FIELDS),
-            ("/definitions/service", super::services::FIELDS),
-            ("/definitions/nearCache", super::services::NEAR_CACHE_FIELDS),
-            ("/definitions/field/else", super::types::FIELD_FIELDS),
-        ] {
-            let properties = schema.pointer(&format!("{pointer}/properties")).unwrap();
-            let mut described: Vec<_> =
-                properties.as_object().unwrap().keys().filter(|name| *name != "<<").collect();
-            let mut read = fields.to_vec();
-            described.sort();
-            read.sort();
-            assert_eq!(described, read, "{pointer}");
-        }
-    }
 }

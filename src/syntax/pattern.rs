@@ -69,7 +69,7 @@ fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<Par
     Some(ParamType { ty, rule, description: fields.text("description", report) })
 }
 
-/// Reads a pattern. `type_of` gives the declared type of a parameter, if it has one.
+/// Reads a pattern. `type_of` returns the declared type of a parameter, if it has one.
 pub(super) fn read<'a>(
     node: &Node,
     type_of: impl Fn(&str) -> Option<&'a Option<ParamType>>,

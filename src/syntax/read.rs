@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use keyplan_runtime::v2::codec::Wide;
 
-use super::slips;
-use super::yaml::{Kind, Node, Pair};
+use super::fields::{FieldSpec, MappingSpec};
+use super::yaml::{Content, Node, Pair};
+use super::yaml_hints;
 use crate::diagnostic::{Finding, Report, Span};
-use crate::text::{SIZE_UNITS, closest, list, quoted};
+use crate::text::{SIZE_UNITS, closest, join, list, nearest_first, quoted};
 
 /// Redis refuses an expiry that overflows, so durations stay well below that.
 const MAX_DURATION: Duration = Duration::from_secs(1000 * 31_557_600);
@@ -27,7 +28,7 @@ impl<'a> Fields<'a> {
     pub fn pair(self, name: &str) -> Option<&'a Pair> {
         self.pairs
             .iter()
-            .find(|pair| &*pair.name == name && !matches!(pair.value.kind, Kind::Empty))
+            .find(|pair| &*pair.name == name && !matches!(pair.value.content, Content::Empty))
     }
 
     /// A field that has a value.
@@ -49,10 +50,10 @@ impl<'a> Fields<'a> {
         self.get(name)?.word(&[("true", true), ("false", false)], report)
     }
 
-    /// Reports each field that is not `known`. `owner` says what the mapping is.
-    pub fn allow_only(self, known: &[&str], owner: &str, report: &mut Report) {
-        for pair in self.pairs.iter().filter(|pair| !known.contains(&&*pair.name)) {
-            unknown_field(pair, known, owner, report);
+    /// Reports each field that `spec` does not have.
+    pub fn allow_only(self, spec: &MappingSpec, report: &mut Report) {
+        for pair in self.pairs.iter().filter(|pair| spec.field(&pair.name).is_none()) {
+            unknown_field(pair, spec.noun, spec.fields(), report);
         }
     }
 
@@ -74,7 +75,13 @@ impl<'a> Fields<'a> {
     }
 }
 
-pub(super) fn unknown_field(pair: &Pair, known: &[&str], owner: &str, report: &mut Report) {
+pub(super) fn unknown_field(
+    pair: &Pair,
+    owner: &str,
+    known: impl Iterator<Item = &'static FieldSpec>,
+    report: &mut Report,
+) {
+    let known: Vec<_> = known.map(|field| field.name).collect();
     let message = format!("{owner} has no field {}", quoted(&pair.name));
     let finding = report.error("unknown-field", &pair.span, message);
     let name = &*pair.name;
@@ -88,29 +95,32 @@ pub(super) fn unknown_field(pair: &Pair, known: &[&str], owner: &str, report: &m
         }
         Some(name) => finding.help(format!("did you mean `{name}`?")),
         None if pair.name.contains(':') => finding.help("put a space after the colon"),
-        None if pair.name.contains(' ') && matches!(pair.value.kind, Kind::Empty) => {
+        None if pair.name.contains(' ') && matches!(pair.value.content, Content::Empty) => {
             finding.help("inside `{ }`, text that holds a comma needs quotes")
         }
-        None => finding.help(format!("its fields are {}", list(known, "and"))),
+        None => {
+            let names = nearest_first(name, known).into_iter().map(quoted).collect();
+            finding.help(format!("its fields are {}", join(names, "and")))
+        }
     };
 }
 
 impl Node {
     pub fn scalar(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Scalar { text, .. } => Some(text),
+        match &self.content {
+            Content::Scalar { text, .. } => Some(text),
             _ => None,
         }
     }
 
     pub fn is_mapping(&self) -> bool {
-        matches!(self.kind, Kind::Mapping(_))
+        matches!(self.content, Content::Mapping(_))
     }
 
     pub fn is_null(&self) -> bool {
-        match &self.kind {
-            Kind::Empty => true,
-            Kind::Scalar { quoted: false, .. } => self.is("null") || self.is("~"),
+        match &self.content {
+            Content::Empty => true,
+            Content::Scalar { quoted: false, .. } => self.is("null") || self.is("~"),
             _ => false,
         }
     }
@@ -121,12 +131,12 @@ impl Node {
     }
 
     pub fn expected<'r>(&self, what: &str, report: &'r mut Report) -> &'r mut Finding {
-        let found = match &self.kind {
-            Kind::Empty => "nothing".into(),
-            Kind::Scalar { text, .. } => quoted(text),
-            Kind::Sequence(items) if items.is_empty() => "an empty list".into(),
-            Kind::Sequence(_) => "a list".into(),
-            Kind::Mapping(_) => "a mapping".into(),
+        let found = match &self.content {
+            Content::Empty => "nothing".into(),
+            Content::Scalar { text, .. } => quoted(text),
+            Content::Sequence(items) if items.is_empty() => "an empty list".into(),
+            Content::Sequence(_) => "a list".into(),
+            Content::Mapping(_) => "a mapping".into(),
         };
         report.error("invalid-value", &self.span, format!("expected {what}, found {found}"))
     }
@@ -143,14 +153,14 @@ impl Node {
 
     /// Text in which every character counts, such as a pattern.
     pub fn exact_text(&self, report: &mut Report) -> Option<&str> {
-        slips::refuse_curly_quotes(&self.span, report)?;
+        yaml_hints::refuse_curly_quotes(&self.span, report)?;
         self.text(report)
     }
 
     pub fn mapping(&self, report: &mut Report) -> Option<Fields<'_>> {
-        match &self.kind {
-            Kind::Mapping(pairs) => Some(Fields { pairs }),
-            Kind::Empty => Some(Fields::NONE),
+        match &self.content {
+            Content::Mapping(pairs) => Some(Fields { pairs }),
+            Content::Empty => Some(Fields::NONE),
             _ => {
                 let finding = self.expected("a mapping", report);
                 match self.scalar() {
@@ -165,16 +175,16 @@ impl Node {
         }
     }
 
-    /// A mapping that may hold only the `known` fields.
-    pub fn fields(&self, known: &[&str], owner: &str, report: &mut Report) -> Option<Fields<'_>> {
-        self.mapping(report).inspect(|fields| fields.allow_only(known, owner, report))
+    /// A mapping that may hold only the fields of `spec`.
+    pub fn fields(&self, spec: &MappingSpec, report: &mut Report) -> Option<Fields<'_>> {
+        self.mapping(report).inspect(|fields| fields.allow_only(spec, report))
     }
 
     /// The items of a list. A lone value stands for a list of one.
     pub fn items(&self) -> &[Node] {
-        match &self.kind {
-            Kind::Sequence(items) => items,
-            Kind::Empty => &[],
+        match &self.content {
+            Content::Sequence(items) => items,
+            Content::Empty => &[],
             _ => std::slice::from_ref(self),
         }
     }

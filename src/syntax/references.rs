@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use keyplan_runtime::Role;
 
-use super::draft::Yields;
+use super::parsed::Yields;
 use super::yaml::{Node, Pair};
 use crate::diagnostic::Report;
 use crate::model::{Entry, EntryId};

@@ -4,29 +4,31 @@ use std::time::Duration;
 
 use keyplan_runtime::TtlFrom;
 
+use super::declaration;
+use super::fields::table::{MODES, NEAR_CACHE, SERVICE, TRANSPORTS};
 use super::read::Fields;
 use super::references::Names;
 use super::yaml::{Node, Pair};
-use super::{Draft, declaration};
 use crate::diagnostic::Report;
 use crate::model::{
-    EntryId, Item, Mode, NearCache, ScriptId, Service, Shape, Spanned, Tracked, Transport,
+    EntryId, Item, Mode, NearCache, Registry, ScriptId, Service, Shape, Spanned, Tracked, Transport,
 };
 use crate::text::quoted;
 
-pub(super) const FIELDS: &[&str] =
-    &["description", "reads", "writes", "lists", "runs", "near_cache", "rust_name", "allow"];
-pub(super) const NEAR_CACHE_FIELDS: &[&str] =
-    &["entries", "mode", "transport", "write_through", "max_size", "max_age", "prefixes"];
 const MAX_SIZE: u64 = 64 << 20;
 const MAX_AGE: Duration = Duration::from_secs(300);
 
-pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report: &mut Report) {
-    let names = Names::new(entries, &draft.entries);
+pub(super) fn read(
+    pairs: &[&Pair],
+    entries: &[&Pair],
+    registry: &mut Registry,
+    report: &mut Report,
+) {
+    let names = Names::new(entries, &registry.entries);
     let scripts =
-        draft.scripts.iter().map(|script| script.name()).zip((0..).map(ScriptId)).collect();
+        registry.scripts.iter().map(|script| script.name()).zip((0..).map(ScriptId)).collect();
     for pair in pairs {
-        let fields = pair.value.fields(FIELDS, "a service", report).unwrap_or(Fields::NONE);
+        let fields = pair.value.fields(&SERVICE, report).unwrap_or(Fields::NONE);
         let mut ids = |field| {
             fields
                 .items(field)
@@ -38,13 +40,13 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
         let lists = fields
             .items("lists")
             .iter()
-            .filter_map(|item| listable(item, &names, draft, report))
+            .filter_map(|item| listable(item, &names, registry, report))
             .collect();
         let near_cache =
-            fields.pair("near_cache").and_then(|pair| near_cache(pair, &names, draft, report));
+            fields.pair("near_cache").and_then(|pair| near_cache(pair, &names, registry, report));
         reads.extend(near_cache.iter().flat_map(|cache| &cache.entries));
         let declared = declaration(pair, fields, Item::Service, report);
-        draft.services.push(Service {
+        registry.services.push(Service {
             declared,
             reads: reads.into_iter().collect(),
             writes: writes.into_iter().collect(),
@@ -58,12 +60,12 @@ pub(super) fn read(pairs: &[&Pair], entries: &[&Pair], draft: &mut Draft, report
         });
     }
     let ids: foldhash::HashMap<_, _> = pairs.iter().map(|pair| &*pair.name).zip(0..).collect();
-    for (id, entry) in draft.entries.iter().enumerate() {
+    for (id, entry) in registry.entries.iter().enumerate() {
         for Spanned { text: name, span } in
             entry.groups().iter().filter_map(|group| group.service.as_ref())
         {
             match ids.get(name.as_str()) {
-                Some(&service) => draft.services[service as usize].reads.extend([EntryId(id)]),
+                Some(&service) => _ = registry.services[service as usize].reads.insert(EntryId(id)),
                 None => {
                     let finding = report.unknown_name(
                         "unknown-service",
@@ -93,9 +95,14 @@ fn script(
     ids.get(name).copied()
 }
 
-fn listable(item: &Node, names: &Names<'_>, draft: &Draft, report: &mut Report) -> Option<EntryId> {
+fn listable(
+    item: &Node,
+    names: &Names<'_>,
+    registry: &Registry,
+    report: &mut Report,
+) -> Option<EntryId> {
     let id = names.find(item, report)?;
-    if draft.entries[id.0].is_channel() {
+    if registry.entries[id.0].is_channel() {
         report
             .error("invalid-value", &item.span, "only keys can be listed, and this is a channel")
             .help("to subscribe to all of its channels, put it under `reads`");
@@ -107,10 +114,10 @@ fn listable(item: &Node, names: &Names<'_>, draft: &Draft, report: &mut Report) 
 fn near_cache(
     pair: &Pair,
     names: &Names<'_>,
-    draft: &Draft,
+    registry: &Registry,
     report: &mut Report,
 ) -> Option<NearCache> {
-    let fields = pair.value.fields(NEAR_CACHE_FIELDS, "a near cache", report)?;
+    let fields = pair.value.fields(&NEAR_CACHE, report)?;
     let listed = fields.require("entries", (&pair.span, "this near cache"), "[product]", report)?;
     if listed.items().is_empty() {
         listed.expected("at least one entry", report).help("or remove `near_cache`");
@@ -118,20 +125,18 @@ fn near_cache(
     let cached: Vec<_> = listed
         .items()
         .iter()
-        .filter_map(|item| Some((cacheable(item, names, draft, report)?, item)))
+        .filter_map(|item| Some((cacheable(item, names, registry, report)?, item)))
         .collect();
-    let modes = [("broadcast", Mode::Broadcast), ("keys", Mode::Keys)];
-    let transports = [("resp3", Transport::Resp3), ("redirect", Transport::Redirect)];
     let mut cache = NearCache {
         span: pair.span.clone(),
         entries: cached.iter().map(|&(id, _)| id).collect(),
         mode: fields
             .get("mode")
-            .and_then(|node| node.word(&modes, report))
+            .and_then(|node| node.word(&MODES, report))
             .unwrap_or(Mode::Broadcast),
         transport: fields
             .get("transport")
-            .and_then(|node| node.word(&transports, report))
+            .and_then(|node| node.word(&TRANSPORTS, report))
             .unwrap_or(Transport::Resp3),
         write_through: fields.flag("write_through", report) == Some(true),
         max_size: fields.get("max_size").and_then(|node| node.size(report)).unwrap_or(MAX_SIZE),
@@ -140,8 +145,8 @@ fn near_cache(
     };
     if cache.mode == Mode::Broadcast {
         cache.prefixes = match fields.get("prefixes") {
-            Some(node) => listed_prefixes(node, &cached, draft, report),
-            None => derived_prefixes(&cached, draft, report),
+            Some(node) => listed_prefixes(node, &cached, registry, report),
+            None => derived_prefixes(&cached, registry, report),
         };
         return Some(cache);
     }
@@ -162,11 +167,11 @@ fn near_cache(
 fn cacheable(
     item: &Node,
     names: &Names<'_>,
-    draft: &Draft,
+    registry: &Registry,
     report: &mut Report,
 ) -> Option<EntryId> {
     let id = names.find(item, report)?;
-    let entry = &draft.entries[id.0];
+    let entry = &registry.entries[id.0];
     let help = if !matches!(entry.shape(), Some(Shape::String | Shape::Record | Shape::Map)) {
         "a near cache holds only `cache` and `kv` entries that are strings or hashes"
     } else if entry.expiry().from == TtlFrom::Access {
@@ -183,21 +188,21 @@ const TOO_WIDE: &str = "so every write to the keyspace would be sent to the serv
 
 fn derived_prefixes(
     cached: &[(EntryId, &Node)],
-    draft: &Draft,
+    registry: &Registry,
     report: &mut Report,
 ) -> Vec<Tracked> {
     let mut prefixes = Vec::new();
     for &(id, item) in cached {
-        let tracked = Tracked::start_of(&draft.entries[id.0]);
-        if tracked.is_too_wide(&draft.prefix) {
+        let tracked = Tracked::start_of(&registry.entries[id.0]);
+        if tracked.is_too_wide(&registry.prefix) {
             let message = format!(
                 "{} has no literal text of its own to track, {TOO_WIDE}",
-                quoted(draft.entries[id.0].name())
+                quoted(registry.entries[id.0].name())
             );
             report
                 .error("near-cache-prefix", &item.span, message)
-                .at(&draft.entries[id.0].pattern_span, "this begins with a parameter")
-                .entry(draft.entries[id.0].name())
+                .at(&registry.entries[id.0].pattern_span, "this begins with a parameter")
+                .entry(registry.entries[id.0].name())
                 .help("begin the key with literal text, or use `mode: keys`");
         } else {
             prefixes.push(tracked);
@@ -211,18 +216,18 @@ fn derived_prefixes(
 fn listed_prefixes(
     node: &Node,
     cached: &[(EntryId, &Node)],
-    draft: &Draft,
+    registry: &Registry,
     report: &mut Report,
 ) -> Vec<Tracked> {
     let mut listed = Vec::new();
     for item in node.items() {
         let Some(text) = item.exact_text(report) else { continue };
         let own = text
-            .strip_prefix(&draft.prefix.to_string())
-            .filter(|_| !draft.prefix.params.is_empty());
+            .strip_prefix(&registry.prefix.to_string())
+            .filter(|_| !registry.prefix.params.is_empty());
         let text = own.unwrap_or(text).replace("{{", "{").replace("}}", "}");
         let tracked = Tracked { after_prefix: own.is_some(), text };
-        if tracked.is_too_wide(&draft.prefix) {
+        if tracked.is_too_wide(&registry.prefix) {
             report
                 .error("near-cache-prefix", &item.span, format!("this prefix is too short, {TOO_WIDE}"))
                 .help("a tracking prefix is the registry's `prefix` and then some of an entry's own text");
@@ -232,7 +237,7 @@ fn listed_prefixes(
     listed.sort_by(|a, b| a.0.cmp(&b.0));
     listed.dedup_by(|longer, shorter| {
         let overlaps = shorter.0.covers(&longer.0);
-        if overlaps && !shorter.0.is_too_wide(&draft.prefix) {
+        if overlaps && !shorter.0.is_too_wide(&registry.prefix) {
             report
                 .error(
                     "near-cache-prefix",
@@ -246,19 +251,19 @@ fn listed_prefixes(
     });
     let prefixes: Vec<_> = listed.into_iter().map(|(tracked, _)| tracked).collect();
     for &(id, item) in cached {
-        let start = Tracked::start_of(&draft.entries[id.0]);
+        let start = Tracked::start_of(&registry.entries[id.0]);
         if Tracked::covering(&prefixes, &start).is_none() {
             let message = format!(
                 "no prefix covers {}, so its copies would go stale",
-                quoted(draft.entries[id.0].name())
+                quoted(registry.entries[id.0].name())
             );
             report
                 .error("near-cache-prefix", &item.span, message)
                 .at(&node.span, "in this list")
-                .entry(draft.entries[id.0].name())
+                .entry(registry.entries[id.0].name())
                 .help(format!(
                     "add {}, or remove `prefixes` to have them derived",
-                    quoted(&start.spell(&draft.prefix))
+                    quoted(&start.spell(&registry.prefix))
                 ));
         }
     }

@@ -6,6 +6,8 @@ use keyplan_runtime::v2::codec::{self, Len, UnixTime, Wide};
 
 use super::CapitalDate;
 use super::constraints::{CONSTRAINTS, tighten};
+use super::fields::MappingSpec;
+use super::fields::table::{STORED_FORMS, TYPE};
 use super::read::{DEFINING_FIELDS, Fields};
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span};
@@ -13,8 +15,6 @@ use crate::model::{IntType, Type, TypeId};
 
 use crate::text::{list, quoted};
 
-pub(super) const CONSTRAINED_FIELDS: &[&str] =
-    &["type", "min", "max", "min_len", "max_len", "pattern", "as", "description"];
 const MAX_NESTING: usize = 32;
 
 /// The declared types, as far as they have been read.
@@ -87,11 +87,22 @@ impl Scope {
 
     /// Reads a type expression, or a mapping with only a type's own fields.
     pub fn read(&mut self, node: &Node, report: &mut Report) -> Option<Type> {
+        self.read_as(&TYPE, node, &node.span, report).1
+    }
+
+    /// Reads a type expression, or a mapping with the fields of `spec`, which it returns too.
+    pub fn read_as<'n>(
+        &mut self,
+        spec: &MappingSpec,
+        node: &'n Node,
+        owner: &Span,
+        report: &mut Report,
+    ) -> (Fields<'n>, Option<Type>) {
         if !node.is_mapping() {
-            return self.expression(node, report);
+            return (Fields::NONE, self.expression(node, report));
         }
-        let fields = node.fields(CONSTRAINED_FIELDS, "a type", report)?;
-        self.constrained(fields, &node.span, report)
+        let fields = node.fields(spec, report).unwrap_or(Fields::NONE);
+        (fields, self.constrained(fields, owner, report))
     }
 
     /// Reads `type` and the constraints beside it.
@@ -112,13 +123,8 @@ impl Scope {
         let constrains = CONSTRAINTS.iter().any(|name| fields.get(name).is_some());
         let ty = if constrains { self.narrow(ty, fields, node, report)? } else { ty };
         let Some(form) = fields.get("as") else { return Some(ty) };
-        let words = [
-            ("string", None),
-            ("seconds", Some(UnixTime::Seconds)),
-            ("millis", Some(UnixTime::Millis)),
-        ];
         let is_broken = self.is_broken(ty.leaf());
-        let stored = self.stored_as(ty, form.word(&words, report)?);
+        let stored = self.stored_as(ty, form.word(&STORED_FORMS, report)?);
         if stored.is_none() && !is_broken {
             let ty = quoted(node.scalar().unwrap_or_default());
             report

@@ -2,9 +2,10 @@
 
 use keyplan_runtime::v2::codec::NoneAs;
 
+use super::fields::{MappingSpec, table};
 use super::read::Fields;
 use super::type_expr::{self, Known, Scope};
-use super::yaml::{Kind, Node, Pair};
+use super::yaml::{Content, Node, Pair};
 use super::{declaration, defaults, spanned};
 use crate::diagnostic::{Report, Span};
 use crate::model::{
@@ -13,24 +14,8 @@ use crate::model::{
 };
 use crate::text::quoted;
 
-pub(super) const FIELD_FIELDS: &[&str] = &[
-    "type",
-    "min",
-    "max",
-    "min_len",
-    "max_len",
-    "pattern",
-    "as",
-    "description",
-    "default",
-    "sensitive",
-    "rust_name",
-    "none_as",
-    "encoding",
-];
-
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+enum Form {
     Newtype,
     Enum,
     Record,
@@ -38,10 +23,10 @@ enum Sort {
     Extern,
 }
 
-impl Sort {
+impl Form {
     fn of(node: &Node, fields: Fields<'_>) -> Option<Self> {
         let has = |name: &str| fields.pairs.iter().any(|pair| &*pair.name == name);
-        let sorts = [
+        let forms = [
             ("tag", Self::Union),
             ("tagging", Self::Union),
             ("variants", Self::Union),
@@ -52,19 +37,16 @@ impl Sort {
         ];
         node.scalar()
             .map(|_| Self::Newtype)
-            .or_else(|| sorts.into_iter().find(|(name, _)| has(name)).map(|(_, sort)| sort))
+            .or_else(|| forms.into_iter().find(|(name, _)| has(name)).map(|(_, form)| form))
     }
 
-    fn fields(self) -> (&'static str, &'static [&'static str]) {
+    fn spec(self) -> &'static MappingSpec {
         match self {
-            Self::Newtype => (
-                "a newtype",
-                &["type", "min", "max", "min_len", "max_len", "pattern", "as", "rust_type"],
-            ),
-            Self::Enum => ("an enum", &["enum", "rust_type"]),
-            Self::Record => ("a record", &["fields", "unknown_fields"]),
-            Self::Union => ("a union", &["tag", "tagging", "fields", "variants", "unknown_fields"]),
-            Self::Extern => ("an extern type", &["extern", "codec"]),
+            Self::Newtype => &table::NEWTYPE,
+            Self::Enum => &table::ENUM,
+            Self::Record => &table::RECORD,
+            Self::Union => &table::UNION,
+            Self::Extern => &table::EXTERN,
         }
     }
 }
@@ -73,7 +55,7 @@ impl Sort {
 struct Raw<'a> {
     pair: &'a Pair,
     fields: Fields<'a>,
-    sort: Option<Sort>,
+    form: Option<Form>,
 }
 
 impl Raw<'_> {
@@ -90,7 +72,7 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
         known: raws
             .iter()
             .map(|raw| {
-                if raw.sort.is_some_and(|sort| sort != Sort::Newtype) {
+                if raw.form.is_some_and(|form| form != Form::Newtype) {
                     Known::Composite
                 } else {
                     Known::Broken
@@ -108,22 +90,23 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
         // This stays if the definition cannot be read, and takes any default.
         types.0.push(NamedType { declared, definition: Definition::Newtype(Type::Json) });
     }
-    let of_sort =
-        |sort| (0..raws.len()).filter(|&id| raws[id].sort == Some(sort)).collect::<Vec<_>>();
-    let newtypes = wrapped_first(&raws, of_sort(Sort::Newtype), &scope, report);
+    let of_form =
+        |form| (0..raws.len()).filter(|&id| raws[id].form == Some(form)).collect::<Vec<_>>();
+    let newtypes = wrapped_first(&raws, of_form(Form::Newtype), &scope, report);
     // Constraints need the newtypes that they narrow, and variants the records that they name.
     let order = [
-        of_sort(Sort::Enum),
-        of_sort(Sort::Extern),
+        of_form(Form::Enum),
+        of_form(Form::Extern),
         newtypes,
-        of_sort(Sort::Record),
-        of_sort(Sort::Union),
+        of_form(Form::Record),
+        of_form(Form::Union),
     ];
     let mut defaults = defaults::Written::default();
     for id in order.concat() {
         scope.current = Some(TypeId(id));
         scope.owner = Some(raws[id].pair.span.clone());
-        let mut reader = Reader { scope: &mut scope, defaults: &mut defaults, types, report };
+        let mut reader =
+            DefinitionReader { scope: &mut scope, defaults: &mut defaults, types, report };
         let definition = reader.definition(&raws[id]);
         scope.known[id] = match &definition {
             Some(Definition::Newtype(inner)) => Known::Newtype(inner.clone()),
@@ -136,16 +119,16 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
         }
     }
     scope.current = None;
-    defaults.settle(types, report);
+    defaults.assign(types, report);
     scope
 }
 
 fn raw<'a>(pair: &'a Pair, report: &mut Report) -> Raw<'a> {
-    let fields = match &pair.value.kind {
-        Kind::Mapping(pairs) => Fields { pairs },
+    let fields = match &pair.value.content {
+        Content::Mapping(pairs) => Fields { pairs },
         _ => Fields::NONE,
     };
-    let mut sort = Sort::of(&pair.value, fields);
+    let mut form = Form::of(&pair.value, fields);
     if type_expr::builtin(&pair.name).is_some() {
         report
             .error(
@@ -154,19 +137,15 @@ fn raw<'a>(pair: &'a Pair, report: &mut Report) -> Raw<'a> {
                 format!("{} is a built-in type", quoted(&pair.name)),
             )
             .help("give this type another name");
-        sort = None;
-    } else if let Some((owner, own)) = sort.map(Sort::fields) {
-        fields.allow_only(
-            &[own, &["description", "rust_name", "typescript_name", "allow"]].concat(),
-            owner,
-            report,
-        );
+        form = None;
+    } else if let Some(form) = form {
+        fields.allow_only(form.spec(), report);
     } else {
         report
             .error("missing-field", &pair.span, format!("{} does not say what kind of type it is", quoted(&pair.name)))
             .help("give it `type` (a newtype), `enum`, `fields` (a record), `tag` and `variants` (a union), or `extern`");
     }
-    Raw { pair, fields, sort }
+    Raw { pair, fields, form }
 }
 
 /// Orders newtypes so that each comes after the one that it wraps, and leaves out those in a circle.
@@ -183,7 +162,7 @@ fn wrapped_first(
         let leaf = spelled.rsplit('<').next().filter(|_| has_as).unwrap_or(spelled);
         let name = leaf.trim_matches(|c: char| c.is_whitespace() || "?>".contains(c));
         let name = if scope.ids.contains_key(spelled.trim()) { spelled.trim() } else { name };
-        scope.ids.get(name).map(|id| id.0).filter(|&id| raws[id].sort == Some(Sort::Newtype))
+        scope.ids.get(name).map(|id| id.0).filter(|&id| raws[id].form == Some(Form::Newtype))
     };
     let mut seen = vec![false; raws.len()];
     let mut order = Vec::new();
@@ -211,25 +190,25 @@ fn wrapped_first(
     order
 }
 
-struct Reader<'a> {
+struct DefinitionReader<'a> {
     scope: &'a mut Scope,
     defaults: &'a mut defaults::Written,
     types: &'a Types,
     report: &'a mut Report,
 }
 
-impl Reader<'_> {
+impl DefinitionReader<'_> {
     fn definition(&mut self, raw: &Raw<'_>) -> Option<Definition> {
         let owner = (&raw.pair.span, &*quoted(&raw.pair.name));
-        Some(match raw.sort? {
-            Sort::Newtype => Definition::Newtype(self.newtype(raw)?),
-            Sort::Enum => {
+        Some(match raw.form? {
+            Form::Newtype => Definition::Newtype(self.newtype(raw)?),
+            Form::Enum => {
                 let values = raw.fields.require("enum", owner, "[a, b]", self.report)?;
                 Definition::Enum(self.enumeration(values)?)
             }
-            Sort::Record => Definition::Record(self.record(raw.fields)),
-            Sort::Union => Definition::Union(self.union(raw.fields, owner)?),
-            Sort::Extern => {
+            Form::Record => Definition::Record(self.record(raw.fields)),
+            Form::Union => Definition::Union(self.union(raw.fields, owner)?),
+            Form::Extern => {
                 let codec = raw.fields.get("codec").and_then(|node| spanned(node, self.report));
                 let path = raw.fields.require("extern", owner, "crate::User", self.report)?;
                 Definition::Extern { path: spanned(path, self.report)?, codec }
@@ -262,13 +241,9 @@ impl Reader<'_> {
 
     fn enumeration(&mut self, node: &Node) -> Option<Enum> {
         let mut variants = Vec::<Declaration>::new();
-        if let Kind::Mapping(pairs) = &node.kind {
+        if let Content::Mapping(pairs) = &node.content {
             for pair in pairs.iter() {
-                let fields = pair.value.fields(
-                    &["description", "rust_name"],
-                    "an enum's value",
-                    self.report,
-                );
+                let fields = pair.value.fields(&table::ENUM_VALUE, self.report);
                 variants.push(declaration(
                     pair,
                     fields.unwrap_or(Fields::NONE),
@@ -276,7 +251,7 @@ impl Reader<'_> {
                     self.report,
                 ));
             }
-        } else if let Kind::Sequence(items) = &node.kind {
+        } else if let Content::Sequence(items) = &node.content {
             for item in items.iter() {
                 let name = item.exact_text(self.report)?.into();
                 let pair = Pair { name, span: item.span.clone(), value: item.clone() };
@@ -294,10 +269,8 @@ impl Reader<'_> {
     }
 
     fn record(&mut self, owner: Fields<'_>) -> Record {
-        let words =
-            [("ignore", Unknown::Ignore), ("reject", Unknown::Reject), ("keep", Unknown::Keep)];
         let unknown_fields =
-            owner.get("unknown_fields").and_then(|node| node.word(&words, self.report));
+            owner.get("unknown_fields").and_then(|node| node.word(&table::UNKNOWNS, self.report));
         let pairs = owner
             .get("fields")
             .and_then(|node| node.mapping(self.report))
@@ -310,23 +283,15 @@ impl Reader<'_> {
     }
 
     fn field(&mut self, pair: &Pair) -> Field {
-        let (fields, ty) = match &pair.value.kind {
-            Kind::Mapping(pairs) => {
-                let fields = Fields { pairs };
-                fields.allow_only(FIELD_FIELDS, "a field", self.report);
-                (fields, self.scope.constrained(fields, &pair.span, self.report))
-            }
-            _ => (Fields::NONE, self.scope.expression(&pair.value, self.report)),
-        };
+        let (fields, ty) = self.scope.read_as(&table::FIELD, &pair.value, &pair.span, self.report);
         let is_optional = ty.as_ref().is_none_or(|ty| matches!(ty, Type::Optional(_)));
-        let words = [("absent", NoneAs::Absent), ("null", NoneAs::Null), ("empty", NoneAs::Empty)];
         let none_as = fields.get("none_as").and_then(|node| {
             if !is_optional {
                 self.report
                     .error("invalid-type", &node.span, "`none_as` is only for an optional field")
                     .help("add `?` to the field's type, or remove `none_as`");
             }
-            node.word(&words, self.report)
+            node.word(&table::NONE_FORMS, self.report)
         });
         let default =
             fields.get("default").filter(|node| ty.is_some() && !(is_optional && node.is_null()));
@@ -390,8 +355,10 @@ impl Reader<'_> {
 
     /// The name of a union's tag field, if it has one.
     fn tag<'f>(&mut self, fields: Fields<'f>, owner: (&Span, &str)) -> Option<Option<&'f str>> {
-        let words = [("internal", false), ("external", true)];
-        if !fields.get("tagging").map_or(Some(false), |node| node.word(&words, self.report))? {
+        if fields
+            .get("tagging")
+            .map_or(Some(true), |node| node.word(&table::TAGGINGS, self.report))?
+        {
             let tag = fields.require("tag", owner, "type", self.report)?;
             return tag.exact_text(self.report).map(Some);
         }
@@ -408,10 +375,9 @@ impl Reader<'_> {
     }
 
     fn variant(&mut self, pair: &Pair) -> (Declaration, Vec<Field>) {
-        let known = ["fields", "description", "rust_name"];
         let fields = match pair.value.scalar() {
             Some(_) => Fields::NONE,
-            None => pair.value.fields(&known, "a variant", self.report).unwrap_or(Fields::NONE),
+            None => pair.value.fields(&table::VARIANT, self.report).unwrap_or(Fields::NONE),
         };
         let named = pair
             .value
@@ -442,6 +408,5 @@ impl Reader<'_> {
 
 /// Whether `encoding: json` is given.
 pub(super) fn read_encoding(fields: Fields<'_>, report: &mut Report) -> bool {
-    let words = [("json", true), ("plain", false)];
-    fields.get("encoding").and_then(|node| node.word(&words, report)) == Some(true)
+    fields.get("encoding").and_then(|node| node.word(&table::ENCODINGS, report)) == Some(true)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle};
 
-use super::slips;
+use super::yaml_hints;
 use crate::diagnostic::{Report, Source, Span};
 use crate::text::quoted;
 
@@ -19,11 +19,11 @@ const NODE_WEIGHT: usize = 32;
 #[derive(Clone)]
 pub(super) struct Node {
     pub span: Span,
-    pub kind: Kind,
+    pub content: Content,
 }
 
 #[derive(Clone)]
-pub(super) enum Kind {
+pub(super) enum Content {
     /// Nothing was written.
     Empty,
     Scalar {
@@ -65,15 +65,15 @@ pub(super) fn parse(
     let mut open: Vec<Open> = Vec::new();
     let mut anchors = HashMap::<usize, Built>::default();
     let mut root = None;
-    let mut slipped = false;
+    let mut has_odd_space = false;
     for next in Parser::new_from_str(&source.text) {
         let (event, place) = match next {
             Ok(next) => next,
-            Err(_) if slipped => return None,
+            Err(_) if has_odd_space => return None,
             Err(error) => {
                 let at = error.marker().byte_offset().unwrap_or(0);
                 let span = source.span(at..at + 1);
-                slips::explain_syntax(report.error("yaml", &span, error.info()), &span);
+                yaml_hints::explain_syntax(report.error("yaml", &span, error.info()), &span);
                 return None;
             }
         };
@@ -90,13 +90,13 @@ pub(super) fn parse(
                         )
                         .help("if the text begins with `!`, put it in quotes");
                 }
-                slipped |= !quoted && slips::refuse_odd_space(&span, report);
-                let kind = match matches!(style, ScalarStyle::Plain { implicit: true, .. }) {
-                    true => Kind::Empty,
-                    false => Kind::Scalar { text: value.as_ref().into(), quoted },
+                has_odd_space |= !quoted && yaml_hints::refuse_odd_space(&span, report);
+                let content = match style {
+                    ScalarStyle::Plain { implicit: true, .. } => Content::Empty,
+                    _ => Content::Scalar { text: value.as_ref().into(), quoted },
                 };
                 let weight = NODE_WEIGHT + value.len();
-                (Built { node: Node { span, kind }, weight, depth: 0 }, anchor_id)
+                (Built { node: Node { span, content }, weight, depth: 0 }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let Some(built) = anchors.get(&anchor_id) else {
@@ -127,12 +127,12 @@ pub(super) fn parse(
                 let weight = NODE_WEIGHT + children.iter().map(|child| child.weight).sum::<usize>();
                 let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
                 let nodes = children.into_iter().map(|child| child.node);
-                let kind = match event {
-                    Event::SequenceEnd { .. } => Kind::Sequence(nodes.collect()),
-                    _ => Kind::Mapping(pairs(nodes, report)),
+                let content = match event {
+                    Event::SequenceEnd { .. } => Content::Sequence(nodes.collect()),
+                    _ => Content::Mapping(pairs(nodes, report)),
                 };
                 let span = source.span(start..span.range().end);
-                (Built { node: Node { span, kind }, weight, depth }, anchor)
+                (Built { node: Node { span, content }, weight, depth }, anchor)
             }
             _ => continue,
         };
@@ -141,7 +141,7 @@ pub(super) fn parse(
         }
         match open.last_mut() {
             Some(parent) => parent.children.push(built),
-            None if matches!(built.node.kind, Kind::Empty) => {}
+            None if matches!(built.node.content, Content::Empty) => {}
             None if root.is_none() => root = Some(built.node),
             None => {
                 report
@@ -151,7 +151,8 @@ pub(super) fn parse(
             }
         }
     }
-    (!slipped).then(|| root.unwrap_or(Node { span: source.span(0..0), kind: Kind::Empty }))
+    (!has_odd_space)
+        .then(|| root.unwrap_or(Node { span: source.span(0..0), content: Content::Empty }))
 }
 
 fn check_nesting(depth: usize, span: &Span, report: &mut Report) -> Option<()> {
@@ -167,11 +168,11 @@ fn pairs(mut nodes: impl Iterator<Item = Node>, report: &mut Report) -> Rc<[Pair
     let mut written = HashMap::<Rc<str>, Span>::default();
     let mut pairs = Vec::new();
     while let (Some(key), Some(value)) = (nodes.next(), nodes.next()) {
-        match key.kind {
-            Kind::Scalar { text, quoted: false } if &*text == "<<" => {
+        match key.content {
+            Content::Scalar { text, quoted: false } if &*text == "<<" => {
                 pairs.extend(merged(&value, report).into_iter().map(|pair| (pair, true)));
             }
-            Kind::Scalar { text: name, .. } => match written.get(&name) {
+            Content::Scalar { text: name, .. } => match written.get(&name) {
                 Some(first) => {
                     report
                         .error(
@@ -205,9 +206,9 @@ fn pairs(mut nodes: impl Iterator<Item = Node>, report: &mut Report) -> Rc<[Pair
 }
 
 fn merged(value: &Node, report: &mut Report) -> Vec<Pair> {
-    match &value.kind {
-        Kind::Mapping(pairs) => pairs.to_vec(),
-        Kind::Sequence(items) => items.iter().flat_map(|item| merged(item, report)).collect(),
+    match &value.content {
+        Content::Mapping(pairs) => pairs.to_vec(),
+        Content::Sequence(items) => items.iter().flat_map(|item| merged(item, report)).collect(),
         _ => {
             report.error("yaml", &value.span, "`<<` merges a mapping, or a list of mappings");
             Vec::new()

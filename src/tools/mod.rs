@@ -14,4 +14,6 @@ mod families;
 #[cfg(feature = "cli")]
 pub(crate) mod json;
 #[cfg(feature = "cli")]
+pub(crate) mod json_schema;
+#[cfg(feature = "cli")]
 pub(crate) mod live;

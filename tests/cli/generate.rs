@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::support::{FLUX, Project, ROOT, Run, keyplan};
+use std::path::Path;
+
+use crate::support::{FLUX, Project, ROOT, Run, assert_matches_file, keyplan};
 
 const SMALL: &str =
     "version: 1\nname: t\nentries:\n  a: { role: kv, key: a, value: u8, ttl: 1h }\n";
@@ -143,7 +145,8 @@ fn included_files_are_merged_in_order() {
 fn init_gives_a_clean_registry_and_never_overwrites() {
     let project = Project::empty();
     project.run("init").exits(0);
-    assert!(project.read("schema/registry.schema.json").contains("keyplan registry"));
+    let schema = "schema/registry.schema.json";
+    assert_matches_file(project.read(schema), &Path::new(ROOT).join(schema));
     project.run("gen --deny-warnings").exits(0);
     project.write("schema/registry.yaml", "mine").run("init").exits(2);
     assert_eq!(project.read("schema/registry.yaml"), "mine");

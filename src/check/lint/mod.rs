@@ -1,7 +1,7 @@
 //! Policy: what is legal but unwise. Unlike other checks, a lint can be waived with a reason.
 
 mod entries;
-mod habits;
+mod foreign_syntax;
 mod near_cache;
 
 use foldhash::HashSet;
@@ -29,7 +29,7 @@ const LINTS: &[Lint] = &[
         check: near_cache::many_prefixes,
     },
     Lint { id: "near-cache-churn", level: Level::Warning, check: near_cache::churn },
-    Lint { id: "foreign-syntax", level: Level::Warning, check: habits::foreign_syntax },
+    Lint { id: "foreign-syntax", level: Level::Warning, check: foreign_syntax::check },
     Lint { id: "undeclared-index", level: Level::Warning, check: undeclared_index },
     Lint { id: "unused-type", level: Level::Warning, check: unused_type },
     Lint { id: "unused-entry", level: Level::Warning, check: unused_entry },
@@ -37,6 +37,10 @@ const LINTS: &[Lint] = &[
     // Last, once every other lint has used its waivers.
     Lint { id: "unused-allow", level: Level::Warning, check: unused_allow },
 ];
+
+pub(crate) fn lint_ids() -> impl Iterator<Item = &'static str> {
+    LINTS.iter().map(|lint| lint.id)
+}
 
 pub(super) fn run(
     registry: &Registry,
@@ -65,13 +69,12 @@ pub(super) fn run(
 }
 
 fn check_waiver(Waiver { rule, reason, span }: &Waiver, report: &mut Report) {
-    let ids = || LINTS.iter().map(|lint| lint.id);
-    if !ids().any(|id| id == rule) {
-        let finding = report.unknown_name("unknown-lint", "lint", span, rule, ids());
+    if !lint_ids().any(|id| id == rule) {
+        let finding = report.unknown_name("unknown-lint", "lint", span, rule, lint_ids());
         finding.help.get_or_insert_with(|| {
             format!(
                 "only lints can be waived: {}",
-                ids().map(quoted).collect::<Vec<_>>().join(", ")
+                lint_ids().map(quoted).collect::<Vec<_>>().join(", ")
             )
         });
     } else if reason.is_empty() {

@@ -9,56 +9,42 @@ use keyplan_runtime::{Ttl, TtlFrom};
 
 use self::commands::Declared;
 pub(super) use self::text::Texts;
-use super::draft::Draft;
+use super::fields::table::{ARGUMENT, SCRIPT};
 use super::read::Fields;
 use super::references::Names;
-use super::type_expr::{CONSTRAINED_FIELDS, Scope};
-use super::yaml::{Kind, Node, Pair};
+use super::type_expr::Scope;
+use super::yaml::{Content, Node, Pair};
 use super::{declaration, types};
 use crate::diagnostic::Report;
 use crate::lua::{self, Calls, Effect, TtlRule};
-use crate::model::{Argument, Entry, EntryId, Item, Script, ScriptKey, UndeclaredIndex};
+use crate::model::{Argument, Entry, EntryId, Item, Registry, Script, ScriptKey, UndeclaredIndex};
 use crate::text::quoted;
-
-pub(super) const FIELDS: &[&str] = &[
-    "description",
-    "file",
-    "lua",
-    "keys",
-    "writes",
-    "publishes",
-    "args",
-    "returns",
-    "commands",
-    "rust_name",
-    "typescript_name",
-    "allow",
-];
 
 pub(super) fn read(
     pairs: &[&Pair],
     entries: &[&Pair],
     mut texts: Texts<'_>,
     scope: &mut Scope,
-    draft: &mut Draft,
+    registry: &mut Registry,
     report: &mut Report,
 ) {
-    let names = Names::new(entries, &draft.entries);
+    let names = Names::new(entries, &registry.entries);
     for pair in pairs {
-        let fields = pair.value.fields(FIELDS, "a script", report).unwrap_or(Fields::NONE);
+        let fields = pair.value.fields(&SCRIPT, report).unwrap_or(Fields::NONE);
         scope.owner = Some(pair.span.clone());
-        let mut reader = Reader { fields, names: &names, entries: &draft.entries, scope, report };
+        let mut reader =
+            SignatureReader { fields, names: &names, entries: &registry.entries, scope, report };
         let (mut script, are_keys_whole) = reader.signature(pair);
-        let text = texts.read(pair, fields, &mut draft.inputs, report);
+        let text = texts.read(pair, fields, &mut registry.inputs, report);
         // What could not be read may be just what the Lua needs.
         if let Some(text) = text.filter(|_| are_keys_whole) {
-            compose(&mut script, &text, fields, &draft.entries, report);
+            compose(&mut script, &text, fields, &registry.entries, report);
         }
-        draft.scripts.push(script);
+        registry.scripts.push(script);
     }
 }
 
-/// Checks the Lua against the script's declaration, and settles what is sent.
+/// Checks the Lua against the script's declaration, and composes what is sent.
 fn compose(
     script: &mut Script,
     text: &text::Text,
@@ -95,9 +81,9 @@ fn undeclared_indexes(
     calls: &Calls,
 ) -> Vec<UndeclaredIndex> {
     // An argument that could not be read may be a list.
-    let are_args_whole = match fields.get("args").map(|node| &node.kind) {
-        Some(Kind::Mapping(pairs)) => pairs.len() == script.args.len(),
-        Some(Kind::Sequence(items)) => items.is_empty(),
+    let are_args_whole = match fields.get("args").map(|node| &node.content) {
+        Some(Content::Mapping(pairs)) => pairs.len() == script.args.len(),
+        Some(Content::Sequence(items)) => items.is_empty(),
         other => other.is_none(),
     };
     let tables = [
@@ -116,7 +102,7 @@ fn undeclared_indexes(
     tables.into_iter().filter_map(first).collect()
 }
 
-struct Reader<'a> {
+struct SignatureReader<'a> {
     fields: Fields<'a>,
     names: &'a Names<'a>,
     entries: &'a [Entry],
@@ -124,7 +110,7 @@ struct Reader<'a> {
     report: &'a mut Report,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SignatureReader<'a> {
     /// The script without its Lua, and whether all that is about its keys could be read.
     fn signature(&mut self, pair: &Pair) -> (Script, bool) {
         let findings = self.report.findings.len();
@@ -159,7 +145,7 @@ impl<'a> Reader<'a> {
 
     fn pairs(&mut self, field: &str, example: &str) -> &'a [Pair] {
         match self.fields.get(field) {
-            Some(Node { kind: Kind::Mapping(pairs), .. }) => return pairs,
+            Some(Node { content: Content::Mapping(pairs), .. }) => return pairs,
             Some(node) if !node.items().is_empty() => {
                 node.expected("a name for each", self.report)
                     .help(format!("write it like `{field}: {example}`, in the script's order"));
@@ -179,11 +165,11 @@ impl<'a> Reader<'a> {
                 .error("invalid-script", &pair.value.span, "only the last of `keys` can be a list")
                 .help("the script could not tell where it ends; move it to the end");
         }
-        let kind = Kind::Scalar { text: name.into(), quoted: true };
+        let content = Content::Scalar { text: name.into(), quoted: true };
         Some(ScriptKey {
             entry: self
                 .names
-                .find(&Node { span: pair.value.span.find(name), kind }, self.report)?,
+                .find(&Node { span: pair.value.span.find(name), content }, self.report)?,
             declared: declaration(pair, Fields::NONE, Item::Field, self.report),
             is_list: item.is_some(),
             is_written: false,
@@ -226,14 +212,7 @@ impl<'a> Reader<'a> {
     }
 
     fn argument(&mut self, pair: &Pair) -> Option<Argument> {
-        let (fields, ty) = match pair.value.is_mapping() {
-            true => {
-                let known = [CONSTRAINED_FIELDS, &["encoding", "rust_name"]].concat();
-                let fields = pair.value.fields(&known, "an argument", self.report)?;
-                (fields, self.scope.constrained(fields, &pair.span, self.report))
-            }
-            false => (Fields::NONE, self.scope.expression(&pair.value, self.report)),
-        };
+        let (fields, ty) = self.scope.read_as(&ARGUMENT, &pair.value, &pair.span, self.report);
         Some(Argument {
             declared: declaration(pair, fields, Item::Field, self.report),
             as_json: types::read_encoding(fields, self.report),

@@ -4,12 +4,12 @@ use keyplan_runtime::v2::catalogue::{self, Facts, Kind};
 use keyplan_runtime::{Role, Ttl};
 use serde::Serialize;
 
-use super::abilities::Abilities;
 use super::fallible::{is_fallible, is_prefix_fallible};
 use super::literals::string;
 use super::names::Named;
 use super::parts::Parts;
 use super::printer::{Printer, Std};
+use super::trait_impls::TraitImpls;
 use super::{docs, keyspace, spec, types};
 use crate::markdown::{cell, code};
 use crate::model::{Entry, EntryId, role_name};
@@ -37,7 +37,7 @@ struct View<'a> {
     #[serde(flatten)]
     parts: Parts,
     #[serde(flatten)]
-    abilities: Abilities,
+    trait_impls: TraitImpls,
 }
 
 pub(super) fn prefix(printer: &Printer<'_>) -> String {
@@ -58,7 +58,7 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
         has_default: false,
         is_fallible: is_prefix_fallible(printer.registry),
         parts: Parts::of(printer, false, prefix),
-        abilities: Abilities::default(),
+        trait_impls: TraitImpls::default(),
     };
     render("rust/entry", &view)
 }
@@ -66,16 +66,16 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
 pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
     let registry = printer.registry;
     let (entry, is_used) = (&registry[id], printer.subset.entries.contains(&id));
-    let (docs, key, abilities) = if is_used {
+    let (docs, key, trait_impls) = if is_used {
         (
             docs(entry.declared.description.as_deref(), [facts(printer, entry)]),
             key_type(&registry.facts(entry), entry.default().is_some()),
-            Abilities::of(printer, entry),
+            TraitImpls::of(printer, entry),
         )
     } else {
         let pattern = code(&entry.pattern.to_string());
         let about = format!("{pattern}, which this service does not use.");
-        (docs(None, [about]), NO_OPERATIONS.into(), Abilities::default())
+        (docs(None, [about]), NO_OPERATIONS.into(), TraitImpls::default())
     };
     let parts = Parts::of(printer, entry.takes_prefix(), &entry.own_pattern);
     let has_helpers = is_used && entry.role() != Role::External;
@@ -95,7 +95,7 @@ pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
         has_default: has_helpers && parts.is_empty() && !is_fallible,
         is_fallible,
         parts,
-        abilities,
+        trait_impls,
     };
     render("rust/entry", &view)
 }

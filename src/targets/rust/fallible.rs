@@ -1,4 +1,4 @@
-//! Decides whether building a key can fail, and so whether its constructor gives a `Result`.
+//! Decides whether building a key can fail, and so whether its constructor returns a `Result`.
 
 use keyplan_runtime::v2::key::{Piece, RESERVED, Rule};
 

@@ -1,6 +1,5 @@
 //! Everything about Rust.
 
-mod abilities;
 mod calls;
 mod check;
 mod entries;
@@ -14,6 +13,7 @@ mod parts;
 mod printer;
 mod scripts;
 mod spec;
+mod trait_impls;
 mod types;
 
 use serde::Serialize;
@@ -62,7 +62,7 @@ impl Language for Rust {
     }
 }
 
-/// What gives one run of items in the file.
+/// What becomes one run of items in the file.
 enum Unit<'a> {
     Type(TypeId),
     Prefix,

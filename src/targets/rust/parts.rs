@@ -17,7 +17,7 @@ pub(super) struct Parts {
     /// The tuple of what a selection is given.
     open: String,
     borrows: bool,
-    /// What `params` gives.
+    /// What `params` returns.
     outputs: String,
 }
 
@@ -52,9 +52,12 @@ impl Part {
 
 impl Parts {
     pub fn of(printer: &Printer<'_>, takes_prefix: bool, pattern: &Pattern) -> Self {
-        let place = |param: &Param| match has_rust_type(printer.registry, &param.ty) {
-            true => format!("rt::display({})?", param.rust()),
-            false => param.rust().to_string(),
+        let place = |param: &Param| {
+            if has_rust_type(printer.registry, &param.ty) {
+                format!("rt::display({})?", param.rust())
+            } else {
+                param.rust().to_string()
+            }
         };
         let mut parts: Vec<_> = pattern.arguments().map(|param| Part::of(printer, param)).collect();
         let mut places: Vec<_> = pattern.params.iter().map(place).collect();

@@ -59,13 +59,12 @@ fn key(printer: &Printer<'_>, key: &ScriptKey) -> Parameter {
         Ttl::Caller { .. } if key.is_written => format!("impl rt::WithTtl<{ty}>"),
         _ => ty.to_string(),
     };
-    let (input, keys) = match key.is_list {
-        true => (format!("&[{one}]"), name.to_string()),
-        false => (format!("&{one}"), format!("[{name}]")),
-    };
-    let (method, verb) = match key.is_written {
-        true => (format!("written::<{ty}, _>"), "may write"),
-        false => ("read".into(), if entry.is_channel() { "publishes to" } else { "reads" }),
+    let input = if key.is_list { format!("&[{one}]") } else { format!("&{one}") };
+    let keys = if key.is_list { name.to_string() } else { format!("[{name}]") };
+    let (method, verb) = if key.is_written {
+        (format!("written::<{ty}, _>"), "may write")
+    } else {
+        ("read".into(), if entry.is_channel() { "publishes to" } else { "reads" })
     };
     Parameter {
         name: name.to_string(),

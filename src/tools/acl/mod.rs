@@ -215,7 +215,9 @@ impl<'a> Acl<'a> {
                 grants[scope as usize].allow(command);
                 let usage =
                     (scope, target, scope != Scope::Root || operation.access == Access::Write);
-                used.extend((!used.contains(&usage)).then_some(usage));
+                if !used.contains(&usage) {
+                    used.push(usage);
+                }
             }
         }
         for &(scope, target, changes) in &used {

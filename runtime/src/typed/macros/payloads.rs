@@ -16,7 +16,7 @@ macro_rules! declared {
     };
 }
 
-/// Returns a type that has a codec `from_json`, `to_json` and serde.
+/// Gives a type that has a codec `from_json`, `to_json` and serde.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! json_methods {
@@ -188,7 +188,7 @@ macro_rules! newtype {
     };
     (@common $type:ident, $inner:ty, $codec:expr) => {
         impl $type {
-            /// Gives up the value.
+            /// Returns the value.
             #[inline]
             pub fn into_inner(self) -> $inner {
                 self.value

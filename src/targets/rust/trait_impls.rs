@@ -1,4 +1,4 @@
-//! What an entry's type can do beyond its kind: its value, marker traits, hash fields and consumer groups.
+//! The traits that an entry's type implements: its value, marker traits, hash fields and consumer groups.
 
 use keyplan_runtime::Role;
 use keyplan_runtime::v2::codec::{Integer, Wide};
@@ -12,7 +12,7 @@ use crate::markdown::code;
 use crate::model::{Definition, Entry, Field, Group, Shape, Type, Value, Wire};
 
 #[derive(Serialize, Default)]
-pub(super) struct Abilities {
+pub(super) struct TraitImpls {
     value: Option<ValueView>,
     invalidates: String,
     markers: Vec<&'static str>,
@@ -29,7 +29,7 @@ struct ValueView {
     ty: String,
     input: String,
     codec: String,
-    /// What a read of a set or a sorted set gives.
+    /// What a read of a set or a sorted set returns.
     member: Option<&'static str>,
 }
 
@@ -52,7 +52,7 @@ struct GroupView {
     timeout: String,
 }
 
-impl Abilities {
+impl TraitImpls {
     pub fn of(printer: &Printer<'_>, entry: &Entry) -> Self {
         let registry = printer.registry;
         let markers = [

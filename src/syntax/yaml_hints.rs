@@ -1,4 +1,4 @@
-//! Names the slips that come from pasting or typing YAML, which the parser only sees as noise.
+//! Names the mistakes that come from pasting or typing YAML, which the parser only sees as noise.
 
 use crate::diagnostic::{Finding, Report, Span};
 use crate::text::is_hidden;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use keyplan_runtime::v2::codec::{self, Len};
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 
+use super::fields::table::TTL_FROMS;
 use super::read::Fields;
 use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
@@ -16,7 +17,7 @@ use crate::model::{
 };
 use crate::text::quoted;
 
-pub(super) struct Reader<'a> {
+pub(super) struct SettingsReader<'a> {
     pub pair: &'a Pair,
     /// Only those that the role takes.
     pub fields: Fields<'a>,
@@ -26,7 +27,7 @@ pub(super) struct Reader<'a> {
     pub report: &'a mut Report,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SettingsReader<'a> {
     pub fn kind(mut self, is_channel: bool) -> Kind {
         match self.role {
             Role::Cache => Kind::Cache(self.cache()),
@@ -130,7 +131,7 @@ impl<'a> Reader<'a> {
         self.scope.read(node, self.report).filter(|ty| !self.scope.is_broken(ty.required()))
     }
 
-    /// Of a cache or a kv, which cannot be a stream.
+    /// The structure of a cache or a kv, which cannot be a stream.
     fn structure(&mut self) -> Option<Structure> {
         self.fields.get("structure").map_or(Some(Structure::String), |node| {
             node.word(&STRUCTURES[..STRUCTURES.len() - 1], self.report)
@@ -178,9 +179,7 @@ impl<'a> Reader<'a> {
         let Some(node) = self.fields.get("ttl_from") else {
             return Expiry { ttl, from: TtlFrom::Write };
         };
-        let words =
-            [("write", TtlFrom::Write), ("create", TtlFrom::Create), ("access", TtlFrom::Access)];
-        let from = node.word(&words, self.report).unwrap_or(TtlFrom::Write);
+        let from = node.word(&TTL_FROMS, self.report).unwrap_or(TtlFrom::Write);
         if from == TtlFrom::Access && !(self.role == Role::Kv && matches!(ttl, Ttl::Fixed(_))) {
             self.report
                 .error(

@@ -1,4 +1,4 @@
-//! Lints on habits from other languages, which are valid here and mean something else.
+//! Finds other languages' syntax that is valid here, and means something else.
 
 use foldhash::{HashMap, HashSet};
 
@@ -7,7 +7,7 @@ use crate::diagnostic::Span;
 use crate::model::{Declaration, Definition, Entry, Pattern, Registry, Type};
 use crate::text::quoted;
 
-pub(super) fn foreign_syntax(registry: &Registry, context: &mut Context<'_>) {
+pub(super) fn check(registry: &Registry, context: &mut Context<'_>) {
     sigils(registry, context);
     question_marks(registry, context);
     capital_dates(registry, context);
