@@ -19,6 +19,7 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod commands;
 mod diagnostic;
 mod error;
 mod graph;

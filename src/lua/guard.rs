@@ -2,42 +2,83 @@
 
 use std::ops::Range;
 
+use keyplan_runtime::TtlFrom;
+
 use super::calls::Calls;
-use super::commands::{Effect, effect};
 use super::tokens::shebang;
+use crate::commands::{Command, Effect, Place};
 
 /// How a key that a script may write gets its TTL, once the script has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TtlRule {
-    /// Only if it has none.
+    /// It gets one only if it has none.
     Fill,
     /// If it has none, it gets what it had left before the script.
     Window,
-    /// Also if the script changed the key.
+    /// It gets what it had left also if the script changed it, since that may have brought along
+    /// another key's TTL.
+    Restore,
+    /// Its TTL restarts if the script changed it.
     Restart,
+    /// Its TTL always restarts.
+    Slide,
+    /// It has no TTL, and loses any that another key brought along.
+    Persist,
 }
 
 impl TtlRule {
-    /// The rule for these `keys`, given the commands that are `declared` beside those in `calls`.
-    pub fn of(keys: Range<usize>, is_window: bool, calls: &Calls, declared: &[String]) -> Self {
-        // A TTL is set on a command's first key alone, but some commands change a second.
-        let own = calls.known.iter().filter(|call| {
-            call.effect != Some(Effect::Expires) || call.key.is_none_or(|key| keys.contains(&key))
-        });
-        let effects = own.map(|call| call.effect).chain(declared.iter().map(|name| effect(name)));
+    /// The rule for these `KEYS`, whose TTL starts as `from` says, if they have one. `declared`
+    /// has the commands that the script calls beside those in `calls`.
+    pub fn of(
+        keys: Range<usize>,
+        from: Option<TtlFrom>,
+        calls: &Calls,
+        declared: &[String],
+    ) -> Option<Self> {
+        let own = calls.known.iter().filter(|call| call.may_write(&keys)).map(|call| call.effect);
+        let effects = own.chain(declared.iter().map(|name| Some(Command::named(name)?.effect)));
         let has = |wanted| effects.clone().any(|effect| effect == Some(wanted));
-        match () {
-            () if has(Effect::Expires) => Self::Fill,
-            () if is_window && has(Effect::Overwrites) => Self::Window,
-            () if !is_window && effects.clone().any(changes) => Self::Restart,
-            () => Self::Fill,
-        }
+        Some(match from {
+            None if has(Effect::Moves) && !has(Effect::Expires) => Self::Persist,
+            None => return None,
+            Some(_) if has(Effect::Expires) => Self::Fill,
+            Some(TtlFrom::Access) => Self::Slide,
+            Some(TtlFrom::Create) if has(Effect::Moves) => Self::Restore,
+            Some(TtlFrom::Create) if has(Effect::Overwrites) => Self::Window,
+            Some(TtlFrom::Write) if effects.clone().any(leaves_a_ttl) => Self::Restart,
+            Some(_) => Self::Fill,
+        })
+    }
+
+    /// Whether the guard must see which keys the script changes.
+    pub fn follows_changes(self) -> bool {
+        matches!(self, Self::Restore | Self::Restart | Self::Persist)
     }
 }
 
-/// Whether a command may change a key and leave its TTL running.
-fn changes(effect: Option<Effect>) -> bool {
-    matches!(effect, Some(Effect::Changes | Effect::MayWrite) | None)
+/// Whether a command may change a key and leave a TTL on it that the script did not choose.
+fn leaves_a_ttl(effect: Option<Effect>) -> bool {
+    matches!(effect, Some(Effect::Changes | Effect::Moves) | None)
+}
+
+/// The first and the last word of a call that may be a key which it writes, as Lua counts them.
+fn written_words(command: &str) -> String {
+    let name_len = command.split('|').count();
+    // Modules put their keys first.
+    let Some(command) = Command::named(command) else { return "2, 3".into() };
+    let written = command.keys.iter().filter(|spec| spec.is_written);
+    let fixed: Option<Vec<_>> = written
+        .map(
+            |spec| {
+                if let Place::At(index) = spec.place { Some(name_len + index + 1) } else { None }
+            },
+        )
+        .collect();
+    match fixed.as_deref() {
+        Some([only]) => format!("{only}, {only}"),
+        Some([first, .., last]) => format!("{first}, {last}"),
+        _ => "2, false".into(),
+    }
 }
 
 /// The script for `EVAL_RO`, which refuses a shebang that lacks the flag.
@@ -54,24 +95,25 @@ pub(crate) fn guarded(source: &str, calls: &Calls, rules: &[Option<TtlRule>]) ->
         return source.to_owned();
     }
     let start = shebang(source).map_or(0, |line| source.len().min(line.len() + 1));
-    let mut insertions = vec![(start, "local keyplan_note local keyplan_script = function(...) ")];
+    let opening = "local keyplan_note local keyplan_script = function(...) ";
+    let mut insertions = vec![(start, opening.to_owned())];
     // Wrapping the arguments, and not `redis.call` itself, keeps the line in a tail call's error.
-    if rules.contains(&Some(TtlRule::Restart)) {
-        for call in calls.known.iter().filter(|call| changes(call.effect)) {
-            insertions.extend([(call.at.start, "keyplan_note("), (call.end, ")")]);
+    if rules.iter().flatten().any(|rule| rule.follows_changes()) {
+        for call in calls.known.iter().filter(|call| leaves_a_ttl(call.effect)) {
+            insertions
+                .push((call.at.start, format!("keyplan_note({}, ", written_words(&call.command))));
+            insertions.push((call.end, ")".into()));
         }
     }
-    insertions.sort_unstable();
+    insertions.sort_by_key(|&(at, _)| at);
     let (mut lua, mut copied) = (String::new(), 0);
     for (at, text) in insertions {
-        lua.extend([&source[copied..at], text]);
+        lua.extend([&source[copied..at], &text]);
         copied = at;
     }
     let spell = |rule: &Option<TtlRule>| match rule {
-        None => "false",
-        Some(TtlRule::Fill) => "'fill'",
-        Some(TtlRule::Window) => "'window'",
-        Some(TtlRule::Restart) => "'restart'",
+        None => "false".into(),
+        Some(rule) => format!("'{rule:?}'"),
     };
     let rules = rules.iter().map(spell).collect::<Vec<_>>().join(", ");
     let code = include_str!("guard.lua").lines().filter(|line| !line.trim().starts_with("--"));

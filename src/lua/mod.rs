@@ -1,11 +1,11 @@
 //! Reads a user's Lua script, and composes what is sent in its place. It knows no registry.
 
+mod arguments;
 mod calls;
-mod commands;
 mod guard;
 mod tokens;
 
 pub(crate) use calls::{Call, Calls};
-pub(crate) use commands::{Effect, closest_command, effect};
+
 pub(crate) use guard::{TtlRule, guarded, read_only};
 pub(crate) use tokens::{Tokens, shebang};

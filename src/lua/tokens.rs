@@ -95,6 +95,15 @@ impl<'a> Tokens<'a> {
         Some(&text[quotes..text.len() - quotes]).filter(|inner| !inner.contains('\\'))
     }
 
+    /// The table and the number, if the tokens at `start` are such as `ARGV[2]`.
+    pub fn literal_index(&self, start: usize) -> Option<(&'static str, usize)> {
+        let table = ["KEYS", "ARGV"].into_iter().find(|&table| table == self.text(start))?;
+        let ["[", number, "]"] = [1, 2, 3].map(|ahead| self.text(start + ahead)) else {
+            return None;
+        };
+        Some((table, number.parse().ok()?))
+    }
+
     /// All that the server acts on.
     pub fn code(&self) -> Vec<&'a str> {
         shebang(self.source)

@@ -10,8 +10,8 @@ use crate::lua::TtlRule;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ScriptId(pub usize);
 
-/// A call sends `lua` with the keys, then the arguments, then a TTL for each key that has a
-/// [`ScriptKey::ttl`]: milliseconds, or `none`.
+/// A call sends `lua` with the keys, then the arguments, then a TTL for each written key whose
+/// entry has one: milliseconds, or `none`.
 #[derive(Debug)]
 pub(crate) struct Script {
     pub declared: Declaration,
@@ -50,7 +50,9 @@ pub(crate) struct ScriptKey {
     pub entry: EntryId,
     pub is_list: bool,
     pub is_written: bool,
-    /// Set if it is written, and its entry has a TTL.
+    /// Whether it is under `keeps_ttl`.
+    pub keeps_ttl: bool,
+    /// What the guard does about its TTL, if it is written.
     pub ttl: Option<TtlRule>,
 }
 

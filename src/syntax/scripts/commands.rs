@@ -1,12 +1,12 @@
 //! Holds the commands that a script calls to its declaration, so that its ACL and its TTLs have no gap.
 
 use super::text::Text;
+use crate::commands::{self, Command, Effect};
 use crate::diagnostic::{Report, Span};
-use crate::lua::{self, Call, Calls, Effect, Tokens};
+use crate::lua::{self, Call, Calls, Tokens};
 use crate::model::Script;
 use crate::syntax::read::Fields;
-
-use crate::text::quoted;
+use crate::text::{closest, quoted};
 
 const RULE: &str = "invalid-script";
 
@@ -49,13 +49,13 @@ pub(super) fn check(
     report: &mut Report,
 ) -> Option<Calls> {
     let mut checker = Checker { script, name: quoted(script.name()), report };
-    let calls = Calls::of(&checker.tokens(text)?);
+    let calls = Calls::of(&checker.tokens(text)?, script.keys.len());
     if let Some(at) = calls.unknown.first().filter(|_| declared.names.is_empty()) {
         let message = format!("cannot tell which command {} calls here", checker.name);
         checker.fault(&text.span(at.clone()), message, "its ACL needs to know: list each command that it can be, as in `commands: [HSET, HDEL]`");
     }
     let mut seen = foldhash::HashSet::default();
-    for call in calls.known.iter().filter(|call| seen.insert((&call.command, call.key))) {
+    for call in calls.known.iter().filter(|call| seen.insert((&call.command, &call.written))) {
         checker.call(call, declared, || text.span(call.at.clone()));
     }
     for (command, span) in declared.names.iter().zip(&declared.spans) {
@@ -113,12 +113,14 @@ impl Checker<'_> {
         let Call { command, .. } = call;
         let keys = &self.script.keys;
         let rest = || keys.last().filter(|key| key.is_list);
-        let key = call.key.and_then(|index| keys.get(index).or_else(rest));
-        let is_module_s = command.contains('.') && is_name(command);
-        match (call.effect, key) {
-            (None, _) if is_module_s || declared.names.contains(command) => {}
+        let mut written = call.written.iter().filter_map(|&index| keys.get(index).or_else(rest));
+        let is_of_a_module = command.contains('.') && is_name(command);
+        let effect = call.effect.filter(|&effect| effect != Effect::Controls);
+        match (effect, written.find(|key| !key.is_written)) {
+            (None, _) if is_of_a_module || declared.names.contains(command) => {}
             (None, _) => {
-                let guess = lua::closest_command(command)
+                let callable = commands::all().filter(|known| known.effect != Effect::Controls);
+                let guess = closest(command, callable.map(|known| known.name))
                     .map(|name| format!("did you mean `{}`? ", name.replace('|', " ")));
                 let help = guess.unwrap_or_default()
                     + "if your server lets a script call it, list it under `commands`";
@@ -126,9 +128,7 @@ impl Checker<'_> {
                     format!("{} calls the unknown command {}", self.name, quoted(command));
                 self.fault(&span(), message, &help);
             }
-            (Some(effect), Some(key))
-                if effect.writes() && effect != Effect::MayWrite && !key.is_written =>
-            {
+            (Some(_), Some(key)) => {
                 let name = quoted(&key.declared.name);
                 let message =
                     format!("{} writes its key {name}, which is not under `writes`", self.name);
@@ -143,13 +143,13 @@ impl Checker<'_> {
     }
 
     fn command(&mut self, command: &str, span: impl Fn() -> Span) {
-        let (field, help) = match lua::effect(command) {
+        let (field, help) = match Command::named(command) {
             _ if matches!(command, "PUBLISH" | "SPUBLISH") && self.script.publishes.is_empty() => {
                 ("publishes", "list the channel's entry there".into())
             }
-            Some(effect) if effect.writes() && !self.writes_a_key() => {
+            Some(known) if known.effect.writes() && !self.writes_a_key() => {
                 let read_only = format!("{command}_RO");
-                let other = lua::effect(&read_only).map(|_| format!(", or call `{read_only}`"));
+                let other = Command::named(&read_only).map(|_| format!(", or call `{read_only}`"));
                 (
                     "writes",
                     format!("list the keys that it writes there{}", other.unwrap_or_default()),

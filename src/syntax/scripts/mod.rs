@@ -5,7 +5,7 @@ mod text;
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::{Ttl, TtlFrom};
+use keyplan_runtime::Ttl;
 
 use self::commands::Declared;
 pub(super) use self::text::Texts;
@@ -15,8 +15,9 @@ use super::references::Names;
 use super::type_expr::Scope;
 use super::yaml::{Content, Node, Pair};
 use super::{declaration, types};
+use crate::commands::{Command, Effect};
 use crate::diagnostic::Report;
-use crate::lua::{self, Calls, Effect, TtlRule};
+use crate::lua::{self, Calls, TtlRule};
 use crate::model::{Argument, Entry, EntryId, Item, Registry, Script, ScriptKey, UndeclaredIndex};
 use crate::text::quoted;
 
@@ -55,21 +56,27 @@ fn compose(
     let declared = Declared::read(fields, report);
     let Some(calls) = commands::check(script, text, &declared, report) else { return };
     script.undeclared_indexes = undeclared_indexes(script, text, fields, &calls);
-    for (index, key) in script.keys.iter_mut().enumerate() {
+    for (index, key) in script.keys.iter_mut().enumerate().filter(|(_, key)| key.is_written) {
         let expiry = entries[key.entry.0].expiry();
+        let from = (expiry.ttl != Ttl::None).then_some(expiry.from);
         let places = index..if key.is_list { usize::MAX } else { index + 1 };
-        let rule = || TtlRule::of(places, expiry.from == TtlFrom::Create, &calls, &declared.names);
-        key.ttl = (key.is_written && expiry.ttl != Ttl::None).then(rule);
+        key.ttl = if key.keeps_ttl {
+            from.map(|_| TtlRule::Fill)
+        } else {
+            TtlRule::of(places, from, &calls, &declared.names)
+        };
     }
     script.commands =
         calls.known.iter().map(|call| call.command.clone()).chain(declared.names).collect();
-    script.is_read_only = script.writes().is_empty()
-        && !script.commands.iter().any(|command| lua::effect(command) == Some(Effect::Replicates));
+    let mut known = script.commands.iter().filter_map(|name| Command::named(name));
+    let replicates = known.any(|command| command.effect == Effect::Replicates);
+    script.is_read_only = script.writes().is_empty() && !replicates;
     let rules: Vec<_> = script.keys.iter().map(|key| key.ttl).collect();
     script.source = text.lua().to_owned();
-    script.lua = match script.is_read_only {
-        true => lua::read_only(&script.source),
-        false => lua::guarded(&script.source, &calls, &rules),
+    script.lua = if script.is_read_only {
+        lua::read_only(&script.source)
+    } else {
+        lua::guarded(&script.source, &calls, &rules)
     };
 }
 
@@ -118,7 +125,21 @@ impl<'a> SignatureReader<'a> {
         let mut keys: Vec<_> = (pairs.iter().enumerate())
             .filter_map(|(index, pair)| self.key(pair, index + 1 == pairs.len()))
             .collect();
-        self.mark_written(pairs, &mut keys);
+        for (place, _) in self.named_keys("writes", pairs, &keys) {
+            keys[place].is_written = !self.entries[keys[place].entry.0].is_channel();
+        }
+        for (place, item) in self.named_keys("keeps_ttl", pairs, &keys) {
+            keys[place].keeps_ttl = true;
+            if !keys[place].is_written {
+                self.report
+                    .error(
+                        "invalid-script",
+                        &item.span,
+                        "this key is not under `writes`, so its TTL never changes",
+                    )
+                    .help("add it to `writes`, or remove it from `keeps_ttl`");
+            }
+        }
         let channels =
             keys.iter().map(|key| key.entry).filter(|id| self.entries[id.0].is_channel());
         let mut publishes: BTreeSet<_> = channels.collect();
@@ -173,31 +194,37 @@ impl<'a> SignatureReader<'a> {
             declared: declaration(pair, Fields::NONE, Item::Field, self.report),
             is_list: item.is_some(),
             is_written: false,
+            keeps_ttl: false,
             ttl: None,
         })
     }
 
-    fn mark_written(&mut self, pairs: &[Pair], keys: &mut [ScriptKey]) {
+    /// Each item of `field`, with the place in `keys` of the key that it names.
+    fn named_keys(
+        &mut self,
+        field: &str,
+        pairs: &[Pair],
+        keys: &[ScriptKey],
+    ) -> Vec<(usize, &'a Node)> {
         let places: foldhash::HashMap<_, _> =
-            keys.iter().map(|key| key.declared.name.clone()).zip(0..).collect();
-        for item in self.fields.items("writes") {
+            keys.iter().map(|key| &*key.declared.name).zip(0..).collect();
+        let mut named = Vec::new();
+        for item in self.fields.items(field) {
             let Some(name) = item.text(self.report) else { continue };
             let names = pairs.iter().map(|pair| &*pair.name);
             match places.get(name) {
-                Some(&place) => {
-                    let key: &mut ScriptKey = &mut keys[place as usize];
-                    key.is_written = !self.entries[key.entry.0].is_channel();
-                }
+                Some(&place) => named.push((place, item)),
                 None if names.clone().any(|known| known == name) => {}
                 None => {
                     let finding =
                         self.report.unknown_name("invalid-script", "key", &item.span, name, names);
                     finding.help.get_or_insert_with(|| {
-                        "`writes` takes the names that this script gives its `keys`".into()
+                        format!("`{field}` takes the names that this script gives its `keys`")
                     });
                 }
             }
         }
+        named
     }
 
     fn channel(&mut self, item: &Node) -> Option<EntryId> {

@@ -44,11 +44,10 @@ impl<'a> Acl<'a> {
             call.on("~", &own(key.entry));
             if let Some(rule) = key.ttl {
                 let may_last = matches!(entry.expiry().ttl, Ttl::Caller { optional: true, .. });
-                inside.allow(match rule {
-                    TtlRule::Window => "PEXPIRE PTTL",
-                    TtlRule::Restart if may_last => "PEXPIRE PERSIST",
-                    TtlRule::Restart | TtlRule::Fill => "PEXPIRE",
-                });
+                inside.allow("PEXPIRE PTTL");
+                if rule == TtlRule::Persist || may_last && rule.follows_changes() {
+                    inside.allow("PERSIST");
+                }
             }
             if key.is_written {
                 self.grant_invalidations(entry, grants);
