@@ -1,7 +1,8 @@
 //! Generates code from the test registries, as a user's build script would.
 
 fn main() -> Result<(), keyplan::Error> {
-    for name in ["awkward", "cases", "members", "shapes", "prefixed", "roles", "scripts"] {
+    for name in ["awkward", "cases", "legacy", "members", "shapes", "prefixed", "roles", "scripts"]
+    {
         keyplan::Build::new(format!("registries/{name}.yaml"))
             .scan(keyplan::Scan::Off)
             .file_name(format!("{name}.rs"))

@@ -89,6 +89,7 @@ scripts:
     writes: [count]
     lua: redis.call('SET', KEYS[1], 7)
   bump:
+    allow: { cross-slot: The runtime must refuse such keys too. }
     keys: { ticket: ticket, tallies: list<tally> }
     writes: [ticket, tallies]
     args: { amount: i64 }
@@ -140,6 +141,7 @@ scripts:
       redis.call('INCR', KEYS[1])
       return 1 +* 2
   sneak:
+    allow: { cross-slot: The runtime must refuse such keys too. }
     keys: { count: team_quota, foreign: list<foreign> }
     args: { command: string }
     commands: [GET]

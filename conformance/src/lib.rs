@@ -10,7 +10,7 @@ macro_rules! generated {
         }
     )*};
 }
-generated!(awkward cases members shapes prefixed roles scripts asynq celery labrinth mastodon revolt sidekiq svix);
+generated!(awkward cases legacy members shapes prefixed roles scripts asynq celery labrinth mastodon revolt sidekiq svix);
 
 /// Versions of one registry, which the tests of `diff` run side by side.
 pub mod releases {

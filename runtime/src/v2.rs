@@ -24,8 +24,8 @@ pub use crate::{
     typed::subscriber::{Channels, Messages},
 };
 pub use crate::{
-    fields, groups, if_redis, key_traits, keyspace, messages, near_cache, newtype, patterns,
-    prefix, record, union, values,
+    debug_impl, fields, groups, if_redis, key_traits, keyspace, messages, near_cache, newtype,
+    patterns, prefix, record, union, values,
 };
 
 pub mod any {

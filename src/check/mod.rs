@@ -2,22 +2,26 @@
 
 mod lint;
 mod overlap;
+mod sensitive;
 mod types;
 
+#[cfg(feature = "cli")]
 pub(crate) use lint::lint_ids;
 
 use crate::diagnostic::Report;
 use crate::model::Registry;
 use crate::syntax::Parsed;
-use crate::targets::languages_of;
+use crate::targets::{LANGUAGES, languages_of};
 
 /// Reports all that it can, and returns the registry only if `report` then has no errors.
 pub(crate) fn run(parsed: Parsed, report: &mut Report) -> Option<Registry> {
     let Parsed { mut registry, yields, unused_types, capital_dates } = parsed;
     let contested = overlap::resolve_yields(&mut registry.entries, &yields, report);
+    LANGUAGES.iter().for_each(|language| language.rename_namesakes(&mut registry));
     languages_of(&registry).for_each(|language| language.check(&registry, report));
     types::check(&registry, report);
-    overlap::check(&registry, contested, report);
+    overlap::check(&mut registry, contested, report);
+    sensitive::spread(&mut registry);
     lint::run(&registry, &unused_types, &capital_dates, report);
     (!report.has_errors()).then_some(registry)
 }

@@ -38,7 +38,11 @@ pub(super) fn resolve_yields(
 }
 
 /// Reports the `contested` pairs that do share a key, and each pattern that is ambiguous.
-pub(super) fn check(registry: &Registry, contested: Vec<(EntryId, EntryId)>, report: &mut Report) {
+pub(super) fn check(
+    registry: &mut Registry,
+    contested: Vec<(EntryId, EntryId)>,
+    report: &mut Report,
+) {
     check_circles(registry, report);
     let limit = report.findings.len() + MAX_REPORTED;
     let mut reported = HashSet::default();
@@ -156,8 +160,8 @@ fn with_values(entry: &Entry, values: &[String]) -> String {
     if values.is_empty() { "as it stands".into() } else { format!("with {}", values.join(", ")) }
 }
 
-fn check_ambiguity(registry: &Registry, report: &mut Report) {
-    let mut outcomes = HashMap::default();
+fn check_ambiguity(registry: &mut Registry, report: &mut Report) {
+    let (mut outcomes, mut waived) = (HashMap::default(), Vec::new());
     for id in registry.entry_ids() {
         let entry = &registry[id];
         if entry.role() == Role::External || is_plainly_unambiguous(&entry.pattern.params) {
@@ -175,6 +179,10 @@ fn check_ambiguity(registry: &Registry, report: &mut Report) {
         let (name, noun) = (quoted(entry.name()), entry.noun());
         let finding = match ambiguous_key(&pieces, &registry.refused_by(id)) {
             Outcome::Never => continue,
+            _ if entry.declared.waivers.iter().any(|waiver| waiver.rule == "ambiguous-pattern") => {
+                waived.push(id);
+                continue;
+            }
             Outcome::Unknown => report.error(
                 "ambiguous-pattern",
                 &entry.pattern_span,
@@ -188,7 +196,10 @@ fn check_ambiguity(registry: &Registry, report: &mut Report) {
                 finding.note(with_values(entry, &values[0])).note(with_values(entry, &values[1]))
             }
         };
-        finding.entry(entry.name()).help("give a parameter a type that cannot hold the text after it, such as an integer or a `pattern`");
+        finding.entry(entry.name()).help("give a parameter a type that cannot hold the text after it, such as an integer or a `pattern`\nor, if it is built and never parsed, waive it: `allow: { ambiguous-pattern: the reason }`");
+    }
+    for id in waived {
+        registry.entries[id.0].is_ambiguous = true;
     }
 }
 

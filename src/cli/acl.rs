@@ -10,6 +10,7 @@ use crate::{Error, Registry, Report};
 pub(super) fn run(
     registry: &Registry,
     name: &str,
+    only_rules: bool,
     params: &PrefixParams,
 ) -> Result<Outcome, Error> {
     let service = registry.service(name)?;
@@ -31,6 +32,7 @@ pub(super) fn run(
         },
     );
     let acl = Acl { registry, service, prefix: &prefix.collect::<Result<Vec<_>, _>>()? };
-    let command = acl.command();
-    Ok(Outcome::from(acl.warnings()).text(format!("{command}\n")).field("command", command))
+    let (command, rules) = (acl.command(), acl.rules());
+    let text = format!("{}\n", if only_rules { &rules } else { &command });
+    Ok(Outcome::from(acl.warnings()).text(text).field("command", command).field("rules", rules))
 }

@@ -98,6 +98,9 @@ pub(super) enum Command {
     Acl {
         /// A name under `services`
         service: String,
+        /// Print only the rules, for a host that takes an access string
+        #[arg(long)]
+        rules: bool,
         #[command(flatten)]
         prefix: PrefixParams,
     },

@@ -78,11 +78,6 @@ pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Err
 fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Report {
     let (rule, noun) =
         if options.channel { ("undeclared-channel", "channel") } else { ("undeclared-key", "key") };
-    let mut finding = Finding::new(
-        Level::Error,
-        rule,
-        format!("no entry owns the {noun} {}", quoted(&options.key)),
-    );
     let candidates = registry.ids_in(options.channel).into_iter().map(|id| &registry[id]);
     let nearest = candidates
         .filter_map(|entry| {
@@ -93,6 +88,9 @@ fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Repor
         })
         .filter(|(entry, _)| entry.pattern.literals().all(|text| options.key.contains(text)))
         .max_by_key(|(entry, _)| entry.pattern.literals().map(str::len).sum::<usize>());
+    let is_sensitive = nearest.as_ref().is_some_and(|(entry, _)| entry.pattern.has_sensitive());
+    let key = quoted(if is_sensitive { "<hidden>" } else { &options.key });
+    let mut finding = Finding::new(Level::Error, rule, format!("no entry owns the {noun} {key}"));
     if let Some((entry, invalid)) = nearest {
         finding.at(&entry.pattern_span, format!("this comes close, but {invalid}"));
     }

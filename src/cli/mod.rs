@@ -55,7 +55,7 @@ fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         Command::Explain(options) => explain::run(&load()?.0, options),
         Command::Diff(options) => diff::run(&registry_path(arguments)?, options),
         Command::Scan { paths } => scan::run(&load()?.0, paths),
-        Command::Acl { service, prefix } => acl::run(&load()?.0, service, prefix),
+        Command::Acl { service, rules, prefix } => acl::run(&load()?.0, service, *rules, prefix),
         Command::Audit(options) => audit::run(&load()?.0, options),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -94,7 +94,7 @@ pub(crate) fn guarded(source: &str, calls: &Calls, rules: &[Option<TtlRule>]) ->
     if rules.iter().all(Option::is_none) {
         return source.to_owned();
     }
-    let start = shebang(source).map_or(0, |line| source.len().min(line.len() + 1));
+    let start = code_start(source);
     let opening = "local keyplan_note local keyplan_script = function(...) ";
     let mut insertions = vec![(start, opening.to_owned())];
     // Wrapping the arguments, and not `redis.call` itself, keeps the line in a tail call's error.
@@ -116,11 +116,29 @@ pub(crate) fn guarded(source: &str, calls: &Calls, rules: &[Option<TtlRule>]) ->
         Some(rule) => format!("'{rule:?}'"),
     };
     let rules = rules.iter().map(spell).collect::<Vec<_>>().join(", ");
-    let code = include_str!("guard.lua").lines().filter(|line| !line.trim().starts_with("--"));
     format!(
-        "{lua}{}\nend\nlocal rules, has_unseen_calls = {{ {rules} }}, {}\n{}\n",
+        "{lua}{}\nend\nlocal rules, has_unseen_calls = {{ {rules} }}, {}\n{}",
         source[copied..].trim_end(),
         !calls.unknown.is_empty(),
-        code.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+        without_comments(include_str!("guard.lua"))
     )
+}
+
+/// The script inside `fractions.lua`.
+pub(crate) fn keeping_fractions(lua: &str, layouts: &str) -> String {
+    let (shebang, code) = lua.split_at(code_start(lua));
+    format!(
+        "{shebang}local keyplan_call = function(...) {}\nend\nlocal layouts = {{ {layouts} }}\n{}",
+        code.trim_end(),
+        without_comments(include_str!("fractions.lua"))
+    )
+}
+
+fn code_start(lua: &str) -> usize {
+    shebang(lua).map_or(0, |line| lua.len().min(line.len() + 1))
+}
+
+fn without_comments(lua: &str) -> String {
+    let is_code = |line: &&str| !line.is_empty() && !line.trim().starts_with("--");
+    lua.lines().filter(is_code).flat_map(|line| [line, "\n"]).collect()
 }

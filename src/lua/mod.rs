@@ -7,5 +7,5 @@ mod tokens;
 
 pub(crate) use calls::{Call, Calls};
 
-pub(crate) use guard::{TtlRule, guarded, read_only};
+pub(crate) use guard::{TtlRule, guarded, keeping_fractions, read_only};
 pub(crate) use tokens::{Tokens, shebang};

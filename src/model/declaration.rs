@@ -9,6 +9,10 @@ pub(crate) struct Declaration {
     pub span: Span,
     pub description: Option<String>,
     pub waivers: Vec<Waiver>,
+    /// Whether what a type or an entry holds is hidden wherever it is printed.
+    pub sensitive: bool,
+    /// The author's example of a type or a field, as JSON.
+    pub example: Option<String>,
     /// The fields that are meant for one target, which reads and checks them.
     pub hints: Vec<(&'static str, Spanned)>,
 }

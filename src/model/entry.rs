@@ -47,6 +47,8 @@ pub(crate) struct Entry {
     pub own_pattern: Pattern,
     pub pattern_span: Span,
     pub prefixed: bool,
+    /// Whether two sets of parameters may build one key, which then cannot be parsed or listed.
+    pub is_ambiguous: bool,
     /// The entries that it yields to, and whose patterns can meet this one.
     pub yields_to: Vec<EntryId>,
 }
@@ -107,6 +109,16 @@ impl Entry {
             | Kind::Channel(Channel { value, .. })
             | Kind::Stream(Stream { value, .. }) => Some(value),
             Kind::Meter(_) | Kind::External(_) => None,
+        }
+    }
+
+    pub fn value_mut(&mut self) -> Option<&mut Value> {
+        match &mut self.kind {
+            Kind::Cache(Cache { value, .. })
+            | Kind::Kv(Kv { value, .. })
+            | Kind::Channel(Channel { value, .. })
+            | Kind::Stream(Stream { value, .. }) => Some(value),
+            _ => None,
         }
     }
 

@@ -4,7 +4,7 @@ use keyplan_runtime::v2::codec::{Int, Len, UnixTime, Wide};
 use keyplan_runtime::v2::key::Rule;
 use serde_json::Value;
 
-use super::{Definition, EntryId, Field, Record, Registry, Type, Union};
+use super::{Definition, EntryId, Field, Param, Record, Registry, Type, Union};
 use crate::proof;
 
 const UUID: &str = "0b8f6c1e-5d2a-4c7b-9e3f-1a2b3c4d5e6f";
@@ -36,6 +36,15 @@ fn integer(range: &Int<Wide>) -> Wide {
     Wide::Natural(42).clamp(range.min, range.max)
 }
 
+/// The author's example of a parameter, or of its type.
+fn given(registry: &Registry, param: &Param) -> Option<String> {
+    let of_type = || {
+        let json = registry[param.ty.declared()?].declared.example.as_ref()?;
+        Some(serde_json::from_str(json).unwrap_or_else(|_| json.clone()))
+    };
+    param.example.clone().or_else(of_type).filter(|text| param.rule.accepts(text))
+}
+
 /// A key of the entry, as the value of each parameter.
 pub(crate) fn key(registry: &Registry, id: EntryId) -> Option<Vec<String>> {
     let (entry, keyspace) = (&registry[id], registry.keyspace(registry[id].is_channel()));
@@ -43,7 +52,7 @@ pub(crate) fn key(registry: &Registry, id: EntryId) -> Option<Vec<String>> {
         .pattern
         .params
         .iter()
-        .map(|param| text(&param.rule, &param.name))
+        .map(|param| given(registry, param).or_else(|| text(&param.rule, &param.name)))
         .collect::<Option<Vec<_>>>();
     let is_own = |values: &Vec<String>| {
         entry.yields_to.is_empty() || keyspace.owner(&entry.pattern.fill(values)) == Some(id)
@@ -82,6 +91,11 @@ impl<'a> Examples<'a> {
     /// `None` if it would be too large, or needs a type that only the application knows.
     pub fn value(&mut self, ty: &Type, name: &str, depth: usize) -> Option<String> {
         let registry = self.registry;
+        if let Type::Named(id) = ty
+            && let Some(json) = self.given(&registry[*id].declared.example)
+        {
+            return Some(json);
+        }
         let count = |len: &Len| usize::from(depth < self.full_depth).clamp(len.min, len.max);
         let quoted = |text: &str| Value::from(text).to_string();
         let json = match registry.types.resolve(ty) {
@@ -122,6 +136,13 @@ impl<'a> Examples<'a> {
         Some(json)
     }
 
+    /// The author's example, unless values are to be the smallest.
+    fn given(&mut self, example: &Option<String>) -> Option<String> {
+        let json = example.as_ref().filter(|_| self.full_depth > 0)?;
+        self.budget = self.budget.checked_sub(json.len())?;
+        Some(json.clone())
+    }
+
     /// The variant of a union at `index`.
     pub fn variant(&mut self, union: &Union, index: usize, depth: usize) -> Option<String> {
         let (name, record) = (union.values[index], &union.variants[index].record);
@@ -155,7 +176,10 @@ impl<'a> Examples<'a> {
         let is_full = depth < self.full_depth;
         for field in record.fields.iter().filter(|field| is_full || !Field::is_optional(field)) {
             self.budget = self.budget.checked_sub(field.name().len() + 4)?;
-            members.push((field.name(), self.value(field.ty.required(), field.name(), depth + 1)?));
+            let given = self.given(&field.declared.example);
+            let json =
+                given.or_else(|| self.value(field.ty.required(), field.name(), depth + 1))?;
+            members.push((field.name(), json));
         }
         Some(members)
     }

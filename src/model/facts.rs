@@ -26,7 +26,7 @@ impl Registry {
             ttl: entry.expiry().ttl,
             ttl_from: entry.expiry().from,
             retain: entry.stream().map_or(Retain::All, |stream| stream.retain),
-            has_params: !entry.pattern.params.is_empty(),
+            has_params: !entry.pattern.params.is_empty() && !entry.is_ambiguous,
             is_integer: self.integer_range(entry).is_some(),
             has_ttl_if_none: entry.ttl_if_none().is_some(),
             has_receipts: entry.dedupe().is_some(),

@@ -102,6 +102,18 @@ pub(crate) struct Group {
     pub timeout: Option<Duration>,
 }
 
+impl Group {
+    /// How long it waits between an event's first attempt and its last.
+    pub fn retry_span(&self) -> Duration {
+        let longest = self.retry_after.max(Duration::from_hours(1));
+        let waits = std::iter::successors(Some(self.retry_after), |&wait| Some(wait * 2));
+        let retries = self.max_attempts - 1;
+        let short: Vec<_> =
+            waits.take_while(|&wait| wait < longest).take(retries as usize).collect();
+        longest.saturating_mul(retries - short.len() as u32).saturating_add(short.into_iter().sum())
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct External {
     pub is_channel: bool,
@@ -188,6 +200,10 @@ pub(crate) struct Value {
     /// Whether a scalar is stored as JSON, where it would be plain text.
     pub as_json: bool,
     pub max_size: usize,
+    /// The author's example, as JSON.
+    pub example: Option<String>,
+    /// Whether it is hidden wherever it is printed.
+    pub sensitive: bool,
 }
 
 /// How a value is laid out in Redis.

@@ -23,6 +23,10 @@ pub(crate) struct Param {
     /// What the type may hold inside a key.
     pub rule: Rule,
     pub description: Option<String>,
+    /// The author's example, as it stands in a key.
+    pub example: Option<String>,
+    /// Whether it is hidden wherever a key is printed.
+    pub sensitive: bool,
     pub then: String,
 }
 
@@ -33,6 +37,10 @@ impl Pattern {
 
     pub fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name == name)
+    }
+
+    pub fn has_sensitive(&self) -> bool {
+        self.params.iter().any(|param| param.sensitive)
     }
 
     /// Each parameter once, as a caller passes them.

@@ -50,6 +50,14 @@ macro_rules! int_types {
 }
 
 impl IntType {
+    /// The integers that a double holds exactly.
+    pub const SAFE: Self = Self {
+        name: "int",
+        range: Int { min: Wide::signed(1 - (1 << 53)), max: Wide::signed((1 << 53) - 1) },
+        is_quoted: false,
+    };
+    pub const I64: Self = int_types!(i64)[0];
+    /// Those of a fixed width.
     pub const ALL: [Self; 10] = int_types!(u8 u16 u32 u64 u128 i8 i16 i32 i64 i128);
 }
 

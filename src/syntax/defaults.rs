@@ -1,4 +1,4 @@
-//! Turns a `default`, written in YAML, into the JSON that its type reads.
+//! Turns a `default` or an `example`, written in YAML, into the JSON that its type reads.
 
 use std::cell::RefCell;
 
@@ -12,68 +12,87 @@ use crate::model::{Definition, Record, Schemas, Type, Types, Union};
 const MAX_BYTES: usize = 64 << 10;
 const MAX_DEPTH: usize = 64;
 
-/// The defaults of fields as written, by the place of the field. They can only be read once all
-/// types are known.
+/// The field that a value is written under.
+#[derive(Clone, Copy)]
+pub(super) enum Literal {
+    Default,
+    Example,
+}
+
+/// What fields state, by the place of the field. It can only be read once all types are known.
 #[derive(Default)]
-pub(super) struct Written(HashMap<Span, Node>, RefCell<Schemas>);
+pub(super) struct Written {
+    defaults: HashMap<Span, Node>,
+    examples: HashMap<Span, Node>,
+    schemas: RefCell<Schemas>,
+}
 
 impl Written {
-    pub fn note(&mut self, field: &Pair, default: Option<&Node>) {
-        self.0.extend(default.map(|node| (field.span.clone(), node.clone())));
+    pub fn note(&mut self, field: &Pair, default: Option<&Node>, example: Option<&Node>) {
+        self.defaults.extend(default.map(|node| (field.span.clone(), node.clone())));
+        self.examples.extend(example.map(|node| (field.span.clone(), node.clone())));
     }
 
-    /// Gives each field its default.
+    /// Sets the default and the example of each field.
     pub fn assign(&self, types: &mut Types, report: &mut Report) {
-        let mut checked = HashMap::default();
-        for field in types.iter().flat_map(|named| named.definition.fields()) {
-            let span = &field.declared.span;
-            if let Some(node) = self.0.get(span).filter(|_| !checked.contains_key(span)) {
-                checked.insert(span.clone(), self.read(node, &field.ty, types, report));
+        let mut read_all = |literal, nodes: &HashMap<Span, Node>| {
+            let mut checked = HashMap::default();
+            for field in types.iter().flat_map(|named| named.definition.fields()) {
+                let span = &field.declared.span;
+                if let Some(node) = nodes.get(span).filter(|_| !checked.contains_key(span)) {
+                    checked
+                        .insert(span.clone(), self.read(literal, node, &field.ty, types, report));
+                }
             }
-        }
+            checked
+        };
+        let defaults = read_all(Literal::Default, &self.defaults);
+        let examples = read_all(Literal::Example, &self.examples);
         for field in types.0.iter_mut().flat_map(|named| named.definition.fields_mut()) {
-            field.default = checked.get(&field.declared.span).cloned().flatten();
+            field.default = defaults.get(&field.declared.span).cloned().flatten();
+            field.declared.example = examples.get(&field.declared.span).cloned().flatten();
         }
     }
 
-    /// The JSON of a valid default. The defaults of nested fields are spelled out in it, so that
+    /// The JSON of a valid value. The defaults of nested fields are spelled out in it, so that
     /// a default cannot lead back to itself.
     pub fn read(
         &self,
+        literal: Literal,
         node: &Node,
         ty: &Type,
         types: &Types,
         report: &mut Report,
     ) -> Option<String> {
+        let (rule, field) = match literal {
+            Literal::Default => ("invalid-default", "default"),
+            Literal::Example => ("invalid-example", "example"),
+        };
         if matches!(
             types.definition(ty.required()),
             Some(Definition::Extern { codec: Some(_), .. })
         ) {
             report
-                .error(
-                    "invalid-default",
-                    &node.span,
-                    "a type with its own `codec` cannot have a default",
-                )
-                .help("remove `default`");
+                .error(rule, &node.span, format!("a type with its own `codec` can have no {field}"))
+                .help(format!("remove `{field}`"));
             return None;
         }
         let mut writer = Writer { written: self, types, json: String::new() };
         if writer.value(node, ty, 0).is_none() {
             report
                 .error(
-                    "invalid-default",
+                    rule,
                     &node.span,
-                    "this default is larger than 64 KiB, or holds itself",
+                    format!("this {field} is larger than 64 KiB, or holds itself"),
                 )
                 .help("shorten it, or give the fields inside it values that end the nesting");
             return None;
         }
-        if let Err(invalid) = self.1.borrow_mut().check_json(types, ty, &writer.json) {
+        if let Err(invalid) = self.schemas.borrow_mut().check_json(types, ty, &writer.json) {
             report
-                .error("invalid-default", &node.span, "this default does not fit its type")
+                .error(rule, &node.span, format!("this {field} does not fit its type"))
                 .label(invalid.to_string())
-                .help("change the default, or the type");
+                .help(format!("change the {field}, or the type"));
             return None;
         }
         Some(writer.json)
@@ -196,7 +215,7 @@ impl Writer<'_> {
             self.member(&pair.name, &pair.value, field.map_or(other, |field| &field.ty), depth)?;
         }
         for field in fields.iter().filter(|field| find(&field.declared.name).is_none()) {
-            if let Some(node) = self.written.0.get(&field.declared.span) {
+            if let Some(node) = self.written.defaults.get(&field.declared.span) {
                 self.member(&field.declared.name, node, &field.ty, depth)?;
             }
         }

@@ -154,6 +154,7 @@ impl<'a> EntryReader<'a> {
             own_pattern: Pattern::default(),
             pattern_span: pattern_node.span.clone(),
             prefixed: fields.flag("prefix", report) != Some(false),
+            is_ambiguous: false,
             yields_to: Vec::new(),
         })
     }

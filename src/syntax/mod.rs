@@ -8,6 +8,7 @@ mod defaults;
 mod entries;
 pub(crate) mod fields;
 mod files;
+mod inline;
 mod lifetime;
 mod parsed;
 mod pattern;
@@ -42,7 +43,7 @@ use crate::text::quoted;
 const OUTPUTS: &[(&str, Option<&str>)] =
     &[("rust", Some("../src/keys.rs")), ("typescript", None), ("markdown", Some("INVENTORY.md"))];
 /// The fields of a declaration that only a target understands.
-const HINTS: &[&str] = &["rust_name", "rust_type", "typescript_name"];
+const HINTS: &[&str] = &["rust_name", "rust_type", "typescript", "typescript_name"];
 const MAX_DECLARATIONS: usize = 20_000;
 
 /// Reads the registry at `path`. Fails only if its own file cannot be read.
@@ -103,12 +104,13 @@ fn parse(
     let [params, types, entries, scripts, services] =
         ["params", "types", "entries", "scripts", "services"]
             .map(|name| section(&files, name, report));
-    let (params, types, entries, services) = (params?, types?, entries?, services?);
-    let mut scope = types::read(&types, &mut registry.types, report);
+    let (params, entries, scripts, services) = (params?, entries?, scripts?, services?);
+    let types = inline::collect(&types?, &params, &entries, &scripts, report)?;
+    let mut scope = types::read(types, &mut registry.types, report);
     let params = pattern::read_params(params, &mut scope, report);
     let yields =
         entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut registry, report);
-    scripts::read(&scripts?, &entries, texts, &mut scope, &mut registry, report);
+    scripts::read(&scripts, &entries, texts, &mut scope, &mut registry, report);
     services::read(&services, &entries, &mut registry, report);
     let accepted = section(&files, "accept", report).unwrap_or_default();
     registry.acceptances = accepted.into_iter().map(|pair| acceptance(pair, report)).collect();
@@ -178,6 +180,8 @@ fn declaration(pair: &Pair, fields: Fields<'_>, item: Item, report: &mut Report)
         name: pair.name.to_string(),
         span: pair.span.clone(),
         description: fields.text("description", report),
+        sensitive: fields.flag("sensitive", report) == Some(true),
+        example: None,
         waivers: fields.get("allow").map(|node| waivers(node, report)).unwrap_or_default(),
     }
 }

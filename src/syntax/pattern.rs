@@ -4,26 +4,20 @@ use foldhash::HashMap;
 use keyplan_runtime::v2::codec;
 use keyplan_runtime::v2::key::Rule;
 
-use super::read::Fields;
+use super::fields::table::PARAMETER;
 use super::type_expr::{Known, Scope};
 use super::yaml::{Node, Pair};
 use crate::diagnostic::{Report, Span};
 use crate::model::{Param, Pattern, Type};
+use crate::proof;
 use crate::text::quoted;
 
 const MAX_PARAMS: usize = 16;
 const MAX_BYTES: usize = 4096;
 const STRING_MAX_LEN: usize = 4096;
 
-/// Parameter types by name. `None` stands for one whose fault has been reported.
-pub(super) type Params<'a> = HashMap<&'a str, Option<ParamType>>;
-
-#[derive(Clone)]
-pub(super) struct ParamType {
-    ty: Type,
-    rule: Rule,
-    description: Option<String>,
-}
+/// The declared parameters. `None` stands for one whose fault has been reported.
+pub(super) type Params<'a> = HashMap<&'a str, Option<Param>>;
 
 pub(super) fn read_params<'a>(
     pairs: impl IntoIterator<Item = &'a Pair>,
@@ -35,9 +29,9 @@ pub(super) fn read_params<'a>(
     pairs.into_iter().map(|pair| (&*pair.name, param_type(&pair.value, scope, report))).collect()
 }
 
-fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<ParamType> {
-    let ty = scope.read(node, report)?;
-    let fields = node.is_mapping().then(|| node.mapping(report)).flatten().unwrap_or(Fields::NONE);
+fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<Param> {
+    let (fields, ty) = scope.read_as(&PARAMETER, node, &node.span, report);
+    let ty = ty?;
     // An empty id is usually a mistake, so it must be asked for.
     let least = usize::from(!scope.states_empty(fields, &ty));
     let mut base = &ty;
@@ -60,31 +54,60 @@ fn param_type(node: &Node, scope: &mut Scope, report: &mut Report) -> Option<Par
             _ => break None,
         };
     };
-    let Some(rule) = rule.filter(|rule| !matches!(rule, Rule::Text(text) if text.len.min > text.len.max || crate::proof::is_empty(text))) else {
+    let is_empty = |rule: &Rule| matches!(rule, Rule::Text(text) if text.len.min > text.len.max || proof::is_empty(text));
+    let Some(rule) = rule.filter(|rule| !is_empty(rule)) else {
         report.error("invalid-type", &node.span, "this type cannot be part of a key").help(
             "a parameter is a `segment`, a `string`, an integer, a `uuid`, a `date` or an enum",
         );
         return None;
     };
-    Some(ParamType { ty, rule, description: fields.text("description", report) })
+    Some(Param {
+        description: fields.text("description", report),
+        example: fields.get("example").and_then(|node| example(node, &rule, report)),
+        sensitive: fields.flag("sensitive", report) == Some(true),
+        ..undescribed(ty, rule)
+    })
+}
+
+/// A parameter whose name and place are still to be set.
+fn undescribed(ty: Type, rule: Rule) -> Param {
+    Param {
+        name: String::new(),
+        ty,
+        rule,
+        description: None,
+        example: None,
+        sensitive: false,
+        then: String::new(),
+    }
+}
+
+fn example(node: &Node, rule: &Rule, report: &mut Report) -> Option<String> {
+    let text = node.exact_text(report)?;
+    if !rule.accepts(text) {
+        report
+            .error("invalid-example", &node.span, "this example does not fit its type")
+            .label(format!("expected {rule}"))
+            .help("write it as it stands in a key, or change the type");
+    }
+    Some(text.to_owned())
 }
 
 /// Reads a pattern. `type_of` returns the declared type of a parameter, if it has one.
 pub(super) fn read<'a>(
     node: &Node,
-    type_of: impl Fn(&str) -> Option<&'a Option<ParamType>>,
+    type_of: impl Fn(&str) -> Option<&'a Option<Param>>,
     report: &mut Report,
 ) -> Option<Pattern> {
     let (head, tail) = split(node.exact_text(report)?, &node.span, report)?;
-    let segment = Some(ParamType {
-        ty: Type::Text(codec::SEGMENT),
-        rule: codec::SEGMENT.rule(),
-        description: None,
-    });
+    let segment = Some(undescribed(Type::Text(codec::SEGMENT), codec::SEGMENT.rule()));
     let mut params = Vec::new();
     for (name, then) in tail {
-        let ParamType { ty, rule, description } = type_of(name).unwrap_or(&segment).clone()?;
-        params.push(Param { name: name.to_owned(), ty, rule, description, then });
+        params.push(Param {
+            name: name.to_owned(),
+            then,
+            ..type_of(name).unwrap_or(&segment).clone()?
+        });
     }
     Some(Pattern { head, params })
 }

@@ -13,9 +13,6 @@ use crate::text::{SIZE_UNITS, closest, join, list, nearest_first, quoted};
 /// Redis refuses an expiry that overflows, so durations stay well below that.
 const MAX_DURATION: Duration = Duration::from_secs(1000 * 31_557_600);
 
-/// The fields that define a type, which only `types` can do.
-pub(super) const DEFINING_FIELDS: &[&str] = &["enum", "fields", "variants"];
-
 /// The fields of a mapping.
 #[derive(Clone, Copy)]
 pub(super) struct Fields<'a> {
@@ -87,10 +84,10 @@ pub(super) fn unknown_field(
     let name = &*pair.name;
     let is_sliding = name.starts_with("sliding") || name.starts_with("rolling");
     match closest(name, known.iter().copied()) {
-        _ if DEFINING_FIELDS.contains(&name) && known.contains(&"type") => finding.help(format!(
-            "declare it under `types`, as in `Name: {{ {name}: ... }}`, and write its name here"
-        )),
-        _ if is_sliding && known.contains(&"ttl_from") => {
+        _ if matches!(name, "optional" | "nullable" | "items") && known.contains(&"type") => {
+ finding.help("write the type as `T?` or `list<T>`; a record, a union or an enum then needs a name under `types`")
+}
+_ if is_sliding && known.contains(&"ttl_from") => {
             finding.help("write `ttl_from: access`, so that each read of a `kv` restarts its TTL")
         }
         Some(name) => finding.help(format!("did you mean `{name}`?")),
@@ -115,6 +112,11 @@ impl Node {
 
     pub fn is_mapping(&self) -> bool {
         matches!(self.content, Content::Mapping(_))
+    }
+
+    /// The fields of a mapping. Any other node has none.
+    pub fn pairs(&self) -> Fields<'_> {
+        if let Content::Mapping(pairs) = &self.content { Fields { pairs } } else { Fields::NONE }
     }
 
     pub fn is_null(&self) -> bool {

@@ -5,11 +5,12 @@ use std::time::Duration;
 use keyplan_runtime::v2::codec::{self, Len};
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 
-use super::fields::table::TTL_FROMS;
+use super::defaults::{Literal, Written};
+use super::fields::table::{TTL_FROMS, VALUE};
 use super::read::Fields;
 use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
-use super::{defaults, lifetime, types};
+use super::{lifetime, types};
 use crate::diagnostic::Report;
 use crate::model::{
     Cache, Channel, Dedupe, Expiry, External, Kind, Kv, Meter, STRUCTURES, Shape, Stream,
@@ -128,7 +129,8 @@ impl<'a> SettingsReader<'a> {
     fn ty(&mut self) -> Option<Type> {
         let node = self.require("value", "string")?;
         self.scope.owner = Some(self.pair.span.clone());
-        self.scope.read(node, self.report).filter(|ty| !self.scope.is_broken(ty.required()))
+        let (_, ty) = self.scope.read_as(&VALUE, node, &node.span, self.report);
+        ty.filter(|ty| !self.scope.is_broken(ty.required()))
     }
 
     /// The structure of a cache or a kv, which cannot be a stream.
@@ -152,6 +154,10 @@ impl<'a> SettingsReader<'a> {
     }
 
     fn value(&mut self, ty: Option<Type>, structure: Option<Structure>) -> Value {
+        let own = self.fields.get("value").map_or(Fields::NONE, Node::pairs);
+        let example = own.get("example").zip(ty.as_ref()).and_then(|(node, ty)| {
+            Written::default().read(Literal::Example, node, ty, self.types, self.report)
+        });
         // The stand-in fits every structure, and no lint fires on it.
         let ty = ty.unwrap_or_else(|| Type::Map(Type::Text(codec::STRING).into(), Len::ANY));
         let max_size = self.fields.get("max_size").and_then(|node| node.size(self.report));
@@ -162,6 +168,8 @@ impl<'a> SettingsReader<'a> {
                 || matches!(ty, Type::Optional(_)),
             max_size: max_size
                 .map_or(Spec::DEFAULT_MAX_SIZE, |size| size.min(u32::MAX.into()) as usize),
+            example,
+            sensitive: own.flag("sensitive", self.report) == Some(true),
             ty,
         }
     }
@@ -231,6 +239,6 @@ impl<'a> SettingsReader<'a> {
                 .help("a missing hash, set, zset or list reads as empty; remove `default`");
             return None;
         }
-        defaults::Written::default().read(&pair.value, ty?, self.types, self.report)
+        Written::default().read(Literal::Default, &pair.value, ty?, self.types, self.report)
     }
 }

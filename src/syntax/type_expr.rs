@@ -7,8 +7,8 @@ use keyplan_runtime::v2::codec::{self, Len, UnixTime, Wide};
 use super::CapitalDate;
 use super::constraints::{CONSTRAINTS, tighten};
 use super::fields::MappingSpec;
-use super::fields::table::{STORED_FORMS, TYPE};
-use super::read::{DEFINING_FIELDS, Fields};
+use super::fields::table::{NEWTYPE, STORED_FORMS, TYPE};
+use super::read::{Fields, unknown_field};
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span};
 use crate::model::{IntType, Type, TypeId};
@@ -20,6 +20,8 @@ const MAX_NESTING: usize = 32;
 /// The declared types, as far as they have been read.
 pub(super) struct Scope {
     pub ids: HashMap<String, TypeId>,
+    /// The types that are written in place, by the mapping that holds each.
+    pub inline: HashMap<Span, TypeId>,
     pub known: Vec<Known>,
     /// The type whose definition is being read.
     pub current: Option<TypeId>,
@@ -47,6 +49,7 @@ pub(super) fn builtin(name: &str) -> Option<Type> {
         "string" => Type::Text(codec::STRING),
         "segment" => Type::Text(codec::SEGMENT),
         "bool" => Type::Bool,
+        "int" => Type::Int(IntType::SAFE, IntType::SAFE.range),
         "f64" => Type::Float(codec::F64),
         "uuid" => Type::Uuid,
         "timestamp" => Type::Timestamp,
@@ -64,7 +67,7 @@ const BUILTIN_NAMES: &[&str] = &[
     "string",
     "segment",
     "bool",
-    "u32",
+    "int",
     "u64",
     "i64",
     "f64",
@@ -102,7 +105,24 @@ impl Scope {
             return (Fields::NONE, self.expression(node, report));
         }
         let fields = node.fields(spec, report).unwrap_or(Fields::NONE);
+        if let Some(ty) = self.inline_type(node) {
+            return (fields, Some(ty));
+        }
+        if let Some(pair) = fields.pair("unknown_fields") {
+            unknown_field(
+                pair,
+                "a type without `fields`",
+                NEWTYPE.fields().filter(|own| spec.field(own.name).is_some()),
+                report,
+            );
+        }
         (fields, self.constrained(fields, owner, report))
+    }
+
+    fn inline_type(&mut self, node: &Node) -> Option<Type> {
+        let id = *self.inline.get(&node.span)?;
+        self.used[id.0] = true;
+        Some(Type::Named(id))
     }
 
     /// Reads `type` and the constraints beside it.
@@ -112,12 +132,6 @@ impl Scope {
         owner: &Span,
         report: &mut Report,
     ) -> Option<Type> {
-        // `unknown_field` has said where such a type belongs.
-        if fields.get("type").is_none()
-            && DEFINING_FIELDS.iter().any(|name| fields.get(name).is_some())
-        {
-            return None;
-        }
         let node = fields.require("type", (owner, "this type"), "string", report)?;
         let ty = self.expression(node, report)?;
         let constrains = CONSTRAINTS.iter().any(|name| fields.get(name).is_some());
@@ -162,9 +176,12 @@ impl Scope {
     }
 
     pub fn expression(&mut self, node: &Node, report: &mut Report) -> Option<Type> {
+        if let Some(ty) = self.inline_type(node) {
+            return Some(ty);
+        }
         let Some(text) = node.scalar() else {
             node.expected("a type", report)
-                .help("write a list as `list<T>`, and declare a record under `types`");
+                .help("write a list as `list<T>`, an enum as `{ enum: [a, b] }` and a record as `{ fields: { name: type } }`");
             return None;
         };
         self.parse(text, &node.span, 0, report)
@@ -219,11 +236,11 @@ impl Scope {
                         finding.help("write `map<T>`; a map's keys are always text")
                     }
                     "option" | "optional" => finding.help("write `T?`"),
-                    "int" | "integer" | "usize" | "isize" => {
-                        finding.help("say which: `u8` to `u128`, or `i8` to `i128`")
+                    "integer" | "usize" | "isize" => {
+                        finding.help("write `int`, or one of `u8` to `u128` and `i8` to `i128`")
                     }
                     "float" | "f32" | "number" | "double" => {
-                        finding.help("write `f64`, or an integer type such as `i64`")
+                        finding.help("write `f64`, or an integer type such as `int`")
                     }
                     _ if finding.help.is_some() => finding,
                     _ => finding.help(format!(

@@ -2,15 +2,17 @@
 
 use keyplan_runtime::v2::codec::NoneAs;
 
+use super::defaults::{self, Literal};
 use super::fields::{MappingSpec, table};
+use super::inline::Declarations;
 use super::read::Fields;
 use super::type_expr::{self, Known, Scope};
 use super::yaml::{Content, Node, Pair};
-use super::{declaration, defaults, spanned};
+use super::{declaration, spanned};
 use crate::diagnostic::{Report, Span};
 use crate::model::{
-    Declaration, Definition, Enum, Field, Item, NamedType, Record, Type, TypeId, Types, Union,
-    Unknown, Variant, intern,
+    Declaration, Definition, Enum, Field, Item, NamedType, Record, Spanned, Type, TypeId, Types,
+    Union, Unknown, Variant, intern,
 };
 use crate::text::quoted;
 
@@ -33,6 +35,7 @@ impl Form {
             ("fields", Self::Record),
             ("enum", Self::Enum),
             ("extern", Self::Extern),
+            ("typescript", Self::Extern),
             ("type", Self::Newtype),
         ];
         node.scalar()
@@ -65,10 +68,12 @@ impl Raw<'_> {
     }
 }
 
-pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> Scope {
+pub(super) fn read(all: Declarations, types: &mut Types, report: &mut Report) -> Scope {
+    let Declarations { pairs, inline } = all;
     let raws: Vec<_> = pairs.iter().map(|pair| raw(pair, report)).collect();
     let mut scope = Scope {
         ids: pairs.iter().zip(0..).map(|(pair, id)| (pair.name.to_string(), TypeId(id))).collect(),
+        inline,
         known: raws
             .iter()
             .map(|raw| {
@@ -108,6 +113,12 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
         let mut reader =
             DefinitionReader { scope: &mut scope, defaults: &mut defaults, types, report };
         let definition = reader.definition(&raws[id]);
+        // A newtype of a newtype forgets the name that it wraps, so it takes this over now.
+        if let Some(wrapped) =
+            raws[id].wrapped().and_then(|node| scope.ids.get(node.scalar()?.trim()))
+        {
+            types.0[id].declared.sensitive |= types[*wrapped].declared.sensitive;
+        }
         scope.known[id] = match &definition {
             Some(Definition::Newtype(inner)) => Known::Newtype(inner.clone()),
             Some(Definition::Enum(declared)) => Known::Enum(declared.values),
@@ -120,16 +131,21 @@ pub(super) fn read(pairs: &[&Pair], types: &mut Types, report: &mut Report) -> S
     }
     scope.current = None;
     defaults.assign(types, report);
+    for (id, raw) in raws.iter().enumerate() {
+        let example =
+            raw.fields.get("example").filter(|_| !scope.is_broken(&Type::Named(TypeId(id))));
+        types.0[id].declared.example = example.and_then(|node| {
+            defaults.read(Literal::Example, node, &Type::Named(TypeId(id)), types, report)
+        });
+    }
     scope
 }
 
 fn raw<'a>(pair: &'a Pair, report: &mut Report) -> Raw<'a> {
-    let fields = match &pair.value.content {
-        Content::Mapping(pairs) => Fields { pairs },
-        _ => Fields::NONE,
-    };
+    let fields = pair.value.pairs();
     let mut form = Form::of(&pair.value, fields);
-    if type_expr::builtin(&pair.name).is_some() {
+    // A registry may have an `int` of its own.
+    if type_expr::builtin(&pair.name).is_some() && &*pair.name != "int" {
         report
             .error(
                 "name-collision",
@@ -210,8 +226,16 @@ impl DefinitionReader<'_> {
             Form::Union => Definition::Union(self.union(raw.fields, owner)?),
             Form::Extern => {
                 let codec = raw.fields.get("codec").and_then(|node| spanned(node, self.report));
-                let path = raw.fields.require("extern", owner, "crate::User", self.report)?;
-                Definition::Extern { path: spanned(path, self.report)?, codec }
+                let path = match raw.fields.get("extern") {
+                    None if raw.fields.get("typescript").is_some() => {
+                        Spanned { text: raw.pair.name.to_string(), span: raw.pair.span.clone() }
+                    }
+                    _ => spanned(
+                        raw.fields.require("extern", owner, "crate::User", self.report)?,
+                        self.report,
+                    )?,
+                };
+                Definition::Extern { path, codec }
             }
         })
     }
@@ -295,7 +319,7 @@ impl DefinitionReader<'_> {
         });
         let default =
             fields.get("default").filter(|node| ty.is_some() && !(is_optional && node.is_null()));
-        self.defaults.note(pair, default);
+        self.defaults.note(pair, default, fields.get("example").filter(|_| ty.is_some()));
         if let (Some(NoneAs::Absent), Some(_), Some(node)) =
             (none_as, default, fields.get("none_as"))
         {
@@ -306,8 +330,10 @@ impl DefinitionReader<'_> {
                 )
                 .help("remove `none_as` or the `default`");
         }
+        let declared = declaration(pair, fields, Item::Field, self.report);
         Field {
-            declared: declaration(pair, fields, Item::Field, self.report),
+            sensitive: declared.sensitive,
+            declared,
             ty: ty.unwrap_or_else(|| Type::Optional(Type::Json.into())),
             default: None,
             // Left out, `None` would read back as the default.
@@ -315,7 +341,7 @@ impl DefinitionReader<'_> {
                 NoneAs::Absent if default.is_some() && is_optional => NoneAs::Null,
                 none_as => none_as,
             },
-            sensitive: fields.flag("sensitive", self.report) == Some(true),
+
             as_json: read_encoding(fields, self.report),
         }
     }

@@ -25,6 +25,9 @@ pub(crate) trait Language: Sync {
     /// Whether the registry is written for it. Its checks otherwise wait until it is asked for.
     fn is_generated(&self, registry: &Registry) -> bool;
 
+    /// Finds another name for each entry that would take that of a type.
+    fn rename_namesakes(&self, _: &mut Registry) {}
+
     /// Reports what the language cannot take, such as two names that become one.
     fn check(&self, registry: &Registry, report: &mut Report);
 

@@ -35,7 +35,7 @@ impl Registry {
         Some(Explanation {
             registry: self,
             entry: &self[id],
-            values: keyspace.values(id, text),
+            values: if self[id].is_ambiguous { Vec::new() } else { keyspace.values(id, text) },
             companion: None,
         })
     }
@@ -47,9 +47,11 @@ impl<'a> Explanation<'a> {
         self.entry.name()
     }
 
-    /// The name and the value of each parameter, those of the prefix first.
+    /// The name and the value of each parameter, those of the prefix first. A `sensitive` value
+    /// reads `<hidden>`. An entry that waives `ambiguous-pattern` has none.
     pub fn params(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.entry.pattern.by_argument(&self.values).map(|(param, text)| (&*param.name, *text))
+        let values = self.entry.pattern.by_argument(&self.values);
+        values.map(|(param, text)| (&*param.name, if param.sensitive { "<hidden>" } else { *text }))
     }
 
     /// Checks a string key's value, a member of a set, zset or list, or a message, as generated

@@ -235,3 +235,13 @@ fn a_value_fills_each_place_of_a_repeated_prefix_parameter() {
     let project = Project::with(&format!("{FLUX}\nprefix: '{{env}}:x:{{env}}:'"));
     project.run("acl admin --param env=prod").exits(0).says(" ~prod:x:prod:config:* ");
 }
+
+#[test]
+fn the_rules_alone_make_the_same_user() {
+    let (server, project) = (Redis::start(), Project::with(FLUX));
+    apply(&server, &project, "api").exits(0);
+    let rules = project.run("acl api --rules").exits(0).stdout;
+    server.run(&format!("ACL SETUSER hosted {}", rules.trim()));
+    let user = |name| server.call::<redis::Value>(&format!("ACL GETUSER {name}"));
+    assert_eq!(user("hosted"), user("api"));
+}

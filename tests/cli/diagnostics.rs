@@ -84,7 +84,7 @@ fn a_command_that_cannot_run_exits_with_2() {
 }
 
 #[test]
-fn habits_that_are_meant_can_be_waived() {
+fn foreign_syntax_that_is_meant_can_be_waived() {
     let project = Project::with(
         "version: 1
 name: t

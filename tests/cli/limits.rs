@@ -9,7 +9,7 @@ use crate::support::{FLUX, Project};
 
 const HEAD: &str = "version: 1\nname: t\n";
 
-/// Checks the registry that `make` gives at the limit, and the one just past it.
+/// Checks the registry that `make` returns at the limit, and the one just past it.
 #[track_caller]
 fn holds_up_to(limit: usize, cause: &str, make: impl Fn(usize) -> String) {
     Project::with(&format!("{HEAD}{}", make(limit))).run("check").exits(0);
@@ -90,12 +90,12 @@ fn type_expressions_and_defaults() {
         format!("types: {{ T: {}u8{} }}", "list<".repeat(depth), ">".repeat(depth))
     });
     // The limit counts the JSON form, with its quotes.
-    for (size, code) in [(64 << 10, 0), ((64 << 10) + 1, 1)] {
+    let default = |size: usize| {
         let field = format!("a: {{ type: string, default: {} }}", "x".repeat(size - 2));
-        Project::with(&format!("{HEAD}types: {{ T: {{ fields: {{ {field} }} }} }}"))
-            .run("check")
-            .exits(code);
-    }
+        Project::with(&format!("{HEAD}types: {{ T: {{ fields: {{ {field} }} }} }}")).run("check")
+    };
+    default(64 << 10).exits(0);
+    default((64 << 10) + 1).exits(1).says("larger than 64 KiB");
 }
 
 #[test]
@@ -107,9 +107,15 @@ fn aliases() {
 
 #[test]
 fn durations() {
-    for (ttl, code) in [("1ms", 0), ("999us", 1), ("1000years", 0), ("1001years", 1)] {
+    let check = |ttl| {
         let entry = format!("entries: {{ e: {{ role: kv, key: e, value: u8, ttl: {ttl} }} }}");
-        Project::with(&format!("{HEAD}{entry}")).run("check").exits(code);
+        Project::with(&format!("{HEAD}{entry}")).run("check")
+    };
+    for (within, past, cause) in
+        [("1ms", "999us", "whole milliseconds"), ("1000years", "1001years", "1000 years")]
+    {
+        check(within).exits(0);
+        check(past).exits(1).says(cause);
     }
 }
 
@@ -137,7 +143,10 @@ fn an_ambiguous_external_pattern_is_matched_without_exponential_work() {
     let key: String = (0..16).map(|n| format!("{{p{n}}}-")).collect();
     let project =
         Project::with(&format!("{HEAD}entries: {{ e: {{ role: external, key: '{key}!' }} }}"));
-    project.run(&format!("explain a{}", "-".repeat(300))).exits(1);
+    // There are about 10^26 ways to split either key, so an answer at all shows that few were tried.
+    let start = format!("a{}", "-".repeat(300));
+    project.run(&format!("explain {start}!")).exits(0).says("external");
+    project.run(&format!("explain {start}?-!x")).exits(1).says("no entry owns the key");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod examples;
 mod explain;
 mod generate;
 mod inventory;
+mod language;
 mod layout;
 mod limits;
 mod manual;

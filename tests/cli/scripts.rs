@@ -173,3 +173,128 @@ fn a_script_that_shows_the_names_of_keys_needs_lists() {
         .exits(0)
         .says("+keys");
 }
+
+/// A registry with a script `s`, whose keys `a` and `b` are both of an entry with these `settings`.
+fn two_keys(settings: &str, declared: &str, lua: &str) -> Project {
+    Project::with(&format!(
+        "version: 1\nname: t\nentries: {{ e: {{ key: '{{{{t}}}}{{id}}', source: none, {settings} }} }}\n\
+         scripts: {{ s: {{ keys: {{ a: e, b: e }}, {declared}, lua: \"{lua}\" }} }}"
+    ))
+}
+
+/// The Lua that generated code sends.
+fn sent(project: &Project) -> String {
+    project.run("gen").exits(0);
+    let code = project.read("src/keys.rs");
+    let lines = code.split_once("concat!(").unwrap().1.lines().skip(1);
+    let literal = |line: &str| syn::parse_str::<syn::LitStr>(line.trim_end_matches(',')).ok();
+    lines.map_while(literal).map(|literal| literal.value()).collect()
+}
+
+#[test]
+fn each_key_that_a_command_writes_must_be_under_writes() {
+    let check =
+        |lua: &str| two_keys("role: kv, value: bytes, ttl: 1m", "writes: [a]", lua).run("check");
+    for words in [
+        "'LMOVE', KEYS[1], KEYS[2], 'LEFT', 'LEFT'",
+        "'SMOVE', KEYS[1], b, 1",
+        "'COPY', KEYS[1], KEYS[2]",
+        "'BITOP', 'NOT', KEYS[2], KEYS[1]",
+        "'MSETEX', 2, KEYS[1], 1, KEYS[2], 2",
+        "'SORT', KEYS[1], 'STORE', KEYS[2]",
+        "'UNLINK', unpack(KEYS)",
+        "'XNACK', KEYS[2], 'g'",
+    ] {
+        check(&format!("local b = KEYS[2] redis.call({words})"))
+            .exits(1)
+            .says("writes its key `b`");
+    }
+    for words in
+        ["'COPY', KEYS[2], KEYS[1]", "'SADD', KEYS[1], KEYS[2]", "'SUNIONSTORE', unpack(KEYS)"]
+    {
+        check(&format!("redis.call({words})")).exits(0);
+    }
+}
+
+#[test]
+fn a_written_key_ends_with_the_ttl_that_its_entry_says() {
+    let server = Redis::start();
+    // The key `a` has 30 days left, and `b` has 40 seconds. The entry's TTL is 10 minutes.
+    let (restarted, kept) = (500..=600, 1..=40);
+    let (rename, copy) = ("'RENAME', KEYS[1], KEYS[2]", "'COPY', KEYS[1], KEYS[2], 'REPLACE'");
+    for (ttl, declared, words, expected) in [
+        ("10m", "", rename, &restarted),
+        ("10m", "", copy, &restarted),
+        ("10m, ttl_from: create", "", rename, &kept),
+        ("none", "", copy, &(-1..=-1)),
+        ("10m", "", "'SET', KEYS[2], 1, 'KEEPTTL'", &restarted),
+        ("10m", "", "'LMPOP', 2, '{t}none', KEYS[2], 'LEFT'", &restarted),
+        ("10m", "", "'RPUSH', KEYS[1], KEYS[2]", &kept),
+        ("10m, ttl_from: access", "", "'LLEN', KEYS[2]", &restarted),
+        ("10m", ", keeps_ttl: [b]", "'LPOP', KEYS[2]", &kept),
+        ("10m", ", keeps_ttl: [b]", "'SET', KEYS[2], 1", &restarted),
+    ] {
+        let settings = format!("role: kv, value: bytes, ttl: {ttl}");
+        let lua = sent(&two_keys(
+            &settings,
+            &format!("writes: [a, b]{declared}"),
+            &format!("redis.call({words})"),
+        ));
+        // Not every server has this option.
+        assert!(!lua.contains("'NX'"));
+        server.run("FLUSHALL");
+        for setup in ["RPUSH {t}a 1 2", "EXPIRE {t}a 2592000", "RPUSH {t}b 1 2", "EXPIRE {t}b 40"] {
+            server.run(setup);
+        }
+        let mut eval = redis::cmd("EVAL");
+        eval.arg(lua)
+            .arg(&["2", "{t}a", "{t}b", "600000", "600000"])
+            .exec(&mut server.connection())
+            .unwrap();
+        let left: i64 = server.call("TTL {t}b");
+        assert!(expected.contains(&left), "{left} s after {words} with {ttl}{declared}");
+    }
+}
+
+#[test]
+fn keys_that_share_no_hash_tag_need_cluster_false() {
+    let check = |top: &str, a: &str, b: &str, keys: &str| {
+        let entry = |key: &str| format!("{{ role: kv, key: '{key}', value: u8, ttl: 1h }}");
+        let (a, b) = (entry(a), entry(b));
+        let script = format!("{{ keys: {{ {keys} }}, lua: return 1 }}");
+        let registry = format!(
+            "version: 1\nname: t\n{top}\nentries: {{ a: {a}, b: {b} }}\nscripts: {{ s: {script} }}"
+        );
+        Project::with(&registry).run("check")
+    };
+    for (a, b, keys) in [
+        ("a:{id}", "b:{id}", "a: a, b: b"),
+        ("a:{{{id}}}", "b:{id}", "a: a, b: b"),
+        ("{{x}}:{id}", "{{y}}:{id}", "a: a, b: b"),
+        ("{{}}a:{id}", "{{}}b:{id}", "a: a, b: b"),
+        ("a", "b", "a: a, b: b"),
+        ("a:{id}", "b", "from: a, to: a"),
+        ("a:{id}", "b", "all: list<a>"),
+    ] {
+        check("", a, b, keys).exits(1).says("cross-slot").says("`cluster: false`");
+        check("cluster: false", a, b, keys).exits(0);
+        check("prefix: '{{app}}:'", a, b, keys).exits(0);
+    }
+    for (a, b) in
+        [("a:{{{id}}}", "b:{{{user}}}:{day}"), ("a:{id}", "{{a:{id}}}:b"), ("a", "{{a}}:{id}")]
+    {
+        check("", a, b, "a: a, b: b").exits(0);
+    }
+}
+
+#[test]
+fn a_number_keeps_its_fraction_where_the_result_has_an_f64() {
+    let returns = "returns: { fields: { whole: u8, part: f64, parts: list<f64?> } }";
+    let lua = sent(&two_keys(
+        "role: kv, value: u8, ttl: 1m",
+        returns,
+        "return { 1.5, 1.5, { 0.25, 2 } }",
+    ));
+    let result = redis::cmd("EVAL_RO").arg(lua).arg(0).query(&mut Redis::start().connection());
+    assert_eq!(result, Ok((1, 1.5, vec![0.25, 2.0])));
+}

@@ -44,7 +44,7 @@ fn a_language_checks_its_names_only_when_it_is_generated() {
     let types = "types:\n  Cart: { extern: Cart }\nentries:\n";
     let project = registry(&format!("{FOR_TYPESCRIPT}{types}{}", kv("cart", "value: Cart")));
     project.run("gen").exits(0);
-    project.run("gen --rust keys.rs").exits(1).says("both become `Cart` in Rust");
+    project.run("gen --rust keys.rs").exits(1).says("the full path of a Rust type");
 }
 
 #[test]

@@ -16,3 +16,4 @@ scripts:
   quota: { lua: return 1, commands: ["@all"] }
 services:
   api: { runs: [no_fiel] }
+cluster: false

@@ -10,6 +10,7 @@ mod dynamic;
 mod format_1;
 mod hosted_streams;
 mod keys;
+mod legacy;
 mod lifetimes;
 mod loads;
 mod many_loads;

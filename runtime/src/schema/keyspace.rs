@@ -86,6 +86,21 @@ impl Keyspace {
         self.check(other, &text).is_ok().then_some(text)
     }
 
+    /// `key` as it may be printed, with `<hidden>` in place of each sensitive parameter.
+    pub fn redact(&self, spec: &Spec, key: &str) -> String {
+        let shared = spec.template.prefix.map_or(&[][..], |prefix| prefix.params);
+        let params = shared.iter().chain(spec.template.params);
+        let mut text = key.to_owned();
+        if params.clone().any(|param| param.sensitive) {
+            let spans = self.matcher().captures(key, |index| self.specs[index].name == spec.name);
+            let places: Vec<_> = params.zip(spans.into_iter().flatten()).collect();
+            for (_, span) in places.into_iter().rev().filter(|(param, _)| param.sensitive) {
+                text.replace_range(span, "<hidden>");
+            }
+        }
+        text
+    }
+
     /// The text of each part of `key`, with the whole prefix as one, and no repeats.
     pub(crate) fn captures<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
         let spans = self.matcher().captures(key, |index| self.specs[index].name == spec.name)?;

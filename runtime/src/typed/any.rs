@@ -52,6 +52,6 @@ pub fn clone<A: Variants>(any: &A) -> A {
 /// `Debug`, as it would be derived
 pub fn debug<A: Variants>(any: &A, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let (index, text) = any.view();
-    let name = A::NAMES[index];
+    let (name, text) = (A::NAMES[index], A::keyspace().redact(spec(any), text));
     f.debug_tuple(name).field(&fmt::from_fn(|f| as_text::debug(name, &text, f))).finish()
 }

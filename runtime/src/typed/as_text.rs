@@ -36,9 +36,9 @@ pub fn display(text: &impl AsRef<str>, f: &mut Formatter<'_>) -> fmt::Result {
     f.pad(text.as_ref())
 }
 
-/// `Debug`, as a tuple struct called `name`
-pub fn debug(name: &str, text: &impl AsRef<str>, f: &mut Formatter<'_>) -> fmt::Result {
-    f.debug_tuple(name).field(&text.as_ref()).finish()
+/// `Debug` of a key, as a tuple struct called `name`
+pub fn debug(name: &str, key: &impl fmt::Debug, f: &mut Formatter<'_>) -> fmt::Result {
+    f.debug_tuple(name).field(key).finish()
 }
 
 /// What `ToRedisArgs` writes

@@ -1,11 +1,11 @@
 //! Lints on single entries.
 
 use heck::ToSnakeCase;
-use keyplan_runtime::Role;
+use keyplan_runtime::{Role, TtlFrom};
 
 use super::Context;
-use crate::model::{Definition, Entry, Registry, Truth, Type};
-use crate::text::quoted;
+use crate::model::{Definition, Entry, Group, Registry, Truth, Type};
+use crate::text::{duration, quoted};
 
 const MONEY_WORDS: [&str; 6] = ["balance", "ledger", "order", "payment", "invoice", "wallet"];
 
@@ -48,6 +48,64 @@ pub(super) fn truth_in_redis(registry: &Registry, context: &mut Context<'_>) {
             );
             context.fire_on(entry, message, "Redis can lose acknowledged writes; keep the truth in a database and name it in `source`");
         }
+    }
+}
+
+/// A handler that counts with its event's id counts twice, if a retry comes after the receipt has gone.
+pub(super) fn dedupe_too_short(registry: &Registry, context: &mut Context<'_>) {
+    for service in &registry.services {
+        let consumes =
+            |group: &&Group| group.service.as_ref().is_none_or(|own| own.text == service.name());
+        let groups = service.reads.iter().flat_map(|&id| registry[id].groups()).filter(consumes);
+        let Some(group) = groups.max_by_key(|group| group.retry_span()) else { continue };
+        for meter in service.writes.iter().map(|&id| &registry[id]) {
+            let Some(dedupe) = meter.caller_dedupe().filter(|&dedupe| dedupe < group.retry_span())
+            else {
+                continue;
+            };
+            // A count that is gone before its receipt cannot hold one operation twice.
+            let is_window = meter.expiry().from == TtlFrom::Create;
+            if is_window && meter.longest_ttl().is_some_and(|window| window <= dedupe)
+                || context.is_waived(&service.declared)
+            {
+                continue;
+            }
+            let message = format!(
+                "{} remembers an id for {}, but {} consumes {}, which retries for {}",
+                quoted(meter.name()),
+                duration(dedupe),
+                quoted(service.name()),
+                quoted(&group.declared.name),
+                duration(group.retry_span()),
+            );
+            let help = "a late retry would count twice; raise the meter's `dedupe`, or lower the group's `max_attempts`";
+            if let Some(finding) =
+                context.fire(&meter.declared, &meter.declared.span, message, help)
+            {
+                finding.entry(meter.name()).at(&group.declared.span, "this group");
+            }
+        }
+    }
+}
+
+/// The proof reports an ambiguous pattern. This finds what would parse one that is waived.
+pub(super) fn parsed_although_ambiguous(registry: &Registry, context: &mut Context<'_>) {
+    for id in registry.entry_ids().filter(|&id| registry[id].is_ambiguous) {
+        let entry = &registry[id];
+        context.is_waived(&entry.declared);
+        let lister = registry.services.iter().find(|service| service.lists.contains(&id));
+        let help = match lister {
+            Some(service) => format!("remove it from the `lists` of {}", quoted(service.name())),
+            None if entry.invalidates().is_empty() => continue,
+            None => "remove its `invalidates`, which reads this key's parameters".into(),
+        };
+        let message =
+            format!("{} is ambiguous, so its keys cannot be parsed", quoted(entry.name()));
+        context
+            .report
+            .error("ambiguous-pattern", &entry.pattern_span, message)
+            .entry(entry.name())
+            .help(help);
     }
 }
 

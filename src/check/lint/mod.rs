@@ -3,11 +3,12 @@
 mod entries;
 mod foreign_syntax;
 mod near_cache;
+mod scripts;
 
 use foldhash::HashSet;
 
 use crate::diagnostic::{Finding, Level, Report, Span};
-use crate::model::{Declaration, Registry, Script, ScriptId, TypeId, UndeclaredIndex, Waiver};
+use crate::model::{Declaration, Registry, TypeId, Waiver};
 use crate::syntax::CapitalDate;
 use crate::text::quoted;
 
@@ -21,6 +22,14 @@ const LINTS: &[Lint] = &[
     Lint { id: "cache-without-ttl", level: Level::Error, check: entries::cache_without_ttl },
     Lint { id: "near-cache-noise", level: Level::Error, check: near_cache::noise },
     Lint { id: "truth-in-redis", level: Level::Error, check: entries::truth_in_redis },
+    Lint { id: "dedupe-too-short", level: Level::Error, check: entries::dedupe_too_short },
+    Lint { id: "cross-slot", level: Level::Error, check: scripts::cross_slot },
+    Lint { id: "partial-write", level: Level::Error, check: scripts::partial_write },
+    Lint {
+        id: "ambiguous-pattern",
+        level: Level::Error,
+        check: entries::parsed_although_ambiguous,
+    },
     Lint { id: "missing-source", level: Level::Warning, check: entries::missing_source },
     Lint { id: "opaque-payload", level: Level::Warning, check: entries::opaque_payload },
     Lint {
@@ -30,10 +39,10 @@ const LINTS: &[Lint] = &[
     },
     Lint { id: "near-cache-churn", level: Level::Warning, check: near_cache::churn },
     Lint { id: "foreign-syntax", level: Level::Warning, check: foreign_syntax::check },
-    Lint { id: "undeclared-index", level: Level::Warning, check: undeclared_index },
+    Lint { id: "undeclared-index", level: Level::Warning, check: scripts::undeclared_index },
     Lint { id: "unused-type", level: Level::Warning, check: unused_type },
     Lint { id: "unused-entry", level: Level::Warning, check: unused_entry },
-    Lint { id: "unused-script", level: Level::Warning, check: unused_script },
+    Lint { id: "unused-script", level: Level::Warning, check: scripts::unused_script },
     // Last, once every other lint has used its waivers.
     Lint { id: "unused-allow", level: Level::Warning, check: unused_allow },
 ];
@@ -121,24 +130,6 @@ impl Context<'_> {
     }
 }
 
-fn undeclared_index(registry: &Registry, context: &mut Context<'_>) {
-    for script in &registry.scripts {
-        for UndeclaredIndex { table, index, span } in &script.undeclared_indexes {
-            let (noun, field) =
-                if *table == "KEYS" { ("key", "keys") } else { ("argument", "args") };
-            let message = format!(
-                "the script {} has no {noun} for `{table}[{index}]`",
-                quoted(script.name())
-            );
-            let help = match index {
-                0 => "Lua counts from 1".into(),
-                _ => format!("declare it under `{field}`"),
-            };
-            context.fire(&script.declared, span, message, &help);
-        }
-    }
-}
-
 fn unused_type(registry: &Registry, context: &mut Context<'_>) {
     for declared in context.unused_types.iter().map(|&id| &registry[id].declared) {
         let message = format!("nothing uses the type {}", quoted(&declared.name));
@@ -157,16 +148,6 @@ fn unused_entry(registry: &Registry, context: &mut Context<'_>) {
         {
             let message = format!("no service uses the entry {}", quoted(entry.name()));
             context.fire_on(entry, message, "add it to a service's `reads` or `writes`");
-        }
-    }
-}
-
-fn unused_script(registry: &Registry, context: &mut Context<'_>) {
-    let run: HashSet<_> = registry.services.iter().flat_map(|service| &service.runs).collect();
-    for (id, Script { declared, .. }) in registry.scripts.iter().enumerate() {
-        if !registry.services.is_empty() && !run.contains(&ScriptId(id)) {
-            let message = format!("no service runs the script {}", quoted(&declared.name));
-            context.fire(declared, &declared.span, message, "add it to a service's `runs`");
         }
     }
 }

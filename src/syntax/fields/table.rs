@@ -57,18 +57,19 @@ mappings! {
         markdown: Text, "The inventory. Without `output`, it is `INVENTORY.md`.";
     }];
 
-    TYPE "a type" or Type => [CONSTRAINED, DESCRIPTION];
-    FIELD "a field" or Type => [CONSTRAINED, DESCRIPTION, ENCODING, RUST_NAME, fields! {
+    TYPE "a type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION];
+    VALUE "a value" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, SHOWN];
+    PARAMETER "a parameter" or Type => [CONSTRAINED, VALUES, DESCRIPTION, SHOWN];
+    FIELD "a field" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, SHOWN, ENCODING, RUST_NAME, fields! {
         default: Value, "The value of the field when it is absent.";
-        sensitive: Flag, "`true` hides the field wherever it is printed.";
         none_as: Word(&NONE_FORMS), "How `None` is written. The default is `absent`.";
     }];
-    NAMED_TYPE "a named type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, FOREIGN, RUST_TYPE, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    NEWTYPE "a newtype" or Type => [CONSTRAINED, RUST_TYPE, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    ENUM "an enum" => [VALUES, RUST_TYPE, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    RECORD "a record" => [FIELDS, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    UNION "a union" => [VARIANTS, FIELDS, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    EXTERN "an extern type" => [FOREIGN, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    NAMED_TYPE "a named type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, FOREIGN, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    NEWTYPE "a newtype" or Type => [CONSTRAINED, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    ENUM "an enum" => [VALUES, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    RECORD "a record" => [FIELDS, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    UNION "a union" => [VARIANTS, FIELDS, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    EXTERN "an extern type" => [FOREIGN, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
     ENUM_VALUE "an enum's value" => [DESCRIPTION, RUST_NAME];
     VARIANT "a variant" or Type => [DESCRIPTION, RUST_NAME, fields! {
         fields: Named(&FIELD), "The variant's own fields, or the name of a record that has them.";
@@ -103,7 +104,7 @@ mappings! {
         returns: Mapping(&TYPE), "The type of its result. Without it, the result is ignored.";
         commands: Texts, "The commands that it calls whose names cannot be read from its text.";
     }];
-    ARGUMENT "an argument" or Type => [CONSTRAINED, DESCRIPTION, ENCODING, RUST_NAME];
+    ARGUMENT "an argument" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, ENCODING, RUST_NAME];
 
     SERVICE "a service" => [DESCRIPTION, RUST_NAME, ALLOW, fields! {
         reads: Texts, "The entries that it reads, subscribes to or consumes.";
@@ -134,7 +135,7 @@ static TOP: &[FieldSpec] = fields! {
 };
 
 static SECTIONS: &[FieldSpec] = fields! {
-    params: Named(&TYPE), "The type of each parameter, for every pattern.";
+    params: Named(&PARAMETER), "The type of each parameter, for every pattern.";
     types: Named(&NAMED_TYPE), "The named types.";
     entries: Named(&ENTRY), "The keys, channels and streams.";
     scripts: Named(&SCRIPT), "Your own Lua scripts.";
@@ -146,8 +147,8 @@ static ENTRY_FIELDS: &[FieldSpec] = fields! {
     role: Word(&ROLES), "What the entry is for.";
     key: Text, "The pattern of the key, such as \"user:{user_id}:cart\"." for Cache Kv Meter Stream External;
     channel: Text, "The pattern of the channel." for Pubsub External;
-    params: Named(&TYPE), "The type of each parameter, for this pattern only.";
-    value: Mapping(&TYPE), "The type of the value, the member, the message or the event." for Cache Kv Pubsub Stream;
+    params: Named(&PARAMETER), "The type of each parameter, for this pattern only.";
+    value: Mapping(&VALUE), "The type of the value, the member, the message or the event." for Cache Kv Pubsub Stream;
     structure: Word(&STRUCTURES), "The Redis structure. The default is `string`." for Cache Kv External;
     encoding: Word(&ENCODINGS), "`json` stores a scalar as JSON, not as plain text." for Cache Kv Pubsub;
     max_size: Size, "The largest encoded value or member, `32MiB` by default." for Cache Kv Pubsub Stream;
@@ -165,12 +166,13 @@ static ENTRY_FIELDS: &[FieldSpec] = fields! {
     groups: Named(&GROUP), "The consumer groups." for Stream;
     yields_to: Texts, "The entries whose keys this one refuses, or `all`.";
     prefix: Flag, "`false` leaves out the registry's prefix.";
+    sensitive: Flag, "`true` hides its parameters and its value wherever they are printed.";
     owner: Text, "The team that answers for it.";
     deprecated: Text, "Why it should no longer be used.";
 };
 
 static CONSTRAINED: &[FieldSpec] = fields! {
-    type: Type, "A built-in or named type, such as `u64`, `string?` or `list<Voice>`.";
+    type: Mapping(&TYPE), "A built-in or named type, such as `u64`, `string?` or `list<Voice>`.";
     min: Number, "The least number.";
     max: Number, "The greatest number.";
     min_len: Number, "The fewest characters, bytes or items.";
@@ -196,6 +198,7 @@ static VARIANTS: &[FieldSpec] = fields! {
 
 static FOREIGN: &[FieldSpec] = fields! {
     extern: Text, "The path of your own Rust type, which serde stores as JSON.";
+    typescript: Text, "A Standard Schema that checks it in TypeScript, as in \"./schemas.js#Voice\".";
     codec: Text, "The path of a Rust type that implements `BytesCodec` for the extern type.";
 };
 
@@ -205,6 +208,11 @@ static RUST_TYPE: &[FieldSpec] = fields! {
 
 static DESCRIPTION: &[FieldSpec] = fields! {
     description: Text, "Its documentation, for generated code and the inventory.";
+};
+
+static SHOWN: &[FieldSpec] = fields! {
+    example: Value, "A value for the inventory to show. It must fit the type.";
+    sensitive: Flag, "`true` hides it wherever it is printed.";
 };
 
 static ENCODING: &[FieldSpec] = fields! {

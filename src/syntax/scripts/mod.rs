@@ -1,6 +1,7 @@
 //! Reads the `scripts` section.
 
 mod commands;
+mod result;
 mod text;
 
 use std::collections::BTreeSet;
@@ -40,6 +41,11 @@ pub(super) fn read(
         // What could not be read may be just what the Lua needs.
         if let Some(text) = text.filter(|_| are_keys_whole) {
             compose(&mut script, &text, fields, &registry.entries, report);
+        }
+        if let Some(layouts) =
+            script.returns.as_ref().and_then(|ty| result::layouts(&registry.types, ty))
+        {
+            script.lua = lua::keeping_fractions(&script.lua, &layouts);
         }
         registry.scripts.push(script);
     }

@@ -42,9 +42,10 @@ pub(super) fn section(
         section.fact(
             "Parameter",
             format!(
-                "{}: {}{description}",
+                "{}: {}{}{description}",
                 cell_code(&param.name),
-                types::describe(registry, &param.ty)
+                types::describe(registry, &param.ty),
+                if param.sensitive { ", sensitive" } else { "" }
             ),
         );
     }
@@ -58,6 +59,10 @@ pub(super) fn section(
     );
     section.fact("Structure", entry.structure().map(|structure| structure.name().to_owned()));
     section.fact("Value", value(registry, entry));
+    section.fact(
+        "Example value",
+        entry.value().and_then(|value| value.example.as_deref()).map(cell_code),
+    );
     section.fact("Default", entry.default().map(cell_code));
     section.fact(
         "Largest value",
@@ -131,7 +136,7 @@ fn value(registry: &Registry, entry: &Entry) -> Option<String> {
     if entry.role() == Role::Meter {
         return Some("an integer from 0 up, as plain text".into());
     }
-    let Value { ty, wire, as_json, .. } = entry.value()?;
+    let Value { ty, wire, as_json, sensitive, .. } = entry.value()?;
     let form = match wire {
         Wire::Fields | Wire::Items(_) => "one Redis field for each of its fields",
         Wire::Single => "in the field `value`",
@@ -139,7 +144,8 @@ fn value(registry: &Registry, entry: &Entry) -> Option<String> {
         Wire::String if registry.types.has_plain_form(ty) && !as_json => "as plain text",
         Wire::String => "as JSON",
     };
-    Some(format!("{}, {form}", types::describe(registry, ty)))
+    let sensitive = if *sensitive { ", sensitive" } else { "" };
+    Some(format!("{}, {form}{sensitive}", types::describe(registry, ty)))
 }
 
 fn if_lost(entry: &Entry) -> Option<&'static str> {

@@ -6,6 +6,8 @@ use super::{Section, Subject};
 use crate::markdown::{block, cell, cell_code};
 use crate::model::example::Examples;
 use crate::model::{Definition, Field, Registry, Type, TypeId, Union, Unknown};
+use crate::targets::Language;
+use crate::targets::rust::Rust;
 use crate::text::visible_json;
 
 /// A type as the registry spells it, with a link to the declared type in it.
@@ -44,12 +46,19 @@ pub(super) fn section(registry: &Registry, id: TypeId) -> String {
         Definition::Union(union) => variants(&mut section, registry, union),
         Definition::Extern { path, codec } => {
             section.kind = "extern";
-            section.fact("Rust type", cell_code(&path.text));
+            section.fact("Rust type", Rust.is_generated(registry).then(|| cell_code(&path.text)));
+            section.fact(
+                "TypeScript schema",
+                named.declared.hint("typescript").map(|schema| cell_code(&schema.text)),
+            );
             section.fact(
                 "Encoded by",
                 codec.as_ref().map_or("serde, as JSON".into(), |codec| cell_code(&codec.text)),
             );
         }
+    }
+    if named.declared.sensitive {
+        section.blocks.push("It is sensitive.".into());
     }
     if let Some(path) = named.declared.hint("rust_type") {
         section.fact("Rust type", cell_code(&path.text));
@@ -65,12 +74,12 @@ pub(super) fn section(registry: &Registry, id: TypeId) -> String {
     }
     let holds_bytes = named.definition.parts().any(|ty| registry.types.is_binary(ty.leaf()));
     let example = Examples::full(registry).value(&Type::Named(id), &named.declared.name, 0);
-    let example = example.or_else(|| {
+    let example = named.declared.example.clone().or(example).or_else(|| {
         Examples::minimal(registry).within(2000).value(&Type::Named(id), &named.declared.name, 0)
     });
-    if let Some(json) =
-        example.filter(|_| !holds_bytes && !matches!(named.definition, Definition::Enum(_)))
-    {
+    let is_telling =
+        named.declared.example.is_some() || !matches!(named.definition, Definition::Enum(_));
+    if let Some(json) = example.filter(|_| !holds_bytes && is_telling) {
         section.blocks.push(block("json", &visible_json(&indented(&json))));
     }
     section.render(&named.declared)
@@ -105,6 +114,11 @@ fn fields(section: &mut Section, registry: &Registry, caption: Option<String>, f
             field.default.as_deref().map(|json| format!("The default is {}.", cell_code(json))),
             (field.none_as == NoneAs::Null).then(|| "None is written as `null`.".into()),
             (field.none_as == NoneAs::Empty).then(|| "None is the empty string.".into()),
+            field
+                .declared
+                .example
+                .as_deref()
+                .map(|json| format!("For example, {}.", cell_code(json))),
             field.as_json.then(|| "Always JSON.".into()),
             field.sensitive.then(|| "Sensitive.".into()),
         ];

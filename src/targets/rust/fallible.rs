@@ -2,7 +2,7 @@
 
 use keyplan_runtime::v2::key::{Piece, RESERVED, Rule};
 
-use super::printer::has_rust_type;
+use super::printer::{has_rust_type, primitive};
 use crate::model::{Entry, Param, Registry, Type};
 use crate::proof::{self, Outcome};
 
@@ -24,7 +24,7 @@ fn may_refuse(registry: &Registry, param: &Param) -> bool {
         (ty, _) if has_rust_type(registry, ty) => true,
         (Type::Named(_), Type::Text(text)) => param.rule != Rule::Text(*text),
         (Type::Named(_) | Type::Uuid, _) => false,
-        (Type::Int(int, range), _) => int.range != *range,
+        (Type::Int(int, range), _) => primitive(int).range != *range,
         _ => true,
     }
 }

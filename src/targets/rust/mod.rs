@@ -41,6 +41,10 @@ impl Language for Rust {
         registry.outputs.contains_key("rust") || !registry.outputs.contains_key("typescript")
     }
 
+    fn rename_namesakes(&self, registry: &mut Registry) {
+        names::rename_namesakes(registry);
+    }
+
     fn check(&self, registry: &Registry, report: &mut Report) {
         check::run(registry, report);
     }

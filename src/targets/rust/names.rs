@@ -5,7 +5,7 @@ use std::fmt;
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use unicode_ident::{is_xid_continue, is_xid_start};
 
-use crate::model::{Declaration, Item, Param, Service};
+use crate::model::{Declaration, Item, Param, Registry, Service, Spanned};
 use crate::targets::spelling;
 
 /// The keywords of every edition, the reserved ones included.
@@ -111,6 +111,23 @@ impl Named for Declaration {
 impl Named for Param {
     fn rust(&self) -> RustName {
         RustName::derive(&self.name, Case::Snake)
+    }
+}
+
+/// Adds `Key` or `Channel` to the name of each entry that a type has too.
+pub(super) fn rename_namesakes(registry: &mut Registry) {
+    let types: foldhash::HashSet<_> =
+        registry.types.iter().map(|named| named.declared.rust()).collect();
+    for entry in &mut registry.entries {
+        let name = entry.declared.rust();
+        if entry.declared.hint("rust_name").is_none() && types.contains(&name) {
+            let suffix = if entry.is_channel() { "Channel" } else { "Key" };
+            let text = format!("{}{suffix}", name.bare().trim_end_matches('_'));
+            entry
+                .declared
+                .hints
+                .push(("rust_name", Spanned { text, span: entry.declared.span.clone() }));
+        }
     }
 }
 

@@ -72,7 +72,7 @@ impl<'a> Printer<'a> {
         match ty {
             Type::Text(_) => string.into(),
             Type::Bool => "bool".into(),
-            Type::Int(int, _) => int.name.into(),
+            Type::Int(int, _) => primitive(int).name.into(),
             Type::Float(_) => "f64".into(),
             Type::Uuid => "rt::Uuid".into(),
             Type::Timestamp | Type::UnixTime(_) => "rt::Timestamp".into(),
@@ -241,7 +241,13 @@ fn text_codec(text: &codec::Text) -> String {
     codec
 }
 
+/// The Rust type that holds an integer type.
+pub(super) fn primitive(int: &IntType) -> &IntType {
+    if int.name == IntType::SAFE.name { &IntType::I64 } else { int }
+}
+
 fn int_codec(int: &IntType, range: &Int<Wide>) -> String {
+    let int = primitive(int);
     let bounds = [("min", range.min, int.range.min), ("max", range.max, int.range.max)];
     format!("rt::{}{}", int.name.to_uppercase(), setters(bounds, number))
 }

@@ -70,7 +70,8 @@ fn reference(name: impl Display) -> String {
 fn pattern(printer: &Printer<'_>, Pattern { head, params }: &Pattern) -> String {
     let param = |param: &Param| {
         let (name, then) = (string(&param.name), string(&param.then));
-        format!("rt::param({name}, {}, {then})", printer.rule(param))
+        let sensitive = if param.sensitive { ".sensitive()" } else { "" };
+        format!("rt::param({name}, {}, {then}){sensitive}", printer.rule(param))
     };
     let params = match &params[..] {
         [] => String::new(),

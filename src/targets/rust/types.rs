@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::docs;
 use super::literals::string;
 use super::names::{Named, unused_name};
-use super::printer::{Printer, Std};
+use super::printer::{Printer, Std, primitive};
 use crate::markdown::code;
 use crate::model::{Declaration, Definition, Field, Record, Type, TypeId, Union, Unknown};
 use crate::targets::render;
@@ -19,6 +19,7 @@ struct View<'a, T> {
     name: String,
     docs: String,
     std: &'a Std,
+    sensitive: bool,
     #[serde(flatten)]
     definition: T,
 }
@@ -150,7 +151,7 @@ fn newtype(printer: &Printer<'_>, inner: &Type) -> NewtypeView {
     };
     let is_unconstrained = match inner {
         Type::Text(text) => *text == codec::STRING,
-        Type::Int(int, range) => int.range == *range,
+        Type::Int(int, range) => primitive(int).range == *range,
         Type::Bool | Type::Uuid | Type::Json | Type::Bytes(Len::ANY) => true,
         _ => is_enum,
     };
@@ -177,7 +178,13 @@ impl TypeViews<'_> {
         let docs = docs(declared.description.as_deref(), says_more.then_some(about));
         render(
             template,
-            &View { name: declared.rust().to_string(), docs, std: &self.printer.std, definition },
+            &View {
+                name: declared.rust().to_string(),
+                docs,
+                std: &self.printer.std,
+                sensitive: declared.sensitive,
+                definition,
+            },
         )
     }
 

@@ -67,7 +67,7 @@ pub(super) fn entry(printer: Printer<'_>, id: EntryId) -> String {
     let (entry, is_used) = (&printer.registry[id], printer.subset.entries.contains(&id));
     let facts = printer.registry.facts(entry);
     let has_operations = is_used && facts.kind != Kind::External;
-    let (interface, function) = match (has_operations, facts.has_params) {
+    let (interface, function) = match (has_operations, !entry.pattern.params.is_empty()) {
         (false, _) => ("Parser", "parser"),
         (true, true) => ("Entry", "entry"),
         (true, false) => ("FixedEntry", "entry"),

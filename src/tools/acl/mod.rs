@@ -117,6 +117,12 @@ impl<'a> Acl<'a> {
     /// The `ACL SETUSER` command. It replaces the user's permissions, and leaves its passwords and
     /// whether it is switched on.
     pub fn command(&self) -> String {
+        let name = redis_word(self.service.name());
+        format!("ACL SETUSER {name} resetkeys resetchannels clearselectors {}", self.rules())
+    }
+
+    /// The permissions of a user that has none yet.
+    pub fn rules(&self) -> String {
         let (service, mut grants) = (self.service, Grants::default());
         grants[Scope::Root as usize].allow(catalogue::CONNECTING);
         let used = service.reads.iter().chain(&service.writes).chain(&service.lists);
@@ -138,21 +144,12 @@ impl<'a> Acl<'a> {
         let scripts: Vec<_> =
             scripts.flat_map(|script| self.grant_script(script, &mut grants)).collect();
         let [root, selectors @ ..] = grants;
-        let start = [
-            "ACL",
-            "SETUSER",
-            service.name(),
-            "resetkeys",
-            "resetchannels",
-            "clearselectors",
-            "-@all",
-        ];
         let selectors = selectors
             .iter()
             .filter(|grant| !grant.patterns.is_empty())
             .chain(&scripts)
             .flat_map(Grant::selector);
-        let words = start.into_iter().map(str::to_owned).chain(root.words()).chain(selectors);
+        let words = ["-@all".to_owned()].into_iter().chain(root.words()).chain(selectors);
         words.map(|word| redis_word(&word)).collect::<Vec<_>>().join(" ")
     }
 

@@ -239,9 +239,9 @@ impl Auditor<'_> {
             }
             finding.entry(entry.name()).help(advice(rule)).count = Some(number);
             finding.message += &if what.is_empty() { what } else { format!(": {what}") };
-            finding.notes.extend(
-                options.show_keys.then(|| format!("for example `{}`", visible_bytes(&key))),
-            );
+            if options.show_keys && !entry.pattern.has_sensitive() {
+                finding.note(format!("for example `{}`", visible_bytes(&key)));
+            }
         }
         for (code, number) in refusals {
             let message = format!(

@@ -136,11 +136,20 @@ pub struct Param {
     pub rule: Rule,
     /// The literal text after it.
     pub then: &'static str,
+    /// Whether its value is hidden wherever a key is printed.
+    pub sensitive: bool,
 }
 
 #[doc(hidden)]
 pub const fn param(name: &'static str, rule: Rule, then: &'static str) -> Param {
-    Param { name, rule, then }
+    Param { name, rule, then, sensitive: false }
+}
+
+impl Param {
+    #[doc(hidden)]
+    pub const fn sensitive(self) -> Self {
+        Self { sensitive: true, ..self }
+    }
 }
 
 impl Template {

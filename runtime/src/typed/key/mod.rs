@@ -181,8 +181,8 @@ impl<E, K, T> std::hash::Hash for Key<E, K, T> {
     }
 }
 
-impl<E, K, T> fmt::Debug for Key<E, K, T> {
+impl<E: Entry, K, T> fmt::Debug for Key<E, K, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_str().fmt(f)
+        E::Any::keyspace().redact(E::SPEC, self.as_str()).fmt(f)
     }
 }

@@ -1,6 +1,6 @@
 //! Macros for keys and channels.
 
-/// Gives the type of an entry `parse`, `as_str` and the usual traits.
+/// Gives the type of an entry `parse`, `as_str` and the usual traits. With `[]`, it has no `parse`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! key_traits {
@@ -11,7 +11,12 @@ macro_rules! key_traits {
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
                 $crate::v2::key::parse(text)
             }
+        }
 
+        $crate::key_traits!($type, [parse]);
+    };
+    ($type:ident, [$($parse:ident)?]) => {
+        impl $type {
             /// The text as Redis sees it.
             #[inline]
             pub fn as_str(&self) -> &str {
@@ -66,11 +71,11 @@ macro_rules! key_traits {
         impl ::std::fmt::Debug for $type {
             #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                $crate::v2::as_text::debug(::std::stringify!($type), self, f)
+                $crate::v2::as_text::debug(::std::stringify!($type), &self.key, f)
             }
         }
 
-        $crate::text_traits!($type, parse);
+        $crate::text_traits!($type $(, $parse)?);
     };
 }
 

@@ -55,6 +55,27 @@ macro_rules! json_methods {
     };
 }
 
+/// Implements `Debug` for a newtype, or for any type that is `sensitive`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! debug_impl {
+    ($type:ident) => {
+        $crate::debug_impl!($type, |this| &this.value);
+    };
+    ($type:ident, sensitive) => {
+        $crate::debug_impl!($type, |_| &$crate::v2::Hidden);
+    };
+    ($type:ident, |$this:pat_param| $shown:expr) => {
+        impl ::std::fmt::Debug for $type {
+            #[inline]
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                let $this = self;
+                f.debug_tuple(::std::stringify!($type)).field($shown).finish()
+            }
+        }
+    };
+}
+
 /// Gives a plain enum its wire form: `Variant: "value"`.
 #[doc(hidden)]
 #[macro_export]
@@ -120,7 +141,7 @@ macro_rules! values {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! newtype {
-    ($type:ident: text = $codec:expr) => {
+    ($type:ident: text = $codec:expr $(, $sensitive:ident)?) => {
         impl $type {
             const RULE: $crate::v2::key::Rule = $codec.rule();
 
@@ -141,10 +162,10 @@ macro_rules! newtype {
         }
 
         $crate::text_traits!($type, new);
-        $crate::newtype!(@common $type, ::std::string::String, $codec);
+        $crate::newtype!(@common $type, ::std::string::String, $codec $(, $sensitive)?);
         $crate::newtype!(@part $type, str);
     };
-    ($type:ident: scalar $inner:ty = $codec:expr) => {
+    ($type:ident: scalar $inner:ty = $codec:expr $(, $sensitive:ident)?) => {
         impl $type {
             /// The value.
             #[inline]
@@ -169,13 +190,13 @@ macro_rules! newtype {
             }
         }
 
-        $crate::newtype!(@common $type, $inner, $codec);
+        $crate::newtype!(@common $type, $inner, $codec $(, $sensitive)?);
     };
-    ($type:ident: part $inner:ty = $codec:expr) => {
-        $crate::newtype!($type: scalar $inner = $codec);
+    ($type:ident: part $inner:ty = $codec:expr $(, $sensitive:ident)?) => {
+        $crate::newtype!($type: scalar $inner = $codec $(, $sensitive)?);
         $crate::newtype!(@part $type, $inner);
     };
-    ($type:ident: other $inner:ty = $codec:expr) => {
+    ($type:ident: other $inner:ty = $codec:expr $(, $sensitive:ident)?) => {
         impl $type {
             /// The value.
             #[inline]
@@ -184,9 +205,9 @@ macro_rules! newtype {
             }
         }
 
-        $crate::newtype!(@common $type, $inner, $codec);
+        $crate::newtype!(@common $type, $inner, $codec $(, $sensitive)?);
     };
-    (@common $type:ident, $inner:ty, $codec:expr) => {
+    (@common $type:ident, $inner:ty, $codec:expr $(, $sensitive:ident)?) => {
         impl $type {
             /// Returns the value.
             #[inline]
@@ -195,12 +216,7 @@ macro_rules! newtype {
             }
         }
 
-        impl ::std::fmt::Debug for $type {
-            #[inline]
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.debug_tuple(::std::stringify!($type)).field(&self.value).finish()
-            }
-        }
+        $crate::debug_impl!($type $(, $sensitive)?);
 
         impl $crate::v2::Newtype for $type {
             type Inner = $inner;

@@ -18,7 +18,7 @@ macro_rules! patterns {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! text_traits {
-    ($type:ident, $parse:ident) => {
+    ($type:ident $(, $parse:ident)?) => {
         impl ::std::fmt::Display for $type {
             #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
@@ -33,14 +33,14 @@ macro_rules! text_traits {
             }
         }
 
-        impl ::std::str::FromStr for $type {
+        $(impl ::std::str::FromStr for $type {
             type Err = $crate::Invalid;
 
             #[inline]
             fn from_str(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
                 Self::$parse(text)
             }
-        }
+        })?
 
         $crate::if_redis! {
             impl $crate::redis::ToRedisArgs for $type {

@@ -25,3 +25,4 @@ scripts:
     lua: return { KEYS[9], ARGV[9], ARGV[0] }
   unrelated:
     lua: local t = { ARGV = {} } ARGV[1] = 'ARGV[2]' return t.ARGV[3]
+cluster: false
