@@ -5,7 +5,7 @@ use keyplan_runtime::v2::key::Rule;
 
 use serde_json::value::RawValue;
 
-use crate::tools::families::steps::is_id;
+use crate::tools::families::ids::is_id;
 use crate::tools::json::Members;
 
 /// An object with more names than this is a map.

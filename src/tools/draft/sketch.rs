@@ -7,13 +7,12 @@ use super::types::Names;
 use super::words::{singular, words};
 use crate::model::{Item, Structure};
 use crate::tools::families::family::Family;
-use crate::tools::families::steps::Variable;
+use crate::tools::families::symbols::{Symbol, Variable, literal, spell, variables};
 
 #[derive(Default)]
 pub(super) struct Sketch {
     pub name: String,
-    /// Literal text, with a mark for each variable.
-    marked: String,
+    symbols: Vec<Symbol>,
     /// `None` if the keys have several structures.
     pub structure: Option<Structure>,
     pub yields_to: Vec<String>,
@@ -39,16 +38,24 @@ pub(super) fn all(
     // These were seen before the library's signs were.
     families.retain(|family| {
         !libraries.own(&family.keys.example)
-            || family.marked().starts_with(|c| Variable::of(c).is_some())
+            || family.pattern().first().is_some_and(Symbol::is_variable)
     });
     let sketch = |family: Family| {
-        let marked = if shows_keys { family.marked() } else { family.marked_privately() };
-        let is_masked = marked != family.marked();
-        Sketch { structure: family.keys.traits.structure(), is_masked, marked, ..Sketch::default() }
+        let symbols = if shows_keys { family.pattern() } else { family.private_pattern() };
+        let is_masked = symbols != family.pattern();
+        Sketch {
+            structure: family.keys.traits.structure(),
+            is_masked,
+            symbols,
+            ..Sketch::default()
+        }
     };
     let claimed = libraries.0.iter().map(|claim| Sketch {
         name: claim.library.into(),
-        marked: claim.start.chars().chain(claim.is_prefix.then(|| Variable::Rest.mark())).collect(),
+        symbols: literal(&claim.start)
+            .into_iter()
+            .chain(claim.is_prefix.then_some(Variable::Rest.into()))
+            .collect(),
         is_library: true,
         ..Sketch::default()
     });
@@ -78,9 +85,9 @@ pub(super) fn all(
 
 /// Also sorts, so that related keys stand together.
 pub(super) fn drop_repeats(sketches: &mut Vec<Sketch>) {
-    sketches.sort_by(|a, b| a.marked.cmp(&b.marked));
+    sketches.sort_by(|a, b| a.symbols.cmp(&b.symbols));
     sketches.dedup_by(|repeat, first| {
-        let is_repeat = repeat.marked == first.marked;
+        let is_repeat = repeat.symbols == first.symbols;
         first.is_masked |= is_repeat && repeat.is_masked;
         first.structure.take_if(|structure| is_repeat && Some(*structure) != repeat.structure);
         is_repeat
@@ -90,23 +97,14 @@ pub(super) fn drop_repeats(sketches: &mut Vec<Sketch>) {
 /// Lets each sketch yield to every narrower one that it could meet. The order leaves no circle.
 pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
     let rank = |sketch: &Sketch| {
-        let (variables, literals): (Vec<_>, Vec<_>) =
-            sketch.marked.chars().partition(|&c| Variable::of(c).is_some());
-        (
-            variables.is_empty(),
-            sketch.is_library,
-            literals.len(),
-            std::cmp::Reverse(variables.into_iter().max()),
-        )
+        let widest = variables(&sketch.symbols).max();
+        let literals = sketch.symbols.iter().filter(|symbol| !symbol.is_variable()).count();
+        (widest.is_none(), sketch.is_library, literals, std::cmp::Reverse(widest))
     };
     let known: Vec<_> = sketches
         .iter()
         .map(|sketch| {
-            (
-                rank(sketch),
-                sketch.name.clone(),
-                sketch.literals().next().unwrap_or_default().to_owned(),
-            )
+            (rank(sketch), sketch.name.clone(), sketch.literals().next().unwrap_or_default())
         })
         .collect();
     for (sketch, own) in sketches.iter_mut().zip(&known) {
@@ -121,20 +119,19 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
 }
 
 impl Sketch {
-    fn literals(&self) -> impl Iterator<Item = &str> {
-        self.marked.split(|c| Variable::of(c).is_some())
+    fn literals(&self) -> impl Iterator<Item = String> {
+        self.symbols.split(Symbol::is_variable).map(|text| spell(text, '*'))
     }
 
     fn words(&self) -> impl Iterator<Item = String> {
-        self.literals().flat_map(words)
+        self.literals().flat_map(|text| words(&text).collect::<Vec<_>>())
     }
 
     /// Each variable with a name, which the word before it suggests.
     pub fn params(&self) -> Vec<(String, Variable)> {
         let mut params = Vec::<(String, Variable)>::new();
-        for (before, variable) in self.literals().zip(self.marked.chars().filter_map(Variable::of))
-        {
-            let owner = words(before)
+        for (before, variable) in self.literals().zip(variables(&self.symbols)) {
+            let owner = words(&before)
                 .filter(|word| word.len() > 2 && !["meta", "cache", "id"].contains(&word.as_str()))
                 .last();
             let base = match variable {
@@ -163,27 +160,25 @@ impl Sketch {
             self.params().into_iter().map(|(name, _)| format!("{{{name}}}")).chain([String::new()]);
         self.literals()
             .zip(placeholders)
-            .map(|(literal, placeholder)| format!("{}{placeholder}", Piece::Literal(literal)))
+            .map(|(literal, placeholder)| format!("{}{placeholder}", Piece::Literal(&literal)))
             .collect()
     }
 
     /// Joins all variables, and what lies between them, into one. Returns whether there were several.
     pub fn coarsen(&mut self) -> bool {
-        let is_variable = |c| Variable::of(c).is_some();
-        let (Some(first), Some(last)) =
-            (self.marked.find(is_variable), self.marked.rfind(is_variable))
-        else {
+        let symbols = &mut self.symbols;
+        let first = symbols.iter().position(Symbol::is_variable);
+        let Some((first, last)) = first.zip(symbols.iter().rposition(Symbol::is_variable)) else {
             return false;
         };
-        let span = first..last + Variable::Text.mark().len_utf8();
-        let joined = Variable::Name.holding(&self.marked[span.clone()]).mark();
+        let mut span = first..last + 1;
+        let joined = Variable::Name.widened_for(&symbols[span.clone()]);
         // A hash tag that lay between them must not be left half open.
-        let span = if self.marked[span.clone()].contains(['{', '}']) {
-            self.marked.find('{').map_or(first, |brace| brace.min(first))..self.marked.len()
-        } else {
-            span
-        };
-        self.marked.replace_range(span, joined.encode_utf8(&mut [0; 4]));
+        if symbols[span.clone()].iter().any(|symbol| symbol.is_one_of("{}")) {
+            let brace = symbols.iter().position(|symbol| symbol.is_one_of("{"));
+            span = brace.map_or(first, |brace| brace.min(first))..symbols.len();
+        }
+        symbols.splice(span, [joined.into()]);
         first < last
     }
 }

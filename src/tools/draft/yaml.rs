@@ -8,7 +8,7 @@ use super::types::{Names, Stored, Types};
 use super::words::{singular, yaml_name, yaml_string};
 use crate::model::{Item, Structure};
 use crate::text::{count, duration};
-use crate::tools::families::steps::Variable;
+use crate::tools::families::symbols::Variable;
 
 const INTRODUCTION: &str = "\
 # yaml-language-server: $schema=registry.schema.json

@@ -2,12 +2,13 @@
 
 use foldhash::HashSet;
 
-use super::steps::{self, Variable, is_hard, is_part, variable_of};
+use super::steps::{self, Step, variable_of};
+use super::symbols::{Symbol, Variable, spell};
 use super::traits::{MANY, Traits};
 
 pub(crate) struct Family {
     /// Each step, with how many keys share it.
-    pub steps: Vec<(String, u64)>,
+    pub(super) steps: Vec<(Step, u64)>,
     pub keys: Tally,
 }
 
@@ -31,53 +32,54 @@ impl Tally {
 }
 
 impl Family {
-    /// The pattern for people. A word that few keys share may be someone's name, so it is shown only
-    /// if it comes first or is `known` from the registry.
+    /// Returns the pattern for people, with `*` for each variable. A word that few keys share may be
+    /// someone's name, so it is shown only if it comes first or is `known` from the registry.
     pub fn masked(&self, known: &HashSet<&str>) -> String {
-        let mask = |(index, (step, count)): (usize, &(String, u64))| match steps::split_step(step) {
-            (separator, rest)
-                if index > 0
-                    && *count < MANY
-                    && !rest.is_empty()
-                    && variable_of(step).is_none()
-                    && !known.contains(rest) =>
-            {
-                format!("{separator}*")
-            }
-            _ => step.replace(|c| Variable::of(c).is_some(), "*"),
-        };
-        self.steps.iter().enumerate().map(mask).collect()
-    }
-
-    /// Its literal text, with a mark for each variable.
-    pub fn marked(&self) -> String {
-        self.steps.iter().map(|(step, _)| step.as_str()).collect()
-    }
-
-    /// The same, with a variable in place of all text after the first word that few keys share.
-    pub fn marked_privately(&self) -> String {
-        let (mut marked, mut is_hiding) = (String::new(), false);
-        for (step, count) in &self.steps {
-            let separator = steps::split_step(step).0.len();
-            let is_first = !marked.contains(is_part);
-            let first_word = step[separator..].split(|c: char| !c.is_alphanumeric()).next();
-            let (shown, rest) =
-                step.split_at(separator + first_word.filter(|_| is_first).map_or(0, str::len));
-            let start = rest.find(is_part).filter(|_| is_first).unwrap_or(0);
-            if is_hiding && !step.starts_with(is_hard) {
-                // The words of one name, such as `three-plain-words`, become one variable.
-                let kind = marked.pop().and_then(Variable::of).unwrap_or(Variable::Text);
-                marked.push(kind.holding(step).mark());
-                continue;
-            }
-            is_hiding = *count < MANY && rest.contains(char::is_alphanumeric);
-            if is_hiding {
-                marked.extend([shown, &rest[..start]]);
-                marked.push(Variable::Name.holding(&rest[start..]).mark());
+        let mut masked = String::new();
+        for (index, (step, count)) in self.steps.iter().enumerate() {
+            let body = steps::body(step);
+            let is_rare_word = *count < MANY && !body.is_empty() && variable_of(step).is_none();
+            if index > 0 && is_rare_word && !known.contains(spell(body, '*').as_str()) {
+                masked += &spell(&steps::with_body(step, Variable::Name), '*');
             } else {
-                marked += step;
+                masked += &spell(step, '*');
             }
         }
-        marked
+        masked
+    }
+
+    pub fn pattern(&self) -> Vec<Symbol> {
+        self.steps.iter().flat_map(|(step, _)| step).copied().collect()
+    }
+
+    /// Like [`Self::pattern`], with a variable in place of any text that few keys share. The key's
+    /// first word is kept.
+    pub fn private_pattern(&self) -> Vec<Symbol> {
+        let is_letter = |symbol: &Symbol| symbol.is_char(char::is_alphanumeric);
+        let (mut pattern, mut is_hiding) = (Vec::<Symbol>::new(), false);
+        for (step, count) in &self.steps {
+            if is_hiding
+                && !step.first().is_some_and(Symbol::is_delimiter)
+                && let Some(Symbol::Variable(variable)) = pattern.last_mut()
+            {
+                // The words of one name, such as `three-plain-words`, become one variable.
+                *variable = variable.widened_for(step);
+                continue;
+            }
+            let mut shown = steps::parts(step).0.len();
+            if !pattern.iter().any(Symbol::is_in_word) {
+                shown += step[shown..].iter().take_while(|symbol| is_letter(symbol)).count();
+                shown += step[shown..].iter().take_while(|symbol| !symbol.is_in_word()).count();
+            }
+            let (shown, rest) = step.split_at(shown);
+            is_hiding = *count < MANY && rest.iter().any(is_letter);
+            if is_hiding {
+                pattern.extend(shown);
+                pattern.push(Variable::Name.widened_for(rest).into());
+            } else {
+                pattern.extend(step);
+            }
+        }
+        pattern
     }
 }

@@ -5,60 +5,76 @@
 
 use std::collections::BTreeMap;
 
-use super::steps::{Variable, split_step, variable_of};
+use super::generalize::Position;
+use super::steps::{self, Step, body, variable_of};
+use super::symbols::{Symbol, Variable};
 use super::traits::Traits;
+use super::trie::Node;
 
-/// One of the steps that can come next in a key.
-pub(super) struct Sibling {
-    pub step: String,
-    pub is_rare: bool,
-    /// The steps after it, each with the traits of its keys. The empty one is for keys that end.
-    pub next: Vec<(String, Traits)>,
+/// The weaker the other signs of a variable are, the more words it takes to show one.
+///
+/// A literal word follows each, as in `{tenant}:invoice`, or all hold records with the same fields.
+const MIN_WITH_STRONG_SIGN: usize = 3;
+/// Each word has an id in it, as `shard{n}` does.
+const MIN_WITH_IDS: usize = 6;
+/// An application has few families of one kind under one prefix.
+const MIN_WITHOUT_SIGN: usize = 10;
+/// Words after an id usually name that id's attributes, as in `user:7:followers`.
+const MIN_AFTER_VARIABLE: usize = 20;
+
+/// So many of the words must have the same traits. More exceptions show that they name families.
+const MIN_PERCENT_ALIKE: usize = 90;
+/// Only so many of the steps after a word are compared, which bounds the time.
+const MAX_NEXT_STEPS: usize = 16;
+
+/// A child of the node, with the traits of its keys that go on with one certain step.
+struct Peer<'a> {
+    step: &'a Step,
+    node: &'a Node,
+    traits: Traits,
 }
 
-/// The steps of each group that is one variable.
-pub(super) fn groups(
-    siblings: &[Sibling],
-    is_root: bool,
-    after_variable: bool,
-) -> Vec<Vec<String>> {
-    let mut by_next = BTreeMap::<_, Vec<_>>::new();
-    for sibling in siblings {
-        let (separator, word) = split_step(&sibling.step);
-        let is_id = variable_of(&sibling.step).is_some_and(|kind| kind < Variable::Token);
-        for (next, traits) in sibling.next.iter().filter(|_| !word.is_empty() && !is_id) {
-            by_next.entry((separator, next)).or_default().push((sibling, traits));
+/// Returns the steps of each group of children that is one variable.
+pub(super) fn groups(parent: &Node, position: Position) -> Vec<Vec<Step>> {
+    let mut by_next_step = BTreeMap::<_, Vec<_>>::new();
+    for (step, node) in &parent.children {
+        let (separator, word) = steps::parts(step);
+        if word.is_empty() || variable_of(step).is_some_and(|id| id < Variable::Token) {
+            continue;
+        }
+        // The empty step stands for the keys that end here.
+        let ending = (node.ends.count() > 0).then_some((&[][..], node.ends.traits));
+        let below = node.children.iter().map(|(next, child)| (&next[..], child.main_traits()));
+        for (next, traits) in ending.into_iter().chain(below).take(MAX_NEXT_STEPS) {
+            by_next_step.entry((separator, next)).or_default().push(Peer { step, node, traits });
         }
     }
-    let mut groups = BTreeMap::<_, Vec<String>>::new();
-    for ((separator, next), mut all) in by_next {
-        let Some(&(_, model)) = all.iter().max_by_key(|(_, traits)| traits.keys()) else {
-            continue;
-        };
-        let total = all.len();
-        all.retain(|(_, traits)| traits.agree_with(model));
-        let word_follows = split_step(next).1.starts_with(char::is_alphabetic);
-        let has_ids = all.iter().all(|(it, _)| it.step.contains(|c| Variable::of(c).is_some()));
-        let enough = match () {
-            () if is_root => {
-                if word_follows && model.are_records() {
-                    3
-                } else {
-                    usize::MAX
-                }
-            }
-            () if after_variable && !(word_follows && model.are_records()) => 20,
-            () if word_follows || model.are_records() => 3,
-            () if has_ids => 6,
-            () => 10,
-        };
-        // Words that lead to keys of other traits show that this place names families.
-        if all.len() >= enough
-            && all.len() * 10 >= total * 9
-            && all.iter().any(|(it, _)| !it.is_rare)
+    let mut groups = BTreeMap::<_, Vec<Step>>::new();
+    for ((separator, next), mut peers) in by_next_step {
+        let traits = peers.iter().map(|peer| peer.traits);
+        let Some(usual) = traits.max_by_key(Traits::keys) else { continue };
+        let total = peers.len();
+        peers.retain(|peer| peer.traits.agree_with(&usual));
+        if min_peers(&peers, next, &usual, position).is_some_and(|min| peers.len() >= min)
+            && peers.len() * 100 >= total * MIN_PERCENT_ALIKE
+            && peers.iter().any(|peer| !peer.node.is_rare())
         {
-            groups.entry(separator).or_default().extend(all.iter().map(|(it, _)| it.step.clone()));
+            groups.entry(separator).or_default().extend(peers.iter().map(|peer| peer.step.clone()));
         }
     }
     groups.into_values().collect()
+}
+
+/// Returns `None` if no number of these words would show a variable.
+fn min_peers(peers: &[Peer<'_>], next: &[Symbol], usual: &Traits, at: Position) -> Option<usize> {
+    let word_follows = body(next).first().is_some_and(|first| first.is_char(char::is_alphabetic));
+    let have_ids = peers.iter().all(|peer| peer.step.iter().any(Symbol::is_variable));
+    match at {
+        _ if word_follows && usual.are_records() => Some(MIN_WITH_STRONG_SIGN),
+        Position::First => None,
+        Position::AfterVariable => Some(MIN_AFTER_VARIABLE),
+        _ if word_follows || usual.are_records() => Some(MIN_WITH_STRONG_SIGN),
+        _ if have_ids => Some(MIN_WITH_IDS),
+        Position::AfterLiterals => Some(MIN_WITHOUT_SIGN),
+    }
 }

@@ -8,14 +8,22 @@ use crate::model::{STRUCTURES, Structure};
 /// From this many keys on, what they have in common is no accident.
 pub(crate) const MANY: u64 = 3;
 
+/// From this many keys on, the longest time left is probably over half of their TTL.
+const MANY_FOR_TTL: u64 = 10;
+/// Keys of one TTL differ by about this factor through jitter, and by these seconds during a scan.
+const TTL_JITTER: f64 = 1.1;
+const SCAN_SECONDS: f64 = 5.0;
+/// Among many keys of one TTL, the longest times left differ by less than this factor.
+const MAX_TTL_RATIO: f64 = 1.8;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Traits {
     keys: u64,
     /// A bit for each structure, and one for each [`Form`].
     structures: u8,
     forms: u8,
-    has_lasting_keys: bool,
-    /// The shortest and the longest, in seconds.
+    has_keys_without_ttl: bool,
+    /// The shortest and the longest time left, in seconds.
     ttls: Option<(u32, u32)>,
     /// A bit for each name of a field that some key has, and that every key has.
     any_fields: u128,
@@ -37,7 +45,7 @@ impl Default for Traits {
             keys: 0,
             structures: 0,
             forms: 0,
-            has_lasting_keys: false,
+            has_keys_without_ttl: false,
             ttls: None,
             any_fields: 0,
             all_fields: u128::MAX,
@@ -46,7 +54,7 @@ impl Default for Traits {
 }
 
 impl Traits {
-    /// Of one key.
+    /// Returns the traits of one key.
     pub fn new(structure: Option<Structure>) -> Self {
         let structures = 1 << structure.map_or(7, |structure| structure as u8);
         Self { keys: 1, structures, ..Self::default() }
@@ -55,7 +63,8 @@ impl Traits {
     /// `None` is a key that never expires.
     pub fn set_ttl(&mut self, ttl: Option<Duration>) {
         let seconds = ttl.map(|ttl| u32::try_from(ttl.as_secs()).unwrap_or(u32::MAX));
-        (self.has_lasting_keys, self.ttls) = (ttl.is_none(), seconds.zip(seconds));
+        self.has_keys_without_ttl = ttl.is_none();
+        self.ttls = seconds.zip(seconds);
     }
 
     pub fn set_value<'a>(&mut self, form: Form, fields: impl Iterator<Item = &'a [u8]>) {
@@ -69,7 +78,7 @@ impl Traits {
         self.keys += other.keys;
         self.structures |= other.structures;
         self.forms |= other.forms;
-        self.has_lasting_keys |= other.has_lasting_keys;
+        self.has_keys_without_ttl |= other.has_keys_without_ttl;
         let ranges = self.ttls.into_iter().chain(other.ttls);
         self.ttls = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         self.any_fields |= other.any_fields;
@@ -108,14 +117,17 @@ impl Traits {
         self.keys.min(other.keys) >= MANY && self.all_fields & !other.any_fields != 0
     }
 
+    /// Whether these keys clearly have a longer TTL than the others.
+    ///
     /// What is left of one TTL can be anything below it, so a few keys show little.
     fn outlives(&self, other: &Self) -> bool {
         let (keys, seconds) = (self.keys.min(other.keys), f64::from);
         match (self.ttls, other.ttls) {
-            (None, Some(_)) => self.has_lasting_keys && !other.has_lasting_keys,
+            (None, Some(_)) => self.has_keys_without_ttl && !other.has_keys_without_ttl,
             (Some((shortest, longest)), Some((_, others))) => {
-                keys >= MANY && seconds(shortest) > 1.1 * seconds(others) + 5.0
-                    || keys >= 10 && seconds(longest) > 1.8 * seconds(others) + 5.0
+                keys >= MANY && seconds(shortest) > TTL_JITTER * seconds(others) + SCAN_SECONDS
+                    || keys >= MANY_FOR_TTL
+                        && seconds(longest) > MAX_TTL_RATIO * seconds(others) + SCAN_SECONDS
             }
             (_, None) => false,
         }
