@@ -69,7 +69,7 @@ async fn serve(listener: TcpListener, app: App) -> std::io::Result<()> {
 
 #[tokio::main]
 async fn main() -> support::Result {
-    let db = Db::connect(support::client("catalog")?).await?;
+    let db = Db::open(support::url("catalog")?)?;
     let address = std::env::var("ADDRESS").unwrap_or_else(|_| "127.0.0.1:3000".into());
     let listener = TcpListener::bind(address).await?;
     println!("try http://{}/products/7", listener.local_addr()?);

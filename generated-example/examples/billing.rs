@@ -7,7 +7,7 @@ use std::num::NonZeroU64;
 
 use generated_example::{CharsPerFlux, TtsDebt, UserFlux, UserId};
 use keyplan_runtime::Uuid;
-use redis::aio::MultiplexedConnection;
+use keyplan_runtime::Db;
 use support::Result;
 
 /// Stands in for Postgres, which holds the truth.
@@ -28,20 +28,20 @@ impl Database {
 
 /// Bills a request for speech. Calling it again with the same `request_id` charges nothing more.
 async fn bill(
-    redis: &MultiplexedConnection,
+    db: &Db,
     database: &mut Database,
     user: &UserId,
     request_id: &str,
     characters: u64,
 ) -> Result {
-    let price = CharsPerFlux::new().get().run(redis).await?;
+    let price = CharsPerFlux::new().get().run(db).await?;
     let unit = NonZeroU64::new(price.into()).ok_or("the registry says at least 1")?;
     let settle = TtsDebt::new(user).settle(characters, unit).with_id(request_id);
-    let due = settle.run(redis).await?;
+    let due = settle.run(db).await?;
     // A replay is debited too: the first run may have died between these two steps.
     if due.units > 0 {
         database.debit(settle.id(), due.units);
-        UserFlux::new(user).delete().run(redis).await?;
+        UserFlux::new(user).delete().run(db).await?;
     }
     let replayed = if due.replayed { " (replayed)" } else { "" };
     println!(
@@ -51,30 +51,30 @@ async fn bill(
     Ok(())
 }
 
-async fn show_balance(redis: &MultiplexedConnection, database: &Database, user: &UserId) -> Result {
+async fn show_balance(db: &Db, database: &Database, user: &UserId) -> Result {
     let mut source = "the cache";
     let load = async || {
         source = "the database";
         Ok::<_, std::io::Error>(database.balance)
     };
-    let balance = UserFlux::new(user).get_or_load(redis, load).await?;
+    let balance = UserFlux::new(user).get_or_load(db, load).await?;
     println!("balance: {balance} Flux, from {source}");
     Ok(())
 }
 
 #[tokio::main]
 async fn main() -> Result {
-    let mut admin = support::client("admin")?.get_multiplexed_async_connection().await?;
-    CharsPerFlux::new().set(&1000).run(&mut admin).await?;
+    let admin = Db::open(support::url("admin")?)?;
+    CharsPerFlux::new().set(&1000).run(&admin).await?;
 
-    let redis = support::client("api")?.get_multiplexed_async_connection().await?;
+    let db = Db::open(support::url("api")?)?;
     let mut database = Database { balance: 100, debited: HashSet::new() };
     let user = UserId::new(Uuid::new_v4().to_string())?;
-    show_balance(&redis, &database, &user).await?;
-    show_balance(&redis, &database, &user).await?;
+    show_balance(&db, &database, &user).await?;
+    show_balance(&db, &database, &user).await?;
     // The client never got the answer to its second request, and sends it again.
     for (request_id, characters) in [("request-1", 900), ("request-2", 2600), ("request-2", 2600)] {
-        bill(&redis, &mut database, &user, request_id, characters).await?;
+        bill(&db, &mut database, &user, request_id, characters).await?;
     }
-    show_balance(&redis, &database, &user).await
+    show_balance(&db, &database, &user).await
 }

@@ -3,8 +3,7 @@
 mod support;
 
 use generated_example::{BroadcastMessage, ChatBroadcast, NewMessages, UserId};
-use keyplan_runtime::{Event, Json, Subscriber, SubscriberOptions, Uuid};
-use redis::aio::MultiplexedConnection;
+use keyplan_runtime::{Db, Event, Json, Subscriber, SubscriberOptions, Uuid};
 use support::Result;
 
 /// Stands in for the table of messages. A message's sequence number is its index plus one.
@@ -12,7 +11,7 @@ type Table = Vec<Json>;
 
 /// The instance that takes a message stores it first, and only then tells the others.
 async fn send(
-    redis: &mut MultiplexedConnection,
+    db: &Db,
     table: &mut Table,
     user: &UserId,
     text: &str,
@@ -28,7 +27,7 @@ async fn send(
     };
     ChatBroadcast::new(user)
         .publish(&BroadcastMessage { user_id: user.clone(), payload })
-        .run(redis)
+        .run(db)
         .await?;
     Ok(())
 }
@@ -68,20 +67,20 @@ impl Gateway {
 
 #[tokio::main]
 async fn main() -> Result {
-    let client = support::client("api")?;
-    let (mut redis, mut table) = (client.get_multiplexed_async_connection().await?, Table::new());
+    let db = Db::open(support::url("api")?)?;
+    let mut table = Table::new();
     let user = UserId::new(Uuid::new_v4().to_string())?;
 
     // The queue is tiny, so that this example can overflow it. A lost connection gives the same gap.
     let options = SubscriberOptions { max_queued_bytes: 1, ..SubscriberOptions::default() };
-    let subscriber = Subscriber::connect_with(&client, options).await?;
+    let subscriber = Subscriber::connect_with(&db, options).await?;
     subscriber.subscribe_all(ChatBroadcast::channels()).await?;
     let mut gateway = Gateway { subscriber, delivered: 0 };
 
-    send(&mut redis, &mut table, &user, "hello").await?;
+    send(&db, &mut table, &user, "hello").await?;
     gateway.deliver_all(&table).await;
     for text in ["are you there?", "it is urgent", "never mind"] {
-        send(&mut redis, &mut table, &user, text).await?;
+        send(&db, &mut table, &user, text).await?;
     }
     while gateway.subscriber.stats().overflowed < 2 {
         tokio::task::yield_now().await;

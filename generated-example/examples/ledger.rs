@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use generated_example::{BalanceChange, BillingEvent, BillingEvents, UserId};
-use keyplan_runtime::{Failure, StreamId, Timestamp, Uuid};
+use keyplan_runtime::{Db, Failure, StreamId, Timestamp, Uuid};
 use support::Result;
 
 fn debit(user: &str, amount: u64) -> Result<BillingEvent> {
@@ -37,16 +37,16 @@ async fn record(ledger: &Ledger, event: &BillingEvent) -> std::result::Result<()
 #[tokio::main]
 async fn main() -> Result {
     let stream = BillingEvents::new();
-    let mut api = support::client("api")?.get_multiplexed_async_connection().await?;
+    let api = Db::open(support::url("api")?)?;
     let resent = debit("u_1", 3)?;
     let mut last = StreamId::MIN;
     for event in [&resent, &debit("deleted", 1)?, &resent, &debit("u_2", 5)?] {
-        last = stream.append(event).run(&mut api).await?;
+        last = stream.append(event).run(&api).await?;
     }
 
     // A service would stop on a signal. This one stops after the last of those events.
-    let (client, ledger, done) =
-        (support::client("ledger_writer")?, Ledger::default(), tokio::sync::Notify::new());
+    let db = Db::open(support::url("ledger_writer")?)?;
+    let (ledger, done) = (Ledger::default(), tokio::sync::Notify::new());
     let handler = |id, event| {
         let (ledger, done) = (&ledger, &done);
         async move {
@@ -57,16 +57,15 @@ async fn main() -> Result {
         }
     };
     let stats = stream
-        .consumer(BillingEvents::LEDGER, &client)
+        .consumer(BillingEvents::LEDGER, &db)
         .await?
         .run(done.notified(), handler)
         .await?;
     println!("handled {}, dead-lettered {}", stats.handled, stats.dead_lettered);
 
-    let mut redis = client.get_multiplexed_async_connection().await?;
-    for letter in stream.dead_letters(.., 10).run(&mut redis).await? {
+    for letter in stream.dead_letters(.., 10).run(&db).await? {
         println!("dead letter of {}: {}", letter.group, letter.reason);
-        stream.discard_dead_letter(letter.id).run(&mut redis).await?;
+        stream.discard_dead_letter(letter.id).run(&db).await?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 mod support;
 
 use generated_example::{CatalogCache, Product, ProductById, ProductState, UserFlux, UserId};
-use keyplan_runtime::{NearOptions, TrackingMode, batch};
+use keyplan_runtime::{Db, NearOptions, TrackingMode, batch};
 use support::Result;
 
 const PRODUCTS: u64 = 2000;
@@ -18,14 +18,14 @@ fn product(id: u64, price_cents: u32) -> Product {
 
 /// Gives each row of the table for one mode.
 async fn measure(mode: TrackingMode) -> Result<Vec<(&'static str, String)>> {
-    let mut admin = support::client("admin")?.get_multiplexed_async_connection().await?;
-    let mut api = support::client("api")?.get_multiplexed_async_connection().await?;
+    let admin = Db::open(support::url("admin")?)?;
+    let api = Db::open(support::url("api")?)?;
     let stock: Vec<_> =
         (0..PRODUCTS).map(|id| ProductById::new(id).set(&product(id, 100))).collect();
-    batch(stock).run(&mut admin).await.into_iter().try_for_each(|written| written)?;
+    batch(stock).run(&admin).await.into_iter().try_for_each(|written| written)?;
 
     let options = NearOptions { mode: Some(mode), ..NearOptions::default() };
-    let cache = CatalogCache::connect_with(support::client("catalog")?, options).await?;
+    let cache = CatalogCache::connect_with(Db::open(support::url("catalog")?)?, options).await?;
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..ROUNDS {
         for _ in 0..50 {
@@ -33,12 +33,12 @@ async fn measure(mode: TrackingMode) -> Result<Vec<(&'static str, String)>> {
             cache.get(&ProductById::new(random.u64(..among))).await?;
         }
         for id in [(); 5].map(|()| random.u64(..PRODUCTS)) {
-            ProductById::new(id).set(&product(id, round)).run(&mut admin).await?;
+            ProductById::new(id).set(&product(id, round)).run(&admin).await?;
         }
         for user in 0..45 {
             UserFlux::new(&UserId::new(format!("u_{user}"))?)
                 .set(&round.into())
-                .run(&mut api)
+                .run(&api)
                 .await?;
         }
         cache.sync().await;
@@ -46,7 +46,7 @@ async fn measure(mode: TrackingMode) -> Result<Vec<(&'static str, String)>> {
 
     let info: redis::InfoDict = redis::cmd("INFO")
         .arg("stats")
-        .query(&mut support::client("operator")?.get_connection()?)?;
+        .query(&redis::Client::open(support::url("operator")?)?.get_connection()?)?;
     let figure = |name| info.get::<String>(name).unwrap_or_default();
     let percent =
         |part: u64, whole: u64| format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64);

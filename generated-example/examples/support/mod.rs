@@ -4,11 +4,11 @@ use std::env;
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The client of one service of the registry.
+/// The URL for one service of the registry.
 ///
 /// All use `REDIS_URL`, unless a variable such as `REDIS_URL_API` gives a service its own ACL user.
-pub fn client(service: &str) -> Result<redis::Client> {
+pub fn url(service: &str) -> Result<String> {
     let url = env::var(format!("REDIS_URL_{}", service.to_uppercase()))
         .or_else(|_| env::var("REDIS_URL"));
-    Ok(redis::Client::open(url.map_err(|_| "set REDIS_URL, such as redis://127.0.0.1:6379")?)?)
+    Ok(url.map_err(|_| "set REDIS_URL, such as redis://127.0.0.1:6379")?)
 }
