@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use std::num::NonZeroU64;
 
 use generated_example::{CharsPerFlux, TtsDebt, UserFlux, UserId};
-use keyplan_runtime::Uuid;
 use keyplan_runtime::Db;
+use keyplan_runtime::Uuid;
 use support::Result;
 
 /// Stands in for Postgres, which holds the truth.

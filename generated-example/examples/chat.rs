@@ -10,12 +10,7 @@ use support::Result;
 type Table = Vec<Json>;
 
 /// The instance that takes a message stores it first, and only then tells the others.
-async fn send(
-    db: &Db,
-    table: &mut Table,
-    user: &UserId,
-    text: &str,
-) -> Result {
+async fn send(db: &Db, table: &mut Table, user: &UserId, text: &str) -> Result {
     let message = Json::from_serde(text)?;
     table.push(message.clone());
     let sequence = table.len() as u64;

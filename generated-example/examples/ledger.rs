@@ -56,11 +56,8 @@ async fn main() -> Result {
             record(ledger, &event).await
         }
     };
-    let stats = stream
-        .consumer(BillingEvents::LEDGER, &db)
-        .await?
-        .run(done.notified(), handler)
-        .await?;
+    let stats =
+        stream.consumer(BillingEvents::LEDGER, &db).await?.run(done.notified(), handler).await?;
     println!("handled {}, dead-lettered {}", stats.handled, stats.dead_lettered);
 
     for letter in stream.dead_letters(.., 10).run(&db).await? {

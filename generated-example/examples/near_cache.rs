@@ -36,17 +36,14 @@ async fn measure(mode: TrackingMode) -> Result<Vec<(&'static str, String)>> {
             ProductById::new(id).set(&product(id, round)).run(&admin).await?;
         }
         for user in 0..45 {
-            UserFlux::new(&UserId::new(format!("u_{user}"))?)
-                .set(&round.into())
-                .run(&api)
-                .await?;
+            UserFlux::new(&UserId::new(format!("u_{user}"))?).set(&round.into()).run(&api).await?;
         }
         cache.sync().await;
     }
 
     let info: redis::InfoDict = redis::cmd("INFO")
         .arg("stats")
-        .query(&redis::Client::open(support::url("operator")?)?.get_connection()?)?;
+        .query(&mut redis::Client::open(support::url("operator")?)?.get_connection()?)?;
     let figure = |name| info.get::<String>(name).unwrap_or_default();
     let percent =
         |part: u64, whole: u64| format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64);

@@ -18,7 +18,6 @@ fn getting_started_works_as_written() {
     project.run("init").exits(0);
     let registry = project.read("schema/registry.yaml");
     let dependencies = "keyplan-runtime = { path = 'ROOT/runtime' }\n\
-        redis = { version = '1', default-features = false, features = ['tokio-comp'] }\n\
         tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'sync'] }\n";
     let build = &BUILD[BUILD.find("[build").unwrap()..];
     let shop = Crate::new("shop", "2024", &format!("[dependencies]\n{dependencies}{build}"));

@@ -13,9 +13,10 @@ pub fn operations(entry: Facts) -> impl Iterator<Item = &'static Operation> {
     table::ALL.iter().copied().filter(move |operation| operation.applies_to(&entry))
 }
 
-/// The commands that connect in any deployment, and those of transactions.
+/// The commands that connect in any deployment, those of transactions, and those with which a pool
+/// reuses a connection.
 pub const CONNECTING: &str =
-    "PING SELECT ROLE ASKING READONLY CLUSTER|SLOTS CLUSTER|INFO MULTI EXEC DISCARD";
+    "PING SELECT ROLE ASKING READONLY CLUSTER|SLOTS CLUSTER|INFO MULTI EXEC DISCARD UNWATCH";
 /// What a near cache sends besides its reads.
 pub const TRACKING: &str = "CLIENT|TRACKING CLIENT|TRACKINGINFO CLUSTER|NODES PTTL";
 /// What one with `transport: redirect` sends too, on its heartbeat channel and that of invalidations.

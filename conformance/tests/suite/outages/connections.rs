@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{Db, DbOptions, ErrorKind, Pooled, Subscriber};
-use keyplan_testkit::{PATIENCE, Proxy, Redis, Sentinel};
+use keyplan_runtime::v2::catalogue::CONNECTING;
+use keyplan_runtime::{Db, DbOptions, ErrorKind, Pooled, Subscriber, batch};
+use keyplan_testkit::{Cluster, PATIENCE, Proxy, Redis, Sentinel};
 
 use crate::support::*;
 
@@ -219,6 +220,36 @@ async fn a_pool_has_the_timeout_of_its_db() {
         server.run("CLIENT PAUSE 1500 WRITE");
         key.set(&2).run(&db).await.unwrap();
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pool_keeps_its_connection_with_the_commands_that_every_acl_allows() {
+    let (server, key) = (Redis::start(), fresh!(Setting));
+    server.run(&format!("ACL SETUSER app on >word ~* +get +{}", CONNECTING.replace(' ', " +")));
+    for db in pools(&server.url().replace("//", "//app:word@"), &LONG) {
+        let before = server.info("total_connections_received");
+        for _ in 0..20 {
+            key.get().run(&db).await.unwrap();
+        }
+        assert!(server.info("total_connections_received") - before < 10);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cluster_connection_runs_each_write_once_while_its_slot_migrates() {
+    let (cluster, cached) = (Cluster::start(), fresh!(Balance));
+    let [stays, moved] = ["a", "b"].map(|part| Cart::new("c", part).unwrap());
+    let config = deadpool_redis::cluster::Config::from_urls([cluster.nodes[0].url()]);
+    let pool = config.create_pool(None).unwrap();
+    let pooled = Db::new_with(Pooled::new(pool, |pool| async move { pool.get().await }), LONG);
+    let mut redis = cluster.client().get_async_connection().await.unwrap();
+    cached.set(&1).run(&mut redis).await.unwrap();
+    batch((stays.set(&1), moved.set(&1))).run(&mut redis).await.0.unwrap();
+    let migrations = [cached.slot(), moved.slot()].map(|slot| cluster.begin_migration(slot));
+    migrations[1].move_key(&moved);
+    assert!(cached.delete().run(&mut redis).await.unwrap());
+    let deleted = batch((stays.delete(), moved.delete())).run(&pooled).await;
+    assert!(deleted.0.unwrap() && deleted.1.unwrap());
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -28,8 +28,7 @@ impl<C: BlockingConnection> Connection for Blocking<'_, C> {
         for command in request.commands {
             replies.push(match replies.last() {
                 Some(Reply::Error(error)) if error.is_unreachable() => Reply::Error(error.clone()),
-                _ => (self.0.req_command(&convert::command(command)))
-                    .map_or_else(|error| Reply::Error(error.into()), Reply::from),
+                _ => convert::reply(self.0.req_command(&convert::command(command))),
             });
         }
         Ok(replies)

@@ -40,6 +40,10 @@ pub(super) fn replies(
     Ok(replies)
 }
 
+pub(super) fn reply(value: RedisResult<Value>) -> Reply {
+    value.map_or_else(|error| Reply::Error(error.into()), Reply::from)
+}
+
 impl From<Value> for Reply {
     #[inline]
     fn from(value: Value) -> Self {
