@@ -25,7 +25,7 @@ entries:
   windowed: { <<: *cache, key: "windowed:{id}", value: u8, ttl_from: create }
   flexible: { <<: *cache, key: "flexible:{id}", value: u8, ttl: { max: 1h } }
   cached_profile: { <<: *cache, key: "cached-profile:{id}", structure: hash, value: Profile }
-  feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32, invalidates: [feed_size] }
+  feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32, partial: true, invalidates: [feed_size] }
   feed_size: { <<: *cache, key: "feed-size:{id}", value: u32 }
   cached_note: { <<: *cache, key: "note:{id}", value: Note }
   small: { <<: *cache, key: "small:{id}", value: string, max_size: 10B }

@@ -313,8 +313,9 @@ mod generated {
 
     impl rt::Entry for UserFlux {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("user_flux", rt::Role::Cache)
+        const SPEC: &rt::Spec = &rt::Spec::new("user_flux", rt::Role::Cache, rt::Kind::String)
             .pattern("user:", &[rt::param("user_id", UserId::RULE, ":flux")])
+            .bounds(i64::MIN, i64::MAX)
             .ttl(rt::Ttl::Fixed(rt::Duration::from_secs(60)));
     }
 
@@ -326,10 +327,6 @@ mod generated {
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::I64
         }
-    }
-
-    impl rt::Counts for UserFlux {
-        const BOUNDS: ::std::ops::RangeInclusive<i64> = i64::MIN..=i64::MAX;
     }
 
     /// The voices that a speech model offers. Only a successful reply is stored.
@@ -378,7 +375,11 @@ mod generated {
 
     impl rt::Entry for UpstreamVoices {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("upstream_voices", rt::Role::Cache)
+        const SPEC: &rt::Spec = &rt::Spec::new(
+                "upstream_voices",
+                rt::Role::Cache,
+                rt::Kind::String,
+            )
             .pattern(
                 "tts:voices:upstream:",
                 &[rt::param("model", rt::STRING.min_len(1).max_len(4096).rule(), "")],
@@ -442,7 +443,7 @@ mod generated {
 
     impl rt::Entry for ProductById {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("product_by_id", rt::Role::Cache)
+        const SPEC: &rt::Spec = &rt::Spec::new("product_by_id", rt::Role::Cache, rt::Kind::String)
             .pattern("product:", &[rt::param("id", rt::U64.rule(), "")])
             .ttl(rt::Ttl::Fixed(rt::Duration::from_secs(3600)));
     }
@@ -501,8 +502,9 @@ mod generated {
 
     impl rt::Entry for CharsPerFlux {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("chars_per_flux", rt::Role::Kv)
-            .pattern("config:TTS_CHARS_PER_FLUX", &[]);
+        const SPEC: &rt::Spec = &rt::Spec::new("chars_per_flux", rt::Role::Kv, rt::Kind::String)
+            .pattern("config:TTS_CHARS_PER_FLUX", &[])
+            .bounds(1, 4_294_967_295);
     }
 
     impl rt::Stored for CharsPerFlux {
@@ -513,10 +515,6 @@ mod generated {
         fn codec() -> impl rt::Codec<Value = Self::Value, Input = Self::Input> {
             rt::or_default(rt::U32.min(1), "1000")
         }
-    }
-
-    impl rt::Counts for CharsPerFlux {
-        const BOUNDS: ::std::ops::RangeInclusive<i64> = 1..=4_294_967_295;
     }
 
     /// A setting that has no entry of its own.
@@ -564,9 +562,9 @@ mod generated {
 
     impl rt::Entry for Config {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("config", rt::Role::Kv)
-            .pattern("config:", &[rt::param("name", rt::SEGMENT.rule(), "")]);
-        const YIELDS_TO: &[&rt::Spec] = &[<CharsPerFlux as rt::Entry>::SPEC];
+        const SPEC: &rt::Spec = &rt::Spec::new("config", rt::Role::Kv, rt::Kind::String)
+            .pattern("config:", &[rt::param("name", rt::SEGMENT.rule(), "")])
+            .yields_to(&[<CharsPerFlux as rt::Entry>::SPEC]);
     }
 
     impl rt::Stored for Config {
@@ -586,7 +584,7 @@ mod generated {
     /// - TTL: 1d from the last write
     /// - Source of truth: Postgres, table flux_ledger. Less than one Flux is forgiven on expiry.
     /// - Owner: billing
-    /// - Operations: `get`, `add`, `add_within`, `subtract`, `settle`, `reset`, `delete`, `exists`, `time_left`, `touch`, `keys`
+    /// - Operations: `get`, `add`, `add_within`, `subtract`, `settle`, `reset`, `bill`, `delete`, `exists`, `time_left`, `touch`, `keys`
     pub struct TtsDebt {
         key: rt::Key<Self, kind::Meter, ttl::Fixed>,
     }
@@ -624,10 +622,11 @@ mod generated {
 
     impl rt::Entry for TtsDebt {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("tts_debt", rt::Role::Meter)
+        const SPEC: &rt::Spec = &rt::Spec::new("tts_debt", rt::Role::Meter, rt::Kind::Meter)
             .pattern("user:", &[rt::param("user_id", UserId::RULE, ":flux-meter:tts:debt")])
             .ttl(rt::Ttl::Fixed(rt::Duration::from_secs(86_400)))
-            .dedupe(Some(rt::Duration::from_secs(300)));
+            .dedupe(Some(rt::Duration::from_secs(300)))
+            .caller_dedupe(Some(rt::Duration::from_secs(86_400)));
     }
 
     impl rt::Deduplicated for TtsDebt {}
@@ -677,7 +676,11 @@ mod generated {
 
     impl rt::Entry for ChatBroadcast {
         type Any = AnyChannel;
-        const SPEC: &rt::Spec = &rt::Spec::new("chat_broadcast", rt::Role::Pubsub)
+        const SPEC: &rt::Spec = &rt::Spec::new(
+                "chat_broadcast",
+                rt::Role::Pubsub,
+                rt::Kind::Channel,
+            )
             .pattern("chat:", &[rt::param("user_id", UserId::RULE, ":broadcast")]);
     }
 
@@ -733,7 +736,7 @@ mod generated {
 
     impl rt::Entry for BillingEvents {
         type Any = AnyKey;
-        const SPEC: &rt::Spec = &rt::Spec::new("billing_events", rt::Role::Stream)
+        const SPEC: &rt::Spec = &rt::Spec::new("billing_events", rt::Role::Stream, rt::Kind::Stream)
             .pattern("billing-events", &[])
             .retain(rt::Retain::Len(100_000))
             .groups(&["ledger"]);

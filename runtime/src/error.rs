@@ -207,6 +207,11 @@ impl Error {
         self.0.removed.as_deref()
     }
 
+    /// Whether what Redis holds does not fit the registry.
+    pub(crate) fn is_mismatch(&self) -> bool {
+        matches!(self.kind(), ErrorKind::InvalidValue | ErrorKind::WrongStructure)
+    }
+
     /// Whether the server cannot serve for now, as opposed to refusing what it was asked.
     pub(crate) fn is_outage(&self) -> bool {
         self.is_unreachable()

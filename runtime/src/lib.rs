@@ -36,12 +36,6 @@ mod error;
 #[cfg(feature = "redis")]
 mod log;
 #[cfg(feature = "redis")]
-mod operations;
-#[cfg(feature = "redis")]
-mod pubsub;
-#[cfg(feature = "redis")]
-mod stream;
-#[cfg(feature = "redis")]
 mod transport;
 #[cfg(feature = "redis")]
 mod wire;
@@ -51,25 +45,26 @@ pub use {
     engine::consumer::{ConsumerOptions, ConsumerStats},
     engine::near_cache::{NearOptions, NearStats, TrackingMode},
     engine::subscriber::{SubscriberOptions, SubscriberStats},
+    engine::{DeadLetter, StreamId},
     error::{Error, ErrorKind},
-    operations::{
-        Added, Batch, Field, LoadError, Many, MeterOp, Op, Operations, Pages, Reset, ScriptOp,
-        Settled, Subtracted, Transaction, WaitingPop, batch, get_many, get_or_load_many,
-        get_or_load_many_blocking, transaction,
-    },
     redis,
-    stream::{Backlog, DeadLetter, Entries, StreamId},
     transport::{Credentials, Db, DbOptions, Pooled, Server, Settings, Transport},
     typed::consumer::{Consumer, Delivery, Failure, Group},
     typed::near_cache::NearCache,
     typed::subscriber::{Event, Subscriber, Subscriptions},
+    typed::operations::{
+        AddOrLoad, Added, Backlog, Batch, BillError, Charge, Entries, Field, Filling, LoadError,
+        Many, MeterOp, Op, Operations, Pages, Reset, ScriptOp, Settled, Subtracted, Transaction,
+        WaitingPop, batch, get_many, get_or_load_many, get_or_load_many_blocking,
+        get_or_load_many_shared, transaction,
+    },
     wire::{Command, Connection, Reply, Request},
 };
 
 #[cfg(feature = "redis")]
 pub(crate) use {
-    operations::{Loadable, Readable, Writable},
-    typed::entry::{Counts, Deduplicated, Holds, Members, Unsharded},
+    typed::entry::{Deduplicated, Holds, Members, Unsharded},
+    typed::operations::{Loadable, Readable, Writable},
 };
 
 #[cfg(feature = "testing")]

@@ -11,16 +11,16 @@ pub use self::key::{Displayed, Rule, build, param, try_build};
 pub use crate::schema::group::GroupSpec;
 pub use crate::schema::near::{NearSpec, TrackingMode};
 pub use crate::schema::regex::{Regex, RegexError};
-pub use crate::typed::entry::{
-    Counts, Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded,
-};
+pub use crate::schema::spec::Kind;
+pub use crate::typed::entry::{Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded};
 pub use crate::{Date, Invalid, Key, Member, Selection, Timestamp, Uuid, kind, ttl};
 pub use crate::{Retain, Role, Spec, Ttl, TtlFrom};
 #[cfg(feature = "redis")]
 pub use crate::{
     ScriptOp,
-    operations::WithTtl,
-    operations::script::{DeclaredScript, returned},
+    engine::DeclaredScript,
+    typed::operations::WithTtl,
+    typed::operations::script::returned,
     typed::subscriber::{Channels, Messages},
 };
 pub use crate::{
@@ -48,7 +48,6 @@ pub mod codec {
 #[cfg(feature = "redis")]
 pub mod engine {
     pub use crate::engine::*;
-    pub use crate::schema::selection::Selection;
 }
 
 #[cfg(feature = "redis")]

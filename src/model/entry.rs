@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::v2::key::Companion;
 use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::kind::{
@@ -205,15 +204,5 @@ impl Entry {
     /// The longest TTL that a key of this entry can have, if that is bounded.
     pub fn longest_ttl(&self) -> Option<Duration> {
         self.expiry().longest()
-    }
-
-    /// The kind of companion key that the entry's operations keep.
-    pub fn companion(&self) -> Option<Companion> {
-        match &self.kind {
-            Kind::Cache(_) if self.is_whole() => Some(Companion::Lease),
-            Kind::Meter(_) if self.dedupe().is_some() => Some(Companion::Receipts),
-            Kind::Stream(stream) if !stream.groups.is_empty() => Some(Companion::Dead),
-            _ => None,
-        }
     }
 }

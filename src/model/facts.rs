@@ -2,7 +2,7 @@
 
 use keyplan_runtime::Retain;
 use keyplan_runtime::v2::catalogue::{self, Facts};
-use keyplan_runtime::v2::codec::{Int, Wide};
+use keyplan_runtime::v2::codec::{Int, Integer, Wide};
 
 use super::{Entry, Kind, Registry, Shape, Type, Wire};
 
@@ -28,11 +28,23 @@ impl Registry {
             retain: entry.stream().map_or(Retain::All, |stream| stream.retain),
             has_params: !entry.pattern.params.is_empty() && !entry.is_ambiguous,
             is_integer: self.integer_range(entry).is_some(),
+            is_partial: entry.is_partial(),
+            has_jitter: entry.jitter() > 0,
             has_ttl_if_none: entry.ttl_if_none().is_some(),
             has_receipts: entry.dedupe().is_some(),
             has_groups: !entry.groups().is_empty(),
+            is_lossy: entry.stream().is_some_and(|stream| stream.lossy),
             is_sharded: entry.is_sharded(),
         }
+    }
+
+    /// The values that an increment may reach, as far as Redis can count.
+    pub(crate) fn bounds(&self, entry: &Entry) -> Option<(i64, i64)> {
+        let within_i64 = |bound: Wide| {
+            let bound = bound.max(i64::MIN.widen()).min(i64::MAX.widen());
+            i64::narrow(bound).unwrap_or_default()
+        };
+        self.integer_range(entry).map(|range| (within_i64(range.min), within_i64(range.max)))
     }
 
     /// The range of a string, or of a map's values, if Redis can increment them.

@@ -20,7 +20,7 @@ impl Registry {
     pub fn explain_key<'a>(&'a self, key: &'a str) -> Option<Explanation<'a>> {
         let Some((kind, owner)) = Companion::parse(key) else { return self.explain(key, false) };
         let explanation =
-            self.explain(owner, false).filter(|found| found.entry.companion() == Some(kind))?;
+            self.explain(owner, false).filter(|found| self.facts(found.entry).has(kind))?;
         Some(Explanation { companion: Some(kind), ..explanation })
     }
 

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 
 const read = (path) => readFileSync(new URL(`../../runtime/src/${path}`, import.meta.url), "utf8");
 
-const rows = read("wire/script.rs").matchAll(/^ +([A-Z_]+) = (true|false), (".+");$/gm);
+const rows = read("catalogue/scripts.rs").matchAll(/^ +([A-Z_]+) = (true|false), (".+");$/gm);
 const scripts = [...rows].map(([, name, isReadOnly, parts]) => {
   const source = JSON.parse(`[${parts}]`).map((part) => read(`lua/${part}.lua`));
   return `export const ${name} = new Script(${JSON.stringify(source.join(""))}, ${isReadOnly});\n`;

@@ -1,12 +1,23 @@
 //! What each operation does, said once.
 //!
-//! Every [`Op`](crate::Op) is built from its row, and `acl`, `diff`, `scan`, the inventory and the
-//! generated docs read the same rows. A test holds what a real server sees to them.
+//! A row has an operation's parameters, its command or script, the shape of its reply and its
+//! effects. [`Operation::form`] settles all of that for one entry. The engine plans any row from
+//! its form, and TypeScript's table is generated from the same forms. `acl`, `diff`, `scan`, the
+//! inventory and the generated docs read the rows too.
 
+mod facts;
+mod form;
 mod operation;
+pub mod scripts;
+mod signature;
 pub mod table;
 
-pub use operation::{Access, Call, Change, Facts, Kind, Operation, Resend, Target};
+pub use facts::Facts;
+pub use form::{Call, Form, Target, TtlRule};
+pub use operation::{Access, Change, Operation, Resend, Waiting};
+pub use signature::{Param, Shape};
+
+pub use crate::schema::spec::Kind;
 
 /// The operations that an entry has.
 pub fn operations(entry: Facts) -> impl Iterator<Item = &'static Operation> {

@@ -1,86 +1,11 @@
-//! A row of the catalogue, and what follows from it for one entry.
+//! A row of the catalogue, and its effects on one entry.
 
+use super::facts::Facts;
+use super::scripts::Script;
+use super::signature::{Param, Shape};
 use crate::schema::pattern::Companion;
-use crate::{Retain, Role, Ttl, TtlFrom};
-
-/// What an entry's keys hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    /// A Redis string.
-    String,
-    /// A hash that holds a record or a union.
-    Record,
-    /// A hash that holds a map.
-    Map,
-    /// A set.
-    Set,
-    /// A sorted set.
-    SortedSet,
-    /// A list.
-    List,
-    /// A meter's count.
-    Meter,
-    /// A stream.
-    Stream,
-    /// A pub/sub channel.
-    Channel,
-    /// Another library's key or channel. It has no operations.
-    External,
-}
-
-impl Kind {
-    /// The structure, as Redis's `TYPE` names it.
-    pub const fn structure(self) -> &'static str {
-        match self {
-            Self::String | Self::Meter => "string",
-            Self::Record | Self::Map => "hash",
-            Self::Set => "set",
-            Self::SortedSet => "zset",
-            Self::List => "list",
-            Self::Stream => "stream",
-            Self::Channel | Self::External => "none",
-        }
-    }
-}
-
-/// The settings of an entry that decide which operations it has, and what they send.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Facts {
-    /// What the entry is for.
-    pub role: Role,
-    /// What its keys hold.
-    pub kind: Kind,
-    /// How long they live.
-    pub ttl: Ttl,
-    /// What restarts the TTL.
-    pub ttl_from: TtlFrom,
-    /// How much of a stream is kept.
-    pub retain: Retain,
-    /// Whether its own pattern, or the registry's prefix, has parameters.
-    pub has_params: bool,
-    /// Whether a string, or each value of a map, is a plain integer.
-    pub is_integer: bool,
-    /// Whether a cache has a `ttl_if_none`.
-    pub has_ttl_if_none: bool,
-    /// Whether a meter has a `dedupe`.
-    pub has_receipts: bool,
-    /// Whether a stream has groups.
-    pub has_groups: bool,
-    /// Whether a channel is sharded.
-    pub is_sharded: bool,
-}
-
-impl Facts {
-    /// The kind of companion key that the entry's operations keep.
-    pub const fn companion(&self) -> Option<Companion> {
-        match (self.role, self.kind) {
-            (Role::Cache, Kind::String | Kind::Record) => Some(Companion::Lease),
-            (_, Kind::Meter) if self.has_receipts => Some(Companion::Receipts),
-            (_, Kind::Stream) if self.has_groups => Some(Companion::Dead),
-            _ => None,
-        }
-    }
-}
+use crate::schema::spec::Kind;
+use crate::{Role, Ttl, TtlFrom};
 
 /// What a service must declare to run an operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,39 +50,43 @@ pub enum Resend {
     Repeats,
 }
 
-/// What a command names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// The entry's key or channel, or nothing.
-    Own,
-    /// The companion of the entry's key.
-    Companion(Companion),
-}
-
-/// A command that an operation may send, by itself or from its script.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Call {
-    /// In capitals, as `GET` or `XGROUP|CREATE`.
-    pub command: &'static str,
-    /// What it names.
-    pub target: Target,
-}
-
 /// Where an operation's TTL is set.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Expiry {
+pub(super) enum TtlPlace {
     /// Nowhere.
-    Untouched,
-    /// In a script, after the operation's commands.
-    InScript,
+    Nowhere,
+    /// In a script, after the operation's command.
+    Script,
     /// By the command itself, as in `SET … PX`, unless the entry keeps its window.
-    InCommandOrScript,
+    CommandOrScript,
     /// By the command itself.
-    InCommand,
+    Command,
+}
+
+/// What part of a key an operation is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// Some of its fields or members, or its count. It may create the key.
+    Part,
+    /// Some of them, and only if the key exists.
+    ExistingPart,
+    /// The key itself, or all of its value.
+    Key,
+    /// Only its companion.
+    Companion,
+}
+
+/// The commands of a pop that waits for an item.
+#[derive(Debug, Clone, Copy)]
+pub struct Waiting {
+    /// The pop's blocking form.
+    pub blocking: &'static str,
+    /// What returns an item that nobody awaits. Its score, if any, and the item follow these words.
+    pub put_back: &'static str,
 }
 
 /// One row of the catalogue.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Operation {
     /// The name that callers use, in snake case.
     pub name: &'static str,
@@ -167,41 +96,66 @@ pub struct Operation {
     pub change: Change,
     /// Whether its result is a hit or a miss.
     pub is_lookup: bool,
+    /// What the caller passes, in order.
+    pub params: &'static [Param],
+    /// What its reply is.
+    pub reply: Shape,
+    /// Whether it reads a collection a page at a time. The cursor adds the command's last words.
+    pub is_paged: bool,
+    /// Set for a pop that waits.
+    pub waiting: Option<Waiting>,
+    /// The row that runs in its place if its list of items is empty, which Redis would refuse.
+    /// Without one, the result is that of a nil reply.
+    pub if_empty: Option<&'static Operation>,
     pub(super) kinds: &'static [Kind],
     pub(super) only: fn(&Facts) -> bool,
-    /// On the key, with spaces between them. The first does the work.
-    pub(super) commands: &'static str,
-    /// On the companion, if the entry has one.
-    pub(super) companion_commands: &'static str,
-    /// Whether it is a script whatever the entry's settings.
-    pub(super) is_script: bool,
-    pub(super) expiry: Expiry,
+    /// The command that does the work, and the words that follow its key.
+    pub(super) words: &'static str,
+    /// Its own script, and that script's words.
+    pub(super) script: Option<(&'static Script, &'static str)>,
+    /// The other commands that it may send on the key.
+    pub(super) others: &'static str,
+    /// The companion that it uses if the entry has one, and the commands that it may send on that.
+    pub(super) companion: Option<(Companion, &'static str)>,
+    pub(super) extent: Extent,
+    pub(super) ttl_place: TtlPlace,
     pub(super) resend: Resend,
 }
 
 impl Operation {
     /// Whether the entry has this operation.
+    #[inline]
     pub fn applies_to(&self, entry: &Facts) -> bool {
         self.kinds.contains(&entry.kind) && (self.only)(entry)
     }
 
-    /// The command that does the work.
-    #[inline]
+    /// The command that does the work on the entry's own key, if any does.
     pub fn command(&self) -> &'static str {
-        self.commands.split_once(' ').map_or(self.commands, |(first, _)| first)
+        if self.extent == Extent::Companion { "" } else { first_word(self.words) }
     }
 
     /// Whether it gives the key a TTL, at least if the key has none.
     #[inline]
     pub fn sets_ttl(&self, entry: &Facts) -> bool {
         entry.ttl != Ttl::None
-            && self.expiry != Expiry::Untouched
+            && self.ttl_place != TtlPlace::Nowhere
             && (self.access != Access::Read || entry.ttl_from == TtlFrom::Access)
     }
 
     /// Whether it makes an existing key live longer.
     pub fn restarts_ttl(&self, entry: &Facts) -> bool {
-        self.sets_ttl(entry) && (entry.ttl_from != TtlFrom::Create || self.change == Change::None)
+        self.sets_ttl(entry)
+            && !self.changes_part_of_copy(entry)
+            && (entry.ttl_from != TtlFrom::Create || self.change == Change::None)
+    }
+
+    /// Whether it fails without a TTL, if the caller chooses the entry's and there is no default.
+    #[inline]
+    pub fn needs_ttl(&self) -> bool {
+        self.access == Access::Write
+            && self.ttl_place != TtlPlace::Nowhere
+            && self.extent != Extent::ExistingPart
+            && self.change != Change::Deletes
     }
 
     /// Whether it changes a cache, so that other copies of the same data must go.
@@ -213,7 +167,7 @@ impl Operation {
     /// Whether it keeps a load that is in progress from storing its result.
     #[inline]
     pub fn revokes_lease(&self, entry: &Facts) -> bool {
-        self.invalidates(entry) && entry.companion() == Some(Companion::Lease)
+        self.invalidates(entry) && entry.has(Companion::Lease)
     }
 
     /// What a second run does.
@@ -225,50 +179,19 @@ impl Operation {
         }
     }
 
-    /// Whether it runs as a script, which also sets the TTL and replaces a cache of a wrong structure.
     #[inline]
-    pub fn runs_script(&self, entry: &Facts) -> bool {
-        self.is_script
-            || match self.expiry {
-                Expiry::InScript => self.sets_ttl(entry),
-                Expiry::InCommandOrScript => {
-                    self.sets_ttl(entry) && entry.ttl_from == TtlFrom::Create
-                }
-                Expiry::Untouched | Expiry::InCommand => false,
-            }
+    pub(super) fn is_on_part(&self) -> bool {
+        matches!(self.extent, Extent::Part | Extent::ExistingPart)
     }
 
-    /// Every command that it may send for the entry.
-    pub fn calls(&self, entry: &Facts) -> Vec<Call> {
-        let (is_script, sets_ttl) = (self.runs_script(entry), self.sets_ttl(entry));
-        let is_read_only = self.access == Access::Read && !sets_ttl;
-        let scripts = if is_read_only { "EVAL_RO EVALSHA_RO" } else { "EVAL EVALSHA" };
-        let own = [
-            (true, self.commands),
-            (is_script && !self.commands.is_empty(), scripts),
-            (is_script && sets_ttl, "PEXPIRE"),
-            (
-                is_script && sets_ttl && matches!(entry.ttl, Ttl::Caller { optional: true, .. }),
-                "PERSIST",
-            ),
-            (is_script && self.invalidates(entry), "TYPE UNLINK"),
-        ];
-        let companion = [
-            (true, self.companion_commands),
-            (is_script && !self.companion_commands.is_empty(), scripts),
-            (self.revokes_lease(entry), "UNLINK"),
-        ];
-        let mut calls = Vec::new();
-        let targets =
-            [(Some(Target::Own), &own[..]), (entry.companion().map(Target::Companion), &companion)];
-        for (target, groups) in targets {
-            let Some(target) = target else { continue };
-            let sent = groups.iter().filter(|(is_sent, _)| *is_sent);
-            for command in sent.flat_map(|(_, commands)| commands.split_whitespace()) {
-                let call = Call { command, target };
-                calls.extend((!calls.contains(&call)).then_some(call));
-            }
-        }
-        calls
+    /// Whether it changes a part of a loaded value. The rest is then no fresher than before.
+    #[inline]
+    pub(super) fn changes_part_of_copy(&self, entry: &Facts) -> bool {
+        self.is_on_part() && self.revokes_lease(entry)
     }
+}
+
+#[inline]
+pub(super) fn first_word(words: &'static str) -> &'static str {
+    words.split_once(' ').map_or(words, |(first, _)| first)
 }

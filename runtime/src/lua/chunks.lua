@@ -1,3 +1,5 @@
+local key = KEYS[1]
+
 -- Runs a command on ARGV[first..last]. `unpack` fails near 8,000 values, so they go in chunks.
 local function call_in_chunks(command, first, last)
   local reply = redis.call(command, key, unpack(ARGV, first, math.min(first + 3999, last)))

@@ -2,6 +2,4 @@
 local command, first_argument = ARGV[4], 5
 
 prepare()
-local reply = call_in_chunks(command, first_argument, #ARGV)
-expire()
-return reply
+return finish(call_in_chunks(command, first_argument, #ARGV))

@@ -36,5 +36,4 @@ else
   if not stored then redis.call('SET', key, start) end
   redis.call('INCRBY', key, by)
 end
-expire()
-return { 'done', read() }
+return finish({ 'done', read() })

@@ -1,5 +1,7 @@
 -- Lua's numbers lose digits past 2^53, so an integer is two of them: billions, and the rest.
 local BILLION = 1e9
+-- The largest count, which is the largest integer of Redis.
+local MAX_HIGH, MAX_LOW = 9223372036, 854775807
 
 local function split(text)
   if #text <= 9 then return 0, tonumber(text) end
@@ -37,4 +39,20 @@ local function divide(high, low, unit_high, unit_low)
     quotient = quotient .. times
   end
   return high, low, quotient:match('^0*(%d+)$')
+end
+
+local function is_count(text)
+  if #text > 19 or text ~= '0' and not text:find('^[1-9]%d*$') then return false end
+  return #text < 19 or not less(MAX_HIGH, MAX_LOW, split(text))
+end
+
+-- Writes the difference, and not the count. Servers that replicate both ways add up only differences.
+local function change_count(counter, from, to)
+  local from_high, from_low = split(from)
+  local high, low = split(to)
+  if less(high, low, from_high, from_low) then
+    redis.call('DECRBY', counter, join(carry(from_high - high, from_low - low)))
+  else
+    redis.call('INCRBY', counter, join(carry(high - from_high, low - from_low)))
+  end
 end

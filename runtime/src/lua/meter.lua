@@ -4,9 +4,11 @@
 --   'subtract'  how much it took
 --   'settle'    how many times it took out the bound
 --   'reset'     the count before
--- The status is 'done' or 'replayed', or, with nothing after it, 'reused', 'invalid' or 'overflow'.
+-- The status is 'done' or 'replayed', or, with nothing after it, 'reused', 'invalid', 'overflow'
+-- or 'missing'.
 local action, amount, bound, receipt_life, id = ARGV[4], ARGV[5], ARGV[6], ARGV[7], ARGV[8]
-local MAX_HIGH, MAX_LOW = 9223372036, 854775807
+-- What a missing count starts from, if not from 0. With '?', it stays missing.
+local start = ARGV[9]
 
 -- Returns the count afterwards and the result, or nothing if that count would be too large.
 local function apply(before)
@@ -25,29 +27,30 @@ local function apply(before)
   if not less(MAX_HIGH, MAX_LOW, high, low) then return join(high, low), result end
 end
 
-local now, name, arguments
+local name, arguments = action .. ' ' .. id, amount .. ' ' .. bound
 if receipts then
-  local time = redis.call('TIME')
-  now, name, arguments = time[1] * 1000 + math.floor(time[2] / 1000), action .. ' ' .. id, amount .. ' ' .. bound
-  local first_arguments, before = recall(name, now)
+  local first_arguments, before = recall(name)
   if first_arguments == arguments then return { 'replayed', apply(before) } end
   if first_arguments then return { 'reused' } end
   if not may('HSET', receipts, name, '') then return redis.error_reply('NOPERM this user may not keep receipts') end
 end
 
-local before = redis.call('GET', key) or '0'
-local is_count = #before <= 19 and (before == '0' or before:find('^[1-9]%d*$'))
-if not is_count or #before == 19 and less(MAX_HIGH, MAX_LOW, split(before)) then return { 'invalid' } end
+local stored = redis.call('GET', key)
+if not stored and start == '?' then return { 'missing' } end
+local before = stored or start or '0'
+if not is_count(before) then return { 'invalid' } end
 local after, result = apply(before)
 if not after then return { 'overflow' } end
 
-local is_refused = action == 'within' and result == '0'
-if not (is_refused or action == 'reset' or action == 'subtract' and before == '0') then
-  redis.call('SET', key, after, 'KEEPTTL')
+if action == 'within' and result == '0' then
+  -- A refusal leaves no receipt. It only keeps a loaded count, and repairs a missing TTL.
+  if start and not stored then change_count(key, '0', start) end
+  if redis.call('PTTL', key) == FOREVER then expire() end
+  return { 'done', after, result }
 end
-if receipts then remember(name, arguments, before, now, receipt_life) end
+
+if action ~= 'reset' and (stored or action ~= 'subtract') then change_count(key, stored or '0', after) end
+if receipts then remember(name, arguments, before, tonumber(receipt_life)) end
 if action == 'reset' then redis.call('UNLINK', key) end
--- A refusal is no write, so it only repairs a missing TTL.
-keeps_window = keeps_window or is_refused
 expire()
 return { 'done', after, result }

@@ -17,28 +17,28 @@ pub trait Any: Sized + 'static {
 #[derive(Debug)]
 pub struct Keyspace {
     specs: &'static [&'static Spec],
-    /// For each entry, those that it yields to.
-    yields_to: &'static [&'static [&'static Spec]],
     matcher: OnceLock<Matcher>,
+    by_name: OnceLock<HashMap<&'static str, usize>>,
 }
 
 impl Keyspace {
-    pub const fn new(
-        specs: &'static [&'static Spec],
-        yields_to: &'static [&'static [&'static Spec]],
-    ) -> Self {
-        Self { specs, yields_to, matcher: OnceLock::new() }
+    pub const fn new(specs: &'static [&'static Spec]) -> Self {
+        Self { specs, matcher: OnceLock::new(), by_name: OnceLock::new() }
     }
 
     #[inline]
     fn matcher(&self) -> &Matcher {
         self.matcher.get_or_init(|| {
-            let index: HashMap<_, _> = self.specs.iter().map(|spec| spec.name).zip(0..).collect();
-            Matcher::new(self.specs.iter().zip(self.yields_to).map(|(spec, rivals)| {
-                let yields_to = rivals.iter().filter_map(|rival| index.get(rival.name).copied());
+            Matcher::new(self.specs.iter().map(|spec| {
+                let yields_to = spec.yields_to.iter().filter_map(|rival| self.index(rival.name));
                 (spec.template.pieces(), yields_to.collect(), spec.role == Role::External)
             }))
         })
+    }
+
+    fn index(&self, name: &str) -> Option<usize> {
+        let names = || self.specs.iter().map(|spec| spec.name).zip(0..).collect();
+        self.by_name.get_or_init(names).get(name).copied()
     }
 
     pub(crate) fn spec(&self, index: usize) -> &'static Spec {
@@ -75,8 +75,9 @@ impl Keyspace {
         Err(error.of(spec.name))
     }
 
-    /// The key of `other` whose parameters are those of `key`, if there is one.
-    pub fn counterpart(&self, spec: &Spec, key: &str, other: &Spec) -> Option<String> {
+    /// The key of the entry named `other` whose parameters are those of `key`, if there is one.
+    pub fn counterpart(&self, spec: &Spec, key: &str, other: &str) -> Option<String> {
+        let other = self.specs[self.index(other)?];
         let captures = self.captures(spec, key)?;
         let (prefix, parts) = captures.split_at(usize::from(spec.template.prefix.is_some()));
         let mut text = prefix.concat() + other.template.head;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::foreign::{CircuitBreaker, Transport};
+use super::invalidations::Invalidator;
 use super::link::Link;
 use super::server::Server;
 use super::settings::Settings;
 use super::watcher::TopologyWatcher;
-use crate::wire::{Command, Connection, Reply, Request, exchange};
+use crate::wire::{BlockingLink, Command, Connection, Reply, Request, exchange};
 use crate::{Error, ErrorKind};
 
 /// A service's way to Redis. Pass `&db` to any operation.
@@ -113,8 +114,23 @@ impl Connection for &Db {
         Some(self)
     }
 
-    fn can_block(&self) -> bool {
-        matches!(self.0, Inner::Own(_))
+    fn blocking_link(&self) -> Option<Arc<dyn BlockingLink>> {
+        if let Inner::Own(link) = &self.0 { link.blocking_link() } else { None }
+    }
+
+    fn invalidate_later(&self, keys: &mut dyn Iterator<Item = &str>) {
+        match &self.0 {
+            Inner::Own(link) => link.invalidate_later(keys),
+            Inner::Foreign(transport) => transport.invalidate_later(keys),
+        }
+    }
+
+    #[inline]
+    fn is_invalidating(&self, key: &str) -> bool {
+        match &self.0 {
+            Inner::Own(link) => link.is_invalidating(key),
+            Inner::Foreign(transport) => transport.is_invalidating(key),
+        }
     }
 
     fn identity(&self) -> Option<usize> {

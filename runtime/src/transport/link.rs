@@ -16,7 +16,7 @@ use super::task::within;
 use super::topology::Topology;
 use super::watcher::TopologyWatcher;
 use crate::wire::exchange::{self, Outcome};
-use crate::wire::{Command, Connection, Reply, Request};
+use crate::wire::{BlockingLink, Command, Connection, Reply, Request};
 use crate::{Error, locked};
 
 /// Each redirect after the first waits 5 ms longer, so all of them take 1.4 s.
@@ -221,6 +221,16 @@ impl Link {
     }
 }
 
+impl BlockingLink for Link {
+    fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Vec<Reply>, Error>> {
+        self.exchange(request)
+    }
+
+    fn timeout(&self) -> Duration {
+        self.0.timeout
+    }
+}
+
 impl Connection for &Link {
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         self.exchange(request).await
@@ -230,8 +240,17 @@ impl Connection for &Link {
         Some(self)
     }
 
-    fn can_block(&self) -> bool {
-        true
+    fn blocking_link(&self) -> Option<Arc<dyn BlockingLink>> {
+        Some(Arc::new(Link::clone(self)))
+    }
+
+    fn invalidate_later(&self, keys: &mut dyn Iterator<Item = &str>) {
+        self.0.invalidate_later(keys);
+    }
+
+    #[inline]
+    fn is_invalidating(&self, key: &str) -> bool {
+        self.0.is_invalidating(key)
     }
 
     fn identity(&self) -> Option<usize> {

@@ -10,7 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 use crate::engine::consumer::{self as engine, Claim, GroupSpec, Outcome};
-use crate::operations::values;
+use crate::typed::operations::values;
 use crate::typed::ttl::TtlState;
 use crate::{ConsumerOptions, ConsumerStats, Error, Key, Server, Spread, StreamId, kind};
 

@@ -1,7 +1,6 @@
 //! The traits that generated entry types implement.
 
 use std::borrow::Borrow;
-use std::ops::RangeInclusive;
 
 use crate::Spec;
 use crate::schema::codec::{Codec, Flat};
@@ -15,10 +14,6 @@ pub trait Entry: FromText + Send + Sync + 'static {
     type Any: Any;
     /// The entry's declaration.
     const SPEC: &'static Spec;
-    /// The entries whose keys it refuses.
-    const YIELDS_TO: &'static [&'static Spec] = &[];
-    /// The caches whose keys with the same parameters a write deletes.
-    const INVALIDATES: &'static [&'static Spec] = &[];
 }
 
 /// An entry whose value, members or map values are each one Redis string.
@@ -57,13 +52,6 @@ pub trait Deduplicated: Entry {}
 /// A channel that can be subscribed to by pattern.
 #[diagnostic::on_unimplemented(message = "`{Self}` is sharded, so it has no pattern subscription")]
 pub trait Unsharded: Entry {}
-
-/// An entry whose value, or each of whose map values, is an integer.
-#[diagnostic::on_unimplemented(message = "the values of `{Self}` are not integers")]
-pub trait Counts: Stored {
-    /// The values that the type allows, as far as Redis can count.
-    const BOUNDS: RangeInclusive<i64>;
-}
 
 /// A near cache that holds the entry `E`.
 #[diagnostic::on_unimplemented(message = "`{E}` is not among the entries of `{Self}`")]

@@ -2,51 +2,40 @@
 
 use std::marker::PhantomData;
 
-use crate::catalogue;
-
 /// What all kinds have.
-pub trait Kind: 'static {
-    #[doc(hidden)]
-    const KIND: catalogue::Kind;
-}
+pub trait Kind: 'static {}
 
 macro_rules! markers {
-    ($($(#[$doc:meta])* $name:ident $(<$($parameter:ident),+>)? $(is $kind:ident)?;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident $(<$($parameter:ident),+>)?;)*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
         pub struct $name $(<$($parameter),+>)? (PhantomData<fn($($($parameter),+)?)>);
 
-        markers!(@kind $name [$($($parameter),+)?] $($kind)?);
+        impl $(<$($parameter: 'static),+>)? Kind for $name $(<$($parameter),+>)? {}
     )*};
-    (@kind $name:ident $parameters:tt) => {};
-    (@kind $name:ident [$($parameter:ident),*] $kind:ident) => {
-        impl<$($parameter: 'static),*> Kind for $name<$($parameter),*> {
-            const KIND: catalogue::Kind = catalogue::Kind::$kind;
-        }
-    };
 }
 
 markers! {
     /// A Redis string of the role `R`. `V` is [`Integer`] or [`Value`].
-    String<R, V> is String;
+    String<R, V>;
     /// A hash of the role `R` that holds a record or a union.
-    Record<R> is Record;
-    /// A hash of the role `R` that holds a map. `V` is [`Integer`] or [`Value`].
-    Map<R, V> is Map;
-    /// A set of the role `R`.
-    Set<R> is Set;
-    /// A sorted set of the role `R`.
-    SortedSet<R> is SortedSet;
-    /// A list of the role `R`.
-    List<R> is List;
+    Record<R>;
+    /// A hash that holds a map. `F` is [`Whole`] or [`Piecewise`], and `V` is [`Integer`] or [`Value`].
+    Map<F, V>;
+    /// A set. `F` is [`Whole`] or [`Piecewise`].
+    Set<F>;
+    /// A sorted set. `F` is [`Whole`] or [`Piecewise`].
+    SortedSet<F>;
+    /// A list. `F` is [`Whole`] or [`Piecewise`].
+    List<F>;
     /// A counter.
-    Meter is Meter;
+    Meter;
     /// A stream. `G` is [`Groups`] or [`NoGroups`].
-    Stream<G> is Stream;
+    Stream<G>;
     /// A pub/sub channel.
-    Channel is Channel;
+    Channel;
     /// Another library's key or channel, or the registry's prefix. It has no operations.
-    External is External;
+    External;
 
     /// The role `cache`.
     Cache;
@@ -56,6 +45,10 @@ markers! {
     OrNone;
     /// A missing key reads as the entry's default.
     OrDefault;
+    /// A cached collection, which is whole or missing.
+    Whole;
+    /// A collection that is filled piece by piece: a `kv`, or a cache with `partial: true`.
+    Piecewise;
     /// An integer, which can be incremented.
     Integer;
     /// Any other value.

@@ -13,4 +13,6 @@ pub(crate) mod member;
 pub(crate) mod near_cache;
 #[cfg(feature = "redis")]
 pub(crate) mod subscriber;
+#[cfg(feature = "redis")]
+pub(crate) mod operations;
 pub mod ttl;

@@ -10,7 +10,8 @@ use tokio::time::{Instant, timeout_at};
 use tracing::Span;
 
 use crate::engine::near_cache::{self as engine, Decoded, NearSpec, Value};
-use crate::operations::{load_misses, miss, read_limit};
+use crate::engine::{cache_fill::read_limit, miss};
+use crate::typed::operations::{LoadOptions, load_many};
 use crate::schema::codec::allocation;
 use crate::typed::key::AsKey;
 use crate::typed::ttl::{HasTtl, TtlState};
@@ -54,7 +55,7 @@ impl<S> NearCache<S> {
         let value = match self.engine.get(key) {
             Some(value) => value,
             None => {
-                let fetched = self.engine.fetch(E::SPEC, K::READ, key, &decode::<E, K>).await;
+                let fetched = self.engine.fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>).await;
                 fetched.or_else(|error| miss(E::SPEC, error).map(|()| None))?
             }
         };
@@ -62,14 +63,14 @@ impl<S> NearCache<S> {
     }
 
     /// Reads a value, and on a miss loads it as `get_or_load` on the key does.
-    pub async fn get_or_load<E: Entry, K: Loadable<E>, T: HasTtl, F, Failure>(
+    pub async fn get_or_load<E: Entry, K: Loadable<E> + Readable<E>, T: HasTtl, F, Failure>(
         &self,
         key: &impl AsKey<E, K, T>,
         load: impl FnOnce() -> F,
     ) -> Result<Arc<K::Value>, LoadError<Failure>>
     where
         S: Holds<E>,
-        F: Future<Output = Result<K::Value, Failure>>,
+        F: Future<Output = Result<K::Loaded, Failure>>,
     {
         let key = key.as_key();
         let found = match self.engine.get(key.as_str()) {
@@ -81,13 +82,15 @@ impl<S> NearCache<S> {
             missed => missed.err(),
         };
         let _evicts = self.engine.evict_after(key.as_str());
-        let load = || async { Ok((load().await?, None)) };
-        Box::pin(key.load_miss(&mut self.engine.connection(), error, load)).await.map(Arc::new)
+        let load = || async { Ok(Some((load().await?, None))) };
+        let mut link = self.engine.connection();
+        let value = Box::pin(key.load_one(&mut link, error, LoadOptions::PLAIN, load)).await?;
+        Ok(Arc::new(value.ok_or_else(Error::unexpected)?))
     }
 
     /// Reads many keys of one cache: from memory, then from Redis, and the rest with one call of
     /// `load`, as [`get_or_load_many`](crate::get_or_load_many) does.
-    pub async fn get_or_load_many<E: Entry, K: Loadable<E>, T: HasTtl, Q, F, Failure>(
+    pub async fn get_or_load_many<E: Entry, K: Loadable<E> + Readable<E>, T: HasTtl, Q, F, Failure>(
         &self,
         keys: &[Q],
         load: impl FnOnce(Vec<Q>) -> F,
@@ -95,7 +98,7 @@ impl<S> NearCache<S> {
     where
         S: Holds<E>,
         Q: AsKey<E, K, T> + Clone,
-        F: Future<Output = Result<Vec<(Q, K::Value)>, Failure>>,
+        F: Future<Output = Result<Vec<(Q, K::Loaded)>, Failure>>,
     {
         let deadline = Instant::now() + read_limit(keys.len());
         let mut values = vec![None; keys.len()];
@@ -124,19 +127,19 @@ impl<S> NearCache<S> {
         }
         let (mut link, span) = (self.engine.connection(), Span::none());
         let loaded =
-            Box::pin(load_misses(&missing, found.into_iter(), &mut link, load, &span)).await?;
+            Box::pin(load_many(&missing, found, &mut link, LoadOptions::MANY, load, &span)).await?;
         for ((place, _), value) in missed.into_iter().zip(loaded) {
             values[place] = value.map(Arc::new);
         }
         Ok(values)
     }
 
-    fn fetch_by<'a, E: Entry, K: Loadable<E>>(
+    fn fetch_by<'a, E: Entry, K: Loadable<E> + Readable<E>>(
         &'a self,
         key: &'a str,
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
-        let fetch = timeout_at(deadline, self.engine.fetch(E::SPEC, K::READ, key, &decode::<E, K>));
+        let fetch = timeout_at(deadline, self.engine.fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>));
         Box::pin(fetch.map(|fetched| fetched.map_err(|_| Error::timeout())?))
     }
 

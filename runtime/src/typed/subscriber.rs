@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 use futures_util::Stream;
 
 use crate::engine::subscriber::{self as engine, Target};
-use crate::operations::values;
+use crate::typed::operations::values;
 use crate::{
     Error, Invalid, Key, Selection, Server, Spec, Stored, SubscriberOptions, SubscriberStats,
     Unsharded, kind, ttl,

@@ -4,8 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use super::reply::{self, Reply};
-use super::script::Script;
 use crate::Error;
+use crate::catalogue::scripts::Script;
 
 const LENGTH: usize = size_of::<usize>();
 
@@ -74,7 +74,7 @@ impl Command {
     }
 
     #[inline]
-    pub(crate) fn arg(mut self, argument: impl Argument) -> Self {
+    pub(crate) fn arg(mut self, argument: impl Word) -> Self {
         argument.write(&mut self);
         self
     }
@@ -85,7 +85,7 @@ impl Command {
     }
 
     #[inline]
-    pub(crate) fn args(self, arguments: impl IntoIterator<Item: Argument>) -> Self {
+    pub(crate) fn args(self, arguments: impl IntoIterator<Item: Word>) -> Self {
         arguments.into_iter().fold(self, Self::arg)
     }
 
@@ -104,7 +104,7 @@ impl Command {
     }
 
     /// Replaces the last argument.
-    pub(crate) fn with_last(mut self, argument: impl Argument) -> Self {
+    pub(crate) fn with_last(mut self, argument: impl Word) -> Self {
         let last = self.all_words().last().map_or(0, |word| LENGTH + word.len());
         self.buffer.truncate(self.buffer.len() - last);
         self.words -= 1;
@@ -216,13 +216,13 @@ impl<'a> Request<'a> {
 }
 
 /// What can be a word of a command. `None` adds no word.
-pub(crate) trait Argument {
+pub(crate) trait Word {
     fn write(&self, command: &mut Command);
 }
 
 macro_rules! arguments {
     ($($($type:ty),+ => |$value:ident| $bytes:expr;)*) => {$($(
-        impl Argument for $type {
+        impl Word for $type {
             #[inline]
             fn write(&self, command: &mut Command) {
                 let $value = self;
@@ -239,14 +239,14 @@ arguments! {
     f64 => |number| zmij::Buffer::new().format(*number).as_bytes();
 }
 
-impl<T: Argument + ?Sized> Argument for &T {
+impl<T: Word + ?Sized> Word for &T {
     #[inline]
     fn write(&self, command: &mut Command) {
         T::write(self, command);
     }
 }
 
-impl<T: Argument> Argument for Option<T> {
+impl<T: Word> Word for Option<T> {
     fn write(&self, command: &mut Command) {
         self.iter().for_each(|argument| argument.write(command));
     }

@@ -1,6 +1,9 @@
 //! What an operation runs on.
 
+use std::sync::Arc;
 use std::time::Duration;
+
+use futures_util::future::BoxFuture;
 
 use super::command::Request;
 use super::reply::Reply;
@@ -15,6 +18,10 @@ use crate::Error;
 )]
 #[expect(async_fn_in_trait, reason = "a future is `Send` exactly if its connection is")]
 pub trait Connection: Sized {
+    /// Whether its caller holds the thread, so that nothing can run beside a loader.
+    #[doc(hidden)]
+    const IS_BLOCKING: bool = false;
+
     /// Returns one reply for each command. For a transaction, those are the replies in that of `EXEC`.
     #[doc(hidden)]
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error>;
@@ -25,9 +32,19 @@ pub trait Connection: Sized {
         None
     }
 
-    /// Whether a request that blocks holds up no other caller.
+    /// What sends a request that blocks, if there is a way to hold up no other caller.
     #[doc(hidden)]
-    fn can_block(&self) -> bool {
+    fn blocking_link(&self) -> Option<Arc<dyn BlockingLink>> {
+        None
+    }
+
+    /// Deletes `keys` in this order once Redis takes writes again, since a write to a cache has failed.
+    #[doc(hidden)]
+    fn invalidate_later(&self, _keys: &mut dyn Iterator<Item = &str>) {}
+
+    /// Whether `key` is still to be deleted, so that it must read as a miss.
+    #[doc(hidden)]
+    fn is_invalidating(&self, _key: &str) -> bool {
         false
     }
 
@@ -48,4 +65,13 @@ pub trait Connection: Sized {
     async fn within<T>(limit: Duration, work: impl Future<Output = T>) -> Option<T> {
         tokio::time::timeout(limit, work).await.ok()
     }
+}
+
+/// Sends requests that block, each on a connection of its own. A task can own it.
+pub trait BlockingLink: Send + Sync {
+    /// Sends the request, and waits for its replies while the connection lives.
+    fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Vec<Reply>, Error>>;
+
+    /// How long a caller waits for any other request.
+    fn timeout(&self) -> Duration;
 }

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::schema::pattern::slot;
 
 /// The outcome of one command. An error of the server is an `Err` too.
-pub(crate) type Outcome = Result<Reply, Error>;
+pub type Outcome = Result<Reply, Error>;
 
 /// Runs one command.
 pub(crate) async fn command(redis: &mut impl Connection, command: &Command) -> Outcome {
@@ -173,11 +173,16 @@ pub(crate) async fn merged(
 
 /// Reads strings with one `MGET`, which shows a key of another structure as missing. `None` if
 /// each key needs a command of its own.
-pub(crate) async fn mget(redis: &mut impl Connection, keys: &[&[u8]]) -> Option<Vec<Outcome>> {
+pub(crate) async fn mget(
+    redis: &mut impl Connection,
+    keys: &[&[u8]],
+    is_optional: bool,
+) -> Option<Vec<Outcome>> {
     if !may_merge(redis) {
         return None;
     }
     let command = Command::on_keys("MGET", keys.iter().copied()).idempotent(true).read_only(true);
+    let command = if is_optional { command.optional() } else { command };
     match merged(redis, &[&command]).await?.pop()? {
         Ok(Reply::Array(values)) if values.len() == keys.len() => {
             Some(values.into_iter().map(Ok).collect())

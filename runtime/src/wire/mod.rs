@@ -4,11 +4,11 @@ mod command;
 mod connection;
 pub(crate) mod exchange;
 pub(crate) mod reply;
-pub(crate) mod script;
 mod slots;
 
-pub(crate) use command::Argument;
+pub(crate) use command::Word;
 pub use command::{Command, Request};
+pub(crate) use connection::BlockingLink;
 pub use connection::Connection;
 pub use reply::Reply;
 pub(crate) use slots::Slots;

@@ -81,8 +81,9 @@ pub(crate) fn nothing(_: Reply) -> Result<(), Error> {
     Ok(())
 }
 
+/// A miss counts as 0.
 pub(crate) fn count(reply: Reply) -> Result<u64, Error> {
-    number(&reply)
+    if reply.is_nil() { Ok(0) } else { number(&reply) }
 }
 
 pub(crate) fn flag(reply: Reply) -> Result<bool, Error> {

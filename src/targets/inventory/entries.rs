@@ -90,10 +90,9 @@ pub(super) fn section(
         operations.extend((!operations.contains(&name)).then_some(name));
     }
     section.fact("Operations", (!operations.is_empty()).then(|| operations.join(", ")));
-    section.fact(
-        "Companion key",
-        entry.companion().zip(example).map(|(kind, key)| companion(entry, kind, &key)),
-    );
+    for kind in registry.facts(entry).companions() {
+        section.fact("Companion key", example.as_ref().map(|key| companion(entry, kind, key)));
+    }
     let groups = entry.groups().iter().map(|group| {
         vec![
             cell_code(&group.declared.name),
@@ -167,11 +166,36 @@ fn if_lost(entry: &Entry) -> Option<&'static str> {
 
 fn companion(entry: &Entry, kind: Companion, example: &str) -> String {
     let holds = match kind {
-        Companion::Lease => "exists while a miss is being loaded".into(),
-        Companion::Receipts => {
-            format!("remembers each operation for {}", duration(entry.dedupe().unwrap_or_default()))
+        Companion::Lease if entry.is_whole() => "exists while a miss is being loaded".into(),
+        Companion::Lease => "exists while a miss is being loaded, or the value is empty".into(),
+        Companion::Receipts => receipts(entry),
+        Companion::Charges => {
+            "holds the units that `bill` has taken, until the ledger has them".into()
         }
         Companion::Dead => "holds the dead letters".into(),
     };
     format!("{} {holds}", cell_code(&kind.key(example)))
+}
+
+/// How long a meter remembers its operations, and what that costs.
+fn receipts(entry: &Entry) -> String {
+    /// Measured for a receipt whose id has 32 characters.
+    const BYTES: f64 = 130.0;
+    let [random, own] = [entry.dedupe(), entry.caller_dedupe()].map(Option::unwrap_or_default);
+    let life = if own == random {
+        format!("each operation for {}", duration(own))
+    } else {
+        format!(
+            "an operation for {} if the caller passes its id, and else for {}",
+            duration(own),
+            duration(random)
+        )
+    };
+    let kilobytes = (own.as_secs_f64() * BYTES / 1000.0).ceil();
+    let size = if kilobytes < 1000.0 {
+        format!("{kilobytes} kB")
+    } else {
+        format!("{:.0} MB", kilobytes / 1000.0)
+    };
+    format!("remembers {life}. One operation a second takes up to {size}")
 }

@@ -29,7 +29,6 @@ struct View<'a> {
     key: String,
     any: &'static str,
     spec: String,
-    yields_to: String,
     is_prefix: bool,
     is_ambiguous: bool,
     has_helpers: bool,
@@ -53,7 +52,6 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
         key: NO_OPERATIONS.into(),
         any: "Self",
         spec: spec::of_prefix(printer),
-        yields_to: String::new(),
         is_prefix: true,
         is_ambiguous: false,
         has_helpers: true,
@@ -91,7 +89,6 @@ pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
         key,
         any: keyspace::name(entry.is_channel()),
         spec: spec::of_entry(printer, entry),
-        yields_to: spec::references(registry, &entry.yields_to),
         is_prefix: false,
         is_ambiguous: entry.is_ambiguous,
         has_helpers,
@@ -134,9 +131,12 @@ fn key_type(entry: &Facts, has_default: bool) -> String {
         _ => "kind::Kv<kind::OrNone>",
     };
     let value = if entry.is_integer { "Integer" } else { "Value" };
+    let filling = if entry.is_whole_collection() { "Whole" } else { "Piecewise" };
     let arguments = match entry.kind {
-        Kind::String | Kind::Map => format!("<{role}, kind::{value}>"),
-        Kind::Record | Kind::Set | Kind::SortedSet | Kind::List => format!("<{role}>"),
+        Kind::String => format!("<{role}, kind::{value}>"),
+        Kind::Record => format!("<{role}>"),
+        Kind::Map => format!("<kind::{filling}, kind::{value}>"),
+        Kind::Set | Kind::SortedSet | Kind::List => format!("<kind::{filling}>"),
         Kind::Stream if entry.has_groups => "<kind::Groups>".into(),
         Kind::Stream => "<kind::NoGroups>".into(),
         Kind::Meter | Kind::Channel | Kind::External => String::new(),

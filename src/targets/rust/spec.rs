@@ -11,11 +11,15 @@ use crate::model::{Entry, EntryId, Param, Pattern, Registry};
 
 pub(super) fn of_prefix(printer: &Printer<'_>) -> String {
     let pattern = pattern(printer, &printer.registry.prefix);
-    format!("rt::Spec::new(\"prefix\", rt::Role::External)\n.pattern({pattern})")
+    format!(
+        "rt::Spec::new(\"prefix\", rt::Role::External, rt::Kind::External)\n.pattern({pattern})"
+    )
 }
 
 /// Each setting that is not the default has a line.
 pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
+    let registry = printer.registry;
+    let slice = |items: String| (!items.is_empty()).then(|| format!("&[{items}]"));
     let optional = |span| printer.optional_duration(span);
     let expiry = entry.expiry();
     let ttl = match expiry.ttl {
@@ -38,26 +42,41 @@ pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
     let settings = [
         ("after", entry.takes_prefix().then(|| reference("Prefix"))),
         ("pattern", Some(pattern(printer, &entry.own_pattern))),
+        ("yields_to", slice(references(registry, &entry.yields_to))),
+        ("invalidates", slice(strings(entry.invalidates().iter().map(|&id| registry[id].name())))),
+        ("partial", entry.is_partial().then(|| "true".into())),
+        ("bounds", registry.bounds(entry).map(bounds)),
         ("ttl", ttl),
         ("ttl_from", ttl_from.map(|from| format!("rt::TtlFrom::{from:?}"))),
         ("jitter", (entry.jitter() > 0).then(|| entry.jitter().to_string())),
         ("ttl_if_none", entry.ttl_if_none().map(Some).map(optional)),
         ("max_size", max_size.filter(|&size| size != Spec::DEFAULT_MAX_SIZE).map(number)),
         ("dedupe", entry.dedupe().map(Some).map(optional)),
+        ("caller_dedupe", entry.caller_dedupe().map(Some).map(optional)),
         ("sharded", entry.is_sharded().then(|| "true".into())),
         ("retain", retain),
         ("lossy", entry.stream().is_some_and(|stream| stream.lossy).then(|| "true".into())),
-        ("groups", (!groups.is_empty()).then(|| format!("&[{groups}]"))),
+        ("groups", slice(groups)),
     ];
-    let mut spec = format!("rt::Spec::new({}, rt::Role::{:?})", string(entry.name()), entry.role());
+    let (name, role, kind) = (string(entry.name()), entry.role(), registry.facts(entry).kind);
+    let mut spec = format!("rt::Spec::new({name}, rt::Role::{role:?}, rt::Kind::{kind:?})");
     spec.extend(
         settings.into_iter().filter_map(|(name, value)| Some(format!("\n.{name}({})", value?))),
     );
     spec
 }
 
+fn bounds((min, max): (i64, i64)) -> String {
+    let bound = |bound| match bound {
+        i64::MIN => "i64::MIN".into(),
+        i64::MAX => "i64::MAX".into(),
+        _ => number(bound),
+    };
+    format!("{}, {}", bound(min), bound(max))
+}
+
 /// The constants of other entries, as the items of a slice.
-pub(super) fn references(registry: &Registry, ids: &[EntryId]) -> String {
+fn references(registry: &Registry, ids: &[EntryId]) -> String {
     let each = ids.iter().map(|&id| reference(registry[id].declared.rust()));
     each.collect::<Vec<_>>().join(", ")
 }

@@ -1,23 +1,19 @@
 //! The traits that an entry's type implements: its value, marker traits, hash fields and consumer groups.
 
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::codec::{Integer, Wide};
 use serde::Serialize;
 
-use super::literals::{duration, number, string};
+use super::docs;
+use super::literals::{duration, string};
 use super::names::Named;
 use super::printer::{Printer, has_rust_type, or_default};
-use super::{docs, spec};
 use crate::markdown::code;
 use crate::model::{Definition, Entry, Field, Group, Shape, Type, Value, Wire};
 
 #[derive(Serialize, Default)]
 pub(super) struct TraitImpls {
     value: Option<ValueView>,
-    invalidates: String,
     markers: Vec<&'static str>,
-    /// Of the integers that the entry can increment.
-    bounds: Option<String>,
     fields: Vec<FieldView>,
     groups: Vec<GroupView>,
 }
@@ -54,28 +50,17 @@ struct GroupView {
 
 impl TraitImpls {
     pub fn of(printer: &Printer<'_>, entry: &Entry) -> Self {
-        let registry = printer.registry;
         let markers = [
             ("Deduplicated", entry.dedupe().is_some()),
             ("Unsharded", entry.role() == Role::Pubsub && !entry.is_sharded()),
         ];
-        let bounds = registry.integer_range(entry).map(|range| {
-            let within_i64 = |bound: Wide| match bound {
-                _ if bound <= i64::MIN.widen() => "i64::MIN".into(),
-                _ if bound >= i64::MAX.widen() => "i64::MAX".into(),
-                _ => number(bound),
-            };
-            format!("{}..={}", within_i64(range.min), within_i64(range.max))
-        });
         Self {
             value: entry.value().map(|own| value(printer, entry, own)),
-            invalidates: spec::references(registry, entry.invalidates()),
             markers: markers
                 .into_iter()
                 .filter(|&(_, applies)| applies)
                 .map(|(name, _)| name)
                 .collect(),
-            bounds,
             fields: fields(printer, entry),
             groups: entry.groups().iter().map(|own| group(printer, own)).collect(),
         }

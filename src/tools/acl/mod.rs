@@ -191,9 +191,7 @@ impl<'a> Acl<'a> {
     fn grant_operations(&self, id: EntryId, facts: Facts, grants: &mut Grants) {
         let (entry, service) = (&self.registry[id], self.service);
         let (reads, writes) = (service.reads.contains(&id), service.writes.contains(&id));
-        let own = [glob(&self.pieces(entry))];
-        let companions =
-            facts.companion().map(|kind| kind.globs(&self.pieces(entry))).unwrap_or_default();
+        let pieces = self.pieces(entry);
         let [read_sigil, sigil] = if entry.is_channel() { ["&"; 2] } else { ["%R~", "~"] };
 
         let mut used: Vec<(Scope, Target, bool)> = Vec::new();
@@ -218,14 +216,17 @@ impl<'a> Acl<'a> {
             }
         }
         for &(scope, target, changes) in &used {
-            let globs = if target == Target::Own { &own[..] } else { &companions };
+            let globs = match target {
+                Target::Own => vec![glob(&pieces)],
+                Target::Companion(kind) => kind.globs(&pieces),
+            };
             let grant = &mut grants[scope as usize];
             if changes || !used.contains(&(scope, target, true)) {
-                grant.on(if changes { sigil } else { read_sigil }, globs);
+                grant.on(if changes { sigil } else { read_sigil }, &globs);
             }
             // One selector must admit all the keys of a script.
             if scope == Scope::Consume {
-                grant.on(sigil, &companions);
+                grant.on(sigil, &Companion::Dead.globs(&pieces));
             }
         }
     }

@@ -52,7 +52,7 @@ impl<'a> Acl<'a> {
             if key.is_written {
                 self.grant_invalidations(entry, grants);
             }
-            if key.is_written && entry.companion() == Some(Companion::Lease) {
+            if key.is_written && self.registry.facts(entry).has(Companion::Lease) {
                 let leases = Companion::Lease.globs(&self.pieces(entry));
                 grants[Scope::Invalidate as usize].on("~", &leases).allow("UNLINK");
             }

@@ -151,7 +151,9 @@ impl Auditor<'_> {
                 Owner::Elsewhere
             }
             None => Owner::Entry(id),
-            Some(kind) if self.registry[id].companion() == Some(kind) => Owner::Companion(id, kind),
+            Some(kind) if self.registry.facts(&self.registry[id]).has(kind) => {
+                Owner::Companion(id, kind)
+            }
             Some(_) => Owner::Nobody,
         }
     }
@@ -205,7 +207,7 @@ impl Auditor<'_> {
         let expected = match kind {
             Companion::Lease => Structure::String,
             Companion::Receipts => Structure::Hash,
-            Companion::Dead => Structure::Stream,
+            Companion::Charges | Companion::Dead => Structure::Stream,
         };
         if self.has_structure(id, expected, seen) && seen.ttl == Some(None) {
             self.fault(

@@ -8,9 +8,9 @@ use tokio::sync::Notify;
 use super::GroupSpec;
 use super::in_flight::{Action, InFlight, Origin, Report};
 use crate::schema::pattern::Companion;
-use crate::stream::retention;
+use crate::engine::plan::retention;
 use crate::transport::{Link, TopologyWatcher};
-use crate::wire::script::{self, Script};
+use crate::catalogue::scripts::{self, Script};
 use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, Retain, Server, Spec, StreamId, Ttl, locked, log};
 
@@ -102,7 +102,7 @@ impl GroupClient {
             _ => None,
         };
         let ttl = ttl.map(|ttl| ttl.as_millis().to_string()).unwrap_or_default();
-        let join = Command::script(&script::JOIN, &[&self.stream]).arg(self.group.name).arg(ttl);
+        let join = Command::script(&scripts::JOIN, &[&self.stream]).arg(self.group.name).arg(ttl);
         self.send(join).await.map(drop)
     }
 
@@ -110,7 +110,7 @@ impl GroupClient {
     /// this fails, such entries are taken over as after a crash.
     pub async fn leave(&self) {
         *locked(&self.link) = Link::dedicated(self.watcher.clone(), TIMEOUT);
-        let leave = self.send(self.script(&script::LEAVE, &[&self.stream]));
+        let leave = self.send(self.script(&scripts::LEAVE, &[&self.stream]));
         let _ = tokio::time::timeout(LONGEST_BLOCK, leave).await;
     }
 
@@ -162,8 +162,8 @@ impl GroupClient {
     /// Sends reports that have the same keys, and returns how many of the entries were still held.
     pub async fn report(&self, reports: &[Report]) -> Result<usize, Error> {
         let mut command = match reports.first().map(|first| self.keys(first)) {
-            Some((key, Some(dead_letters))) => self.script(&script::REPORT, &[key, dead_letters]),
-            Some((key, None)) => self.script(&script::REPORT, &[key]),
+            Some((key, Some(dead_letters))) => self.script(&scripts::REPORT, &[key, dead_letters]),
+            Some((key, None)) => self.script(&scripts::REPORT, &[key]),
             None => return Ok(0),
         };
         for Report { entry, action, attempts } in reports {
@@ -209,7 +209,7 @@ impl GroupClient {
         }
         let (retain, amount) = retention(self.spec.retain);
         let was_oom = if self.in_flight().was_oom { "was_oom" } else { "" };
-        let command = Command::script(&script::TRIM_ON_OOM, &[&self.stream]).arg(self.group.name);
+        let command = Command::script(&scripts::TRIM_ON_OOM, &[&self.stream]).arg(self.group.name);
         let command = command.arg(&self.name).arg(was_oom).arg(retain).arg(amount);
         match self.send(command.args(self.spec.groups)).await.and_then(reply::flag) {
             Ok(is_oom) => self.in_flight().was_oom = is_oom,

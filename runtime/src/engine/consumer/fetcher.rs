@@ -7,9 +7,10 @@ use super::ConsumerOptions;
 use super::claim::{Claim, Delivery};
 use super::client::{GroupClient, LONGEST_BLOCK};
 use super::in_flight::{Action, InFlight, Origin, Pending, Report};
-use crate::stream::{dead, raw_entries};
+use crate::engine::{dead_letter, raw_entries};
 use crate::transport::{Backoff, Task};
-use crate::wire::{Command, Connection, Reply, Request, reply, script};
+use crate::catalogue::scripts;
+use crate::wire::{Command, Connection, Reply, Request, reply};
 use crate::{Error, StreamId, log};
 
 pub(super) struct Fetcher {
@@ -346,7 +347,7 @@ async fn search(
 ) -> Result<Fetched, Error> {
     // An entry whose acknowledgement still waits must not look abandoned.
     client.acknowledge().await?;
-    let claim = client.script(&script::CLAIM, &[client.key_of(origin)]).arg(count);
+    let claim = client.script(&scripts::CLAIM, &[client.key_of(origin)]).arg(count);
     let claim = claim.arg(if takes_suspect { "suspect" } else { "" });
     let claim = claim.arg(if origin == Origin::DeadLetters { "dead" } else { "" }).arg(most_held);
     let [pause, is_suspect, entries, lost] = reply::tuple(client.send(claim).await?)?;
@@ -359,7 +360,7 @@ async fn search(
         let id_in_origin = StreamId::from_reply(&id)?;
         let (id, fields) = match origin {
             Origin::Stream => (id_in_origin, reply::list(fields)?),
-            Origin::DeadLetters => dead::open(id_in_origin, reply::list(fields)?),
+            Origin::DeadLetters => dead_letter::open(id_in_origin, reply::list(fields)?),
         };
         let attempt = reply::number(&attempt).unwrap_or(u32::MAX).max(1);
         Ok((Pending { origin, id_in_origin, id, attempt, is_suspect, since }, fields))

@@ -38,7 +38,7 @@ use futures_util::future::BoxFuture;
 
 use self::store::Reservation;
 use self::tracking::{Tracked, Tracker};
-use crate::operations::Plan;
+use crate::engine::Plan;
 pub use crate::schema::near::{NearSpec, TrackingMode};
 use crate::transport::{HEARTBEAT, Link, Task, clock};
 use crate::wire::{Command, Connection, Reply, Request, exchange, reply};

@@ -10,10 +10,12 @@ pub const RESERVED: &str = "keyplan:{";
 /// A kind of companion key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Companion {
-    /// The lease of a cache's load in progress.
+    /// The lease of a cache's load in progress, or the mark of a collection that is loaded and empty.
     Lease,
     /// The results of a meter's recent operations.
     Receipts,
+    /// The units that have left a meter, until the ledger has them.
+    Charges,
     /// A stream's dead letters.
     Dead,
 }
@@ -34,11 +36,15 @@ static SMALLEST_NUMBERS: LazyLock<Vec<u32>> = LazyLock::new(|| {
 });
 
 impl Companion {
+    /// Every kind.
+    pub const ALL: [Self; 4] = [Self::Lease, Self::Receipts, Self::Charges, Self::Dead];
+
     /// The word for this kind in a key.
     pub fn name(self) -> &'static str {
         match self {
             Self::Lease => "lease",
             Self::Receipts => "receipts",
+            Self::Charges => "charges",
             Self::Dead => "dead",
         }
     }
@@ -77,8 +83,7 @@ impl Companion {
     pub fn parse(key: &str) -> Option<(Self, &str)> {
         let (tag, rest) = key.strip_prefix(RESERVED)?.split_once("}:")?;
         let (name, owner) = rest.split_once(':').unwrap_or((rest, tag));
-        let kind =
-            [Self::Lease, Self::Receipts, Self::Dead].into_iter().find(|k| k.name() == name)?;
+        let kind = Self::ALL.into_iter().find(|kind| kind.name() == name)?;
         (kind.key(owner) == key).then_some((kind, owner))
     }
 }

@@ -16,6 +16,8 @@ use crate::wire::{Connection, Reply, Request};
 pub(crate) struct Blocking<'a, C>(pub &'a mut C);
 
 impl<C: BlockingConnection> Connection for Blocking<'_, C> {
+    const IS_BLOCKING: bool = true;
+
     async fn send_request(&mut self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
         // A blocking cluster connection would send a whole pipeline to the node of its first key.
         let is_for_one_node = request.is_transaction || request.slot.is_some();

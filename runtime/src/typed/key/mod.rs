@@ -134,7 +134,7 @@ pub fn try_build<E: Entry>(parts: impl Parts) -> Result<E, Invalid> {
     // A load stalls on bytes that were just copied, so a part that is the whole key stands for it.
     let key = text.as_str();
     let key = parts.first_text().filter(|part| part.len() == key.len()).unwrap_or(key);
-    if const { &Prefilter::of(E::YIELDS_TO) }.may_hold(key)
+    if const { &Prefilter::of(E::SPEC.yields_to) }.may_hold(key)
         || may_be_reserved && key.starts_with(RESERVED)
     {
         E::Any::keyspace().check(spec, key)?;

@@ -87,7 +87,7 @@ macro_rules! prefix {
         impl $crate::v2::key::Any for $type {
             fn keyspace() -> &'static $crate::v2::key::Keyspace {
                 static KEYSPACE: $crate::v2::key::Keyspace =
-                    $crate::v2::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC], &[&[]]);
+                    $crate::v2::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC]);
                 &KEYSPACE
             }
         }
@@ -121,10 +121,7 @@ macro_rules! keyspace {
         impl $crate::v2::key::Any for $type {
             #[inline]
             fn keyspace() -> &'static $crate::v2::key::Keyspace {
-                static KEYSPACE: $crate::v2::key::Keyspace = $crate::v2::key::Keyspace::new(
-                    &[$(<$entry as $crate::Entry>::SPEC),*],
-                    &[$(<$entry as $crate::Entry>::YIELDS_TO),*],
-                );
+                static KEYSPACE: $crate::v2::key::Keyspace = $crate::v2::key::Keyspace::new(&[$(<$entry as $crate::Entry>::SPEC),*]);
                 &KEYSPACE
             }
         }

@@ -1,0 +1,99 @@
+//! Words the compiler's errors for common mistakes. Nothing here can be called.
+
+use std::future::{Pending, pending};
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::batch::{Batch, Transaction};
+use super::many::Many;
+use super::meter::{AddOrLoad, MeterOp};
+use super::op::Op;
+use super::pages::Pages;
+use super::script::ScriptOp;
+use super::waiting::WaitingPop;
+use crate::Key;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not have this operation",
+    label = "its role, structure or TTL in the registry rules this out",
+    note = "the docs of `{Self}` list the operations that it has"
+)]
+pub trait HasOperation {
+    fn never() -> Op<()>;
+}
+
+/// Where the search for a method ends if an entry lacks it. The compiler would otherwise advise
+/// implementing `Iterator` or `redis::Commands`.
+pub struct Missing<E>(PhantomData<fn() -> E>);
+
+#[doc(hidden)]
+impl<E, K, T> Deref for Key<E, K, T> {
+    type Target = Missing<E>;
+
+    fn deref(&self) -> &Missing<E> {
+        &Missing(PhantomData)
+    }
+}
+
+// No macro writes these, since the error would then explain the macro.
+#[doc(hidden)]
+#[rustfmt::skip]
+impl<E> Missing<E> {
+    pub fn get(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn take(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn delete(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn exists(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn len(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn touch(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn pop(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn members(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn without_ttl(&self) -> Op<()> where E: HasOperation { E::never() }
+    pub fn set(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn set_if_absent(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn publish(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn append(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn add(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn remove(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn push_back(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn increment(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn contains(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn with_ttl(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn get_or_load(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn consumer(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an operation does nothing until it is run",
+    label = "put `.run(&db)` before `.await`"
+)]
+pub trait IsRun {}
+
+// Without these, the compiler would only say that an operation is not a future.
+macro_rules! needs_run {
+    ($($type:ty $(, $more:ident)?;)*) => {$(
+        #[doc(hidden)]
+        impl<T $(, $more)?> IntoFuture for $type
+        where
+            Self: IsRun,
+        {
+            type Output = ();
+            type IntoFuture = Pending<()>;
+
+            fn into_future(self) -> Pending<()> {
+                pending()
+            }
+        }
+    )*};
+}
+
+needs_run! {
+    Op<T>;
+    MeterOp<E, T>, E;
+    AddOrLoad<T>;
+    Pages<T>;
+    ScriptOp<T>;
+    WaitingPop<T>;
+    Many<'_, T>;
+    Batch<T>;
+    Transaction<T>;
+}
