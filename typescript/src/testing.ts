@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { clearTimeout, setTimeout } from "node:timers";
+import { clearTimeout, setTimeout } from "./transport/clock.js";
 
 const HOST = "127.0.0.1";
 const START_LIMIT = 20_000;
@@ -27,7 +27,7 @@ export interface ServerOptions {
 export class Server {
   readonly host = HOST;
   readonly port: number;
-  /** For `new Redis(url)` or `createClient({ url })`. */
+  /** For `connect(url)`. */
   readonly url: string;
   readonly #options: ServerOptions;
   readonly #folder = mkdtempSync(join(tmpdir(), "keyplan-"));
@@ -74,7 +74,8 @@ export class Server {
     if (child.pid !== undefined) guard(child, this.#folder);
     await ready(child, program);
     this.#process = child;
-    for (const handle of [child, child.stdout as Socket, child.stderr as Socket]) handle.unref();
+    child.unref();
+    for (const pipe of [child.stdout, child.stderr]) unref(pipe);
   }
 
   /** Makes the server silent with its connections open, as a network that drops packets does. */
@@ -98,8 +99,13 @@ function guard(server: ChildProcess, folder: string): void {
   const args = ["-c", 'read _; kill -9 "$0"; rm -rf "$1"', String(server.pid), folder];
   const shell = spawn("sh", args, { stdio: ["pipe", "ignore", "ignore"], detached: true });
   shell.on("error", () => {}).unref();
-  (shell.stdin as Socket).unref();
+  unref(shell.stdin);
   server.on("exit", () => shell.kill());
+}
+
+/** In Bun a pipe is no socket, and lacks the method. */
+function unref(pipe: object | null): void {
+  (pipe as Partial<Socket>).unref?.();
 }
 
 async function freePort(): Promise<number> {

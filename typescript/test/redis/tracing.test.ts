@@ -19,7 +19,7 @@ import { run, serverFor } from "./servers.js";
 const exporter = new InMemorySpanExporter();
 new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
 new IORedisInstrumentation().enable();
-const { Redis } = createRequire(import.meta.url)("ioredis5") as typeof import("ioredis5");
+const { Redis } = createRequire(import.meta.url)("ioredis") as typeof import("ioredis");
 const tracer = trace.getTracer("test");
 
 const id = "hidden-id";
