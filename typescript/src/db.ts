@@ -44,7 +44,7 @@ export interface DbOptions {
 type Readable =
   { get(db: Db): Promise<unknown>; reset?: never } | { all(db: Db): Pages<[string, unknown]> };
 
-/** What a read of the whole key `K` gives. */
+/** What a read of the whole key `K` returns. */
 type Found<K> = K extends { all(db: Db): Pages<[string, infer V]> }
   ? Map<string, V> | undefined
   : K extends { get(db: Db): Promise<infer V> }
@@ -141,7 +141,7 @@ export class Db {
   }
 
   /**
-   * Gives each selected key that exists, once and in order. It scans the whole keyspace of every
+   * Returns each selected key that exists, once and in order. It scans the whole keyspace of every
    * primary, so it is for jobs and not for requests.
    */
   keys<K extends { exists: unknown } | { len: unknown }>(selection: Selection<K>): Promise<K[]> {

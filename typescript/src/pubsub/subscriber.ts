@@ -54,7 +54,7 @@ export interface SubscriberStats {
   readonly queuedBytes: number;
 }
 
-/** A channel, what an entry's `all` gives, or several of them. */
+/** A channel, what an entry's `all` returns, or several of them. */
 export type Channels<K> = K | Selection<K> | readonly (K | Selection<K>)[];
 
 const listed = (channels: unknown) => (Array.isArray(channels) ? channels : [channels]) as Target[];

@@ -13,7 +13,7 @@ export function asOutcome(error: unknown): KeyplanError {
   throw error;
 }
 
-/** Throws the first failure among the outcomes, or else gives the last reply. */
+/** Throws the first failure among the outcomes, or else returns the last reply. */
 export function lastReply(outcomes: readonly Outcome[]): Reply {
   const outcome = outcomes.find((each) => each instanceof KeyplanError) ?? outcomes.at(-1);
   if (outcome === undefined) throw unexpected();
@@ -65,7 +65,7 @@ export function pairs<T>(reply: Reply, read: (first: Uint8Array, second: Uint8Ar
   );
 }
 
-/** Whether this is what a read of a missing string or hash gives. */
+/** Whether this is what a read of a missing string or hash returns. */
 export function isMissing(reply: Reply): boolean {
   return reply === null || (Array.isArray(reply) && reply.length === 0);
 }

@@ -9,7 +9,7 @@ export function hashTag(key: string): string | undefined {
   return end > start ? key.slice(start, end) : undefined;
 }
 
-/** The cluster slot of a key, as `CLUSTER KEYSLOT` gives it. */
+/** The cluster slot of a key, as `CLUSTER KEYSLOT` returns it. */
 export function slotOf(key: string): number {
   const tag = hashTag(key) ?? key;
   // One character for each byte. Most keys are that already, and a `Buffer` is slow to make.

@@ -230,6 +230,19 @@ describe("after the server has forgotten its scripts", () => {
   });
 });
 
+it("keeps the order of a cache's writes on a cluster, where some wait for the lease to go", async (t) => {
+  const [db, balance] = [open(t, await clusterFor(t)), k.balance({ id })];
+  await balance.set(db, 1n);
+  const results = await Promise.all([
+    balance.increment(db, 1),
+    balance.get(db),
+    balance.set(db, 10n),
+    balance.increment(db, 1),
+    balance.delete(db),
+  ]);
+  assert.deepEqual(results, [2n, 2n, undefined, 11n, true]);
+});
+
 it("sends the operations of one tick in one write", async (t) => {
   const proxy = await proxyFor(t, await serverFor(t));
   const db = open(t, proxy);

@@ -8,7 +8,15 @@ import { connect } from "keyplan-runtime/ioredis";
 import { slotOf } from "../../dist/transport/slot.js";
 import * as k from "../generated/roles.js";
 import { collect, lifetime, open, range, succeeds } from "./clients.js";
-import { clusterFor, isPrimary, run, sentinelFor, type Target, until } from "./servers.js";
+import {
+  clusterFor,
+  isPrimary,
+  run,
+  sentinelFor,
+  type Target,
+  until,
+  watcherFor,
+} from "./servers.js";
 
 /** The entry's `n`th key on the first primary of a cluster. */
 function onFirstPrimary<K extends { key: string }>(
@@ -80,6 +88,22 @@ describe("everything follows", { concurrency: true }, () => {
     const services = await Promise.all(dbs.map((db, n) => service(t, db, n)));
     await sentinel.failOver();
     for (const { resume } of services) await resume(sentinel.replica);
+  });
+
+  it("the primary that a Sentinel names which it was not told of", async (t) => {
+    const first = await sentinelFor(t);
+    const second = await watcherFor(t, first.primary);
+    await until(
+      "they know each other",
+      async () => (await run<unknown[]>(first, "SENTINEL SENTINELS main")).length > 0,
+    );
+    const { resume } = await service(t, open(t, first), 0);
+    await first.sentinel.kill();
+    await until("Sentinel fails over", () =>
+      run(second, "SENTINEL FAILOVER main").catch(() => false),
+    );
+    await until("the replica is promoted", () => isPrimary(first.replica));
+    await resume(first.replica);
   });
 
   it("a cluster whose first node has left it, and knows no slots", async (t) => {

@@ -76,6 +76,15 @@ it("takes the address of a cluster in each form, before the client is ready", as
   );
 });
 
+it("finds the nodes of a cluster through the `dnsLookup` of ioredis", async (t) => {
+  const { port } = await clusterFor(t);
+  const client = new IoCluster([{ host: "cluster.invalid", port }], {
+    lazyConnect: true,
+    dnsLookup: (_, done) => done(null, "127.0.0.1"),
+  });
+  assert.equal(await k.balance({ id }).exists(connect(client, patient)), false);
+});
+
 it("keeps the database that ioredis has selected, across a restart", async (t) => {
   const server = await serverFor(t);
   for (const Client of [Redis5 as unknown as typeof Redis, Redis]) {

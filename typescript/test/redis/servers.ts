@@ -118,15 +118,26 @@ export async function connectionsOf(server: Target): Promise<string[]> {
   return (await run(server, "CLIENT LIST")).match(/(?<= name=)\S*keyplan-\S+/g) ?? [];
 }
 
+/** A Sentinel that knows the primary as `main`. Each of `settings` is a name and a value. */
+export async function watcherFor(
+  t: TestContext,
+  { port }: Target,
+  settings: Record<string, number> = {},
+) {
+  const config = join(folderFor(t), "sentinel.conf");
+  const lines = Object.entries(settings).map(([name, value]) => `sentinel ${name} main ${value}\n`);
+  writeFileSync(config, `sentinel monitor main 127.0.0.1 ${port} 1\n${lines.join("")}`);
+  const sentinel = await Server.start({ config, args: ["--sentinel"] });
+  t.after(() => sentinel.stop());
+  return sentinel;
+}
+
 /** A primary, its replica, and a Sentinel that fails over only when it is told to. */
 export async function sentinelFor(t: TestContext) {
   const primary = await serverFor(t, "--repl-diskless-sync-delay", "0");
   const replica = await serverFor(t, "--replicaof", primary.host, `${primary.port}`);
   await untilInSync(replica);
-  const config = join(folderFor(t), "sentinel.conf");
-  writeFileSync(config, `sentinel monitor main ${primary.host} ${primary.port} 1\n`);
-  const sentinel = await Server.start({ config, args: ["--sentinel"] });
-  t.after(() => sentinel.stop());
+  const sentinel = await watcherFor(t, primary);
   const failOver = async () => {
     await until("Sentinel fails over", () =>
       run(sentinel, "SENTINEL FAILOVER main").catch(() => false),

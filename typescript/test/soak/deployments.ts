@@ -5,20 +5,18 @@
 // cut off in flight, but the checks need excuse no loss.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Server } from "keyplan-runtime/testing";
+import type { Server } from "keyplan-runtime/testing";
 import {
   clusterFor,
-  folderFor,
   isPrimary,
   run,
   serverFor,
   type Target,
   until,
   untilInSync,
+  watcherFor,
 } from "../redis/servers.js";
 import { now, type World } from "./world.js";
 
@@ -83,15 +81,8 @@ export const behindSentinel: Start = async (t, prepare) => {
     return node;
   };
   const nodes = [primary, await startReplica()];
-  const config = join(folderFor(t), "sentinel.conf");
-  const settings = [
-    `monitor main ${primary.host} ${primary.port} 1`,
-    "down-after-milliseconds main 3000",
-    "failover-timeout main 5000",
-  ];
-  writeFileSync(config, settings.map((line) => `sentinel ${line}\n`).join(""));
-  const sentinel = await Server.start({ config, args: ["--sentinel"] });
-  t.after(() => sentinel.stop());
+  const settings = { "down-after-milliseconds": 3000, "failover-timeout": 5000 };
+  const sentinel = await watcherFor(t, primary, settings);
   const named = async () =>
     (await run<string[]>(sentinel, "SENTINEL GET-MASTER-ADDR-BY-NAME main"))[1];
 
