@@ -5,7 +5,6 @@ mod action;
 mod adopting;
 mod audit;
 mod audit_access;
-mod catalogue;
 mod compiles;
 mod diagnostics;
 mod diff;

@@ -86,7 +86,7 @@ mod tests {
         let prefix = &*Box::leak(Box::new(template(None)));
         let spec = |n| Spec {
             template: template((n % 3 == 0).then_some(prefix)),
-            ..Spec::new("", Role::Kv)
+            ..Spec::new("", Role::Kv, crate::catalogue::Kind::String)
         };
         let specs: Vec<_> = (0..400).map(spec).collect();
         for group in [1, 3, 40].into_iter().flat_map(|size| specs.chunks(size)) {
@@ -95,6 +95,6 @@ mod tests {
                 assert!(filter.may_hold(&key) && filter.may_hold(&key.replace("{x}", "")), "{key}");
             }
         }
-        assert!(!Prefilter::of(&[&Spec::new("", Role::Kv).pattern("ab", &[])]).may_hold("ac"));
+        assert!(!Prefilter::of(&[&Spec::new("", Role::Kv, crate::catalogue::Kind::String).pattern("ab", &[])]).may_hold("ac"));
     }
 }
