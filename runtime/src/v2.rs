@@ -59,6 +59,10 @@ pub mod key {
     pub use crate::typed::key::*;
 }
 
+/// Defines `trim_if_due`, for a declared script that appends to a stream.
+pub const RETENTION_LUA: &str =
+    concat!(include_str!("lua/named.lua"), include_str!("lua/retention.lua"));
+
 /// Stands for a `sensitive` field in `Debug`.
 pub struct Hidden;
 

@@ -6,6 +6,7 @@ use keyplan_runtime::TtlFrom;
 
 use super::calls::Calls;
 use super::tokens::shebang;
+use super::wrappers::{code_start, without_comments};
 use crate::commands::{Command, Effect, Place};
 
 /// How a key that a script may write gets its TTL, once the script has ended.
@@ -122,23 +123,4 @@ pub(crate) fn guarded(source: &str, calls: &Calls, rules: &[Option<TtlRule>]) ->
         !calls.unknown.is_empty(),
         without_comments(include_str!("guard.lua"))
     )
-}
-
-/// The script inside `fractions.lua`.
-pub(crate) fn keeping_fractions(lua: &str, layouts: &str) -> String {
-    let (shebang, code) = lua.split_at(code_start(lua));
-    format!(
-        "{shebang}local keyplan_call = function(...) {}\nend\nlocal layouts = {{ {layouts} }}\n{}",
-        code.trim_end(),
-        without_comments(include_str!("fractions.lua"))
-    )
-}
-
-fn code_start(lua: &str) -> usize {
-    shebang(lua).map_or(0, |line| lua.len().min(line.len() + 1))
-}
-
-fn without_comments(lua: &str) -> String {
-    let is_code = |line: &&str| !line.is_empty() && !line.trim().starts_with("--");
-    lua.lines().filter(is_code).flat_map(|line| [line, "\n"]).collect()
 }

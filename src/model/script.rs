@@ -54,6 +54,8 @@ pub(crate) struct ScriptKey {
     pub keeps_ttl: bool,
     /// What the guard does about its TTL, if it is written.
     pub ttl: Option<TtlRule>,
+    /// Whether it is a stream that is trimmed after the script has appended to it.
+    pub is_trimmed: bool,
 }
 
 /// One of `ARGV` in its plain form, in which `None` is the empty string.

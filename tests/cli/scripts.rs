@@ -240,19 +240,19 @@ fn a_written_key_ends_with_the_ttl_that_its_entry_says() {
             &format!("writes: [a, b]{declared}"),
             &format!("redis.call({words})"),
         ));
-        // Not every server has this option.
-        assert!(!lua.contains("'NX'"));
+
         server.run("FLUSHALL");
         for setup in ["RPUSH {t}a 1 2", "EXPIRE {t}a 2592000", "RPUSH {t}b 1 2", "EXPIRE {t}b 40"] {
             server.run(setup);
         }
         let mut eval = redis::cmd("EVAL");
-        eval.arg(lua)
+        eval.arg(&lua)
             .arg(&["2", "{t}a", "{t}b", "600000", "600000"])
             .exec(&mut server.connection())
             .unwrap();
         let left: i64 = server.call("TTL {t}b");
         assert!(expected.contains(&left), "{left} s after {words} with {ttl}{declared}");
+        assert!(!lua.contains("'NX'"), "not every server has this option");
     }
 }
 
@@ -289,12 +289,52 @@ fn keys_that_share_no_hash_tag_need_cluster_false() {
 
 #[test]
 fn a_number_keeps_its_fraction_where_the_result_has_an_f64() {
-    let returns = "returns: { fields: { whole: u8, part: f64, parts: list<f64?> } }";
-    let lua = sent(&two_keys(
-        "role: kv, value: u8, ttl: 1m",
-        returns,
-        "return { 1.5, 1.5, { 0.25, 2 } }",
-    ));
-    let result = redis::cmd("EVAL_RO").arg(lua).arg(0).query(&mut Redis::start().connection());
-    assert_eq!(result, Ok((1, 1.5, vec![0.25, 2.0])));
+    let server = Redis::start();
+    let eval = |returns: &str, lua: &str| {
+        let lua =
+            sent(&two_keys("role: kv, value: u8, ttl: 1m", &format!("returns: {returns}"), lua));
+        redis::cmd("EVAL_RO").arg(lua).arg(0).clone()
+    };
+    let redis = &mut server.connection();
+    assert_eq!(eval("f64", "return 0.1").query(redis), Ok(0.1));
+    let record =
+        eval("{ fields: { whole: u8, parts: list<f64?> } }", "return { 1.5, { 0.25, 2 } }");
+    assert_eq!(record.query(redis), Ok((1, vec![0.25, 2.0])));
+}
+
+#[test]
+fn a_stream_that_only_a_script_appends_to_is_trimmed_under_its_acl() {
+    let server = Redis::start();
+    for (retention, expected) in [
+        ("retain: { len: 100 }", 100..=110),
+        ("retain: { len: 100, lossy: true }, ttl: 1h, groups: { g: {} }", 100..=110),
+        ("retain: { len: 100 }, groups: { \"it's\": {} }", 300..=300),
+        ("retain: { age: 1h }", 0..=0),
+    ] {
+        // The ids say that the events were added in 1970.
+        let append =
+            "for n = 1, 3 do redis.call('XADD', KEYS[2], ARGV[1] .. '-' .. n, 'value', 1) end";
+        let project = two_keys(
+            &format!("role: stream, value: u8, {retention}"),
+            "writes: [b], args: { time: u8 }",
+            append,
+        );
+        let registry = project.read("schema/registry.yaml") + "\nservices: { api: { runs: [s] } }";
+        let lua = sent(project.write("schema/registry.yaml", registry));
+        let redis =
+            &mut Client::open(grant(&server, &project, "api")).unwrap().get_connection().unwrap();
+        server.run("FLUSHALL");
+        for time in 1..=100 {
+            redis::cmd("EVAL")
+                .arg(&lua)
+                .arg(&["2", "{t}a", "{t}b"])
+                .arg(time)
+                .arg(60_000)
+                .exec(redis)
+                .unwrap();
+        }
+        let len: u64 = server.call("XLEN {t}b");
+        assert!(expected.contains(&len), "{len} with {retention}");
+    }
+    assert_eq!(denials(&server), 0);
 }

@@ -6,7 +6,7 @@ mod text;
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::Ttl;
+use keyplan_runtime::{Retain, Ttl};
 
 use self::commands::Declared;
 pub(super) use self::text::Texts;
@@ -18,7 +18,7 @@ use super::yaml::{Content, Node, Pair};
 use super::{declaration, types};
 use crate::commands::{Command, Effect};
 use crate::diagnostic::Report;
-use crate::lua::{self, Calls, TtlRule};
+use crate::lua::{self, Calls, Retention, TtlRule};
 use crate::model::{Argument, Entry, EntryId, Item, Registry, Script, ScriptKey, UndeclaredIndex};
 use crate::text::quoted;
 
@@ -66,6 +66,11 @@ fn compose(
         let expiry = entries[key.entry.0].expiry();
         let from = (expiry.ttl != Ttl::None).then_some(expiry.from);
         let places = index..if key.is_list { usize::MAX } else { index + 1 };
+        let appends =
+            calls.known.iter().any(|call| call.command == "XADD" && call.may_write(&places))
+                || declared.names.iter().any(|name| name == "XADD");
+        key.is_trimmed = appends
+            && entries[key.entry.0].stream().is_some_and(|stream| stream.retain != Retain::All);
         key.ttl = if key.keeps_ttl {
             from.map(|_| TtlRule::Fill)
         } else {
@@ -84,6 +89,18 @@ fn compose(
     } else {
         lua::guarded(&script.source, &calls, &rules)
     };
+    if script.keys.iter().any(|key| key.is_trimmed) {
+        let retention = |key: &ScriptKey| {
+            let stream = entries[key.entry.0].stream().filter(|_| key.is_trimmed)?;
+            let groups = stream.groups.iter().map(|group| group.declared.name.as_str());
+            Some(Retention {
+                retain: stream.retain,
+                groups: (!stream.lossy).then(|| groups.collect()),
+            })
+        };
+        script.lua =
+            lua::trimming(&script.lua, &script.keys.iter().map(retention).collect::<Vec<_>>());
+    }
 }
 
 /// The first index of each table that no call can fill.
@@ -202,6 +219,7 @@ impl<'a> SignatureReader<'a> {
             is_written: false,
             keeps_ttl: false,
             ttl: None,
+            is_trimmed: false,
         })
     }
 

@@ -6,7 +6,7 @@ use keyplan_runtime::v2::key::{Companion, glob};
 
 use super::{Acl, Grant, Grants, Scope};
 use crate::Report;
-use crate::lua::TtlRule;
+use crate::lua::{self, TtlRule};
 use crate::model::{EntryId, Registry, Script, Service};
 use crate::text::quoted;
 
@@ -48,6 +48,9 @@ impl<'a> Acl<'a> {
                 if rule == TtlRule::Persist || may_last && rule.follows_changes() {
                     inside.allow("PERSIST");
                 }
+            }
+            if key.is_trimmed {
+                inside.commands.extend(lua::trimming_commands());
             }
             if key.is_written {
                 self.grant_invalidations(entry, grants);
