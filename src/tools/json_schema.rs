@@ -16,7 +16,17 @@ pub(crate) fn text() -> String {
         json!("Helps an editor complete a registry. `keyplan check` has the last word.");
     schema["patternProperties"] = json!({ "^x-": {} });
     schema["definitions"] = Value::Object(definitions.0);
-    format!("{schema:#}\n")
+    lines(&schema, "") + "\n"
+}
+
+/// JSON in which each field's schema has one line.
+fn lines(json: &Value, indent: &str) -> String {
+    let compact = json.to_string();
+    let Some(members) = json.as_object().filter(|_| compact.len() > 250) else { return compact };
+    let inner = format!("{indent}  ");
+    let member =
+        |(name, value): (&String, _)| format!("{inner}{}: {}", json!(name), lines(value, &inner));
+    format!("{{\n{}\n{indent}}}", members.iter().map(member).collect::<Vec<_>>().join(",\n"))
 }
 
 #[derive(Default)]
