@@ -30,3 +30,9 @@ entries:
     value: bool
     ttl: 1h
     allow: { ambiguous-pattern: It is only built. }
+
+scripts:
+  count_plans:
+    keys: { plans: list<plan> }
+    returns: int
+    lua: return redis.call('EXISTS', unpack(KEYS))

@@ -22,8 +22,8 @@ entries:
   visitors: { role: kv, key: "visitors:{{{site}}}:{day}", params: { day: u16 }, value: bytes, ttl: 1d }
   attendance: { role: kv, key: "attendance:{id}", value: bytes, ttl: 1d }
   shops: { role: kv, key: "shops:{city}", structure: zset, value: Name, ttl: none, source: none }
-  tally: { role: kv, key: "tally:{id}", value: i64, ttl: { max: 1h, optional: true }, source: none }
-  ticket: { role: kv, key: "ticket:{id}", value: i64, ttl: { default: 1m, max: 1h } }
+  tally: { role: kv, key: "{{tally}}:{id}", value: i64, ttl: { max: 1h, optional: true }, source: none }
+  ticket: { role: kv, key: "{{tally}}:ticket:{id}", value: i64, ttl: { default: 1m, max: 1h } }
   queue: { role: kv, key: "queue:{{{id}}}:{name}", structure: list, value: string, ttl: 1h }
   stock: { role: cache, key: "stock:{id}", value: i64, ttl: 1h, jitter: 50%, source: Postgres, invalidates: [stock_page] }
   stock_page: { role: cache, key: "stock-page:{id}", value: string, ttl: 1h, source: Postgres }
@@ -89,7 +89,6 @@ scripts:
     writes: [count]
     lua: redis.call('SET', KEYS[1], 7)
   bump:
-    allow: { cross-slot: The runtime must refuse such keys too. }
     keys: { ticket: ticket, tallies: list<tally> }
     writes: [ticket, tallies]
     args: { amount: i64 }
@@ -141,7 +140,7 @@ scripts:
       redis.call('INCR', KEYS[1])
       return 1 +* 2
   sneak:
-    allow: { cross-slot: The runtime must refuse such keys too. }
+    allow: { cross-slot: The tests pass no foreign key. }
     keys: { count: team_quota, foreign: list<foreign> }
     args: { command: string }
     commands: [GET]

@@ -43,7 +43,7 @@ fn scripts_run_under_the_acl_and_pass_an_audit() -> Result<(), Error> {
     Overwrite::call(&org).run_blocking(warehouse)?;
     let tallies =
         [Tally::new("a")?.without_ttl(), Tally::new("b")?.with_ttl(Duration::from_secs(90))];
-    Bump::call(&Ticket::new("a")?, &tallies, 1).on_one_server().run_blocking(warehouse)?;
+    Bump::call(&Ticket::new("a")?, &tallies, 1).run_blocking(warehouse)?;
     let (from, to) = (Queue::new("a", "from")?, Queue::new("a", "to")?);
     PushOrPop::call(&from, &["RPUSH".into(), "job".into()]).run_blocking(warehouse)?;
     assert_eq!(HandOver::call(&from, &to).run_blocking(warehouse)?.as_deref(), Some("job"));
@@ -54,7 +54,7 @@ fn scripts_run_under_the_acl_and_pass_an_audit() -> Result<(), Error> {
     assert_eq!((&report["scanned"], &report["findings"]), (&json!(10), &json!([])));
 
     assert!(command("DEL quota:{o}").exec(limiter).is_err());
-    assert!(command("INCRBY tally:a 1").exec(limiter).is_err());
+    assert!(command("INCRBY {tally}:a 1").exec(limiter).is_err());
     assert!(command("SETBIT visitors:{shop}:1 1 1").exec(analytics).is_err());
     let write = "EVAL redis.call('PFADD',KEYS[1],'x') 1 visitors:{shop}:1";
     command(write).exec(analytics).unwrap();

@@ -86,17 +86,6 @@ async fn transactions_keep_to_one_slot(redis: &Anywhere) {
     assert_eq!(read.unwrap(), Some(2));
 }
 
-#[tokio::test]
-async fn one_server_can_mix_slots_on_request() {
-    let (a, b) = (fresh!(Balance), fresh!(Usage));
-    let (_, added) = transaction((a.set(&1), b.add(1)))
-        .on_one_server()
-        .run(&mut connect(&SERVER.client()).await)
-        .await
-        .unwrap();
-    assert_eq!(added.unwrap().total, 1);
-}
-
 async fn many_keys_are_one_call(redis: &Anywhere) {
     let balances: Vec<_> = (0..4).map(|_| fresh!(Balance)).collect();
     balances[0].set(&1).run(redis).await.unwrap();

@@ -1,7 +1,8 @@
 //! What a registry needs for an application that was not written for keyplan.
 
 use keyplan_conformance::legacy::*;
-use keyplan_runtime::Invalid;
+use keyplan_runtime::{Error, Invalid, transaction};
+use keyplan_testkit::Redis;
 
 #[test]
 fn types_written_in_place_are_named_after_it() -> Result<(), Invalid> {
@@ -42,5 +43,16 @@ fn debug_hides_what_is_sensitive() -> Result<(), Invalid> {
     assert_eq!(format!("{:?}", Card::new("4111")?), r#"Card("card:<hidden>")"#);
     let card = CardValue { holder: "secret".into() };
     assert_eq!(format!("{card:?}"), "CardValue { holder: <hidden> }");
+    Ok(())
+}
+
+#[test]
+fn scripts_and_transactions_may_span_slots() -> Result<(), Error> {
+    let server = Redis::start();
+    let (redis, plans) = (&mut server.connection(), [PlanKey::new("a")?, PlanKey::new("b")?]);
+    assert_ne!(plans[0].slot(), plans[1].slot());
+    let writes = (plans[0].set(&Plan::Free), plans[1].set(&Plan::Team));
+    transaction(writes).try_run_blocking(redis)?;
+    assert_eq!(CountPlans::call(&plans).run_blocking(redis)?, 2);
     Ok(())
 }

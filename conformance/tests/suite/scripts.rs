@@ -255,19 +255,19 @@ async fn keys_in_different_slots_are_refused(redis: &Anywhere) {
 }
 
 #[tokio::test]
-async fn on_one_server_keys_may_be_in_any_slots_and_take_the_caller_s_ttls() {
+async fn written_keys_take_the_caller_s_ttls() {
     let redis = &connect(&SERVER.client()).await;
     let (ticket, brief, lasting) = (fresh!(Ticket), fresh!(Tally), fresh!(Tally));
     redis.send(format!("SET {lasting} 1 EX 100")).await;
     let tallies = [brief.with_ttl(Duration::from_secs(30)), lasting.without_ttl()];
-    let sizes = Bump::call(&ticket, &tallies, 5).on_one_server().run(redis).await.unwrap();
+    let sizes = Bump::call(&ticket, &tallies, 5).run(redis).await.unwrap();
     assert_eq!(sizes, [3, 1], "the script sees only its own keys and arguments");
     assert!((30_001..=60_000).contains(&redis.millis_left(&ticket).await));
     assert!((1..=30_000).contains(&redis.millis_left(&brief).await));
     assert_eq!(redis.millis_left(&lasting).await, -1);
 
     let bump = Bump::call(&ticket.with_ttl(Duration::from_secs(600)), &tallies[..1], 5);
-    transaction((bump,)).on_one_server().run(redis).await.unwrap().0.unwrap();
+    transaction((bump,)).run(redis).await.unwrap().0.unwrap();
     assert!(redis.millis_left(&ticket).await > 60_000);
     let too_long = Bump::call(&ticket.with_ttl(Duration::from_secs(7200)), &tallies[..0], 5);
     assert_fails(too_long.run(redis).await, ErrorKind::InvalidInput, &["bump", "TTL"]);

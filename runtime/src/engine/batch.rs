@@ -20,15 +20,14 @@ pub async fn batch(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome>
     with_misses(outcomes, stale)
 }
 
-/// Sends plans between `MULTI` and `EXEC`. Nothing is sent if one is invalid, or if their keys must
-/// be in `one_slot` and are not.
+/// Sends plans between `MULTI` and `EXEC`. Nothing is sent if one is invalid, or if their keys are in
+/// different slots and their registry does not say `cluster: false`.
 pub async fn transaction(
     redis: &mut impl Connection,
     plans: &[&Plan],
-    one_slot: bool,
 ) -> Result<Vec<Outcome>, Error> {
     let span = open("transaction", plans);
-    let sent = atomically(redis, plans, one_slot).instrument(span.clone()).await;
+    let sent = atomically(redis, plans).instrument(span.clone()).await;
     sent.inspect_err(|error| span::record_error(&span, error))
 }
 
@@ -60,10 +59,10 @@ async fn pipeline(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> 
     }
     let mut commands = Vec::with_capacity(plans.len());
     for plan in plans {
-        commands.extend(plan.commands(true).into_iter().flatten());
+        commands.extend(plan.commands().into_iter().flatten());
     }
     let mut outcomes = exchange::pipeline(redis, &commands).await.into_iter();
-    let outcome = |plan: &&Plan| plan.checked(true).and_then(|_| plan.outcome(&mut outcomes));
+    let outcome = |plan: &&Plan| plan.checked().and_then(|_| plan.outcome(&mut outcomes));
     plans.iter().map(outcome).collect()
 }
 
@@ -95,19 +94,16 @@ async fn merged(redis: &mut impl Connection, plans: &[&Plan]) -> Option<Vec<Outc
     Some(outcomes.map(|set| revoked.clone().and(set)).collect())
 }
 
-async fn atomically(
-    redis: &mut impl Connection,
-    plans: &[&Plan],
-    one_slot: bool,
-) -> Result<Vec<Outcome>, Error> {
+async fn atomically(redis: &mut impl Connection, plans: &[&Plan]) -> Result<Vec<Outcome>, Error> {
     let mut commands = Vec::with_capacity(plans.len());
     for plan in plans {
-        commands.extend(plan.commands(one_slot).map_err(|error| error.of(plan.spec))?);
+        commands.extend(plan.commands().map_err(|error| error.of(plan.spec))?);
     }
-    if one_slot && spans_slots(&commands) {
+    let single_server = plans.iter().all(|plan| plan.single_server || plan.key().is_none());
+    if !single_server && spans_slots(&commands) {
         return Err(Error::stated(
             ErrorKind::CrossSlot,
-            "a transaction's keys must share a cluster slot; give them one hash tag",
+            "a transaction's keys must share a cluster slot; give them one hash tag, or put `cluster: false` in the registry",
         ));
     }
     let stale = stale_places(redis, plans);

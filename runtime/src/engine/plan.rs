@@ -28,8 +28,10 @@ pub struct Plan {
     pub(super) codec: Option<&'static dyn Rewrite>,
     /// The keys of the caches that a declared script writes.
     pub(super) written_caches: Vec<String>,
-    /// Whether it is a script on keys in different slots, which the caller has not allowed.
+    /// Whether it is a script on keys in different slots, which its registry does not allow.
     pub(crate) spans_slots: bool,
+    /// Whether its keys are of a registry that says `cluster: false`.
+    pub(crate) single_server: bool,
 }
 
 impl Plan {
@@ -69,24 +71,25 @@ impl Plan {
             codec: key.codec,
             written_caches: Vec::new(),
             spans_slots: false,
+            single_server: key.spec.single_server,
         }
     }
 
     /// The command that returns the result, unless the operation is refused.
     #[inline]
-    pub(super) fn checked(&self, one_slot: bool) -> Result<&Command, Error> {
-        if one_slot && self.spans_slots {
+    pub(super) fn checked(&self) -> Result<&Command, Error> {
+        if self.spans_slots {
             return Err(Error::stated(
                 ErrorKind::CrossSlot,
-                "a script's keys must share a cluster slot; give them one hash tag, or call `on_one_server`",
+                "a script's keys must share a cluster slot; give them one hash tag, or put `cluster: false` in the registry",
             ));
         }
         self.command.as_ref().map_err(|invalid| Error::refused(invalid.clone()))
     }
 
     /// All its commands, in order.
-    pub(super) fn commands(&self, one_slot: bool) -> Result<impl Iterator<Item = &Command>, Error> {
-        Ok(self.deletions.iter().chain([self.checked(one_slot)?]))
+    pub(super) fn commands(&self) -> Result<impl Iterator<Item = &Command>, Error> {
+        Ok(self.deletions.iter().chain([self.checked()?]))
     }
 
     /// The key that it is on. A refused operation has none.

@@ -64,6 +64,7 @@ impl ScriptCall<'_> {
             }
         }
         let mut slots = keys.iter().map(|(key, _)| slot(key.text.as_bytes()));
+        let single_server = keys.iter().any(|(key, _)| key.spec.single_server);
         let is_read_only = declared.script.is_read_only;
         Plan {
             spec: &declared.spec,
@@ -75,7 +76,9 @@ impl ScriptCall<'_> {
             items: None,
             codec: None,
             written_caches,
-            spans_slots: slots.next().is_some_and(|first| slots.any(|other| other != first)),
+            single_server,
+            spans_slots: !single_server
+                && slots.next().is_some_and(|first| slots.any(|other| other != first)),
         }
     }
 }

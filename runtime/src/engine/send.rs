@@ -33,7 +33,7 @@ impl Plan {
         if is_stale && self.operation.access == Access::Read {
             return Ok(Reply::Nil);
         }
-        let command = self.checked(true)?;
+        let command = self.checked()?;
         if !self.changes_a_cache() {
             let reply = exchange::command(redis, command).await?;
             return match self.with_stored_spelling(command, &reply) {
@@ -43,7 +43,7 @@ impl Plan {
         }
         let plans = [self];
         let writes = CacheWrites::begin(redis, &plans);
-        let commands: Vec<_> = self.commands(true)?.collect();
+        let commands: Vec<_> = self.commands()?.collect();
         // A cluster client sends a whole pipeline many times while its slot migrates.
         let outcomes = if commands.iter().all(|command| command.is_idempotent()) {
             exchange::pipeline(redis, &commands).await

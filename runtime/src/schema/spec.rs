@@ -168,6 +168,8 @@ pub struct Spec {
     pub retain: Retain,
     /// Whether trimming may remove entries that a group has not acknowledged.
     pub lossy: bool,
+    /// Whether the registry says `cluster: false`.
+    pub single_server: bool,
     /// The names of a stream's declared groups.
     pub groups: &'static [&'static str],
 }
@@ -207,6 +209,7 @@ impl Spec {
             sharded: false,
             retain: Retain::All,
             lossy: false,
+            single_server: false,
             groups: &[],
         }
     }
@@ -243,6 +246,7 @@ impl Spec {
         sharded: bool,
         retain: Retain,
         lossy: bool,
+        single_server: bool,
         groups: &'static [&'static str],
     }
 }

@@ -54,6 +54,7 @@ pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
         ("dedupe", entry.dedupe().map(Some).map(optional)),
         ("caller_dedupe", entry.caller_dedupe().map(Some).map(optional)),
         ("sharded", entry.is_sharded().then(|| "true".into())),
+        ("single_server", printer.registry.single_server.then(|| "true".into())),
         ("retain", retain),
         ("lossy", entry.stream().is_some_and(|stream| stream.lossy).then(|| "true".into())),
         ("groups", slice(groups)),

@@ -140,28 +140,23 @@ impl<O: Operations> Batch<O> {
 #[derive(Debug, Clone)]
 pub struct Transaction<O> {
     operations: O,
-    one_slot: bool,
 }
 
 /// Runs a tuple or a `Vec` of operations with nothing in between.
 ///
-/// Nothing is sent if one has invalid input, or if their keys are in different cluster slots. Redis
-/// does not roll back, so one that fails on the server does not undo the others.
+/// Nothing is sent if one has invalid input, or if their keys are in different cluster slots and the
+/// registry does not say `cluster: false`. Redis does not roll back, so one that fails on the server
+/// does not undo the others.
 pub fn transaction<O: Operations>(operations: O) -> Transaction<O> {
-    Transaction { operations, one_slot: true }
+    Transaction { operations }
 }
 
 impl<O: Operations> Transaction<O> {
-    /// Allows keys in different slots, for a program that will never run on a cluster.
-    pub fn on_one_server(self) -> Self {
-        Self { one_slot: false, ..self }
-    }
-
     /// Runs the transaction on `&db`, or on an async connection. If it has run, each operation has
     /// a result of its own.
     pub async fn run(self, mut redis: impl Connection) -> Result<O::Results, Error> {
         let plans = plans_of(&self.operations);
-        let outcomes = engine::transaction(&mut redis, &plans, self.one_slot).await?;
+        let outcomes = engine::transaction(&mut redis, &plans).await?;
         Ok(self.operations.results(&mut outcomes.into_iter()))
     }
 

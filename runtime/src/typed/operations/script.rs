@@ -16,17 +16,12 @@ use crate::{Entry, Error, Invalid, Key};
 /// A call of a declared script, which returns a `T`.
 ///
 /// It runs by itself, or in a [`batch`](crate::batch) or a [`transaction`](crate::transaction).
-/// Nothing is sent if an argument is invalid, or if its keys are in different cluster slots.
+/// Nothing is sent if an argument is invalid, or if its keys are in different cluster slots and the
+/// registry does not say `cluster: false`.
 #[must_use = "nothing is sent until the operation is run"]
 pub struct ScriptOp<T>(Op<T>);
 
 impl<T> ScriptOp<T> {
-    /// Allows keys in different slots, for a program that will never run on a cluster.
-    pub fn on_one_server(mut self) -> Self {
-        self.0.plan.spans_slots = false;
-        self
-    }
-
     /// Runs the script on `&db`, or on an async connection.
     pub async fn run(&self, redis: impl Connection) -> Result<T, Error> {
         self.0.run(redis).await
