@@ -146,6 +146,7 @@ services:
     description: HTTP and WebSocket front end.
     reads: [chars_per_flux, config, chat_broadcast]
     writes: [user_flux, upstream_voices, tts_debt, chat_broadcast, billing_events]
+    lists: [tts_debt]
     near_cache:
       entries: [chars_per_flux, config]
   admin:

@@ -2,60 +2,64 @@
 
 mod support;
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::num::NonZeroU64;
 
 use generated_example::{CharsPerFlux, TtsDebt, UserFlux, UserId};
-use keyplan_runtime::Db;
-use keyplan_runtime::Uuid;
+use keyplan_runtime::{BillError, Charge, Db, Uuid};
 use support::Result;
 
 /// Stands in for Postgres, which holds the truth.
 struct Database {
-    balance: i64,
-    /// A unique index on the ledger's operation id.
-    debited: HashSet<String>,
+    balance: Cell<i64>,
+    /// A unique index on the ledger's charge id.
+    debited: RefCell<HashSet<String>>,
 }
 
 impl Database {
     /// One transaction: insert the ledger row unless its id is there, and only then lower the balance.
-    fn debit(&mut self, operation_id: &str, flux: u64) {
-        if self.debited.insert(operation_id.to_owned()) {
-            self.balance = self.balance.saturating_sub_unsigned(flux);
+    fn debit_once(&self, charge_id: &str, flux: u64) {
+        if self.debited.borrow_mut().insert(charge_id.to_owned()) {
+            self.balance.update(|balance| balance.saturating_sub_unsigned(flux));
         }
     }
 }
 
+/// If this fails, or the process dies in it, the next `bill` offers the same charge again.
+async fn debit(db: &Db, database: &Database, charge: Charge<TtsDebt>) -> Result {
+    database.debit_once(&charge.id, charge.units);
+    UserFlux::new(&charge.key.params()).delete().run(db).await?;
+    println!("debited {} Flux", charge.units);
+    Ok(())
+}
+
+async fn price(db: &Db) -> Result<NonZeroU64> {
+    let price = CharsPerFlux::new().get().run(db).await?;
+    Ok(NonZeroU64::new(price.into()).ok_or("the registry says at least 1")?)
+}
+
 /// Bills a request for speech. Calling it again with the same `request_id` charges nothing more.
-async fn bill(
+async fn speak(
     db: &Db,
-    database: &mut Database,
+    database: &Database,
     user: &UserId,
     request_id: &str,
     characters: u64,
 ) -> Result {
-    let price = CharsPerFlux::new().get().run(db).await?;
-    let unit = NonZeroU64::new(price.into()).ok_or("the registry says at least 1")?;
-    let settle = TtsDebt::new(user).settle(characters, unit).with_id(request_id);
-    let due = settle.run(db).await?;
-    // A replay is debited too: the first run may have died between these two steps.
-    if due.units > 0 {
-        database.debit(settle.id(), due.units);
-        UserFlux::new(user).delete().run(db).await?;
-    }
-    let replayed = if due.replayed { " (replayed)" } else { "" };
-    println!(
-        "{request_id}: {characters} characters cost {} Flux, and {} carry over{replayed}",
-        due.units, due.remainder
-    );
-    Ok(())
+    let debt = TtsDebt::new(user);
+    let added = debt.add(characters).with_id(request_id).run(db).await?;
+    let replayed = if added.replayed { " (replayed)" } else { "" };
+    println!("{request_id}: {characters} characters{replayed}");
+    let billed = debt.bill(db, price(db).await?, |charge| debit(db, database, charge)).await;
+    billed.map(drop).map_err(BillError::flatten)
 }
 
 async fn show_balance(db: &Db, database: &Database, user: &UserId) -> Result {
     let mut source = "the cache";
     let load = async || {
         source = "the database";
-        Ok::<_, std::io::Error>(database.balance)
+        Ok::<_, std::io::Error>(database.balance.get())
     };
     let balance = UserFlux::new(user).get_or_load(db, load).await?;
     println!("balance: {balance} Flux, from {source}");
@@ -68,13 +72,17 @@ async fn main() -> Result {
     CharsPerFlux::new().set(&1000).run(&admin).await?;
 
     let db = Db::open(support::url("api")?)?;
-    let mut database = Database { balance: 100, debited: HashSet::new() };
+    let database = Database { balance: 100.into(), debited: RefCell::default() };
     let user = UserId::new(Uuid::new_v4().to_string())?;
     show_balance(&db, &database, &user).await?;
     show_balance(&db, &database, &user).await?;
     // The client never got the answer to its second request, and sends it again.
     for (request_id, characters) in [("request-1", 900), ("request-2", 2600), ("request-2", 2600)] {
-        bill(&db, &mut database, &user, request_id, characters).await?;
+        speak(&db, &database, &user, request_id, characters).await?;
     }
+    // A periodic job bills what a crash has left behind.
+    let unit = price(&db).await?;
+    let billed = TtsDebt::keys().bill(&db, unit, |charge| debit(&db, &database, charge)).await;
+    println!("the job found {} charges", billed.map_err(BillError::flatten)?);
     show_balance(&db, &database, &user).await
 }

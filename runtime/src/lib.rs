@@ -51,13 +51,13 @@ pub use {
     transport::{Credentials, Db, DbOptions, Pooled, Server, Settings, Transport},
     typed::consumer::{Consumer, Delivery, Failure, Group},
     typed::near_cache::NearCache,
-    typed::subscriber::{Event, Subscriber, Subscriptions},
     typed::operations::{
         AddOrLoad, Added, Backlog, Batch, BillError, Charge, Entries, Field, Filling, LoadError,
         Many, MeterOp, Op, Operations, Pages, Reset, ScriptOp, Settled, Subtracted, Transaction,
         WaitingPop, batch, get_many, get_or_load_many, get_or_load_many_blocking,
         get_or_load_many_shared, transaction,
     },
+    typed::subscriber::{Event, Subscriber, Subscriptions},
     wire::{Command, Connection, Reply, Request},
 };
 

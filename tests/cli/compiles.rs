@@ -161,6 +161,16 @@ fn misuse_gives_an_error_that_says_what_is_wrong() {
 }
 
 #[test]
+fn dropping_the_results_of_a_batch_is_a_warning() {
+    let this = with_modules("dropped");
+    let call = "keyplan_runtime::batch(vec![key.delete()]).run(db).await;";
+    let function =
+        format!("pub async fn f(key: flux::UserFlux, db: &keyplan_runtime::Db) {{ {call} }}");
+    this.write("src/lib.rs", &format!("pub mod flux;\n{function}"));
+    this.cargo("check").says("`try_run` returns the first error");
+}
+
+#[test]
 fn the_page_of_an_entry_shows_its_operations_and_no_others() {
     let this = with_modules("documented");
     this.write("src/lib.rs", "pub mod roles;");

@@ -1,12 +1,13 @@
 //! What the first release stored still works, and that release can share a server with this one.
 //!
-//! `fixtures/format-1` holds what it wrote, and its scripts. Neither may ever change.
+//! `fixtures/format-1` holds what it wrote, and its scripts. Those whose names end in `_0_2` are
+//! the scripts of release 0.2. None of this may ever change.
 
 use std::convert::Infallible;
 use std::fmt::Display;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{Consumer, Delivery, ErrorKind, StreamId};
+use keyplan_runtime::{Charge, Consumer, Delivery, ErrorKind, StreamId};
 use keyplan_testkit::{Redis, command};
 use redis::aio::MultiplexedConnection;
 use redis::{FromRedisValue, Value};
@@ -213,6 +214,75 @@ async fn an_id_counts_once_across_both_releases() {
         assert_eq!((added.total, added.replayed), (id * 5 + 5, true));
     }
     assert_eq!(usage.get().run(&redis).await.unwrap(), 300);
+}
+
+#[tokio::test]
+async fn usage_is_billed_once_beside_release_0_2() {
+    let (usage, redis) = (fresh!(Usage), connect(&SERVER.client()).await);
+    let old_change = |action: &str, unit: u64, id: u64| -> (String, u64, u64) {
+        let call =
+            format!("{} 3600000 '' '' {action} 70 {unit} 300000 {id}", keys(&usage, "receipts"));
+        old("meter_0_2", call)
+    };
+    let mut billed = 0;
+    for id in 0..90 {
+        // Each request is retried by the other release, and both take units out.
+        match id % 3 {
+            0 => {
+                assert_eq!(old_change("add", 0, id).0, "done");
+                assert!(usage.add(70).with_id(id.to_string()).run(&redis).await.unwrap().replayed);
+            }
+            1 => {
+                assert!(!usage.add(70).with_id(id.to_string()).run(&redis).await.unwrap().replayed);
+                assert_eq!(old_change("add", 0, id).0, "replayed");
+                let debit = |charge: Charge<Usage>| {
+                    billed += charge.units;
+                    async { Ok::<_, Infallible>(()) }
+                };
+                usage.bill(&redis, 100.try_into().unwrap(), debit).await.unwrap();
+            }
+            _ => {
+                let (_, _, units) = old_change("settle", 100, id);
+                let retry = usage.settle(70, 100.try_into().unwrap()).with_id(id.to_string());
+                let retry = retry.run(&redis).await.unwrap();
+                assert_eq!((retry.units, retry.replayed), (units, true));
+                billed += units;
+            }
+        }
+    }
+    assert_eq!((billed, usage.get().run(&redis).await.unwrap()), (63, 0));
+}
+
+#[tokio::test]
+async fn loads_share_their_leases_with_release_0_2() {
+    let redis = connect(&SERVER.client()).await;
+    let old_take = |key: &Balance| -> String {
+        let take = format!("SET keyplan:{{{key}}}:lease old NX GET PX 60000");
+        SERVER.call::<Option<String>>(&take).unwrap_or("old".into())
+    };
+    let old_store = |key: &Balance, token: &str| {
+        old::<()>("fill_strings_0_2", format!("{} {token} 3600000 1", keys(key, "lease")));
+    };
+    // Our delete stops its load.
+    let key = fresh!(Balance);
+    let token = old_take(&key);
+    key.delete().run(&redis).await.unwrap();
+    old_store(&key, &token);
+    assert_eq!(key.get().run(&redis).await.unwrap(), None);
+    // Its delete stops our load, and its own, which shares our lease.
+    let load = || async {
+        let token = old_take(&key);
+        SERVER.run(&format!("UNLINK keyplan:{{{key}}}:lease {key}"));
+        old_store(&key, &token);
+        Ok::<_, Infallible>(2)
+    };
+    key.get_or_load(&redis, load).await.unwrap();
+    assert_eq!(key.get().run(&redis).await.unwrap(), None);
+    // Our load can use its lease, which its late result then finds gone.
+    let token = old_take(&key);
+    key.get_or_load(&redis, || async { Ok::<_, Infallible>(3) }).await.unwrap();
+    old_store(&key, &token);
+    assert_eq!(key.get().run(&redis).await.unwrap(), Some(3));
 }
 
 /// Waits until a consumer of the old release claims an entry, and gives it with its attempt.

@@ -12,7 +12,7 @@ pub(crate) mod member;
 #[cfg(feature = "redis")]
 pub(crate) mod near_cache;
 #[cfg(feature = "redis")]
-pub(crate) mod subscriber;
-#[cfg(feature = "redis")]
 pub(crate) mod operations;
+#[cfg(feature = "redis")]
+pub(crate) mod subscriber;
 pub mod ttl;

@@ -11,9 +11,9 @@ use tracing::Span;
 
 use crate::engine::near_cache::{self as engine, Decoded, NearSpec, Value};
 use crate::engine::{cache_fill::read_limit, miss};
-use crate::typed::operations::{LoadOptions, load_many};
 use crate::schema::codec::allocation;
 use crate::typed::key::AsKey;
+use crate::typed::operations::{LoadOptions, load_many};
 use crate::typed::ttl::{HasTtl, TtlState};
 use crate::{
     Entry, Error, Holds, LoadError, Loadable, NearOptions, NearStats, Op, Readable, Reply, Server,
@@ -55,7 +55,10 @@ impl<S> NearCache<S> {
         let value = match self.engine.get(key) {
             Some(value) => value,
             None => {
-                let fetched = self.engine.fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>).await;
+                let fetched = self
+                    .engine
+                    .fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>)
+                    .await;
                 fetched.or_else(|error| miss(E::SPEC, error).map(|()| None))?
             }
         };
@@ -90,7 +93,14 @@ impl<S> NearCache<S> {
 
     /// Reads many keys of one cache: from memory, then from Redis, and the rest with one call of
     /// `load`, as [`get_or_load_many`](crate::get_or_load_many) does.
-    pub async fn get_or_load_many<E: Entry, K: Loadable<E> + Readable<E>, T: HasTtl, Q, F, Failure>(
+    pub async fn get_or_load_many<
+        E: Entry,
+        K: Loadable<E> + Readable<E>,
+        T: HasTtl,
+        Q,
+        F,
+        Failure,
+    >(
         &self,
         keys: &[Q],
         load: impl FnOnce(Vec<Q>) -> F,
@@ -139,7 +149,10 @@ impl<S> NearCache<S> {
         key: &'a str,
         deadline: Instant,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
-        let fetch = timeout_at(deadline, self.engine.fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>));
+        let fetch = timeout_at(
+            deadline,
+            self.engine.fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>),
+        );
         Box::pin(fetch.map(|fetched| fetched.map_err(|_| Error::timeout())?))
     }
 

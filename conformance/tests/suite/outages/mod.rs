@@ -7,4 +7,5 @@ mod db;
 mod failover;
 mod meters;
 mod near;
+mod pops;
 pub mod streams;

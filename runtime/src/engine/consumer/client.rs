@@ -7,10 +7,10 @@ use tokio::sync::Notify;
 
 use super::GroupSpec;
 use super::in_flight::{Action, InFlight, Origin, Report};
-use crate::schema::pattern::Companion;
-use crate::engine::plan::retention;
-use crate::transport::{Link, TopologyWatcher};
 use crate::catalogue::scripts::{self, Script};
+use crate::engine::plan::retention;
+use crate::schema::pattern::Companion;
+use crate::transport::{Link, TopologyWatcher};
 use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, Retain, Server, Spec, StreamId, Ttl, locked, log};
 

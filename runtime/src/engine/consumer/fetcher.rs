@@ -7,9 +7,9 @@ use super::ConsumerOptions;
 use super::claim::{Claim, Delivery};
 use super::client::{GroupClient, LONGEST_BLOCK};
 use super::in_flight::{Action, InFlight, Origin, Pending, Report};
+use crate::catalogue::scripts;
 use crate::engine::{dead_letter, raw_entries};
 use crate::transport::{Backoff, Task};
-use crate::catalogue::scripts;
 use crate::wire::{Command, Connection, Reply, Request, reply};
 use crate::{Error, StreamId, log};
 

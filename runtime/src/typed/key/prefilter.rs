@@ -95,6 +95,11 @@ mod tests {
                 assert!(filter.may_hold(&key) && filter.may_hold(&key.replace("{x}", "")), "{key}");
             }
         }
-        assert!(!Prefilter::of(&[&Spec::new("", Role::Kv, crate::catalogue::Kind::String).pattern("ab", &[])]).may_hold("ac"));
+        assert!(
+            !Prefilter::of(&[
+                &Spec::new("", Role::Kv, crate::catalogue::Kind::String).pattern("ab", &[])
+            ])
+            .may_hold("ac")
+        );
     }
 }
