@@ -9,6 +9,7 @@ mod fred_adapter;
 #[path = "../../../generated-example/examples/redis_0_32.rs"]
 mod redis_adapter;
 
+use keyplan_runtime::v2::engine::BlockingLink;
 use keyplan_runtime::{Connection, Db, DbOptions, Error, Pooled, Reply, Request, Transport};
 use keyplan_testkit::PATIENCE;
 use redis::FromRedisValue;
@@ -154,8 +155,16 @@ impl Connection for &Anywhere {
         Some(self)
     }
 
-    fn can_block(&self) -> bool {
-        self.db.as_ref().is_some_and(|db| db.can_block())
+    fn blocking_link(&self) -> Option<std::sync::Arc<dyn BlockingLink>> {
+        self.db.as_ref()?.blocking_link()
+    }
+
+    fn invalidate_later(&self, keys: &mut dyn Iterator<Item = &str>) {
+        self.db.iter().for_each(|db| db.invalidate_later(keys));
+    }
+
+    fn is_invalidating(&self, key: &str) -> bool {
+        self.db.iter().any(|db| db.is_invalidating(key))
     }
 
     fn identity(&self) -> Option<usize> {

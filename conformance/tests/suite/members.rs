@@ -26,7 +26,7 @@ fn spell(random: &mut Rng, template: &str) -> String {
 /// Stores many spellings of `template` in `from`, and takes each through `to`.
 async fn score_move_and_remove<E: Members<Member: AsMember<E::Input, W>>, W>(
     redis: &Anywhere,
-    [from, to]: [&Key<E, kind::SortedSet<kind::Kv<kind::OrNone>>, ttl::Fixed>; 2],
+    [from, to]: [&Key<E, kind::SortedSet<kind::Piecewise>, ttl::Fixed>; 2],
     template: &str,
 ) {
     let mut random = Rng::with_seed(1);

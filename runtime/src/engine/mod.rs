@@ -46,6 +46,7 @@ pub use stream_id::{StreamId, raw_entries};
 pub use waiting::WaitingPop;
 
 pub use crate::schema::selection::Selection;
+pub use crate::wire::BlockingLink;
 pub use crate::wire::exchange::Outcome;
 
 /// A random id of 16 characters. It is short because a meter stores one in each receipt.

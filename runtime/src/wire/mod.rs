@@ -8,7 +8,7 @@ mod slots;
 
 pub(crate) use command::Word;
 pub use command::{Command, Request};
-pub(crate) use connection::BlockingLink;
+pub use connection::BlockingLink;
 pub use connection::Connection;
 pub use reply::Reply;
 pub(crate) use slots::Slots;

@@ -1,7 +1,6 @@
 //! Subscribers under reconnects, cancellations, refusals and overflows.
 
 use std::pin::pin;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
