@@ -19,7 +19,10 @@ use crate::support::*;
 
 async fn jobs_with(events: impl IntoIterator<Item = u32>) -> (Jobs, MultiplexedConnection) {
     let (jobs, redis) = (fresh!(Jobs), connect(&SERVER.client()).await);
-    batch(events.into_iter().map(|n| jobs.append(&job(n))).collect::<Vec<_>>()).run(&redis).await;
+    batch(events.into_iter().map(|n| jobs.append(&job(n))).collect::<Vec<_>>())
+        .try_run(&redis)
+        .await
+        .unwrap();
     (jobs, redis)
 }
 
@@ -159,7 +162,10 @@ async fn an_entry_stays_pending_while_it_cannot_be_dead_lettered() {
 #[tokio::test]
 async fn a_crash_costs_the_rest_of_its_batch_no_attempt() {
     let (stream, redis) = (fresh!(SingleTry), connect(&SERVER.client()).await);
-    batch((1..=3).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&redis).await;
+    batch((1..=3).map(|n| stream.append(&job(n))).collect::<Vec<_>>())
+        .try_run(&redis)
+        .await
+        .unwrap();
     let join = async || stream.consumer(SingleTry::WORK, SERVER.client()).await.unwrap();
     assert_eq!(join().await.next_batch().await.unwrap().len(), 3);
     // The first entry crashes its consumer again, and this time alone.
@@ -240,7 +246,10 @@ async fn a_panic_is_a_failed_attempt() {
 async fn a_shutdown_in_mid_batch_finishes_one_entry_and_hands_on_the_rest() {
     // This group waits 30 seconds before it takes over from a consumer that has died.
     let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
-    batch((0..300).map(|n| stream.append(&job(n))).collect::<Vec<_>>()).run(&redis).await;
+    batch((0..300).map(|n| stream.append(&job(n))).collect::<Vec<_>>())
+        .try_run(&redis)
+        .await
+        .unwrap();
     let join = async || stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
     let (stop, stopped) = oneshot::channel();
     let mut stop = Some(stop);

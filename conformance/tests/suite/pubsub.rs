@@ -116,8 +116,9 @@ async fn an_overflow_gives_a_gap_after_the_messages_that_fit() {
     let mut subscriber = Subscriber::<Room>::connect_with(SERVER.client(), options).await.unwrap();
     subscriber.subscribe(&room).await.unwrap();
     batch((0..1000).map(|n| room.publish(&job(n))).collect::<Vec<_>>())
-        .run(&mut connect(&SERVER.client()).await)
-        .await;
+        .try_run(&mut connect(&SERVER.client()).await)
+        .await
+        .unwrap();
     // Its confirmation comes behind all those messages.
     subscriber.subscribe(&room).await.unwrap();
     let kept = 1000 - subscriber.stats().overflowed as u32;
@@ -145,7 +146,7 @@ async fn ten_thousand_channels_come_and_go_on_one_connection() {
     proxy.cut_all();
     assert_eq!(soon(subscriber.recv()).await, Event::Gap);
     let publishes: Vec<_> = rooms.iter().zip(0..).map(|(room, n)| room.publish(&job(n))).collect();
-    batch(publishes).run(&mut connect(&server.client()).await).await;
+    batch(publishes).try_run(&mut connect(&server.client()).await).await.unwrap();
     for n in 2000..12_000 {
         assert_eq!(soon(subscriber.recv()).await, message(&rooms[n as usize], n));
     }

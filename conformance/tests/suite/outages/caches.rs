@@ -203,7 +203,7 @@ async fn a_full_server_refuses_what_adds_and_takes_what_removes() {
         record.set_field(CachedProfile::NAME, "m").run(&mut redis).await.err(),
         fresh!(Windowed).set(&1).run(&mut redis).await.err(),
         feed.push_back(&4).run(&mut redis).await.err(),
-        usage.add_within(9, 1).run(&mut redis).await.err(),
+        usage.add_within(1, 9).run(&mut redis).await.err(),
         usage.reset().run(&mut redis).await.err(),
         fresh!(Usage).subtract(1).run(&mut redis).await.err(),
     ];
