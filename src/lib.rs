@@ -40,7 +40,7 @@ use std::path::Path;
 pub use build::{Build, Scan};
 pub use diagnostic::{Finding, Format, Level, Report};
 pub use error::Error;
-pub use model::Registry;
+pub use model::{Registry, Specs};
 pub use tools::explain::Explanation;
 
 impl Registry {
@@ -52,6 +52,14 @@ impl Registry {
     /// The generated Rust, as one file that can be a module or be included in one.
     pub fn to_rust(&self) -> String {
         targets::rust::module(self, &self.everything())
+    }
+
+    /// The `ACL SETUSER` command of a service, if the registry's prefix has no parameters.
+    #[cfg(feature = "cli")]
+    #[doc(hidden)]
+    pub fn acl(&self, service: &str) -> Result<String, Error> {
+        Ok(tools::acl::Acl { registry: self, service: self.service(service)?, prefix: &[] }
+            .command())
     }
 
     /// The inventory.

@@ -27,6 +27,10 @@ entries:
   cached_profile: { <<: *cache, key: "cached-profile:{id}", structure: hash, value: Profile }
   feed: { <<: *cache, key: "feed:{id}", structure: list, value: u32, partial: true, invalidates: [feed_size] }
   feed_size: { <<: *cache, key: "feed-size:{id}", value: u32 }
+  tags: { <<: *cache, key: "tags:{id}", structure: set, value: u32 }
+  top: { <<: *cache, key: "top:{id}", structure: zset, value: u32 }
+  history: { <<: *cache, key: "history:{id}", structure: list, value: u32 }
+  stock: { <<: *cache, key: "stock:{id}", structure: hash, value: map<i8> }
   cached_note: { <<: *cache, key: "note:{id}", value: Note }
   small: { <<: *cache, key: "small:{id}", value: string, max_size: 10B }
   tunable: { <<: *cache, key: "tunable:{id}", value: u8, ttl: { default: 30m, max: 24h }, jitter: 10% }
@@ -46,6 +50,7 @@ entries:
   scores: { <<: *kv, key: "scores:{id}", structure: hash, value: map<i8> }
   totals: { <<: *kv, key: "totals:{id}", structure: hash, value: map<i64>, ttl: none }
   members: { <<: *kv, key: "members:{id}", structure: set, value: u32 }
+  visitors: { <<: *kv, key: "visitors:{id}", structure: set, value: u32, ttl: { max: 30d } }
   ranking: { <<: *kv, key: "ranking:{id}", structure: zset, value: u32 }
   lasting_ranking: { <<: *kv, key: "lasting:{id}", structure: zset, value: u32, ttl: none }
   queue: { <<: *kv, key: "queue:{id}", structure: list, value: u32 }
@@ -63,6 +68,7 @@ entries:
   usage: { role: meter, key: "usage:{id}", ttl: 1h, source: none }
   forgetful: { role: meter, key: "forgetful:{id}", ttl: 1h, dedupe: 100ms, source: none }
   quota: { role: meter, key: "quota:{id}", ttl: { max: 1h }, source: none }
+  window: { role: meter, key: "window:{id}", ttl: 1m, ttl_from: create, source: none }
   rate: { role: meter, key: "rate:{id}", ttl: 1h, ttl_from: create, dedupe: none, source: none }
 
   room: { role: pubsub, channel: "room:{id}", value: Job, source: none }
@@ -77,6 +83,7 @@ entries:
   soaked: { <<: *stream, key: soaked, retain: { len: 50 }, groups: { work: { retry_after: 1s, max_attempts: 3, timeout: 1s } } }
   capped: { <<: *stream, key: "capped:{id}", retain: { len: 10 }, groups: *quick }
   lossy: { <<: *stream, key: "lossy:{id}", retain: { len: 10, lossy: true }, ttl: 1h, groups: *quick }
+  firehose: { <<: *stream, key: "firehose:{id}", retain: { len: 1000, lossy: true } }
   recent: { <<: *stream, key: "recent:{id}", retain: { age: 1h } }
 
 services:

@@ -44,6 +44,10 @@ many keys are read in one call: |
   HSET profile:2 name n
   get_many([profile:1, profile:2]) -> [none, {name: n, visits: 7}]
 
+keys are listed in the order of their bytes: |
+  batch(doc:a:😀 set(1), doc:a:～ set(1))
+  keys(document, [a]) -> [doc:a:～, doc:a:😀]
+
 a listing has only the selected keys, in order: |
   with [ab] | * | \ | a
   batch(<100..299: doc:$1:#* set(1)>, doc:$1 set(1), doc:b:100* set(1))

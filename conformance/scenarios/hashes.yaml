@@ -34,10 +34,10 @@ a record that lacks a new field is invalid: |
 
 a full server refuses a record whole, and takes a delete: |
   alone
-  cached-profile:a set({name: a, age: 1, visits: 1})
+  batch(profile:a set({name: a, age: 1, visits: 1}), cached-profile:a set({name: a, visits: 1}))
   CONFIG SET maxmemory 1
-  cached-profile:a set({name: b, visits: 1}) -> {error: Server, code: OOM}
-  HGET cached-profile:a age -> 1
+  profile:a set({name: b, visits: 1}) -> {error: Server, code: OOM}
+  HGET profile:a age -> 1
   cached-profile:a delete() -> true
 
 a map is read and written by field: |
@@ -58,7 +58,7 @@ a map is read and written by field: |
 a map keeps every name and every digit: |
   totals:a set_all([[__proto__, 9223372036854775807], ["10", 1], ["9", -9223372036854775807]]) -> 3
   totals:a increment(__proto__, -1) -> 9223372036854775806
-  get_many([totals:a, totals:b]) -> [{__proto__: 9223372036854775806, "10": 1, "9": -9223372036854775807}, none]
+  get_many([totals:a, totals:b]) -> [{any_order: [[__proto__, 9223372036854775806], ["10", 1], ["9", -9223372036854775807]]}, none]
   totals:a increment(__proto__, 1) -> 9223372036854775807
   totals:a increment(__proto__, 1) -> {error: OutOfRange}
 

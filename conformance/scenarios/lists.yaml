@@ -44,6 +44,26 @@ a pop that is stopped takes nothing: |
   queue:a push_back(1)
   until LLEN queue:a -> 1
 
+an item that arrives after its caller has timed out goes back where it was: |
+  with RPUSH queue:a 1 2; queue:a; pop_front_within; LRANGE queue:a 0 -1; [1, 2]
+  with RPUSH queue:a 1; queue:a; pop_back_within; LRANGE queue:a 0 -1; [1]
+  with ZADD ranking:a 5 1; ranking:a; pop_lowest_within; ZRANGE ranking:a 0 -1 WITHSCORES; [1, 5]
+  alone 1000
+  until $2 $3(0) -> none
+  stall
+  $1
+  $2 $3(100) -> {error: Timeout}
+  resume
+  until $4 -> $5
+  PTTL $2 -> ~1h
+
+a write of no items changes nothing: |
+  SET feed-size:a 1
+  feed:a push_back_all([]) -> 0
+  EXISTS feed-size:a -> 1
+  feed:a push_back_all([1]) -> 1
+  EXISTS feed-size:a -> 0
+
 a large list is written whole: |
   queue:a push_back_all([<1..10000>]) -> 10000
   queue:a items() -> [<1..10000>]

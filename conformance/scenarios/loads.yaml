@@ -71,6 +71,51 @@ a load takes the caller's TTL: |
   flexible:a with_ttl(100000) get_or_load(1) -> 1
   PTTL flexible:a -> ~100s
 
+a miss, a waiter and a hit have equal values: |
+  with seen:a; 1772600760.25; 1772600760; PING | seen:a; 1772600760.25; 1772600760; down
+  with note:a; {text: a, tags: [], password_hash: x}; {text: a, tags: []}; PING
+  with cached-profile:a; {name: n}; {name: n, visits: 7}; PING | cached-profile:a; {name: n}; {name: n, visits: 7}; down
+  alone 500
+  $4
+  together(<1..3: $1 get_or_load($2)>) -> [<1..3: $3>]
+  $1 get_or_load($2) -> $3
+
+the callers that wait for a load get its error: |
+  alone
+  a = balance:a shared() get_or_load()
+  a gets
+  b = together(<1..100: balance:a shared() get_or_load(7)>)
+  b waits
+  a throws
+  b -> [<1..100: {error: Load}>]
+  calls -> 1
+  balance:a shared() get_or_load(7) -> 7
+
+a result that is not stored goes to no caller that arrives later: |
+  with get_or_load_many([balance:a]); []; get_or_load_many([balance:a], [[balance:a, 2]]); [2]
+  with flexible:a get_or_load_with_ttl(); [1, 0]; flexible:a get_or_load_with_ttl([2, 0]); 2
+  alone
+  # The first load keeps the key's flight alive, since it never ends.
+  slow = $1
+  slow gets
+  a = $1
+  a gets
+  a returns $2
+  a -> _
+  $3 -> $4
+
+a load that outlasts the TTL is stored: |
+  alone
+  a = brief:a get_or_load()
+  a gets
+  SET clock 1 PX 750
+  until EXISTS clock -> 0
+  sent -> _
+  a returns 1
+  a -> 1
+  EXISTS keyplan:{brief:a}:lease -> 0
+  EVAL 'return string.match(redis.call("INFO", "commandstats"), "cmdstat_unlink:calls=(%d+)")' 0 -> 1
+
 a hundred misses share one load: |
   together(<1..100: balance:a get_or_load(7)>) -> [<1..100: 7>]
   calls -> 1
@@ -127,7 +172,8 @@ overlapping calls load each key once: |
   b -> [2, 3, 4]
   c -> 2
 
-a call that fails hands its keys over: |
+a call whose error cannot be shared hands its keys over: |
+  only rust
   a = get_or_load_many([balance:1, balance:2])
   a gets
   b = get_or_load_many([balance:2, balance:3], [[balance:2, 7], [balance:3, 7]])

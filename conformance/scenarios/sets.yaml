@@ -85,14 +85,29 @@ a member that another program has spelled is found again: |
   ZADD due:a 5 '{"z": true, "n": 1.0}'
   due:a range_by_score({}, 1) -> [[{n: 1}, 5]]
   due:a score({n: 1}) -> none
-  due:a score({first_of: due:a}) -> 5
-  done:a add({first_of: due:a}) -> true
+  due:a score(last_read) -> 5
+  done:a add(last_read) -> true
   SMEMBERS done:a -> ['{"z": true, "n": 1.0}']
-  done:a contains_each([{first_of: done:a}, {n: 1}]) -> [true, false]
-  done:a add_all([{first_of: done:a}]) -> 0
-  due:a remove({first_of: done:a}) -> true
-  done:a remove_all([{first_of: done:a}]) -> 1
+  done:a members() -> [{n: 1}]
+  done:a contains({n: 1}) -> false
+  done:a contains_each([last_read]) -> [true]
+  done:a add_all([last_read]) -> 0
+  due:a remove(last_read) -> true
+  done:a remove_all([last_read]) -> 1
 
 an integer member has one spelling: |
   ZADD ranking:a 1 3.0
   ranking:a members() -> {error: InvalidValue, says: plain digits}
+
+a member is written anew for an entry that would read it differently: |
+  SADD seconds:a 1893456000
+  seconds:a members() -> [1893456000]
+  millis:a add(last_read) -> true
+  SMEMBERS millis:a -> [1893456000000]
+
+adding to a collection never shortens its TTL: |
+  visitors:a with_ttl(3600000) add(1)
+  visitors:a with_ttl(500) add(2)
+  PTTL visitors:a -> ~1h
+  visitors:a with_ttl(7200000) add(3)
+  PTTL visitors:a -> ~2h

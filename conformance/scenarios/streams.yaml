@@ -37,6 +37,11 @@ a lossy stream is trimmed regardless: |
   lossy:a len() -> 10
   PTTL lossy:a -> ~1h
 
+a long lossy stream is trimmed by the append itself: |
+  batch(<1..1300: firehose:a append({n: #})>)
+  firehose:a append({n: 0})
+  firehose:a len() -> 1000..1100
+
 old entries are trimmed by age: |
   XADD recent:a 1-0 n 0
   XADD recent:a 2-0 n 0

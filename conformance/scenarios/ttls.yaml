@@ -28,6 +28,8 @@ a read restarts a sliding TTL: |
 
 the caller's TTL is bounded: |
   with 0 | 0.999 | 3600001 | 9e15
+  flexible:b with_ttl(1) set(1)
+  flexible:b with_ttl(3600000) set(1)
   flexible:a with_ttl(100000) set(1)
   flexible:a with_ttl($1) set(2) -> {error: InvalidInput}
   flexible:a get() -> 1
@@ -40,6 +42,30 @@ a default TTL applies unless the caller passes one, and jitter spreads both: |
   tunable:a with_ttl(36000000) set(1)
   PTTL tunable:a -> 530m..10h
   tunable:a with_ttl(90000000) set(1) -> {error: InvalidInput}
+
+a TTL of more than a thousand years is refused: |
+  pass:a with_ttl(9e15) set({name: n, visits: 1}) -> {error: InvalidInput}
+  EXISTS pass:a -> 0
+
+a write that cannot create the key needs no TTL, and keeps the one that is there: |
+  pass:a with_ttl(100000) set({name: n, visits: 1})
+  pass:a set_field(age, 1) -> true
+  PTTL pass:a -> ~100s
+  quota:a with_ttl(100000) add(5)
+  quota:a subtract(1) -> {total: 4, ..}
+  PTTL quota:a -> ~100s
+  quota:a reset() -> {previous: 4, ..}
+
+a write of a part never extends the life of a cached value: |
+  with SET balance:a 1; balance:a; increment(1) | HSET cached-profile:a name n; cached-profile:a; set_field(age, 1)
+  $1
+  PEXPIRE $2 100000
+  $2 $3
+  PTTL $2 -> ~100s
+
+the JSON null is kept briefly: |
+  maybe-json:a set({json: "null"})
+  PTTL maybe-json:a -> ~30s
 
 null is kept briefly: |
   maybe:a get_or_load(null) -> null

@@ -135,7 +135,9 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, Cause::Invalid(invalid))
     }
 
-    pub(crate) fn stored(invalid: Invalid) -> Self {
+    /// The error for what a read has found invalid.
+    #[doc(hidden)]
+    pub fn stored(invalid: Invalid) -> Self {
         Self::new(ErrorKind::InvalidValue, Cause::Invalid(invalid))
     }
 
@@ -159,7 +161,9 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_removed(mut self, bytes: &[u8]) -> Self {
+    /// Keeps the bytes of an invalid value that has left Redis.
+    #[doc(hidden)]
+    pub fn with_removed(mut self, bytes: &[u8]) -> Self {
         self.0.removed = Some(bytes.into());
         self
     }

@@ -11,6 +11,7 @@ mod pattern;
 mod schema;
 mod script;
 mod service;
+mod specs;
 mod subset;
 mod types;
 
@@ -32,6 +33,7 @@ pub(crate) use pattern::{Param, Pattern};
 pub(crate) use schema::Schemas;
 pub(crate) use script::{Argument, Script, ScriptId, ScriptKey, UndeclaredIndex};
 pub(crate) use service::{Mode, NearCache, Service, Tracked, Transport, Users};
+pub use specs::Specs;
 pub(crate) use subset::Subset;
 pub(crate) use types::{
     Definition, Enum, Field, IntType, NamedType, Record, Type, TypeId, Types, Union, Unknown,

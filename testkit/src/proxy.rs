@@ -29,6 +29,8 @@ struct State {
     replies_to_drop: usize,
     dropped: usize,
     bytes_per_second: Option<u64>,
+    is_stalled: bool,
+    is_refusing: bool,
     is_closed: bool,
 }
 
@@ -59,7 +61,9 @@ impl Proxy {
                 .flatten()
                 .take_while(|_| !shared.state.lock().unwrap().is_closed)
             {
-                if let Ok(server) = TcpStream::connect(("127.0.0.1", target)) {
+                if !shared.state.lock().unwrap().is_refusing
+                    && let Ok(server) = TcpStream::connect(("127.0.0.1", target))
+                {
                     relay(&shared, client, server);
                 }
             }
@@ -117,9 +121,23 @@ impl Proxy {
         self.change(|state| state.bytes_per_second = bytes_per_second);
     }
 
-    /// Lets through all that is held back.
+    /// Holds back all that the server sends, on new connections too.
+    pub fn stall(&self) {
+        self.change(|state| state.is_stalled = true);
+        (0..self.connections()).for_each(|connection| self.hold(connection));
+    }
+
+    /// Closes every connection, and each new one.
+    pub fn refuse(&self) {
+        self.change(|state| state.is_refusing = true);
+        self.cut_all();
+    }
+
+    /// Lets through all that is held back or refused.
     pub fn release(&self) {
         self.change(|state| {
+            state.is_stalled = false;
+            state.is_refusing = false;
             for link in &mut state.connections {
                 link.requests.is_held = false;
                 link.replies.is_held = false;
@@ -163,7 +181,8 @@ fn relay(shared: &Arc<Shared>, client: TcpStream, server: TcpStream) {
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     let mut state = shared.state.lock().unwrap();
     let number = state.connections.len();
-    state.connections.push(Link { client: client.try_clone().ok(), ..Link::default() });
+    let replies = Lane { is_held: state.is_stalled, ..Lane::default() };
+    state.connections.push(Link { client: client.try_clone().ok(), replies, ..Link::default() });
     let (from_client, to_server) = (client.try_clone().unwrap(), server.try_clone().unwrap());
     let for_requests = Arc::clone(shared);
     thread::spawn(move || {

@@ -3,6 +3,8 @@
 import type { Lifecycle } from "./lifecycle.js";
 import type { Logger } from "./log.js";
 import type { Observer, Operation, OperationSpan } from "./observer.js";
+import type { Invalidations } from "./operations/invalidations.js";
+import type { Flights } from "./operations/single-flight.js";
 import type { Connections } from "./transport/connections.js";
 import type { Router } from "./transport/router.js";
 import type { Spares } from "./transport/spares.js";
@@ -11,6 +13,8 @@ export interface Context {
   readonly connections: Connections;
   readonly router: Router;
   readonly spares: Spares;
+  readonly flights: Flights;
+  readonly invalidations: Invalidations;
   readonly logger: Logger;
   readonly lifecycle: Lifecycle;
   /** Aborts when `close` is called. Whatever waits or retries ends then. */

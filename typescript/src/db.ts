@@ -6,12 +6,13 @@ import type { Key } from "./key/key.js";
 import { Lifecycle } from "./lifecycle.js";
 import { CONSOLE, type Logger } from "./log.js";
 import { Observer, type Operation, type Tracer } from "./observer.js";
+import { billAll, type Debit } from "./operations/billing.js";
+import { Invalidations } from "./operations/invalidations.js";
 import { listKeys } from "./operations/listing.js";
 import { getOrLoadMany } from "./operations/load.js";
+import { getMany } from "./operations/many.js";
 import { CONTEXT, type Op, RUN, type Runner, run } from "./operations/op.js";
-import type { Pages } from "./operations/pages.js";
 import { type TransactionOptions, transaction } from "./operations/transaction.js";
-import { getMany } from "./operations/whole.js";
 import {
   type Channel,
   type Channels,
@@ -41,11 +42,10 @@ export interface DbOptions {
 }
 
 /** A string or a hash. A meter has `get` too, and is none of them. */
-type Readable =
-  { get(db: Db): Promise<unknown>; reset?: never } | { all(db: Db): Pages<[string, unknown]> };
+type Readable = { get(db: Db): Promise<unknown>; reset?: never } | { all(db: Db): unknown };
 
 /** What a read of the whole key `K` returns. */
-type Found<K> = K extends { all(db: Db): Pages<[string, infer V]> }
+type Found<K> = K extends { all(db: Db): Promise<Iterable<[string, infer V]> | undefined> }
   ? Map<string, V> | undefined
   : K extends { get(db: Db): Promise<infer V> }
     ? V
@@ -53,10 +53,16 @@ type Found<K> = K extends { all(db: Db): Pages<[string, infer V]> }
 
 type Loadable = Key<string, object> & { getOrLoad(db: Db, load: never): Promise<unknown> };
 type ValueOf<K extends Loadable> = Awaited<ReturnType<K["getOrLoad"]>>;
-type Pairs<K extends Loadable> = Iterable<readonly [K, ValueOf<K> | undefined]>;
+type InputOf<K extends Loadable> = K["getOrLoad"] extends (db: Db, load: () => infer R) => unknown
+  ? Awaited<R>
+  : never;
+type Pairs<K extends Loadable> = Iterable<readonly [K, InputOf<K> | undefined]>;
 
 /** Where a client holds its connections, by timeout. Every copy of this package finds them there. */
 const CONNECTIONS = Symbol.for("keyplan.connections.1");
+
+/** What each `Db` on the same connections knows of their caches. */
+const caches = new WeakMap<Connections, Pick<Context, "flights" | "invalidations">>();
 
 /**
  * A service's way to Redis. Pass it to any operation.
@@ -73,7 +79,21 @@ export class Db {
     const lifecycle = new Lifecycle();
     const observer = tracer || onOperation ? new Observer(tracer, onOperation) : undefined;
     const { closing } = lifecycle;
-    this[CONTEXT] = { connections, router, spares, logger, lifecycle, closing, observer };
+    const shared = caches.get(connections) ?? {
+      flights: new Map(),
+      invalidations: new Invalidations(router),
+    };
+    caches.set(connections, shared);
+    this[CONTEXT] = {
+      connections,
+      router,
+      spares,
+      logger,
+      lifecycle,
+      closing,
+      observer,
+      ...shared,
+    };
   }
 
   /** @internal */
@@ -109,8 +129,9 @@ export class Db {
    * started, and closes the connections. Later operations fail.
    */
   async close(): Promise<void> {
-    const { lifecycle, connections } = this[CONTEXT];
+    const { lifecycle, connections, invalidations, logger } = this[CONTEXT];
     await lifecycle.close();
+    await invalidations.close(logger);
     connections.reset();
   }
 
@@ -146,6 +167,18 @@ export class Db {
    */
   keys<K extends { exists: unknown } | { len: unknown }>(selection: Selection<K>): Promise<K[]> {
     return listKeys(this[CONTEXT], selection);
+  }
+
+  /**
+   * Bills each selected meter as its own `bill` does, and the charges of those that have expired.
+   * It scans the whole keyspace, so it is for a periodic job. Returns how many charges there were.
+   */
+  bill<K extends { bill: unknown }>(
+    meters: Selection<K>,
+    options: { readonly unit: bigint | number },
+    debit: Debit<K>,
+  ): Promise<number> {
+    return billAll(this, meters, options?.unit, debit);
   }
 
   /**

@@ -26,6 +26,7 @@ interface Details {
   readonly cause?: unknown;
   readonly isOutcomeUnknown?: boolean;
   readonly removedValue?: Uint8Array | undefined;
+  readonly operationId?: string;
 }
 
 /** Why an operation failed. It shows no key and no value, so it is safe to log. */
@@ -60,6 +61,11 @@ export class KeyplanError extends Error {
   /** The invalid value that a `take` or a pop has removed from Redis, so that it is not lost. */
   get removedValue(): Uint8Array | undefined {
     return this.#details.removedValue;
+  }
+
+  /** The id of a meter's operation. Pass it as `id` to retry, and the operation counts once. */
+  get operationId(): string | undefined {
+    return this.#details.operationId;
   }
 
   /** @internal */

@@ -16,6 +16,7 @@ export type { Entry, FixedEntry, Keyspace, Parser, Selection } from "./key/entry
 export type { Key } from "./key/key.js";
 export type { LogFields, Logger } from "./log.js";
 export type { Operation, Tracer } from "./observer.js";
+export type { Charge } from "./operations/billing.js";
 export type { Loaded } from "./operations/load.js";
 export type { Runner } from "./operations/op.js";
 export type { Pages } from "./operations/pages.js";
@@ -31,7 +32,7 @@ export type {
   SubscriberStats,
 } from "./pubsub/subscriber.js";
 export type { Member } from "./roles/member.js";
-export type { Added, MeterOptions, Reset, Settled, Subtracted } from "./roles/meter.js";
+export type { Added, AddOptions, MeterOptions, Reset, Settled, Subtracted } from "./roles/meter.js";
 export type { Scored } from "./roles/sorted-set.js";
 export type { Backlog } from "./roles/stream.js";
 export type { ConsumerStats } from "./stream/client.js";

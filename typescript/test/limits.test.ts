@@ -43,14 +43,6 @@ test("a segment of a key has 512 characters, however many units they take", () =
   }
 });
 
-test("a TTL from the caller is from 1 ms to the entry's `max`", () => {
-  const lock = roles.lock({ id: "a" });
-  for (const ms of [1, 60_000]) assert.equal(lock.withTtl(ms).key, lock.key);
-  for (const ms of [0, 0.999, 60_001, Number.NaN, "5", undefined]) {
-    assert.throws(() => lock.withTtl(ms as never), /a TTL from 1 to 60000 milliseconds/);
-  }
-});
-
 test("a `timeout` is a number that a timer can hold", () => {
   const redis = new Redis({ lazyConnect: true });
   for (const timeout of [1, 2 ** 31 - 1]) assert.ok(connect(redis, { timeout }));

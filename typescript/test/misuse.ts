@@ -54,7 +54,7 @@ export function operations(id: string) {
     // @ts-expect-error Its TTL is not optional.
     roles.flexible({ id }).withoutTtl,
     // @ts-expect-error A write needs a TTL first.
-    roles.lock({ id }).set,
+    roles.lock({ id }).set(undefined as never, "mine"),
     // @ts-expect-error It has no groups.
     roles.recent({ id }).consume,
     roles.lock({ id }).withTtl(1000),

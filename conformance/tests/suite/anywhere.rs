@@ -57,7 +57,12 @@ impl Anywhere {
     }
 
     async fn over(transport: impl Transport) -> Self {
-        Self { db: Some(Db::new_with(transport, PATIENT)), ..Self::resp2().await }
+        Self::resp2().await.through(Db::new_with(transport, PATIENT))
+    }
+
+    /// Like this, with the operations on `db`.
+    pub fn through(self, db: Db) -> Self {
+        Self { db: Some(db), ..self }
     }
 
     pub async fn resp2() -> Self {
@@ -128,12 +133,12 @@ impl Anywhere {
     }
 
     /// Runs one command whose words may hold spaces.
-    pub async fn send_words(&self, words: &[&str]) {
+    pub async fn call_words(&self, words: &[&str]) -> redis::Value {
         let mut command = redis::cmd(words[0]);
         command.arg(&words[1..]);
         match self.plain.clone() {
-            Plain::Node(mut node) => command.exec_async(&mut node).await.unwrap(),
-            Plain::Cluster(mut cluster) => command.exec_async(&mut cluster).await.unwrap(),
+            Plain::Node(mut node) => command.query_async(&mut node).await.unwrap(),
+            Plain::Cluster(mut cluster) => command.query_async(&mut cluster).await.unwrap(),
         }
     }
 

@@ -3,12 +3,10 @@
 use fastrand::Rng;
 use keyplan_conformance::members::*;
 use keyplan_runtime::v2::Members;
-use keyplan_runtime::{AsMember, ErrorKind, Key, Uuid, batch, kind, ttl};
+use keyplan_runtime::{AsMember, Key, kind, ttl};
 
-use crate::anywhere::{Anywhere, everywhere};
+use crate::anywhere::Anywhere;
 use crate::support::fresh;
-
-everywhere!(a_set_gives_members_that_it_finds_again, a_lock_is_released_in_any_spelling);
 
 /// One text of a template in which `<a|b>` is a choice and `~` is any white space.
 fn spell(random: &mut Rng, template: &str) -> String {
@@ -32,7 +30,7 @@ async fn score_move_and_remove<E: Members<Member: AsMember<E::Input, W>>, W>(
     let mut random = Rng::with_seed(1);
     for score in 0..25 {
         redis
-            .send_words(&["ZADD", from.as_str(), &score.to_string(), &spell(&mut random, template)])
+            .call_words(&["ZADD", from.as_str(), &score.to_string(), &spell(&mut random, template)])
             .await;
     }
     let stored: Vec<Vec<u8>> = redis.call(format!("ZRANGE {} 0 -1", from.as_str())).await;
@@ -90,25 +88,6 @@ async fn whatever_a_read_gave_can_be_scored_moved_and_removed() {
     }
 }
 
-async fn a_set_gives_members_that_it_finds_again(redis: &Anywhere) {
-    let (set, queue) = (fresh!(JobSet), fresh!(Jobs));
-    let python = r#"{"id": 1, "to": "ops", "priority": 5}"#;
-    let own = Job { id: 2, to: "ops".into(), note: None, tries: 0 };
-    redis.send_words(&["SADD", set.as_str(), python]).await;
-    set.add(&own).run(redis).await.unwrap();
-
-    let mut members = set.members().run(redis).await.unwrap();
-    members.sort_by_key(|job| job.id);
-    assert_eq!(members, [Job { id: 1, ..own.clone() }, own.clone()]);
-    assert!(set.contains(&members[0]).run(redis).await.unwrap());
-    assert_eq!(set.contains_each(&members).run(redis).await.unwrap(), [true, true]);
-    assert_eq!(set.add_all(&members).run(redis).await.unwrap(), 0);
-
-    queue.add(&members[0], 1.0).run(redis).await.unwrap();
-    assert_eq!(redis.call::<Vec<String>>(format!("ZRANGE {queue} 0 -1")).await, [python]);
-    assert_eq!(set.remove_all(&members).run(redis).await.unwrap(), 2);
-}
-
 #[tokio::test]
 async fn a_member_is_written_anew_for_an_entry_that_would_read_it_differently() {
     let redis = Anywhere::resp2().await;
@@ -121,38 +100,9 @@ async fn a_member_is_written_anew_for_an_entry_that_would_read_it_differently() 
 }
 
 #[tokio::test]
-async fn an_integer_member_has_one_spelling() {
-    let (redis, counts) = (Anywhere::resp2().await, fresh!(Counts));
-    redis.send(format!("ZADD {counts} 1 3.0")).await;
-    let error = counts.members().run(&redis).await.unwrap_err();
-    assert!(error.to_string().contains("plain digits"), "{error}");
-}
-
-async fn a_lock_is_released_in_any_spelling(redis: &Anywhere) {
-    let (lock, token) = (fresh!(Lock), Uuid::from_u128(0xabcdef));
-    redis.send(format!("SET {lock} {}", token.to_string().to_uppercase())).await;
-    assert!(!lock.delete_if_equal(&Uuid::nil()).run(redis).await.unwrap());
-    assert!(lock.extend_if_equal(&token).run(redis).await.unwrap());
-    assert!(redis.millis_left(&lock).await > 0);
-    let in_batch = batch(lock.delete_if_equal(&token)).run(redis).await;
-    assert_eq!(in_batch.unwrap_err().kind(), ErrorKind::InvalidValue);
-    assert!(lock.delete_if_equal(&token).run(redis).await.unwrap());
-    assert!(!lock.delete_if_equal(&token).run(redis).await.unwrap());
-
-    let current = fresh!(CurrentJob);
-    redis.send_words(&["SET", current.as_str(), r#"{"to": "ops", "id": 1, "z": 0}"#]).await;
-    let job = current.get().run(redis).await.unwrap().unwrap();
-    assert!(!current.delete_if_equal(&Job { id: 2, ..job.clone() }).run(redis).await.unwrap());
-    assert!(current.delete_if_equal(&job).run(redis).await.unwrap());
-
-    redis.send(format!("SET {current} invalid")).await;
-    assert!(!current.delete_if_equal(&job).run(redis).await.unwrap());
-}
-
-#[tokio::test]
 async fn unknown_fields_survive_a_change() {
     let (redis, key) = (Anywhere::resp2().await, fresh!(OpenAt));
-    redis.send_words(&["SET", key.as_str(), r#"{"plan": "secret", "id": 1, "rate": 1.10}"#]).await;
+    redis.call_words(&["SET", key.as_str(), r#"{"plan": "secret", "id": 1, "rate": 1.10}"#]).await;
     let mut open = key.get().run(&redis).await.unwrap().unwrap();
     assert_eq!(open.unknown_fields.names().collect::<Vec<_>>(), ["plan", "rate"]);
     assert!(!format!("{open:?}").contains("secret"));

@@ -1,10 +1,8 @@
-//! Meters.
+//! Meters under random amounts and lost replies. The scenarios have the rest.
 
 use std::num::NonZeroU64;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::ErrorKind;
-use keyplan_runtime::v2::key::Companion;
 use keyplan_testkit::{Cluster, Proxy, Redis};
 
 use crate::support::*;
@@ -12,59 +10,11 @@ use crate::support::*;
 const MAX: u64 = i64::MAX as u64;
 const THOUSAND: NonZeroU64 = NonZeroU64::new(1000).unwrap();
 
-everywhere!(
-    counting,
-    results_are_exact,
-    an_invalid_count_changes_nothing,
-    a_repeat_counts_once,
-    receipts_expire
-);
-
-async fn counting(redis: &Anywhere) {
-    let meter = fresh!(Usage);
-    assert_eq!(meter.get().run(redis).await.unwrap(), 0);
-    assert_eq!(meter.subtract(1).run(redis).await.unwrap().taken, 0);
-    redis.send(format!("SET {meter} 5")).await;
-    assert_eq!(meter.add(1).run(redis).await.unwrap().total, 6);
-    assert!(redis.millis_left(&meter).await > 0);
-    let (within, over) = (
-        meter.add_within(4, 10).run(redis).await.unwrap(),
-        meter.add_within(1, 10).run(redis).await.unwrap(),
-    );
-    assert_eq!((within.accepted, within.total, over.accepted, over.total), (true, 10, false, 10));
-    let due = meter.settle(1240, THOUSAND).run(redis).await.unwrap();
-    assert_eq!((due.units, due.remainder, due.replayed), (1, 250, false));
-    assert_eq!(meter.subtract(50).run(redis).await.unwrap().total, 200);
-    let floored = meter.subtract(u64::MAX).run(redis).await.unwrap();
-    assert_eq!((floored.taken, floored.total, meter.get().run(redis).await.unwrap()), (200, 0, 0));
-    meter.add(3).run(redis).await.unwrap();
-    assert_eq!(
-        (
-            meter.reset().run(redis).await.unwrap().previous,
-            meter.exists().run(redis).await.unwrap()
-        ),
-        (3, false)
-    );
-
-    let rate = fresh!(Rate);
-    redis.send(format!("SET {rate} 1 PX 100000")).await;
-    assert_eq!(rate.add(1).run(redis).await.unwrap().total, 2);
-    assert!((1..=100_000).contains(&redis.millis_left(&rate).await));
-    assert!(
-        !redis.call::<bool>(format!("EXISTS {}", Companion::Receipts.key(rate.as_str()))).await
-    );
-}
-
-async fn results_are_exact(redis: &Anywhere) {
-    let meter = fresh!(Rate);
-    redis.send(format!("SET {meter} 9007199254740992")).await;
-    assert_eq!(meter.add(1).run(redis).await.unwrap().total, 9_007_199_254_740_993);
-    assert_eq!(meter.add(MAX).run(redis).await.unwrap_err().kind(), ErrorKind::OutOfRange);
-    assert_eq!(meter.add(MAX + 1).run(redis).await.unwrap_err().kind(), ErrorKind::InvalidInput);
-    assert_eq!(redis.call::<String>(format!("GET {meter}")).await, "9007199254740993");
-
+#[tokio::test]
+async fn results_are_exact() {
+    let (redis, meter) = (&Anywhere::db().await, fresh!(Rate));
     let mut random = fastrand::Rng::with_seed(1);
-    let mut count = 9_007_199_254_740_993_u64;
+    let mut count = 0;
     for _ in 0..400 {
         let mut number = || {
             [random.u64(..=MAX) >> random.u32(..63), MAX, 999_999_999, 1_000_000_000]
@@ -88,69 +38,6 @@ async fn results_are_exact(redis: &Anywhere) {
         // The result is worked out in Rust and the stored count in Lua.
         assert_eq!(meter.get().run(redis).await.unwrap(), count, "after {amount} and {bound}");
     }
-}
-
-async fn an_invalid_count_changes_nothing(redis: &Anywhere) {
-    let meter = fresh!(Usage);
-    for stored in ["-1", "1e3", "0x10", "nan", "01", "1.0", "9223372036854775808", ""] {
-        redis.send(format!("SET {meter} {stored}")).await;
-        assert_eq!(
-            meter.add(1).run(redis).await.unwrap_err().kind(),
-            ErrorKind::InvalidValue,
-            "{stored}"
-        );
-        assert_eq!(meter.get().run(redis).await.unwrap_err().kind(), ErrorKind::InvalidValue);
-        assert_eq!(redis.call::<String>(format!("GET {meter}")).await, stored);
-    }
-    meter.delete().run(redis).await.unwrap();
-    redis.send(format!("RPUSH {meter} 1")).await;
-    assert_eq!(meter.add(1).run(redis).await.unwrap_err().kind(), ErrorKind::WrongStructure);
-}
-
-async fn a_repeat_counts_once(redis: &Anywhere) {
-    let meter = fresh!(Usage);
-    let add = meter.add(900);
-    assert_eq!(
-        [add.run(redis).await.unwrap().replayed, add.run(redis).await.unwrap().replayed],
-        [false, true]
-    );
-    for replayed in [false, true] {
-        let due = meter.settle(600, THOUSAND).with_id("request 1").run(redis).await.unwrap();
-        assert_eq!((due.units, due.remainder, due.replayed), (1, 500, replayed));
-    }
-    assert_eq!(
-        meter.settle(601, THOUSAND).with_id("request 1").run(redis).await.unwrap_err().kind(),
-        ErrorKind::IdReused
-    );
-    assert_eq!(meter.add(1).with_id("request 1").run(redis).await.unwrap().total, 501);
-    assert_eq!(
-        meter.add(1).with_id("").run(redis).await.unwrap_err().kind(),
-        ErrorKind::InvalidInput
-    );
-    let reset = meter.reset();
-    assert_eq!(
-        [reset.run(redis).await.unwrap().previous, reset.run(redis).await.unwrap().previous],
-        [501; 2]
-    );
-    assert!(
-        (1..=300_000).contains(&redis.millis_left(&Companion::Receipts.key(meter.as_str())).await)
-    );
-}
-
-async fn receipts_expire(redis: &Anywhere) {
-    let meter = fresh!(Forgetful);
-    let receipts = Companion::Receipts.key(meter.as_str());
-    let first = meter.add(1);
-    first.run(redis).await.unwrap();
-    pause(120).await;
-    assert!(!first.run(redis).await.unwrap().replayed);
-    // Under steady use the key never expires, so old receipts must go one by one.
-    let expired: String = (0..200).map(|n| format!(" old{n} 1")).collect();
-    let adds: Vec<_> = (0..400).map(|_| meter.add(1)).collect();
-    redis.send(format!("DEL {receipts}")).await;
-    redis.send(format!("HSET {receipts}{expired}")).await;
-    keyplan_runtime::transaction(adds).run(redis).await.unwrap();
-    assert!(redis.call::<u32>(format!("HLEN {receipts}")).await < 450);
 }
 
 /// Sixteen tasks settle 100 amounts each, and repeat an operation until they learn its result.

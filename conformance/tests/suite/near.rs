@@ -12,7 +12,6 @@ use keyplan_runtime::{ErrorKind, NearCache, NearOptions, Server, TrackingMode};
 use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel};
 use tokio::task::block_in_place;
 
-use crate::structures::profile;
 use crate::support::*;
 
 /// A near cache of `roles.yaml`, whatever its transport.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
+use keyplan_conformance::roles::Profile;
 use keyplan_testkit::{Cluster, PATIENCE, Redis, command};
 use redis::aio::{ConnectionLike, MultiplexedConnection};
 use redis::{AsyncConnectionConfig, Client, FromRedisValue};
@@ -55,6 +56,10 @@ macro_rules! fresh {
     };
 }
 pub(crate) use fresh;
+
+pub fn profile(name: &str, age: Option<u8>) -> Profile {
+    Profile { name: name.into(), age, visits: 1 }
+}
 
 pub async fn pause(millis: u64) {
     tokio::time::sleep(Duration::from_millis(millis)).await;

@@ -110,9 +110,9 @@ pub struct Operation {
     pub(super) kinds: &'static [Kind],
     pub(super) only: fn(&Facts) -> bool,
     /// The command that does the work, and the words that follow its key.
-    pub(super) words: &'static str,
+    pub words: &'static str,
     /// Its own script, and that script's words.
-    pub(super) script: Option<(&'static Script, &'static str)>,
+    pub script: Option<(&'static Script, &'static str)>,
     /// The other commands that it may send on the key.
     pub(super) others: &'static str,
     /// The companion that it uses if the entry has one, and the commands that it may send on that.

@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 pub struct Script {
     /// The name of its constant. A script that a registry declares has none.
     pub name: &'static str,
+    /// The names of the files that it is joined from.
+    pub parts: &'static [&'static str],
     /// Its text.
     pub source: &'static str,
     /// Whether it only reads.
@@ -20,7 +22,14 @@ pub struct Script {
 impl Script {
     /// A script that may write, unless `is_read_only`.
     pub const fn new(source: &'static str, is_read_only: bool) -> Self {
-        Self { name: "", source, is_read_only, takes_ttl: false, digest: OnceLock::new() }
+        Self {
+            name: "",
+            parts: &[],
+            source,
+            is_read_only,
+            takes_ttl: false,
+            digest: OnceLock::new(),
+        }
     }
 
     #[cfg(feature = "redis")]
@@ -36,6 +45,7 @@ macro_rules! scripts {
             #[doc = concat!($(" `", $part, ".lua`"),+)]
             pub static $name: Script = Script {
                 name: stringify!($name),
+                parts: &[$($part),+],
                 source: concat!($(include_str!(concat!("../lua/", $part, ".lua"))),+),
                 is_read_only: $is_read_only,
                 takes_ttl: matches!([$($part),+][0].as_bytes(), b"expiry"),

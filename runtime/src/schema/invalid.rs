@@ -42,7 +42,8 @@ impl Invalid {
     }
 
     #[cold]
-    pub(crate) fn in_field(self, name: &str) -> Self {
+    #[doc(hidden)]
+    pub fn in_field(self, name: &str) -> Self {
         self.within(Step::Field(name.to_owned()))
     }
 
@@ -52,7 +53,8 @@ impl Invalid {
     }
 
     #[cold]
-    pub(crate) fn in_map(self) -> Self {
+    #[doc(hidden)]
+    pub fn in_map(self) -> Self {
         self.within(Step::MapValue)
     }
 

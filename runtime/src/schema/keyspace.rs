@@ -41,7 +41,8 @@ impl Keyspace {
         self.by_name.get_or_init(names).get(name).copied()
     }
 
-    pub(crate) fn spec(&self, index: usize) -> &'static Spec {
+    /// The entry at an index that [`classify`](Self::classify) has returned.
+    pub fn spec(&self, index: usize) -> &'static Spec {
         self.specs[index]
     }
 

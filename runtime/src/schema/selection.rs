@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::schema::keyspace::Keyspace;
-use crate::schema::pattern::{Param, Piece, glob};
+use crate::schema::pattern::{Param, Piece, glob, unfit};
 use crate::{Invalid, Spec};
 
 /// The keys or channels of one entry that begin with the same parts.
@@ -22,6 +22,16 @@ impl Selection {
     /// Selects every key of the entry.
     pub fn all(spec: &'static Spec, keyspace: &'static Keyspace) -> Self {
         Self { spec, keyspace, fixed: Ok(Vec::new()) }
+    }
+
+    /// Fixes the next part, from its text.
+    pub fn with(self, part: &str) -> Self {
+        let unfit_param = self.next_param().filter(|param| !param.rule.accepts(part));
+        let fixed = self.fixed.and_then(|fixed| match unfit_param {
+            Some(param) => Err(unfit(param.name, &param.rule)),
+            None => Ok([fixed, vec![part.to_owned()]].concat()),
+        });
+        Self { fixed, ..self }
     }
 
     /// The parameter that the next fixed part must fit. A `Prefix` has none.

@@ -193,6 +193,7 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
     vec![
         ("name", Some(string(entry.name()))),
         ("role", Some(string(role_name(entry.role())))),
+        ("kind", Some(string(&format!("{:?}", registry.facts(entry).kind)))),
         ("pattern", Some(pattern(printer, &entry.pattern))),
         ("codec", Some(codec)),
         ("maxSize", Some(size(max_size))),
@@ -210,6 +211,7 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
         ("invalidates", others(entry.invalidates()).filter(|_| has_operations)),
         ("yieldsTo", others(&entry.yields_to)),
         ("dedupe", entry.dedupe().map(millis)),
+        ("callerDedupe", entry.caller_dedupe().map(millis)),
         flag("sharded", entry.is_sharded()),
         ("retain", retain),
         flag("lossy", entry.stream().is_some_and(|stream| stream.lossy)),

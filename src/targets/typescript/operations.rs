@@ -1,7 +1,7 @@
 //! An entry's operations, from the catalogue: which its type offers, and what each one sends.
 
 use heck::ToLowerCamelCase;
-use keyplan_runtime::v2::catalogue::{self, Access, Change, Facts, Kind, Operation, Resend};
+use keyplan_runtime::v2::catalogue::{self, Facts, Kind, Operation, Target, table};
 use keyplan_runtime::{Role, Ttl};
 
 use super::printer::{Printer, literals, string};
@@ -45,7 +45,10 @@ fn type_arguments(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> String 
         return if facts.has_receipts { "" } else { "<never>" }.into();
     };
     let ty = printer.ty(if let Wire::Items(item) = &value.wire { item } else { &value.ty });
+    let member = if has_spellings(printer, entry) { format!("$.Member<{ty}>") } else { ty.clone() };
     let more = match (facts.kind, printer.registry.types.definition(&value.ty)) {
+        _ if facts.is_whole_collection() && entry.has_members() => format!("{member}, undefined"),
+        _ if facts.is_whole_collection() => "undefined".into(),
         (Kind::String, _) if entry.default().is_some() => "never".into(),
         (Kind::String, _) if facts.role == Role::Kv && facts.is_integer => {
             "undefined, never".into()
@@ -53,7 +56,7 @@ fn type_arguments(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> String 
         (Kind::Record, Some(Definition::Union(union))) => {
             literals(union.shared_fields().iter().map(Field::name))
         }
-        _ if has_spellings(printer, entry) => format!("$.Member<{ty}>"),
+        _ if member != ty => member,
         (Kind::Stream, _) => literals(entry.groups().iter().map(|group| &group.declared.name)),
         _ => return format!("<{ty}>"),
     };
@@ -66,32 +69,55 @@ pub(super) fn interfaces(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> 
     let offers = |names: Vec<String>| format!("$.Offers<{class}, {}>", literals(names));
     let all = offers(catalogue::operations(*facts).flat_map(methods).collect());
     let Ttl::Caller { optional, default, .. } = facts.ttl else { return vec![all] };
-    let needs_ttl = |operation: &&Operation| {
-        default.is_none()
-            && operation.access == Access::Write
-            && operation.change != Change::Shrinks
-            && operation.sets_ttl(facts)
-    };
+    let needs_ttl = |operation: &&Operation| default.is_none() && operation.needs_ttl();
     let (waiting, ready): (Vec<_>, Vec<_>) = catalogue::operations(*facts).partition(needs_ttl);
-    let brings_own = waiting.into_iter().flat_map(methods).filter(|name| name.ends_with("WithTtl"));
+    let (brings_own, waiting): (Vec<_>, Vec<_>) =
+        waiting.into_iter().flat_map(methods).partition(|name| name.ends_with("WithTtl"));
     let ready = ready.into_iter().flat_map(methods).chain(brings_own).collect();
     let takes = if optional { "TakesOptionalTtl" } else { "TakesTtl" };
-    vec![offers(ready), format!("$.{takes}<{all}>")]
+    let mut interfaces = vec![offers(ready), format!("$.{takes}<{all}>")];
+    if !waiting.is_empty() {
+        interfaces.push(format!("$.NeedsTtl<{}>", literals(waiting)));
+    }
+    interfaces
 }
 
-/// The properties of the runtime's `Spec.operations`.
+/// The properties of the runtime's `Spec.operations`: each row's name, and its form for the entry.
 pub(super) fn rows(facts: &Facts) -> Vec<String> {
-    let row = |operation: &Operation| {
-        let command = operation.command();
-        let words = [
-            (true, if command.is_empty() { "-" } else { command }),
-            (operation.runs_script(facts), "script"),
-            (operation.sets_ttl(facts), "ttl"),
-            (operation.invalidates(facts), "invalidates"),
-            (matches!(operation.resend(facts), Resend::Safe | Resend::Deduplicated), "repeatable"),
-        ];
-        let words: Vec<_> = words.iter().filter(|word| word.0).map(|word| word.1).collect();
-        format!("{}: {}", name(operation), string(&words.join(" ")))
+    let all = table::ALL.iter().zip(table::CONSTANTS);
+    let own = all.filter(|(row, _)| row.applies_to(facts));
+    let mut rows = Vec::from_iter(own.map(|(row, constant)| (name(row), *row, *constant)));
+    if facts.kind.is_collection() {
+        rows.push(("noItems".into(), table::NO_ITEMS, "NO_ITEMS"));
+    }
+    let property = |(name, row, constant): (String, &Operation, &str)| {
+        let words = [vec![constant.to_owned()], settings(row, facts)].concat();
+        format!("{name}: {}", string(&words.join(" ")))
     };
-    catalogue::operations(*facts).map(row).collect()
+    rows.into_iter().map(property).collect()
+}
+
+/// The `Settings` of the runtime's `form.ts`.
+fn settings(row: &Operation, facts: &Facts) -> Vec<String> {
+    let form = row.form(facts);
+    let key = if let Target::Companion(kind) = form.key { kind.name() } else { "" };
+    let values = [
+        ("script", form.script.map_or("", |script| script.name)),
+        ("key", key),
+        ("secondKey", form.second_key.map_or("", |kind| kind.name())),
+        ("ttlRule", if form.script.is_some() { form.ttl_rule.word() } else { "" }),
+    ];
+    let flags = [
+        ("setsTtl", row.sets_ttl(facts)),
+        ("deletesLease", form.deletes_lease),
+        ("invalidates", form.invalidates),
+        ("isIdempotent", form.invalidates && form.is_idempotent),
+        ("isReadOnly", form.is_read_only),
+        ("isWrapped", form.is_wrapped),
+        ("reportsMiss", form.reports_miss),
+        ("canMiss", form.can_miss),
+    ];
+    let values = values.iter().filter(|(_, value)| !value.is_empty());
+    let flags = flags.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_string());
+    values.map(|(name, value)| format!("{name}={value}")).chain(flags).collect()
 }

@@ -1,5 +1,4 @@
 import { shareAcrossCopies } from "../copies.js";
-import { Invalid } from "../invalid.js";
 import type { Params } from "./pattern.js";
 import type { Spec } from "./spec.js";
 
@@ -69,16 +68,12 @@ export class BaseKey<C = unknown> implements Key {
     return this.#givenTtl;
   }
 
+  /** The operation checks the TTL, so that a bad one rejects its promise. */
   withTtl(ms: number): this {
-    const max = Math.min(this.#spec.callerTtl?.max ?? 0, Number.MAX_SAFE_INTEGER);
-    if (typeof ms !== "number" || !(ms >= 1 && ms <= max)) {
-      throw new Invalid(`a TTL from 1 to ${max} milliseconds`, [], this.entry);
-    }
-    return this.#with(Math.floor(ms));
+    return this.#with(typeof ms === "number" ? ms : Number.NaN);
   }
 
   withoutTtl(): this {
-    if (!this.#spec.callerTtl?.optional) throw new Invalid("a TTL", [], this.entry);
     return this.#with(null);
   }
 

@@ -9,6 +9,19 @@ export type Many<T> = readonly [] | readonly T[];
 /** What an entry is for. */
 export type Role = "cache" | "kv" | "meter" | "pubsub" | "stream" | "external";
 
+/** What an entry's keys hold. */
+export type Kind =
+  | "String"
+  | "Record"
+  | "Map"
+  | "Set"
+  | "SortedSet"
+  | "List"
+  | "Meter"
+  | "Stream"
+  | "Channel"
+  | "External";
+
 /** A stream's consumer group. */
 export interface Group {
   readonly name: string;
@@ -26,15 +39,13 @@ export interface Spec<C = unknown> {
   /** The entry's name in the registry. */
   readonly name: string;
   readonly role: Role;
+  readonly kind: Kind;
   readonly pattern: Pattern;
   /** Of the value, a member, a map's item, a message or an event. It does not check `maxSize`. */
   readonly codec: C;
   /** The size of the largest encoded value, in bytes. */
   readonly maxSize: number;
-  /**
-   * Each operation's row of the catalogue: its command or `-`, then those of the words `script`,
-   * `ttl`, `invalidates` and `repeatable` that apply to this entry.
-   */
+  /** For each operation, the name of its row in the catalogue, and its form for this entry. */
   readonly operations: Readonly<Record<string, string>>;
   /** The TTL of a write for which the caller passes none. */
   readonly ttl?: number;
@@ -56,8 +67,9 @@ export interface Spec<C = unknown> {
   readonly invalidates?: () => Many<{ readonly spec: Spec }>;
   /** The entries whose keys this one refuses. */
   readonly yieldsTo?: () => Many<{ readonly spec: Spec }>;
-  /** How long a meter remembers an operation. */
+  /** How long a meter remembers an operation with a random id, and one with the caller's. */
   readonly dedupe?: number;
+  readonly callerDedupe?: number;
   readonly sharded?: true;
   /** How much of a stream is kept, if not all. */
   readonly retain?: { readonly len: bigint } | { readonly age: number };

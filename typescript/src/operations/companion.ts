@@ -1,11 +1,13 @@
 import { RESERVED } from "../key/entry.js";
 import { hashTag, SLOTS, slotOf } from "../transport/slot.js";
 
+export type Companion = "lease" | "receipts" | "charges" | "dead";
+
 /** For each slot, the smallest number whose decimal text hashes to it. */
 let smallestNumbers: Map<number, number> | undefined;
 
 /** The key that holds keyplan's own state for `owner`, in the same slot. */
-export function companion(kind: "lease" | "receipts" | "dead", owner: string): string {
+export function companion(kind: Companion, owner: string): string {
   const tag = hashTag(owner);
   if (tag !== undefined) return `${RESERVED}${tag}}:${kind}:${owner}`;
   if (owner !== "" && !owner.includes("}")) return `${RESERVED}${owner}}:${kind}`;
@@ -15,4 +17,10 @@ export function companion(kind: "lease" | "receipts" | "dead", owner: string): s
     if (!smallestNumbers.has(slot)) smallestNumbers.set(slot, number);
   }
   return `${RESERVED}${smallestNumbers.get(slotOf(owner))}}:${kind}:${owner}`;
+}
+
+/** The key whose companion of this kind `name` is, if it is one. */
+export function ownerOf(kind: Companion, name: string): string | undefined {
+  const [, tag, owner = tag] = /^keyplan:\{([^}]*)\}:\w+(?::(.*))?$/s.exec(name) ?? [];
+  return owner !== undefined && companion(kind, owner) === name ? owner : undefined;
 }

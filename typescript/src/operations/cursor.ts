@@ -4,6 +4,7 @@
 // before, and if it does not find them, it looks further back.
 
 import { Buffer } from "node:buffer";
+import type { Kind } from "../key/spec.js";
 import type { Argument } from "../transport/command.js";
 import { bytes, list, number, type Reply, text } from "../transport/reply.js";
 
@@ -11,39 +12,42 @@ const PAGE = 500;
 /** A list can hold an item twice, so it takes a run of them to recognise a place. */
 const LIST_OVERLAP = 16;
 
-export type Paging = "scan" | "list" | "sortedSet";
-
 const compare = (a: Reply = null, b: Reply = null) => Buffer.compare(bytes(a), bytes(b));
 
 export class Cursor {
-  readonly #paging: Paging;
-  /** That of a scan, or a rank. There is none after the last page. */
+  readonly #kind: Kind;
+  /** A scan's cursor, or a rank. There is none after the last page. */
   #next: string | number | undefined = 0;
   /** The values of the last items that were given. */
   #tail: readonly Reply[] = [];
   /** Whether a list has changed so much that it is being read from its start again. */
   hasRestarted = false;
 
-  constructor(paging: Paging) {
-    this.#paging = paging;
+  constructor(kind: Kind) {
+    this.#kind = kind;
+  }
+
+  get #isScan(): boolean {
+    return this.#kind === "Map" || this.#kind === "Set";
   }
 
   /** The arguments for the next page, if there is one. */
   request(): Argument[] | undefined {
     if (this.#next === undefined) return undefined;
-    if (this.#paging === "scan") return [this.#next, "COUNT", PAGE];
+    if (this.#isScan) return [this.#next, "COUNT", PAGE];
     const ranks = [this.#next, Number(this.#next) + PAGE - 1];
-    return this.#paging === "list" ? ranks : [...ranks, "WITHSCORES"];
+    return this.#kind === "List" ? ranks : [...ranks, "WITHSCORES"];
   }
 
   /** Takes the reply to those, and returns the values of its new items. */
   advance(values: readonly Reply[]): readonly Reply[] {
-    if (this.#paging === "scan") {
+    if (this.#isScan) {
       const [next, found] = values;
       this.#next = text(next) === "0" ? undefined : text(next);
       return list(found);
     }
-    const [rank, isList] = [Number(this.#next), this.#paging === "list"];
+    const rank = Number(this.#next);
+    const isList = this.#kind === "List";
     const given = isList ? this.#endOfTail(values) : this.#endOfLower(values);
     if (given === undefined && rank > 0) {
       this.#next = Math.max(rank - PAGE / 2, 0);

@@ -5,33 +5,42 @@ import type { Spec } from "../key/spec.js";
 /** What a write does to the key's TTL, as `expiry.lua` takes it. `""` leaves it as it is. */
 export type Expiry = number | "none" | "";
 
+/** How a cache stores "not found". */
+export const NULL = "null";
+
 /** Redis refuses an expiry that overflows, and would do so after the write. */
 const LONGEST = 1000 * 366 * 86_400_000;
 
-/** From the entry's TTL and what the caller passed. */
+/** From the entry's TTL and what the caller passed, which `checkTtl` has accepted. */
 export function expiryOf({ spec, givenTtl }: BaseKey): Expiry {
   if (givenTtl === null) return "none";
   const ttl = givenTtl ?? spec.ttl;
-  return ttl === undefined ? "" : jittered(spec, Math.min(ttl, LONGEST));
+  return ttl === undefined ? "" : jittered(spec, Math.floor(ttl));
 }
 
-/** Refuses a key that a write would create without the TTL that the caller must pass. */
-export function checkTtl({ spec, givenTtl }: BaseKey): void {
-  if (spec.callerTtl && givenTtl === undefined && spec.ttl === undefined) {
-    throw new Invalid("a TTL, from `withTtl`", [], spec.name);
+/** Refuses a TTL that the entry does not allow, and a missing one if the operation needs it. */
+export function checkTtl({ spec, givenTtl }: BaseKey, isNeeded = false): void {
+  const { callerTtl, name } = spec;
+  if (givenTtl === undefined) {
+    if (!(isNeeded && callerTtl && spec.ttl === undefined)) return;
+    throw new Invalid("a key with a TTL: call `withTtl(ms)` on it first", [], name);
   }
+  if (callerTtl === undefined) throw new Invalid("no TTL, since the registry sets it", [], name);
+  const max = Math.min(callerTtl.max, LONGEST);
+  if (givenTtl === null ? callerTtl.optional : givenTtl >= 1 && givenTtl <= max) return;
+  throw new Invalid(`a TTL from 1 to ${max} milliseconds`, [], name);
 }
 
 /** For a loaded value that is good for `ttl`. There is none if that is too short to store it. */
-export function atMost(spec: Spec, ttl: number): Expiry | undefined {
+export function atMost(spec: Spec, ttl: number | undefined): Expiry | undefined {
   if (typeof ttl !== "number" || Number.isNaN(ttl)) throw new Invalid("a TTL in milliseconds");
   const longest = Math.min(spec.callerTtl?.max ?? spec.ttl ?? LONGEST, LONGEST);
   return ttl >= 1 ? jittered(spec, Math.min(Math.floor(ttl), longest)) : undefined;
 }
 
 /** `usual`, or the entry's `ttl_if_none` if that applies and is shorter. */
-export function forValue(spec: Spec, usual: Expiry, value: unknown): Expiry {
-  if (spec.ttlIfNone === undefined || (value ?? null) !== null) return usual;
+export function forValue(spec: Spec, usual: Expiry, encoded: unknown): Expiry {
+  if (spec.ttlIfNone === undefined || encoded !== NULL) return usual;
   const own = jittered(spec, spec.ttlIfNone);
   return typeof usual === "number" ? Math.min(usual, own) : own;
 }

@@ -1,38 +1,66 @@
-// The scripts that store loaded values.
+// The commands of a cache fill. All are optional, since the source can answer in their place.
 
-import type { Encoded } from "../codec/codec.js";
-import { FILL_RECORD, FILL_STRINGS } from "../lua.js";
-import { type Command, call } from "../transport/command.js";
+import type { BaseKey } from "../key/key.js";
+import { FILL, FILL_STRINGS, RENEW } from "../lua.js";
+import { KINDS } from "../rows.js";
+import { type Argument, type Command, call, command } from "../transport/command.js";
+import type { Reply } from "../transport/reply.js";
+import { writeOf } from "./contents.js";
 import type { Expiry } from "./expiry.js";
-import { scripted } from "./plan.js";
-import type { LoadKey } from "./whole.js";
+import { cachedAs } from "./plan.js";
 
 /** One call stores no more than about this, so that it holds up the server only briefly. */
 const MOST_KEYS = 128;
 const MOST_BYTES = 64 << 10;
 
-/** A loaded value, which is stored if its lease still holds the token. */
-export interface Fill {
-  readonly key: LoadKey;
+/** How long a lease lives, unless its load renews it. */
+export const LEASE_LIFE = 60_000;
+
+/** A lease, and the token that it must still hold. */
+export interface Lease {
   readonly lease: string;
   readonly token: string;
+}
+
+/** A loaded value, which is stored if its lease still stands. */
+export interface Fill extends Lease {
+  readonly key: BaseKey;
   readonly ttl: Expiry;
-  readonly encoded: Encoded | Encoded[];
+  readonly contents: Reply;
+}
+
+export const optional = (command: Command): Command => ({ ...command, isOptional: true });
+
+export function get(key: string, verb = "GET", args = [key]): Command {
+  return { verb, key, args, isReadOnly: true, isOptional: true };
+}
+
+export function read({ key, spec }: BaseKey): Command {
+  const [verb, ...words] = KINDS[spec.kind].read;
+  return get(key, verb, [key, ...words]);
+}
+
+/** Takes the lease unless it stands, and returns the token that it had. */
+export function take({ lease, token }: Lease): Command {
+  return optional(command("SET", lease, [token, "NX", "GET", "PX", LEASE_LIFE]));
+}
+
+export function renew({ lease, token }: Lease): Command {
+  return optional(call(RENEW, [lease], [token, LEASE_LIFE]));
 }
 
 /** The call for one key. */
 export function fillOne(fill: Fill): Command {
-  const { key, lease, token, ttl, encoded } = fill;
-  const command = Array.isArray(encoded)
-    ? scripted(key, FILL_RECORD, [token, ...encoded], ttl, [lease])
-    : strings([fill]);
-  return { ...command, isOptional: true };
+  const { key, lease, token, ttl, contents } = fill;
+  if (key.spec.kind === "String") return strings([fill]);
+  const args = [ttl, "", cachedAs(key.spec), token, ...writeOf(key.spec, contents)];
+  return optional(call(FILL, [key.key, lease], args));
 }
 
-/** Fewer calls, on keys of any slots. There are none if a key is a hash. */
+/** Fewer calls, on keys of any slots. There are none unless all keys are strings. */
 export function fillMany(fills: readonly Fill[]): Command[] | undefined {
-  if (fills.some(({ encoded }) => Array.isArray(encoded))) return undefined;
-  const largest = fills.reduce((most, { encoded }) => Math.max(most, encoded.length), 1);
+  if (fills.some(({ key }) => key.spec.kind !== "String")) return undefined;
+  const largest = fills.reduce((most, { contents }) => Math.max(most, contents?.length ?? 0), 1);
   const size = Math.min(Math.ceil(MOST_BYTES / largest), MOST_KEYS);
   return Array.from({ length: Math.ceil(fills.length / size) }, (_, index) =>
     strings(fills.slice(index * size, (index + 1) * size)),
@@ -41,6 +69,6 @@ export function fillMany(fills: readonly Fill[]): Command[] | undefined {
 
 function strings(fills: readonly Fill[]): Command {
   const keys = [...fills.map(({ key }) => key.key), ...fills.map(({ lease }) => lease)];
-  const args = fills.flatMap(({ token, ttl, encoded }) => [token, ttl, encoded as Encoded]);
-  return call(FILL_STRINGS, keys, args);
+  const args = fills.flatMap(({ token, ttl, contents }) => [token, ttl, contents as Argument]);
+  return optional(call(FILL_STRINGS, keys, args));
 }

@@ -1,35 +1,59 @@
-import { isUtf8 } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
+import { type Context, operate } from "../context.js";
 import { failure } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
 import { bytes, list, text } from "../transport/reply.js";
-import type { Context } from "./op.js";
-import { rowOf } from "./plan.js";
+import type { Router } from "../transport/router.js";
+import { type Companion, ownerOf } from "./companion.js";
+import { formOf } from "./form.js";
 
 const COUNT = 1000;
 
-/** Lists an entry's keys, with `SCAN` on every primary. */
-export async function listKeys<K>({ router }: Context, selection: Selection<K>): Promise<K[]> {
-  if (typeof selection?.glob !== "string") throw new Invalid("what an entry's `all` gives");
-  rowOf(selection.spec, "keys");
-  const keys = new Map<string, K>();
-  try {
-    await router.refresh();
-    for (const primary of router.primaries()) {
-      let cursor = "0";
-      do {
-        const args = [cursor, "MATCH", selection.glob, "COUNT", COUNT];
-        const [next, names] = list(await primary.send({ verb: "SCAN", key: "", args }));
-        // A glob is wider than a pattern, so each name is parsed.
-        for (const name of list(names)) {
-          const key = isUtf8(bytes(name)) ? selection.match(text(name)) : undefined;
-          if (key !== undefined) keys.set(text(name), key);
+/**
+ * Lists an entry's keys in the order of their bytes. With a `companion`, it also lists those of
+ * which only that is left.
+ */
+export async function listKeys<K>(
+  context: Context,
+  selection: Selection<K>,
+  companion?: Companion,
+): Promise<K[]> {
+  if (typeof selection?.glob !== "string") throw new Invalid("what an entry's `all` returns");
+  formOf(selection.spec, "keys");
+  const entry = selection.spec.name;
+  return operate(context, { name: "keys", entry }, async () => {
+    const keys = new Map<string, [Buffer, K]>();
+    // A companion's name has that of its owner in it.
+    const glob = companion ? `*${selection.glob}*` : selection.glob;
+    try {
+      for await (const names of scan(context.router, glob)) {
+        for (const name of names) {
+          const own = (companion && ownerOf(companion, name)) ?? name;
+          // A glob is wider than a pattern, so each name is parsed.
+          const key = selection.match(own);
+          if (key !== undefined) keys.set(own, [Buffer.from(own), key]);
         }
-        cursor = text(next);
-      } while (cursor !== "0");
+      }
+    } catch (error) {
+      throw failure(error, entry);
     }
-  } catch (error) {
-    throw failure(error, selection.spec.name);
+    return [...keys.values()].sort(([a], [b]) => a.compare(b)).map(([, key]) => key);
+  });
+}
+
+/** Yields the pages of a `SCAN` on every primary. */
+async function* scan(router: Router, glob: string): AsyncGenerator<string[]> {
+  await router.refresh();
+  for (const primary of router.primaries()) {
+    let cursor = "0";
+    do {
+      const args = [cursor, "MATCH", glob, "COUNT", COUNT];
+      const [next, names] = list(await primary.send({ verb: "SCAN", key: "", args }));
+      yield list(names)
+        .filter((name) => isUtf8(bytes(name)))
+        .map(text);
+      cursor = text(next);
+    } while (cursor !== "0");
   }
-  return [...keys].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, key]) => key);
 }

@@ -1,17 +1,20 @@
+// Runs a planned operation, and sees to it that a failed write leaves no stale cache.
+
 import { type Context, operate } from "../context.js";
-import { failure, isMismatch } from "../error.js";
-import { type Logger, warn } from "../log.js";
+import { failure, isDenial, isMismatch, isOutage } from "../error.js";
+import type { BaseKey } from "../key/key.js";
+import { warn } from "../log.js";
+import type { OperationSpan } from "../observer.js";
 import type { Command } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
-import { revoke } from "./flights.js";
-
-export type { Context };
+import { Call } from "./plan.js";
 
 /** An operation: its commands, with the decoder of their reply. */
 export interface Op<T> {
-  /** The name of its entry or script. */
-  readonly subject: string;
+  /** The name of the operation, and that of its entry or script. */
+  readonly name: string;
+  readonly entry: string;
   /**
    * What a write to a cache deletes first: its lease, and the keys that it invalidates. They are
    * commands of their own, since a migrating slot refuses one that names a missing key too.
@@ -19,11 +22,18 @@ export interface Op<T> {
   readonly deletions: readonly Command[];
   /** The one whose reply is the result. */
   readonly command: Command;
+  /** The id of a meter's operation, for a retry. */
+  readonly id?: string | undefined;
+  /** Whether its result is a hit or a miss. */
+  readonly isLookup?: boolean;
+  /** Whether an invalid value is logged, and reads as a miss. */
+  readonly canMiss?: boolean;
   decode(reply: Reply): T;
-  /** What a cache gives in place of an invalid value. */
-  readonly miss?: (() => T) | undefined;
+  miss?(): T;
   /** The command to send next, if the reply to the first calls for one. */
-  readonly again?: ((reply: Reply) => Command | undefined) | undefined;
+  again?(reply: Reply): Command | undefined;
+  /** The keys of the caches that it writes, and so must be deleted if it fails. */
+  caches(): readonly string[];
 }
 
 export const RUN: unique symbol = Symbol.for("keyplan.run");
@@ -40,54 +50,90 @@ export interface Connected extends Runner {
   readonly [CONTEXT]: Context;
 }
 
+/** Runs the operation that the catalogue has under `name`. */
+export function perform<T>(db: Runner, key: BaseKey, name: string, args?: unknown[]): Promise<T> {
+  return runOn(db, () => new Call<T>(key, name, args));
+}
+
+export function runOn<T>(db: Runner, plan: () => Op<T>): Promise<T> {
+  return typeof db?.[RUN] === "function" ? db[RUN](plan) : Promise.reject(notADb());
+}
+
+/** For an operation of several steps, which a transaction cannot take. */
+export function contextOf(db: Connected): Context {
+  if (db?.[CONTEXT] === undefined) throw notADb();
+  return db[CONTEXT];
+}
+
+function notADb(): TypeError {
+  return new TypeError(
+    "expected the `Db` that keyplan's `connect` returns, as the first argument. A Redis client " +
+      "will not do, and the `tx` of a transaction takes only operations of one step",
+  );
+}
+
 export function run<T>(context: Context, plan: () => Op<T>): Promise<T> {
-  const { router, logger } = context;
   let op: Op<T>;
   try {
     op = plan();
   } catch (error) {
     return Promise.reject(error);
   }
-  return operate(context, { name: "run", entry: op.subject }, () =>
-    send(router, op).then(
-      (reply) => finish(logger, op, reply),
-      (error) => recover(logger, op, error),
-    ),
+  return operate(context, { name: op.name, entry: op.entry, key: op.command.key }, (span) =>
+    execute(context, op, span),
   );
 }
 
-function finish<T>(logger: Logger, op: Op<T>, reply: Reply): T {
+function execute<T>(context: Context, op: Op<T>, span?: OperationSpan): Promise<T> {
+  const isStale = isAwaitingDeletion(context, op);
+  if (isStale && op.command.isReadOnly) return Promise.resolve(finish(context, op, null, span));
+  return send(context.router, op).then(
+    (reply) => finish(context, op, isStale ? null : reply, span),
+    (error) => fail(context, op, error, span),
+  );
+}
+
+/** Whether its result must be a miss, since what Redis holds is still to be deleted. */
+export function isAwaitingDeletion({ invalidations }: Context, op: Op<unknown>): boolean {
+  return op.canMiss === true && invalidations.has(op.command.key);
+}
+
+export function finish<T>(context: Context, op: Op<T>, reply: Reply, span?: OperationSpan): T {
+  let result: T;
   try {
-    return op.decode(reply);
+    result = reply === null && op.canMiss && op.miss ? op.miss() : op.decode(reply);
   } catch (error) {
-    return recover(logger, op, error);
+    return fail(context, op, error, span);
   }
-}
-
-function send(router: Router, op: Op<unknown>): Promise<Reply> {
-  const { deletions, command, again } = op;
-  revokeLoads(op);
-  const sent = deletions.length === 0 ? router.send(command) : router.sendAfter(deletions, command);
-  if (again === undefined) return sent;
-  return sent.then((reply) => {
-    const second = again(reply);
-    return second ? router.send(second) : reply;
-  });
-}
-
-/** Tells this process's loads of a write that is about to be sent. */
-export function revokeLoads({ deletions }: Op<unknown>): void {
-  for (const { key } of deletions) revoke(key);
+  if (op.isLookup) span?.hit(reply !== null && result !== undefined);
+  return result;
 }
 
 /** Throws the error, unless it is about what a cache holds. That is only logged. */
-export function recover<T>(
-  logger: Logger,
-  { subject, miss }: Pick<Op<T>, "subject" | "miss">,
-  caught: unknown,
-): T {
-  const error = failure(caught, subject);
-  if (miss === undefined || !isMismatch(error)) throw error;
-  warn(logger, "an invalid cached value counts as a miss", error);
-  return miss();
+export function fail<T>(context: Context, op: Op<T>, caught: unknown, span?: OperationSpan): T {
+  const error = failure(caught, op.entry);
+  if (op.canMiss && op.miss && isMismatch(error)) {
+    warn(context.logger, "an invalid cached value counts as a miss", error);
+    if (op.isLookup) span?.hit(false);
+    return op.miss();
+  }
+  // The source changes before its cache is written, so the old value must go in any case.
+  const caches = (isOutage(error) || error.code) && !isDenial(error) ? op.caches() : [];
+  if (caches.length > 0) {
+    context.invalidations.add([...op.deletions.map(({ key }) => key), ...caches], context.logger);
+  }
+  throw op.id ? error.with({ operationId: op.id }) : error;
+}
+
+export function send(
+  router: Router,
+  op: Pick<Op<unknown>, "deletions" | "command" | "again">,
+): Promise<Reply> {
+  const { deletions, command } = op;
+  const sent = deletions.length === 0 ? router.send(command) : router.sendAfter(deletions, command);
+  if (op.again === undefined) return sent;
+  return sent.then((reply) => {
+    const second = op.again?.(reply);
+    return second ? router.send(second) : reply;
+  });
 }

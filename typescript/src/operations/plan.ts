@@ -1,141 +1,151 @@
-// The commands of an operation, as its row in the catalogue decides them.
+// Plans any row of the catalogue: its commands, and how its reply is read.
 
 import { about, Invalid } from "../invalid.js";
 import { buildKey } from "../key/entry.js";
 import type { BaseKey } from "../key/key.js";
-import type { Spec } from "../key/spec.js";
-import { COMMAND } from "../lua.js";
-import {
-  type Argument,
-  type Command,
-  call,
-  command,
-  repeatable,
-  type Script,
-} from "../transport/command.js";
-import type { Reply } from "../transport/reply.js";
+import { KINDS } from "../rows.js";
+import { groupNames, retention } from "../stream/entries.js";
+import { type Argument, type Command, command, repeatable } from "../transport/command.js";
+import { list, type Reply } from "../transport/reply.js";
 import { companion } from "./companion.js";
-import { checkTtl, type Expiry, expiryOf } from "./expiry.js";
-import { CONTEXT, type Connected, type Context, type Op, RUN, type Runner } from "./op.js";
+import { checkTtl, type Expiry, expiryOf, forValue, NULL } from "./expiry.js";
+import { type Form, formOf } from "./form.js";
+import type { Op } from "./op.js";
+import { type AnySpec, LISTS, PARAMS, randomId } from "./params.js";
+import { isRespelled } from "./shapes.js";
 
-export const STRUCTURE: unique symbol = Symbol("structure");
+const NONE: readonly never[] = [];
 
-/** A key that holds data. */
-export interface DataKey<C = unknown> extends BaseKey<C> {
-  /** As Redis's `TYPE` names it. */
-  readonly [STRUCTURE]: string;
-}
+/** One call of an operation on one key. */
+export class Call<T = unknown> implements Op<T> {
+  readonly name: string;
+  readonly key: BaseKey;
+  readonly spec: AnySpec;
+  readonly form: Form;
+  readonly args: readonly unknown[];
+  /** The words of each argument. */
+  readonly words: (readonly Argument[])[] = [];
+  readonly command: Command;
+  readonly deletions: readonly Command[];
+  id: string | undefined;
+  /** A comparison that finds another spelling of its value is repeated with that spelling. */
+  readonly again?: (reply: Reply) => Command | undefined;
+  /** The form that is sent. It is another if there are no items, which Redis would refuse. */
+  readonly #sent: Form;
 
-/** One operation of one entry. */
-export interface Row {
-  /** The command that does the work. */
-  readonly command: string;
-  readonly runsScript: boolean;
-  readonly setsTtl: boolean;
-  readonly invalidates: boolean;
-  readonly isRepeatable: boolean;
-}
-
-const rows = new Map<string, Row>();
-
-/** Types are erased, so this is also what keeps an entry to its own operations. */
-export function rowOf(spec: Spec, name: string): Row {
-  const text = spec.operations[name];
-  if (text === undefined) throw new Invalid(`an entry that has \`${name}\``, [], spec.name);
-  let row = rows.get(text);
-  if (row === undefined) {
-    const [command = "", ...words] = text.split(" ");
-    row = {
-      command,
-      runsScript: words.includes("script"),
-      setsTtl: words.includes("ttl"),
-      invalidates: words.includes("invalidates"),
-      isRepeatable: words.includes("repeatable"),
-    };
-    rows.set(text, row);
-  }
-  return row;
-}
-
-/** How an operation differs from the others. */
-interface Recipe<T> extends Pick<Op<T>, "decode" | "miss" | "again"> {
-  /** What follows the key in the row's command, or the whole command. It may throw `Invalid`. */
-  build?(row: Row): readonly Argument[] | Command;
-  /** Whether it may create the key, and so needs the caller's TTL. */
-  readonly creates?: boolean;
-  /** What it returns if it has no arguments, which Redis would refuse. */
-  readonly ifEmpty?: T;
-}
-
-/** Runs the operation that the catalogue has under `name`. */
-export function perform<T>(db: Runner, key: DataKey, name: string, recipe: Recipe<T>): Promise<T> {
-  const plan = () => planOf(key, name, recipe);
-  return typeof db?.[RUN] === "function" ? db[RUN](plan) : Promise.reject(notADb());
-}
-
-/** For an operation of several steps, which a transaction cannot take. */
-export function contextOf(db: Connected): Context {
-  if (db?.[CONTEXT] === undefined) throw notADb();
-  return db[CONTEXT];
-}
-
-export function notADb(): TypeError {
-  return new TypeError("expected the `Db` that `connect` gives, as the first argument");
-}
-
-function isCommand(built: readonly Argument[] | Command): built is Command {
-  return !Array.isArray(built);
-}
-
-export function planOf<T>(key: DataKey, name: string, recipe: Recipe<T>): Op<T> {
-  const { spec } = key;
-  const { decode, ifEmpty } = recipe;
-  const subject = spec.name;
-  try {
-    const row = rowOf(spec, name);
-    if (recipe.creates) checkTtl(key);
-    const built = recipe.build?.(row) ?? [];
-    if (ifEmpty !== undefined && !isCommand(built) && built.length === 0) {
-      return { subject, deletions: [], command: command("EXISTS", key.key), decode: () => ifEmpty };
+  /** It throws `Invalid` for bad input. */
+  constructor(key: BaseKey, name: string, args: readonly unknown[] = NONE) {
+    this.name = name;
+    this.key = key;
+    this.spec = key.spec as AnySpec;
+    this.form = formOf(key.spec, name);
+    this.args = args;
+    this.#sent = this.form;
+    const { params, needsTtl, ifEmpty = "noItems" } = this.form.row;
+    try {
+      checkTtl(key, needsTtl);
+      for (const param of params) {
+        const words = PARAMS[param](args[this.words.length] as never, this);
+        this.words.push(words);
+        if (words.length === 0 && LISTS.includes(param)) this.#sent = formOf(key.spec, ifEmpty);
+      }
+      this.command = this.with(NONE);
+    } catch (error) {
+      throw about(error, key.entry);
     }
-    const main = isCommand(built) ? built : start(key, row, built);
-    const deletions = row.invalidates ? deletionsOf(key) : [];
-    return {
-      subject,
-      deletions,
-      command: deletions.length > 0 && row.isRepeatable ? repeatable(main) : main,
-      decode,
-      miss: spec.role === "cache" ? recipe.miss : undefined,
-      again: recipe.again,
-    };
-  } catch (error) {
-    throw about(error, subject);
+    this.deletions = this.#sent.invalidates ? deletionsOf(key, this.#sent.deletesLease) : NONE;
+    if (this.form.row.reply === "Matched") {
+      this.again = (reply) => (isRespelled(reply, this) ? this.with(NONE, [[reply]]) : undefined);
+    }
+  }
+
+  get entry(): string {
+    return this.spec.name;
+  }
+
+  get isLookup(): boolean {
+    return this.form.row.isLookup === true;
+  }
+
+  get canMiss(): boolean {
+    return this.form.canMiss === true;
+  }
+
+  /** The command, with `more` words at its end. */
+  with(more: readonly Argument[], words: Call["words"] = this.words): Command {
+    const form = this.#sent;
+    const { script, secondKey } = form;
+    const key = form.key ? companion(form.key, this.key.key) : this.key.key;
+    let args: Argument[] = [key];
+    if (script) {
+      args = secondKey ? [2, key, companion(secondKey, this.key.key)] : [1, key];
+      if (script.takesTtl) args.push(this.#expiry(), form.ttlRule ?? "", cachedAs(this.spec));
+    }
+    for (const word of form.words) {
+      if (typeof word === "string" && word[0] !== "$") args.push(word);
+      else for (const part of words[word as number] ?? this.#standIn(word)) args.push(part);
+    }
+    for (const word of more) args.push(word);
+    const isRepeatable = form.invalidates === true && form.isIdempotent === true;
+    return { verb: form.verb, key, args, isRepeatable, isReadOnly: form.isReadOnly === true };
+  }
+
+  decode(whole: Reply): T {
+    const { isWrapped, reportsMiss, row, read } = this.form;
+    if (isWrapped && whole === null) return this.miss();
+    // A refusal of `increment.lua` has two parts, and is not wrapped.
+    const reply = isWrapped && list(whole).length === 1 ? (list(whole)[0] ?? null) : whole;
+    const result = read(this.#sent === this.form || row.ifEmpty ? reply : null, this);
+    if (result !== undefined) return result as T;
+    // Where `undefined` is a miss, `null` says that the collection lacks the item.
+    if (reportsMiss) return null as T;
+    return (this.spec.hasDefault && row.isLookup ? this.spec.codec.absent() : undefined) as T;
+  }
+
+  miss(): T {
+    const { reportsMiss, row, read } = this.form;
+    return (reportsMiss || row.isLookup ? undefined : read(null, this)) as T;
+  }
+
+  caches(): readonly string[] {
+    const { invalidates, secondKey } = this.#sent;
+    if (!invalidates) return NONE;
+    return secondKey ? [companion(secondKey, this.key.key), this.key.key] : [this.key.key];
+  }
+
+  #expiry(): Expiry {
+    if (!this.#sent.setsTtl) return "";
+    const isOfValue = this.form.row.params[0] === "Value";
+    return forValue(this.spec, expiryOf(this.key), isOfValue ? this.words[0]?.[0] : undefined);
+  }
+
+  #standIn(word: string | number): readonly Argument[] {
+    if (word === "$token") return [randomId()];
+    if (word === "$len") return [retention(this.spec)[1]];
+    if (word === "$retain") {
+      const groups = groupNames(this.spec);
+      return [...retention(this.spec), this.spec.lossy ? "lossy" : "", groups.length, ...groups];
+    }
+    const expiry = this.#expiry();
+    if (word === "$px") return typeof expiry === "number" ? ["PX", expiry] : NONE;
+    if (typeof expiry !== "number") throw new Invalid("a TTL to restart");
+    return [word === "$none" ? forValue(this.spec, expiry, NULL) : expiry];
   }
 }
 
-/** The row's command. It runs in a script if there is more to do. */
-export function start(key: DataKey, row: Row, args: readonly Argument[]): Command {
-  if (row.runsScript) return scripted(key, COMMAND, [row.command, ...args]);
-  return command(row.command, key.key, args);
+/** The third argument of `expiry.lua`. */
+export function cachedAs({ role, kind }: BaseKey["spec"]): string {
+  return role === "cache" ? KINDS[kind].structure : "";
 }
 
-/** A call of a script that begins with `expiry.lua`. */
-export function scripted(
-  key: DataKey,
-  script: Script,
-  args: readonly Argument[],
-  expiry: Expiry = expiryOf(key),
-  companions: readonly string[] = [],
-): Command {
-  const window = key.spec.ttlFrom === "create" ? "create" : "";
-  const cached = key.spec.role === "cache" ? key[STRUCTURE] : "";
-  return call(script, [key.key, ...companions], [expiry, window, cached, ...args]);
+export function unlinks(keys: readonly string[]): Command[] {
+  return keys.map((key) => repeatable(command("UNLINK", key)));
 }
 
-/** What must go when this cache changes. */
-export function deletionsOf({ spec, key, params }: BaseKey): Command[] {
-  const keys = "getOrLoad" in spec.operations ? [companion("lease", key)] : [];
-  for (const other of spec.invalidates?.() ?? []) {
+/** What must go when a cache changes. */
+export function deletionsOf({ spec, key, params }: BaseKey, deletesLease = false): Command[] {
+  const keys = deletesLease ? [companion("lease", key)] : [];
+  for (const other of spec.invalidates?.() ?? NONE) {
     try {
       const counterpart = buildKey(other.spec, params).key;
       keys.push(companion("lease", counterpart), counterpart);
@@ -144,13 +154,5 @@ export function deletionsOf({ spec, key, params }: BaseKey): Command[] {
       if (!(error instanceof Invalid)) throw error;
     }
   }
-  return keys.map((key) => repeatable(command("UNLINK", key)));
-}
-
-/** A recipe for a lookup that returns `undefined` for a missing key, and for an invalid cache. */
-export function lookup<T>(
-  decode: (reply: Reply) => T | undefined,
-  build: (row: Row) => readonly Argument[] | Command = () => [],
-): Recipe<T | undefined> {
-  return { build, decode, miss: () => undefined };
+  return unlinks(keys);
 }

@@ -9,8 +9,8 @@ import type { Spec } from "../key/spec.js";
 import { type Argument, type Command, call, Script } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
 import { checkTtl, expiryOf } from "./expiry.js";
-import { type Op, RUN, type Runner } from "./op.js";
-import { deletionsOf, notADb } from "./plan.js";
+import { type Op, type Runner, runOn } from "./op.js";
+import { deletionsOf } from "./plan.js";
 import { checkOneSlot, type TransactionOptions } from "./transaction.js";
 
 /**
@@ -56,9 +56,8 @@ type Inputs = Readonly<Record<string, unknown>> | undefined;
 
 export function script<I, R>(spec: ScriptSpec): ScriptCall<I, R> {
   const lua = new Script(spec.lua.join(""), spec.isReadOnly);
-  return (db, inputs, options) => {
-    if (typeof db?.[RUN] !== "function") return Promise.reject(notADb());
-    return db[RUN](() => {
+  return (db, inputs, options) =>
+    runOn(db, () => {
       try {
         return plan(spec, lua, inputs as Inputs, options?.onOneServer === true) as Op<R>;
       } catch (error) {
@@ -67,7 +66,6 @@ export function script<I, R>(spec: ScriptSpec): ScriptCall<I, R> {
           : about(error, spec.name);
       }
     });
-  };
 }
 
 function plan(spec: ScriptSpec, lua: Script, inputs: Inputs, onOneServer: boolean): Op<unknown> {
@@ -77,13 +75,15 @@ function plan(spec: ScriptSpec, lua: Script, inputs: Inputs, onOneServer: boolea
   const args: Argument[] = [];
   const ttls: Argument[] = [];
   const deletions: Command[] = [];
+  const caches: string[] = [];
   for (const input of spec.keys) {
     for (const key of inside(input.name, () => keysOf(input, given(input.name)))) {
       names.push(key.key);
       if (!input.isWritten) continue;
       const expiry = expiryOf(key);
       if (expiry !== "") ttls.push(expiry);
-      deletions.push(...deletionsOf(key));
+      deletions.push(...deletionsOf(key, "getOrLoad" in key.spec.operations));
+      if (key.spec.role === "cache") caches.push(key.key);
     }
   }
   for (const input of spec.args) {
@@ -91,7 +91,14 @@ function plan(spec: ScriptSpec, lua: Script, inputs: Inputs, onOneServer: boolea
   }
   if (!onOneServer) checkOneSlot(names, "a script");
   const command = call(lua, names, [...args, ...ttls]);
-  return { subject: spec.name, deletions, command, decode: (reply) => resultOf(spec, reply) };
+  return {
+    name: "script",
+    entry: spec.name,
+    deletions,
+    command,
+    decode: (reply) => resultOf(spec, reply),
+    caches: () => caches,
+  };
 }
 
 function keysOf({ entry: { spec }, isList, isWritten }: KeyInput, given: unknown): BaseKey[] {
@@ -99,7 +106,7 @@ function keysOf({ entry: { spec }, isList, isWritten }: KeyInput, given: unknown
   if (!Array.isArray(keys) || !keys.every((key) => key instanceof BaseKey && key.spec === spec)) {
     throw new Invalid(`${isList ? "an array of keys" : "a key"} of \`${spec.name}\``);
   }
-  if (isWritten) keys.forEach(checkTtl);
+  for (const key of keys) checkTtl(key, isWritten);
   return keys;
 }
 

@@ -1,7 +1,8 @@
-import { failure, KeyplanError } from "../error.js";
-import { lastReply } from "../transport/reply.js";
+import { type Context, operate } from "../context.js";
+import { KeyplanError } from "../error.js";
+import { lastReply, type Outcome } from "../transport/reply.js";
 import { slotOf } from "../transport/slot.js";
-import { type Context, type Op, RUN, type Runner, recover, revokeLoads } from "./op.js";
+import { fail, finish, isAwaitingDeletion, type Op, RUN, type Runner } from "./op.js";
 
 export interface TransactionOptions {
   /** Allows keys in different slots, for a program that will never run on a cluster. */
@@ -16,55 +17,56 @@ export function checkOneSlot(keys: readonly string[], subject: string): void {
 }
 
 export async function transaction(
-  { router, logger }: Context,
+  context: Context,
   build: (tx: Runner) => readonly unknown[],
   { onOneServer = false }: TransactionOptions,
 ): Promise<unknown[]> {
   const ops: Op<unknown>[] = [];
   const results: Promise<unknown>[] = [];
   let isOpen = true;
-  let finish: (outcomes: Promise<(() => unknown)[]>) => void = () => {};
-  const finished = new Promise<(() => unknown)[]>((resolve) => (finish = resolve));
+  let start: (sent: Promise<Outcome[][]>) => void = () => {};
+  const sent = new Promise<Outcome[][]>((resolve) => (start = resolve));
   const tx: Runner = {
     // It throws at once for bad input, so that nothing is sent.
     [RUN]<T>(plan: () => Op<T>) {
       if (!isOpen) throw new TypeError("a transaction takes operations only while it is built");
-      const place = ops.push(plan()) - 1;
-      const result = finished.then((readers) => readers[place]?.() as T);
+      const op = plan();
+      const place = ops.push(op) - 1;
+      const isStale = isAwaitingDeletion(context, op);
+      const result = sent
+        .then((outcomes) => lastReply(outcomes[place] ?? []))
+        .then(
+          (reply) => finish(context, op, isStale ? null : reply),
+          (error) => fail(context, op, error),
+        );
       result.catch(() => {});
       results.push(result);
       return result;
     },
-  };
-  const send = async () => {
-    ops.forEach(revokeLoads);
-    const commands = ops.flatMap(({ deletions, command }) => [...deletions, command]);
-    const keys = commands.map(({ key }) => key).filter((key) => key !== "");
-    if (!onOneServer || router.isCluster) checkOneSlot(keys, "a transaction");
-    const outcomes = commands.length > 0 ? await router.transact(commands) : [];
-    let end = 0;
-    return ops.map((op) => {
-      const own = outcomes.slice(end, end + op.deletions.length + 1);
-      end += own.length;
-      return () => {
-        try {
-          return op.decode(lastReply(own));
-        } catch (error) {
-          return recover(logger, op, error);
-        }
-      };
-    });
   };
   const given = build(tx);
   isOpen = false;
   if (!Array.isArray(given)) {
     throw new TypeError("a transaction's function must return an array, and cannot be async");
   }
-  finish(send());
-  await finished.catch((error) => {
-    throw ops[0] ? failure(error, ops[0].subject) : error;
-  });
   // An operation that the function did not return must not fail unseen.
-  await Promise.all(results);
+  await operate(context, { name: "transaction", size: ops.length }, () => {
+    start(send(context, ops, onOneServer));
+    return Promise.all(results);
+  });
   return Promise.all(given);
+}
+
+/** Returns the outcomes of each operation's commands. */
+async function send({ router }: Context, ops: readonly Op<unknown>[], onOneServer: boolean) {
+  const commands = ops.flatMap(({ deletions, command }) => [...deletions, command]);
+  const keys = commands.map(({ key }) => key).filter((key) => key !== "");
+  if (!onOneServer || router.isCluster) checkOneSlot(keys, "a transaction");
+  const outcomes = commands.length > 0 ? await router.transact(commands) : [];
+  let end = 0;
+  return ops.map(({ deletions }) => {
+    const first = end;
+    end += deletions.length + 1;
+    return outcomes.slice(first, end);
+  });
 }

@@ -1,7 +1,8 @@
 // Turns replies into an entry's values, and values into arguments.
 
+import { Buffer } from "node:buffer";
+import { areEqual } from "../codec/bytes.js";
 import { type Codec, checkSize, type Encoded, type FlatCodec } from "../codec/codec.js";
-import { failure, type KeyplanError } from "../error.js";
 import type { Spec } from "../key/spec.js";
 import { bytes, list, type Reply } from "../transport/reply.js";
 
@@ -23,30 +24,17 @@ export function decode<V>(spec: Spec<Codec<V>>, reply: Reply | undefined): V {
   return spec.codec.decode(stored);
 }
 
-export function decodeOptional<V>(spec: Spec<Codec<V>>, reply: Reply): V | undefined {
-  return reply === null ? undefined : decode(spec, reply);
-}
-
 export function decodeFlat<V>(spec: Spec<FlatCodec<V>>, reply: Reply): V {
   const fields = list(reply).map(bytes);
   checkSize(fields, spec.maxSize);
   return spec.codec.decodeFlat(fields);
 }
 
-/** Reads what a command has removed from Redis. If that is invalid, the error keeps its bytes. */
-export function removed<T>(spec: Spec, reply: Reply, read: () => T): T | KeyplanError {
+/** Whether `stored` is any spelling of the value that keyplan writes as `own`. */
+export function readsAs(spec: Spec<Codec<unknown>>, stored: Reply, own: Encoded): boolean {
   try {
-    return read();
-  } catch (error) {
-    return failure(error, spec.name, bytes(reply));
-  }
-}
-
-/** The same for a single value, where an invalid one is thrown. */
-export function removedOne<T>(spec: Spec, reply: Reply, read: () => T): T | undefined {
-  try {
-    return reply === null ? undefined : read();
-  } catch (error) {
-    throw failure(error, spec.name, bytes(reply));
+    return areEqual(Buffer.from(encode(spec, decode(spec, stored))), Buffer.from(own));
+  } catch {
+    return false;
   }
 }

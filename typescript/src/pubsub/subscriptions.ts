@@ -6,7 +6,7 @@ import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
 import type { BaseKey } from "../key/key.js";
 import { warn } from "../log.js";
-import { rowOf } from "../operations/plan.js";
+import { formOf } from "../operations/form.js";
 import { backoff, Notify } from "../transport/wait.js";
 import type { Inbox } from "./inbox.js";
 import { type Family, Session } from "./session.js";
@@ -95,7 +95,7 @@ export class Subscriptions {
 
   #placeOf(target: Target): [Map<string, Subscription>, string, Family] {
     if (target?.spec === undefined) throw new Invalid("a channel, or what an entry's `all` gives");
-    const { command } = rowOf(target.spec, "glob" in target ? "subscribeAll" : "subscribe");
+    const command = formOf(target.spec, "glob" in target ? "subscribeAll" : "subscribe").row.words;
     const family = command.slice(0, -"SUBSCRIBE".length) as Family;
     return "glob" in target
       ? [this.#patterns, JSON.stringify([target.spec.name, ...target.fixed]), family]

@@ -1,16 +1,9 @@
 import type { Codec } from "../codec/codec.js";
 import { BaseKey } from "../key/key.js";
-import type { Runner } from "../operations/op.js";
-import { perform, STRUCTURE } from "../operations/plan.js";
-import { encode } from "../operations/values.js";
-import { number } from "../transport/reply.js";
+import { perform, type Runner } from "../operations/op.js";
 
 /** A pub/sub channel. `db.subscribe` listens to it. */
 export class ChannelKey<V> extends BaseKey<Codec<V>> {
-  get [STRUCTURE](): string {
-    return "none";
-  }
-
   /**
    * Validates the message, and sends it to whoever listens now.
    *
@@ -18,7 +11,6 @@ export class ChannelKey<V> extends BaseKey<Codec<V>> {
    * other nodes.
    */
   publish(db: Runner, message: V): Promise<number> {
-    const build = () => [encode(this.spec, message)];
-    return perform(db, this, "publish", { build, decode: number });
+    return perform(db, this, "publish", [message]);
   }
 }

@@ -1,61 +1,25 @@
-import { type Codec, utf8 } from "../codec/codec.js";
-import { inside, MAP_VALUE } from "../invalid.js";
-import { checkItems, checkPairs, checkText } from "../operations/arguments.js";
-import { increment, sum } from "../operations/increment.js";
-import type { Connected, Runner } from "../operations/op.js";
-import { type Pages, pages } from "../operations/pages.js";
-import { lookup, perform, rowOf, STRUCTURE, start } from "../operations/plan.js";
-import { decode, decodeOptional, encode } from "../operations/values.js";
-import { DECODE, READ } from "../operations/whole.js";
-import type { Command } from "../transport/command.js";
-import { bytes, flag, isMissing, number, pairs, type Reply } from "../transport/reply.js";
-import { StoredKey } from "./stored.js";
+import type { Codec } from "../codec/codec.js";
+import { type Connected, perform, type Runner } from "../operations/op.js";
+import { type All, readAll } from "../operations/pages.js";
+import { type Absent, CollectionKey } from "./stored.js";
 
-const nameOf = (field: unknown) => checkText(field, "a field name");
+type Fields<V> = Iterable<readonly [string, V]>;
 
-/** A hash that holds a map. */
-export class MapKey<V> extends StoredKey<Codec<V>> {
-  get [STRUCTURE](): string {
-    return "hash";
-  }
-
-  [READ](): Command {
-    return start(this, rowOf(this.spec, "getMany"), []);
-  }
-
-  [DECODE](reply: Reply): Map<string, V> | undefined {
-    return isMissing(reply) ? undefined : new Map(pairs(reply, (...pair) => this.#item(...pair)));
-  }
-
-  /** Reads one field. */
-  get(db: Runner, field: string): Promise<V | undefined> {
-    const decode = (reply: Reply) => decodeOptional(this.spec, reply);
-    const build = () => [nameOf(field)];
-    return perform(db, this, "get", lookup(decode, build));
+/** A hash that holds a map. `Miss` is `undefined` for a cache that is whole or missing. */
+export class MapKey<V, Miss = never> extends CollectionKey<Map<string, V>, Fields<V>, Codec<V>> {
+  /** Reads one field. A whole cache returns `null` if it lacks the field. */
+  get(db: Runner, field: string): Promise<V | Absent<Miss>> {
+    return perform(db, this, "get", [field]);
   }
 
   /** Validates and stores one field, and returns whether it is new. */
   set(db: Runner, field: string, value: V): Promise<boolean> {
-    const build = () => [nameOf(field), encode(this.spec, value)];
-    return perform(db, this, "set", { creates: true, build, decode: flag });
+    return perform(db, this, "set", [field, value]);
   }
 
   /** Stores all the fields or none, and returns how many are new. */
-  setAll(db: Runner, fields: Iterable<readonly [string, V]>): Promise<number> {
-    const build = () =>
-      checkPairs(fields).flatMap(([field, value]) => [nameOf(field), encode(this.spec, value)]);
-    return perform(db, this, "setAll", { creates: true, build, decode: number, ifEmpty: 0 });
-  }
-
-  /** Removes one field, and returns whether it was there. */
-  remove(db: Runner, field: string): Promise<boolean> {
-    return perform(db, this, "remove", { build: () => [nameOf(field)], decode: flag });
-  }
-
-  /** Removes the fields, and returns how many were there. */
-  removeAll(db: Runner, fields: Iterable<string>): Promise<number> {
-    const build = () => checkItems(fields).map(nameOf);
-    return perform(db, this, "removeAll", { build, decode: number, ifEmpty: 0 });
+  setAll(db: Runner, fields: Fields<V>): Promise<number> {
+    return perform(db, this, "setAll", [fields]);
   }
 
   /**
@@ -63,28 +27,41 @@ export class MapKey<V> extends StoredKey<Codec<V>> {
    * nothing if the sum would not fit the type.
    */
   increment(db: Runner, field: string, by: number | bigint): Promise<V> {
-    return perform(db, this, "increment", {
-      creates: true,
-      build: () => increment(this, by, 0, nameOf(field)),
-      decode: (reply) => sum(this.spec, reply) as V,
-    });
+    return perform(db, this, "increment", [field, by]);
+  }
+
+  /** Like `set`, if the map is cached. Otherwise it returns `undefined`. */
+  setIfPresent(db: Runner, field: string, value: V): Promise<boolean | undefined> {
+    return perform(db, this, "setIfPresent", [field, value]);
+  }
+
+  /** Like `setAll`, if the map is cached. Otherwise it returns `undefined`. */
+  setAllIfPresent(db: Runner, fields: Fields<V>): Promise<number | undefined> {
+    return perform(db, this, "setAllIfPresent", [fields]);
+  }
+
+  /** Like `increment`, if the map is cached. Otherwise it returns `undefined`. */
+  incrementIfPresent(db: Runner, field: string, by: number | bigint): Promise<V | undefined> {
+    return perform(db, this, "incrementIfPresent", [field, by]);
+  }
+
+  /** Removes one field, and returns whether it was there. */
+  remove(db: Runner, field: string): Promise<boolean> {
+    return perform(db, this, "remove", [field]);
+  }
+
+  /** Removes the fields, and returns how many were there. */
+  removeAll(db: Runner, fields: Iterable<string>): Promise<number> {
+    return perform(db, this, "removeAll", [fields]);
   }
 
   /** How many fields there are. */
-  len(db: Runner): Promise<number> {
-    return perform(db, this, "len", { decode: number, miss: () => 0 });
+  len(db: Runner): Promise<number | Miss> {
+    return perform(db, this, "len");
   }
 
   /** All names and values, in no order. */
-  all(db: Connected): Pages<[string, V]> {
-    return pages(db, this, "all", {
-      by: "scan",
-      stride: 2,
-      read: (...pair) => this.#item(...pair),
-    });
-  }
-
-  #item(name: Reply, value: Reply): [string, V] {
-    return inside(MAP_VALUE, () => [utf8(bytes(name)), decode(this.spec, value)]);
+  all(db: Connected): All<[string, V], Miss, Map<string, V>> {
+    return readAll(db, this, "all");
   }
 }

@@ -1,7 +1,8 @@
 import { Buffer } from "node:buffer";
 import type { Codec, Encoded } from "../codec/codec.js";
+import { Invalid } from "../invalid.js";
 import type { Spec } from "../key/spec.js";
-import { decode, encode } from "../operations/values.js";
+import { decode, encode, readsAs } from "../operations/values.js";
 import { bytes, type Reply } from "../transport/reply.js";
 
 /**
@@ -28,13 +29,23 @@ export class Member<V> {
 
   /** @internal */
   static write(spec: Spec<Codec<unknown>>, member: unknown): Encoded {
-    if (!(member instanceof Member)) return encode(spec, member);
-    // It may have been read from another entry.
-    decode(spec, member.#stored);
-    return member.#stored;
+    if (!(member instanceof Member)) {
+      if (isCopy(spec, member)) throw new Invalid("the `Member` itself or its value, not a copy");
+      return encode(spec, member);
+    }
+    const own = encode(spec, member.value);
+    // It may come from another entry, where the same bytes mean something else.
+    return readsAs(spec, member.#stored, own) ? member.#stored : own;
   }
 
-  toJSON(): V {
-    return this.value;
+  /** `JSON.stringify` calls only one `toJSON` for each value, so this calls the value's own. */
+  toJSON(): unknown {
+    const { value } = this as Member<{ toJSON?: unknown } | null>;
+    return typeof value?.toJSON === "function" ? value.toJSON() : value;
   }
+}
+
+/** A spread or a clone has only `value`, which a record with optional fields would take for empty. */
+function isCopy({ codec }: Spec<Codec<unknown> & { names?: string[] }>, given: unknown): boolean {
+  return codec.names?.includes("value") === false && Object.keys(given ?? {}).join() === "value";
 }

@@ -1,29 +1,22 @@
-import { Buffer } from "node:buffer";
-import { randomUUID } from "node:crypto";
 import type { Codec } from "../codec/codec.js";
-import { KeyplanError } from "../error.js";
-import { Invalid, inside } from "../invalid.js";
-import { METER } from "../lua.js";
-import { checkInteger, checkText } from "../operations/arguments.js";
-import { companion } from "../operations/companion.js";
-import { expiryOf } from "../operations/expiry.js";
-import { MAX_I64 } from "../operations/increment.js";
-import type { Runner } from "../operations/op.js";
-import { perform, STRUCTURE, scripted } from "../operations/plan.js";
-import { decodeOptional } from "../operations/values.js";
-import { list, type Reply, text } from "../transport/reply.js";
+import { bill, type Debit } from "../operations/billing.js";
+import { type Connected, contextOf, perform, type Runner } from "../operations/op.js";
+import { STAYS_MISSING } from "../operations/params.js";
 import { StoredKey } from "./stored.js";
-
-const MAX_ID_BYTES = 512;
 
 type Amount = bigint | number;
 
 export interface MeterOptions<Id extends string = string> {
   /**
    * Within the meter's `dedupe`, operations with one id count once. Pass the request's id, so that
-   * a retry is safe. The default is random.
+   * a retry is safe. The default is random, and an error has it as `operationId`.
    */
   readonly id?: Id;
+}
+
+export interface AddOptions<Id extends string = string> extends MeterOptions<Id> {
+  /** If the count is missing, it starts from what this returns, once, however many callers race. */
+  readonly orLoad?: () => Amount | PromiseLike<Amount>;
 }
 
 /** What the result of every change to a meter has. */
@@ -60,105 +53,65 @@ export interface Reset extends Receipt {
   readonly previous: bigint;
 }
 
-const added = (total: bigint, accepted: bigint) => ({ total, accepted: accepted === 1n });
-
 /** An exact counter from 0 to 2^63 - 1. `Id` is `never` for one that has `dedupe: none`. */
 export class MeterKey<Id extends string = string> extends StoredKey<Codec<bigint>> {
-  get [STRUCTURE](): string {
-    return "string";
-  }
-
   /** Reads the count. A missing key is 0. */
   get(db: Runner): Promise<bigint> {
-    return perform(db, this, "get", { decode: (reply) => decodeOptional(this.spec, reply) ?? 0n });
+    return perform(db, this, "get");
   }
 
   /** Adds `amount`. */
-  add(db: Runner, amount: Amount, options?: MeterOptions<Id>): Promise<Added> {
-    return this.#change(db, "add", options, () => ["add", checked("amount", amount), 0n], added);
+  add(db: Runner, amount: Amount, options?: AddOptions<Id>): Promise<Added> {
+    return this.#add(db, "add", [amount, options], options?.orLoad);
   }
 
-  /** Adds `amount`, unless the count would then be above `limit`. */
+  /** Adds `amount`, unless the count would then be above `limit`. A refusal stores nothing. */
   addWithin(
     db: Runner,
     amount: Amount,
-    options: MeterOptions<Id> & { readonly limit: Amount },
+    options: AddOptions<Id> & { readonly limit: Amount },
   ): Promise<Added> {
-    const change = () => ["within", checked("amount", amount), checked("limit", options?.limit)];
-    return this.#change(db, "addWithin", options, change, added);
+    return this.#add(db, "addWithin", [amount, options?.limit, options], options?.orLoad);
   }
 
   /** Subtracts `amount`, and stops at 0. */
   subtract(db: Runner, amount: Amount, options?: MeterOptions<Id>): Promise<Subtracted> {
-    const change = () => ["subtract", checked("amount", amount), 0n];
-    return this.#change(db, "subtract", options, change, (total, taken) => ({ total, taken }));
+    return perform(db, this, "subtract", [amount, options]);
   }
 
-  /** Adds `amount` and takes out every whole `unit`, in one step. */
+  /**
+   * Moves every whole `unit` into a charge, and calls `debit` with each charge that the meter has,
+   * oldest first. Returns how many there were.
+   *
+   * A charge is removed once `debit` has succeeded, and until then every `bill` offers it again. So
+   * the ledger must ignore an id that it already has.
+   */
+  bill(db: Connected, options: { readonly unit: Amount }, debit: Debit<this>): Promise<number> {
+    return bill(db, this, options?.unit, debit);
+  }
+
+  /** Adds `amount` and takes out every whole `unit`, in one step. To bill them, use `bill`. */
   settle(
     db: Runner,
     amount: Amount,
     options: MeterOptions<Id> & { readonly unit: Amount },
   ): Promise<Settled> {
-    const change = () => ["settle", checked("amount", amount), checked("unit", options?.unit, 1n)];
-    return this.#change(db, "settle", options, change, (remainder, units) => ({
-      units,
-      remainder,
-    }));
+    return perform(db, this, "settle", [amount, options?.unit, options]);
   }
 
   /** Reads the count and sets it to 0, in one step. */
   reset(db: Runner, options?: MeterOptions<Id>): Promise<Reset> {
-    const change = () => ["reset", 0n, 0n];
-    return this.#change(db, "reset", options, change, (_, previous) => ({ previous }));
+    return perform(db, this, "reset", [options]);
   }
 
-  /** `change` gives the action, the amount and the bound of `meter.lua`. */
-  #change<T>(
-    db: Runner,
-    name: string,
-    options: MeterOptions<Id> | undefined,
-    change: () => (string | bigint)[],
-    result: (total: bigint, own: bigint) => T,
-  ): Promise<T & Receipt> {
-    const { dedupe } = this.spec;
-    let id = "";
-    const build = () => {
-      id = idOf(options, dedupe !== undefined);
-      const receipts = dedupe === undefined ? [] : [companion("receipts", this.key)];
-      return scripted(this, METER, [...change(), dedupe ?? 0, id], expiryOf(this), receipts);
+  #add(db: Runner, name: string, args: unknown[], load: AddOptions["orLoad"]): Promise<Added> {
+    if (load === undefined) return perform(db, this, name, args);
+    const from = (start: unknown) => perform<Added>(db, this, name, [...args, start]);
+    const run = async () => {
+      // A transaction cannot wait for the loader.
+      contextOf(db as Connected);
+      return (await from(STAYS_MISSING)) ?? from((await load()) ?? null);
     };
-    const decode = (reply: Reply) => {
-      const [status, total, own] = list(reply).map(text);
-      if (total !== undefined && own !== undefined) {
-        return { ...result(BigInt(total), BigInt(own)), id, replayed: status === "replayed" };
-      }
-      if (status === "reused") {
-        throw new KeyplanError(
-          "IdReused",
-          "this operation id was already used with other arguments",
-        );
-      }
-      if (status === "overflow")
-        throw new KeyplanError("OutOfRange", "the count would pass 2^63 - 1");
-      throw new Invalid(`an integer from 0 to ${MAX_I64}`);
-    };
-    return perform(db, this, name, { creates: name !== "reset", build, decode });
+    return run();
   }
-}
-
-function checked(name: string, amount: unknown, min = 0n): bigint {
-  return inside(name, () => checkInteger(amount, min, MAX_I64));
-}
-
-/** An id that is passed and undefined is a mistake, and a random one would hide it. */
-function idOf(options: MeterOptions | undefined, hasReceipts: boolean): string {
-  if (options !== undefined && (typeof options !== "object" || options === null)) {
-    throw new Invalid("options, such as `{ id }`");
-  }
-  if (!options || !("id" in options)) return hasReceipts ? randomUUID().replaceAll("-", "") : "";
-  if (!hasReceipts) throw new Invalid("no id, since the meter has `dedupe: none`");
-  const id = checkText(options.id, "an operation id");
-  if (id !== "" && Buffer.byteLength(id) <= MAX_ID_BYTES) return id;
-  throw new Invalid(`an operation id of 1 to ${MAX_ID_BYTES} bytes`);
 }

@@ -6,11 +6,14 @@ export type Argument = string | number | bigint | Uint8Array;
 export class Script {
   readonly source: string;
   readonly isReadOnly: boolean;
+  /** Whether it begins with `expiry.lua`, and so takes that file's three arguments first. */
+  readonly takesTtl: boolean;
   #digest: string | undefined;
 
-  constructor(source: string, isReadOnly: boolean) {
+  constructor(source: string, isReadOnly: boolean, takesTtl = false) {
     this.source = source;
     this.isReadOnly = isReadOnly;
+    this.takesTtl = takesTtl;
   }
 
   /** The command that takes its digest, or else its source. */

@@ -53,13 +53,19 @@ describe("a load", { concurrency: true }, () => {
     assert.ok(failures.length <= 2 && loads <= 5, `${failures.length} failures, ${loads} loads`);
   });
 
+  it("whose loader asks for its own key is warned of", async (t) => {
+    const db = open(t, await serverFor(t));
+    assert.equal(await balance.getOrLoad(db, () => balance.getOrLoad(db, () => 1n)), 1n);
+    assert.match(db.log.join(), /asks for its own key/);
+  });
+
   it("that fails gives its own error, and stores nothing", async (t) => {
     const db = open(t, await serverFor(t));
-    const errors = range(5).map((n) => new Invalid(`error ${n}`));
-    const loads = errors.map((error) =>
-      balance.getOrLoad(db, () => Promise.reject(error)).catch((error) => error),
+    const error = new Invalid("the loader's own");
+    assert.equal(
+      await balance.getOrLoad(db, () => Promise.reject(error)).catch((own) => own),
+      error,
     );
-    assert.ok((await Promise.all(loads)).every((error, n) => error === errors[n]));
     await assert.rejects(
       balance.getOrLoad(db, () => undefined as never),
       /^Invalid: balance: expected/,
@@ -75,18 +81,6 @@ it("turns to the source while a script keeps Redis busy", async (t) => {
   run(server, "EVAL", "while true do end", 0).catch(() => {});
   await until("it is busy", async () => (await run(server, "PING").catch(String)) !== "PONG");
   assert.deepEqual([await finish(), await balance.getOrLoad(db, () => 2n)], [1n, 2n]);
-});
-
-it("shares one load while Redis is down, until this process writes", async (t) => {
-  const server = await serverFor(t);
-  const db = open(t, server, { timeout: 200 });
-  await server.kill();
-  const finish = await slowLoad(db);
-  const shared = balance.getOrLoad(db, unreachable);
-  await sleep(200);
-  await failsWith("Connection", balance.delete(db));
-  assert.equal(await balance.getOrLoad(db, () => 2n), 2n);
-  assert.deepEqual([await finish(), await shared], [1n, 1n]);
 });
 
 it("writes, loads and transacts while a slot migrates", async (t) => {

@@ -36,6 +36,12 @@ it("checks every argument at run time, and then sends nothing", async (t) => {
   const mistakes = [
     k.balance({ id }).set(db, wrong(undefined)),
     k.token({ id }).set(db, "x".repeat(101)),
+    k.flexible({ id }).withTtl(1e10).set(db, 1),
+    k
+      .flexible({ id })
+      .withTtl(wrong("5"))
+      .getOrLoad(db, () => 1),
+    k.done({ id }).add(db, wrong({ value: { n: 1 } })),
     set.call(k.flexible({ id }), db, wrong(1)),
     k.balance({ id }).getOrLoad.call(k.setting({ id }), db, () => 1n),
     k.balance({ id }).increment(db, 0.5),
@@ -60,6 +66,9 @@ it("checks every argument at run time, and then sends nothing", async (t) => {
     db.subscribe(wrong(k.balance({ id }))),
   ];
   await Promise.all(mistakes.map((mistake, n) => assert.rejects(mistake, Invalid, `mistake ${n}`)));
-  await assert.rejects(k.balance({ id }).get(wrong(undefined)), /expected the `Db`/);
+  await assert.rejects(
+    k.balance({ id }).get(wrong(undefined)),
+    /expected the `Db`.*A Redis client will not do/,
+  );
   assert.deepEqual(await run(server, "KEYS *unchecked*"), []);
 });

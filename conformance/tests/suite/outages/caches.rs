@@ -12,7 +12,6 @@ use keyplan_runtime::v2::key::Companion;
 use keyplan_testkit::{Cluster, Redis, command, free_port};
 use tokio::time::timeout;
 
-use crate::structures::profile;
 use crate::support::*;
 
 async fn ok<T>(value: T) -> Result<T, String> {

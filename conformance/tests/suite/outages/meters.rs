@@ -10,7 +10,6 @@ use redis::cluster::ClusterClient;
 use redis::{Arg, Cmd, Pipeline, RedisFuture, Value};
 use tokio::time::timeout;
 
-use crate::structures::profile;
 use crate::support::*;
 
 #[tokio::test]

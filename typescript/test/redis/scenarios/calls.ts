@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import { type Db, Invalid, Json, KeyplanError, type Runner } from "keyplan-runtime";
+import { formOf } from "../../../dist/operations/form.js";
 import * as k from "../../generated/roles.js";
 import { entryOf } from "../../support.js";
 import { yaml } from "./read.js";
@@ -28,26 +29,32 @@ const snake = (name: string) => name.replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.to
 const keyOf = (text: string): Dynamic => k.AnyKey.match(text) ?? k.AnyChannel.parse(text);
 const list = (text: string) => yaml(`[${text}]`) as Dynamic[];
 
+/** The entry of a call on one key, and the access that its row needs. */
+export function accessOf(call: string): [entry: string, access: string] | undefined {
+  const [, text, name = ""] = /^([^ (]+) (?:.*\) )?(\w+)\(/.exec(call) ?? [];
+  if (text === undefined) return undefined;
+  const { spec } = keyOf(text);
+  return [spec.name, formOf(spec, name === "consumer" ? "consume" : camel(name)).row.access];
+}
+
 export async function perform(caller: Caller, call: string): Promise<unknown> {
   const [, name, inner = ""] = /^(\w+)\((.*)\)$/.exec(call) ?? [];
   const { db } = caller;
   const calls = inner === "" ? [] : inner.split(/(?<=\)), /);
   switch (name) {
     case undefined:
-      return (await prepare(caller, call))(db);
+      return prepare(caller, call)(db);
     case "batch":
     case "together":
       return Promise.all(calls.map((call) => perform(caller, call).catch((error) => error)));
-    case "transaction": {
-      const starts = await Promise.all(calls.map((call) => prepare(caller, call)));
-      return db.transaction((tx) => starts.map((start) => start(tx)));
-    }
+    case "transaction":
+      return db.transaction((tx) => calls.map((call) => prepare(caller, call)(tx)));
     default:
       return performOnDb(caller, name, list(inner));
   }
 }
 
-async function performOnDb(caller: Caller, name: string, [first, second]: Dynamic[]) {
+async function performOnDb(caller: Caller, name: string, [first, second, ...more]: Dynamic[]) {
   const db: Dynamic = caller.db;
   switch (name) {
     case "get_many":
@@ -55,8 +62,12 @@ async function performOnDb(caller: Caller, name: string, [first, second]: Dynami
     case "get_or_load_many":
       return db.getOrLoadMany(first.map(keyOf), async (missing: unknown) => {
         const loaded: Dynamic = await caller.callback(missing, second);
-        return loaded.map(([key, value]: Dynamic) => [keyOf(key), value]);
+        return loaded.map(([key, value]: Dynamic) => [keyOf(key), contentsOf(keyOf(key), value)]);
       });
+    case "bill":
+      return db.bill(select(first, second), { unit: more[0] }, (charge: unknown) =>
+        caller.callback(charge, more[1]),
+      );
     case "keys":
       return db.keys(select(first, second));
     default: {
@@ -76,8 +87,8 @@ function select(name: string, parts: unknown[]): unknown {
   return entry.all(Object.fromEntries(parts.map((part, n) => [names[n]?.[1], part])));
 }
 
-/** Returns what starts a call on one key, which a transaction must be able to do at once. */
-async function prepare(caller: Caller, call: string): Promise<(db: Runner) => unknown> {
+/** Returns what starts a call on one key. */
+function prepare(caller: Caller, call: string): (db: Runner) => unknown {
   const [text = ""] = call.split(" ", 1);
   const chain = [...call.slice(text.length).matchAll(/ (\w+)\((.*?)\)(?= |$)/g)];
   const given = new Map(chain.map(([, name = "", args = ""]) => [name, list(args)]));
@@ -85,17 +96,20 @@ async function prepare(caller: Caller, call: string): Promise<(db: Runner) => un
   let key = keyOf(text);
   if (given.has("with_ttl")) key = key.withTtl(given.get("with_ttl")?.[0]);
   if (given.has("without_ttl")) key = key.withoutTtl();
-  const args: Dynamic = await argumentOf(caller.db, key, given.get(name));
+  const args: Dynamic = argumentOf(key, given.get(name));
   const { signal, callback } = caller;
   const [first, second] = args;
-  const value = (loaded: unknown) => argumentOf(caller.db, key, loaded);
+  const value = (loaded: unknown) => contentsOf(key, loaded);
 
   if (name === "get_or_load") {
     return (db) => key.getOrLoad(db, () => callback(undefined, first).then(value));
   }
   if (name === "get_or_load_with_ttl") {
-    const timed = ([value, ttl]: Dynamic) => ({ value, ttl });
+    const timed = ([value, ttl]: Dynamic) => ({ value: contentsOf(key, value), ttl });
     return (db) => key.getOrLoadWithTtl(db, () => callback(undefined, first).then(timed));
+  }
+  if (name === "bill") {
+    return (db) => key.bill(db, { unit: first }, (charge: unknown) => callback(charge, second));
   }
   if (name === "consumer") {
     return (db) => key.consume(db, first, { signal }, (event: unknown) => callback(event));
@@ -112,25 +126,33 @@ async function prepare(caller: Caller, call: string): Promise<(db: Runner) => un
   }
   if (key.spec.role === "meter") {
     const id = caller.retries ?? given.get("with_id")?.[0];
-    const options = { limit: second, unit: second, ...(id !== undefined && { id }) };
+    const load = given.get("or_load");
+    const orLoad = load && (() => callback(undefined, load[0]));
+    const options = { limit: second, unit: second, orLoad, ...(id !== undefined && { id }) };
     args.splice(1, 1);
     args.push(options);
-  } else if (name === "add_all" && "popLowest" in key) {
-    args[0] = first.map(([member, score]: unknown[]) => ({ member, score }));
+  } else if (/^(add_all|replace)/.test(name)) {
+    args[0] = contentsOf(key, first);
   } else if (name.endsWith("_within")) {
     args.push({ signal });
   }
   return (db) => key[camel(name)](db, ...args);
 }
 
-async function argumentOf(db: Db, key: Dynamic, given: Dynamic): Promise<unknown> {
-  if (Array.isArray(given)) return Promise.all(given.map((item) => argumentOf(db, key, item)));
+let lastRead: unknown;
+
+function argumentOf(key: Dynamic, given: Dynamic): unknown {
+  if (Array.isArray(given)) return given.map((item) => argumentOf(key, item));
   if (given === "none") return undefined;
-  if (/^\d{4}-\d\d-\d\dT/.test(given)) return new Date(given);
-  if (given?.json !== undefined) return Json.parse(given.json);
-  if (given?.first_of === undefined) return given;
-  const [first] = await keyOf(given.first_of).members(db);
-  return first.member ?? first;
+  if (given === "last_read") return lastRead;
+  return given?.json === undefined ? given : Json.parse(given.json);
+}
+
+/** All that a key holds. A time is written in seconds. */
+function contentsOf(key: Dynamic, given: Dynamic): unknown {
+  if (key.entry === "seen_at") return new Date(given * 1000);
+  if (key.spec.kind !== "SortedSet") return given;
+  return given.map(([member, score]: unknown[]) => ({ member, score }));
 }
 
 /** A result as the scenarios write it. */
@@ -139,12 +161,16 @@ export function plain(result: Dynamic, isStored = false): unknown {
   if (typeof result !== "object" || result === null) return result;
   if (result instanceof Error) return describe(result, isStored);
   if (Array.isArray(result)) return result.map((item) => plain(item));
-  if ("toJSON" in result) return plain(result.toJSON());
+  if (result instanceof Map) return plain([...result]);
+  if (result instanceof Date) return result.getTime() / 1000;
+  if ("value" in result) {
+    lastRead = result;
+    return plain(result.value);
+  }
   if ("spec" in result) return result.key;
   if ("score" in result) return [plain(result.member), result.score];
   if ("event" in result && !("group" in result)) return [result.id, plain(result.event, true)];
-  const fields = result instanceof Map ? [...result] : Object.entries(result);
-  const present = fields.filter(([, value]) => value !== undefined);
+  const present = Object.entries(result).filter(([, value]) => value !== undefined);
   return Object.fromEntries(present.map(([name, value]) => [snake(name), plain(value, true)]));
 }
 

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
 import { Redis } from "ioredis";
 import { type Db, Rejection } from "keyplan-runtime";
-import * as k from "../../generated/roles.js";
+import { CONTEXT } from "../../../dist/operations/op.js";
+import { keyless } from "../../../dist/transport/command.js";
 import { gate, lifetime, open } from "../clients.js";
 import { Cluster, run, serverFor, type Target, until } from "../servers.js";
 import { FAILURE, perform, plain } from "./calls.js";
@@ -13,8 +14,12 @@ import { relayFor } from "./relay.js";
 
 const CONNECTING = /^(hello|auth|client|info|ping|role|select|echo)$/i;
 
+/** Returns the user who makes a call, if that is not the default one. */
+type UserFor = (call: string) => Promise<string | undefined>;
+
 /** A call that has been started. */
 interface Task {
+  readonly db: Db;
   readonly stop: AbortController;
   /** The callbacks that wait for an answer, oldest first. */
   readonly waiting: { argument: unknown; answer(value: unknown): void }[];
@@ -28,16 +33,20 @@ export class Player {
   readonly #tasks = new Map<string, Task>();
   readonly #clients = new Map<string, ReturnType<typeof open>>();
   #server: Target;
-  #connect: () => ReturnType<typeof open>;
+  /** Where the clients connect, and with what timeout. */
+  #target: Target;
+  #timeout = 10_000;
+  #userFor: UserFor | undefined;
   #faults: Record<string, () => void> = {};
   #sent: string[][] = [];
   #calls = 0;
   #failed = { call: "", id: undefined as string | undefined };
 
-  constructor(t: TestContext, server: Target) {
+  constructor(t: TestContext, server: Target, userFor?: UserFor) {
     this.#t = t;
     this.#server = server;
-    this.#connect = () => open(t, server);
+    this.#target = server;
+    this.#userFor = userFor;
   }
 
   async play(steps: readonly string[]): Promise<void> {
@@ -64,7 +73,7 @@ export class Player {
     } else if (action in this.#faults) {
       this.#faults[action]?.();
     } else if (second === "=") {
-      this.#tasks.set(first, this.#start(more.join(" ")));
+      this.#tasks.set(first, await this.#start(more.join(" ")));
     } else if (task && second) {
       await this.#tell(task, second, more.join(" ") || undefined);
     } else {
@@ -75,17 +84,18 @@ export class Player {
   async #result(action: string): Promise<unknown> {
     if (/^[A-Z]/.test(action)) return this.#byHand(action);
     if (action === "sent") return this.#commands();
-    if (action === "again") return this.#finish(this.#start(this.#failed.call, this.#failed.id));
-    if (action !== "calls") return this.#finish(this.#start(action));
+    if (action === "again")
+      return this.#finish(await this.#start(this.#failed.call, this.#failed.id));
+    if (action !== "calls") return this.#finish(await this.#start(action));
     const calls = this.#calls;
     this.#calls = 0;
     return calls;
   }
 
-  #start(text: string, retries?: string): Task {
+  async #start(text: string, retries?: string): Promise<Task> {
     const call = text.replace(/^other /, "");
-    const db = this.#client(call === text ? "first" : "other");
-    const task: Task = { stop: lifetime(this.#t), waiting: [], answersItself: false };
+    const db = this.#client(call !== text, await this.#userFor?.(call));
+    const task: Task = { db, stop: lifetime(this.#t), waiting: [], answersItself: false };
     const callback = async (argument: unknown, given?: unknown) => {
       this.#calls += 1;
       let answer = given;
@@ -112,8 +122,8 @@ export class Player {
     if (verb === "stops") return task.stop.abort();
     if (verb === "waits") {
       // A connection keeps its order, so each of these lets the call take one more step.
-      const ping = () => k.setting({ id: "ping" }).exists(this.#client("first"));
-      for (let round = 0; round < 5; round++) await ping().catch(() => {});
+      const { router } = task.db[CONTEXT];
+      for (let round = 0; round < 5; round++) await router.send(keyless("PING")).catch(() => {});
       return assert.deepEqual([task.outcome, task.waiting], [undefined, []]);
     }
     await until("it calls back", () => task.waiting.length > 0 || task.outcome);
@@ -134,8 +144,11 @@ export class Player {
     return plain(task.outcome?.value);
   }
 
-  #client(name: string): Db {
-    const db = this.#clients.get(name) ?? this.#connect();
+  #client(isOther: boolean, username: string | undefined): Db {
+    const name = `${isOther} ${username}`;
+    const login = username === undefined ? {} : { username, password: "hush" };
+    const db =
+      this.#clients.get(name) ?? open(this.#t, this.#target, { timeout: this.#timeout, ...login });
     this.#clients.set(name, db);
     return db;
   }
@@ -162,7 +175,9 @@ export class Player {
     this.#t.after(() => monitor.disconnect());
     this.#server = server;
     this.#faults = relay.faults;
-    this.#connect = () => open(this.#t, relay, { timeout });
+    this.#target = relay;
+    this.#timeout = timeout;
+    this.#userFor = undefined;
   }
 
   async #commands(): Promise<string[]> {

@@ -32,13 +32,16 @@ export async function relayFor(t: TestContext, server: Target) {
       state = "stalled";
       for (const upstream of links.values()) upstream.pause();
     },
+    delay() {
+      for (const client of links.keys()) client.pause();
+    },
     down() {
       state = "down";
       cut();
     },
     resume() {
       state = "up";
-      for (const upstream of links.values()) upstream.resume();
+      for (const socket of [...links].flat()) socket.resume();
     },
   };
   t.after(() => [listener.close(), cut()]);

@@ -1,5 +1,7 @@
 //! Generates code from the test registries, as a user's build script would.
 
+mod calls;
+
 fn main() -> Result<(), keyplan::Error> {
     for name in ["awkward", "cases", "legacy", "members", "shapes", "prefixed", "roles", "scripts"]
     {
@@ -37,5 +39,8 @@ fn main() -> Result<(), keyplan::Error> {
             .quiet()
             .run()?;
     }
+    let (roles, _) = keyplan::Registry::load("registries/roles.yaml")?;
+    let output = std::env::var("OUT_DIR").unwrap();
+    std::fs::write(format!("{output}/calls.rs"), calls::source(&roles)).unwrap();
     Ok(())
 }

@@ -9,8 +9,8 @@ export function checkText(text: unknown, what: string): string {
 }
 
 export function checkCount(count: unknown): number {
-  if (Number.isSafeInteger(count) && Number(count) >= 0) return Number(count);
-  throw new Invalid("a count that is a whole number, and not negative");
+  if (typeof count === "number" && count >>> 0 === count) return count;
+  throw new Invalid("a count that is a whole number, from 0 to 2^32 - 1");
 }
 
 export function checkInteger(value: unknown, min: bigint, max: bigint): bigint {
