@@ -62,3 +62,21 @@ fn a_name_that_a_module_cannot_take_is_an_error() {
             .says(message);
     }
 }
+
+#[test]
+fn the_schema_of_an_extern_type_is_imported_from_its_module() {
+    let project = |rest: &str| {
+        let entry = kv("a", "value: Voice");
+        registry(&format!("{FOR_TYPESCRIPT}types:\n  Voice: {{ {rest} }}\nentries:\n{entry}"))
+    };
+    let valid = project("typescript: '#app/schemas#voice'");
+    valid.run("gen --typescript keys.ts").exits(0);
+    let import = "import { voice as Voice$Schema } from \"#app/schemas\";";
+    assert!(valid.read("keys.ts").contains(import));
+
+    for schema in ["./schemas.js", "#Voice", "./schemas.js#", "./schemas.js#a.b"] {
+        project(&format!("typescript: '{schema}'")).run("check").exits(1).says("`#` and an export");
+    }
+    let encoded = project("extern: Voice, codec: Lz4, typescript: ./schemas.js#Voice");
+    encoded.run("check").exits(1).says("is bytes in TypeScript");
+}

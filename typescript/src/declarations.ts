@@ -2,9 +2,9 @@
 
 import type { Codec } from "./codec/codec.js";
 import { List, TextMap } from "./codec/collection.js";
+import { CheckedExtern, Extern, type StandardSchema } from "./codec/extern.js";
 import { AsJson, type NoneAs, Optional, OrDefault } from "./codec/field.js";
 import { Integer, type IntegerForm } from "./codec/integer.js";
-import { Extern } from "./codec/json.js";
 import type { Lengths } from "./codec/length.js";
 import { type Fields, Struct, type Unknown } from "./codec/record.js";
 import { Regex, type Syntax } from "./codec/regex.js";
@@ -15,6 +15,7 @@ import { CivilDate, Timestamp, UnixTime } from "./codec/time.js";
 import { ExternalUnion, Union, type Variants } from "./codec/union.js";
 import { type Param, Pattern } from "./key/pattern.js";
 
+export type { InputOf, OutputOf } from "./codec/extern.js";
 export { type Json, RAW_JSON as json } from "./codec/json.js";
 export { single } from "./codec/record.js";
 export * from "./codec/schema.js";
@@ -42,6 +43,7 @@ export const bigint = (min: string, max: string, form: IntegerForm = {}) =>
   new Integer(BigInt(min), BigInt(max), form);
 export const float = (bounds: { min?: number; max?: number } = {}) => new Float(bounds);
 export const bytes = (lengths: Lengths = {}) => new Bytes(lengths);
+export const checkedBy = (name: string, by: StandardSchema) => new CheckedExtern(name, by);
 
 export const list = <T>(item: Codec<T>, lengths: Lengths = {}) => new List(item, lengths);
 export const map = <T>(item: Codec<T>, lengths: Lengths = {}) => new TextMap(item, lengths);

@@ -12,7 +12,14 @@ export {
 export type { Db, DbOptions } from "./db.js";
 export { type ErrorKind, KeyplanError } from "./error.js";
 export { Invalid } from "./invalid.js";
-export type { Entry, FixedEntry, Keyspace, Parser, Selection } from "./key/entry.js";
+export type {
+  AmbiguousEntry,
+  Entry,
+  FixedEntry,
+  Keyspace,
+  Parser,
+  Selection,
+} from "./key/entry.js";
 export type { Key } from "./key/key.js";
 export type { LogFields, Logger } from "./log.js";
 export type { Operation, Tracer } from "./observer.js";

@@ -49,7 +49,11 @@ pub(super) fn keyspace(printer: Printer<'_>, channels: bool) -> String {
     members.sort_by_cached_key(|entry| {
         (entry.role() == Role::External).then(|| Breadth::of(&entry.pattern.pieces()))
     });
-    let key_types = members.iter().map(|entry| names::key_type(entry)).collect();
+    let key_type = |entry: &&Entry| {
+        let own = names::key_type(entry);
+        if entry.is_ambiguous { format!("$.Unsplit<{own}>") } else { own }
+    };
+    let key_types = members.iter().map(key_type).collect();
     let entries = members.iter().map(|entry| names::of(&entry.declared)).collect();
     render("typescript/keyspace", &View { name, noun, key_types, entries })
 }
@@ -69,6 +73,7 @@ pub(super) fn entry(printer: Printer<'_>, id: EntryId) -> String {
     let has_operations = is_used && facts.kind != Kind::External;
     let (interface, function) = match (has_operations, !entry.pattern.params.is_empty()) {
         (false, _) => ("Parser", "parser"),
+        (true, true) if entry.is_ambiguous => ("AmbiguousEntry", "entry"),
         (true, true) => ("Entry", "entry"),
         (true, false) => ("FixedEntry", "entry"),
     };
@@ -131,7 +136,12 @@ fn millis(duration: Duration) -> String {
 
 fn pattern(printer: Printer<'_>, Pattern { head, params }: &Pattern) -> String {
     let params = params.iter().map(|param| {
-        array([string(&names::param(param)), printer.part(param), string(&param.then)])
+        let mut items =
+            vec![string(&names::param(param)), printer.part(param), string(&param.then)];
+        if param.sensitive {
+            items.push(string("sensitive"));
+        }
+        array(items)
     });
     call("pattern", [string(head)].into_iter().chain(params).map(Some))
 }
@@ -207,6 +217,7 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
             "bounds",
             registry.integer_range(entry).map(|own| array([own.min, own.max].map(within_i64))),
         ),
+        flag("isAmbiguous", entry.is_ambiguous),
         flag("hasSpellings", operations::has_spellings(printer, entry)),
         ("invalidates", others(entry.invalidates()).filter(|_| has_operations)),
         ("yieldsTo", others(&entry.yields_to)),

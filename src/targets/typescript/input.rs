@@ -1,15 +1,20 @@
 //! The types of what `parse` can accept: without brands, with fields that may be left out, and with
 //! the forms that `JSON.parse` returns.
 
+use super::externs::Import;
 use super::literal::string;
 use super::printer::{Printer, is_big, literals, property};
 use crate::model::{Definition, Field, Type, TypeId, Union, Unknown, Variant};
 
 pub(super) fn of_declared(printer: Printer<'_>, id: TypeId) -> String {
-    match &printer.registry[id].definition {
+    let named = &printer.registry[id];
+    match &named.definition {
         Definition::Newtype(inner) => of(printer, inner),
         Definition::Extern { codec: Some(_), .. } => "Uint8Array".into(),
-        Definition::Extern { .. } => "unknown".into(),
+        Definition::Extern { .. } => match Import::of(&named.declared) {
+            Some(schema) => format!("$.InputOf<typeof {}>", schema.local),
+            None => "unknown".into(),
+        },
         // Inside the namespace, a type that is itself called `Input` could not be named.
         Definition::Enum(own) => literals(own.values),
         Definition::Record(record) => object(printer, None, &record.fields),

@@ -3,6 +3,7 @@
 //! The module only declares: types for the compiler, and descriptions that `keyplan-runtime` runs.
 
 mod entries;
+mod externs;
 mod input;
 mod literal;
 mod names;
@@ -34,6 +35,7 @@ impl Language for TypeScript {
 
     fn check(&self, registry: &Registry, report: &mut Report) {
         names::check(registry, report);
+        externs::check(registry, report);
     }
 
     fn identifier(&self, declared: &Declaration) -> String {
@@ -57,6 +59,7 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     #[derive(Serialize)]
     struct File {
         header: String,
+        imports: Vec<String>,
         items: Vec<String>,
     }
     let printer = Printer { registry, subset };
@@ -67,7 +70,10 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     items.extend(subset.scripts.iter().map(|&id| scripts::declaration(printer, &registry[id])));
     items.extend([false, true].map(|channels| entries::keyspace(printer, channels)));
     items.iter_mut().for_each(|item| *item = item.trim().to_owned());
-    render("typescript/file", &File { header: header(), items }).trim_end().to_owned() + "\n"
+    let schemas = types.iter().filter_map(|&&id| externs::Import::of(&registry[id].declared));
+    let imports = schemas.map(|schema| schema.statement()).collect();
+    render("typescript/file", &File { header: header(), imports, items }).trim_end().to_owned()
+        + "\n"
 }
 
 /// How a program gets one of the entry's keys, for the inventory.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::externs::Import;
 use super::printer::{Printer, literals, property, string, strings};
 use super::{docs, input, names};
 use crate::markdown::code;
@@ -98,7 +99,14 @@ pub(super) fn declaration(printer: Printer<'_>, id: TypeId) -> String {
         Definition::Extern { codec: Some(_), .. } => {
             view!("typescript/alias", alias("Uint8Array", "$.bytes()"))
         }
-        Definition::Extern { .. } => view!("typescript/alias", alias("unknown", "$.extern")),
+        Definition::Extern { .. } => match Import::of(declared) {
+            Some(Import { export, local, .. }) => {
+                let ty = format!("$.OutputOf<typeof {local}>");
+                let codec = format!("$.checkedBy({}, {local})", string(export));
+                view!("typescript/alias", alias(&ty, &codec))
+            }
+            None => view!("typescript/alias", alias("unknown", "$.extern")),
+        },
         Definition::Enum(own) => {
             let values = strings(own.values);
             view!("typescript/enum", EnumView { ty: literals(own.values), values })

@@ -5,19 +5,20 @@ import { Invalid } from "../invalid.js";
 
 type Slice = (this: Uint8Array, start: number, end: number) => string;
 
+const NodeBuffer = globalThis.Buffer;
 /** What `toString` of a `Buffer` calls, after checks that take as long. A polyfill lacks them. */
 const { latin1Slice, utf8Slice }: { latin1Slice?: Slice; utf8Slice?: Slice } =
-  globalThis.Buffer?.prototype ?? {};
+  NodeBuffer?.prototype ?? {};
 
 /** The UTF-8 of a text. */
 export function toBytes(text: string): Uint8Array {
-  return utf8Slice ? globalThis.Buffer.from(text) : new TextEncoder().encode(text);
+  return utf8Slice ? NodeBuffer.from(text) : new TextEncoder().encode(text);
 }
 
 /** The size of a text in UTF-8, or of bytes. */
 export function byteLength(string: string | Uint8Array): number {
   if (typeof string !== "string") return string.length;
-  return utf8Slice ? globalThis.Buffer.byteLength(string) : toBytes(string).length;
+  return utf8Slice ? NodeBuffer.byteLength(string) : toBytes(string).length;
 }
 
 /** Bytes as text, with U+FFFD for those that are not UTF-8. */

@@ -65,7 +65,8 @@ export function compileItem<T>(codec: Codec<T>): ValueReader<T> {
   return evaluate<ValueReader<T>>(source) ?? codec;
 }
 
-function evaluate<T>(source: (constant: Constant) => string): T | undefined {
+/** Runs source code, unless that is forbidden. */
+export function evaluate<T>(source: (constant: Constant) => string): T | undefined {
   const constants: unknown[] = [];
   const body = source((value) => `k${constants.push(value) - 1}`);
   try {

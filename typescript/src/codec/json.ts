@@ -126,14 +126,3 @@ class RawJson extends Codec<Json> {
 
 /** The codec of `json`. */
 export const RAW_JSON: Codec<Json> = new RawJson();
-
-/** The codec of an `extern` type that is JSON. Only the application knows its shape. */
-export class Extern extends Codec<unknown> {
-  read(json: Reader): unknown {
-    return readJson(json).value();
-  }
-
-  write(value: unknown, depth: number): string {
-    return stringify(value, depth);
-  }
-}

@@ -224,9 +224,12 @@ export class Reader {
 
   /** Takes a field's name and its colon. */
   name(): string {
+    const { at } = this;
     const name = this.string();
+    // Only an escape can leave half of a pair, and then the name is shorter than its spelling.
+    const isVerbatim = name?.length === this.at - at - 2;
     if (name === undefined || !this.#takeCode(COLON)) throw new Invalid(NAME_EXPECTED);
-    return name.toWellFormed();
+    return isVerbatim ? name : name.toWellFormed();
   }
 
   /** Each closing bracket is two code points after its opening one. */

@@ -1,6 +1,7 @@
+import { hiding } from "../codec/sensitive.js";
 import { about, Invalid } from "../invalid.js";
 import type { Key, KeyClass } from "./key.js";
-import type { Params } from "./pattern.js";
+import type { Filled, Params } from "./pattern.js";
 import type { Many, Spec } from "./spec.js";
 
 /** How every companion key begins. No entry can have a key that does. */
@@ -28,6 +29,16 @@ export interface FixedEntry<K> extends Parser<K> {
   (): K;
 }
 
+/** An entry whose pattern is ambiguous. Its keys can be built, but not split or listed. */
+export interface AmbiguousEntry<K extends Key<string, object>> {
+  (params: K["params"]): K;
+  /** The entry's declaration. */
+  readonly spec: Spec;
+}
+
+/** A key that was recognised, and whose parameters cannot be told. */
+export type Unsplit<K> = Omit<K, "params">;
+
 /** Some keys or channels of one entry. */
 export interface Selection<K> {
   readonly spec: Spec;
@@ -41,13 +52,16 @@ export interface Selection<K> {
 
 /** Why a key that fits the entry's pattern is still not its own. */
 function objection(spec: Spec, key: string): string | undefined {
-  if (key.startsWith(RESERVED)) return `a key that does not begin with \`${RESERVED}\``;
+  // Looking into a new key makes V8 join its pieces, so the pattern is asked first.
+  if (spec.pattern.mayBeginWith(RESERVED) && key.startsWith(RESERVED)) {
+    return `a key that does not begin with \`${RESERVED}\``;
+  }
   const rival = spec.yieldsTo?.().find((other) => other.spec.pattern.match(key));
   return rival && `a key that does not belong to \`${rival.spec.name}\``;
 }
 
 /** The entry's key that holds the `given` parts. It throws `Invalid`. */
-export function buildKey(spec: Spec, given: Params | undefined): { key: string; params: Params } {
+export function buildKey(spec: Spec, given: Params | undefined): Filled {
   try {
     const built = spec.pattern.fill(given);
     const expected = objection(spec, built.key);
@@ -71,11 +85,12 @@ function fit(spec: Spec, text: unknown): Params | undefined {
 function matchKey<K>(Class: KeyClass, spec: Spec, text: string): K | undefined {
   const params = fit(spec, text);
   if (params === undefined || objection(spec, text) !== undefined) return undefined;
-  return new Class(spec as never, text, params) as K;
+  return new Class(spec as never, text, spec.isAmbiguous ? {} : params) as K;
 }
 
 function select<K>(Class: KeyClass, spec: Spec, given: Params): Selection<K> {
   try {
+    if (spec.isAmbiguous) throw new Invalid("an entry whose pattern is not ambiguous");
     const fixed = spec.pattern.fix(given);
     const parts = [...fixed];
     const match = (text: string) => {
@@ -83,7 +98,8 @@ function select<K>(Class: KeyClass, spec: Spec, given: Params): Selection<K> {
       const isSelected = key && parts.every(([name, part]) => String(key.params[name]) === part);
       return isSelected ? (key as K) : undefined;
     };
-    return { spec, glob: spec.pattern.glob(fixed), fixed, match };
+    const hidden = spec.pattern.hiding && hiding(["glob", "fixed"]);
+    return { spec, glob: spec.pattern.glob(fixed), fixed, match, ...hidden };
   } catch (error) {
     throw about(error, spec.name);
   }
@@ -134,11 +150,12 @@ export interface Keyspace<K> {
 }
 
 /** Where external entries share a key, the first of them owns it. */
-export function keyspace<K>(entries: Many<Parser<unknown>>): Keyspace<K> {
+export function keyspace<K>(entries: Many<{ readonly spec: Spec }>): Keyspace<K> {
   const match = (text: string) => {
-    for (const candidate of entries) {
+    // Every entry can match, though the type of an ambiguous one does not say so.
+    for (const candidate of entries as readonly Parser<K>[]) {
       const key = candidate.match(text);
-      if (key !== undefined) return key as K;
+      if (key !== undefined) return key;
     }
     return undefined;
   };

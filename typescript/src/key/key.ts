@@ -1,3 +1,4 @@
+import { hiding } from "../codec/sensitive.js";
 import { shareAcrossCopies } from "../copies.js";
 import type { Params } from "./pattern.js";
 import type { Spec } from "./spec.js";
@@ -57,6 +58,10 @@ export class BaseKey<C = unknown> implements Key {
     this.key = key;
     this.params = params;
     this.#spec = spec;
+    if (spec.pattern.hiding) {
+      Object.assign(this, hiding(["key"]));
+      Object.assign(params, spec.pattern.hiding);
+    }
   }
 
   get spec(): Spec<C> {

@@ -1,3 +1,5 @@
+import { evaluate } from "../codec/compile.js";
+import { hiding } from "../codec/sensitive.js";
 import { Invalid, within } from "../invalid.js";
 import { hasFields } from "../object.js";
 import { type Place, Search } from "./search.js";
@@ -20,15 +22,28 @@ export interface Part {
 }
 
 /** A parameter's name and type, and the literal text after it. */
-export type Param = readonly [name: string, part: Part, after: string];
+export type Param = readonly [name: string, part: Part, after: string, mark?: "sensitive"];
+
+/** A key, with a checked copy of its parameters. */
+export interface Filled {
+  readonly key: string;
+  readonly params: Params;
+}
+
+type Fill = (given: Params | undefined) => Filled;
 
 /** The pattern of a key or a channel: literal text, then each parameter. */
 export class Pattern {
+  /** The properties that hide its `sensitive` parameters, if it has any. */
+  readonly hiding: object | undefined;
   readonly #head: string;
   readonly #params: readonly Place[];
+  #fill: Fill | undefined;
 
   constructor(head: string, params: readonly Param[]) {
     this.#head = head;
+    const sensitive = params.filter(([, , , mark]) => mark).map(([name]) => name);
+    this.hiding = sensitive.length > 0 ? hiding(sensitive) : undefined;
     const firsts = params.map(([name]) => params.findIndex(([other]) => other === name));
     this.#params = params.map(([name, part, after], index) => {
       const first = firsts[index] as number;
@@ -38,8 +53,36 @@ export class Pattern {
     });
   }
 
-  /** The key that holds the `given` values, with a checked copy of them. It throws `Invalid`. */
-  fill(given: Params | undefined): { key: string; params: Params } {
+  /** Whether a key of it can begin with `text`. */
+  mayBeginWith(text: string): boolean {
+    return text.startsWith(this.#head) || this.#head.startsWith(text);
+  }
+
+  /** The key that holds the `given` values. It throws `Invalid`. */
+  fill(given: Params | undefined): Filled {
+    this.#fill ??= this.#compileFill() ?? this.#fillSlowly;
+    return this.#fill(given);
+  }
+
+  /** Like a record, a pattern gets code of its own, in which each access meets one shape. */
+  #compileFill(): Fill | undefined {
+    const literal = JSON.stringify;
+    return evaluate((constant) => {
+      const steps = this.#params.map(({ name, part, after }) => {
+        return `value = given?.[name = ${literal(name)}];
+          text = ${constant(part)}.toPart(value);
+          params[${literal(name)}] = text === value ? value : ${constant(part)}.check(value);
+          key += text + ${literal(after)};`;
+      });
+      return `return (given) => {
+        let key = ${literal(this.#head)}, params = {}, name, value, text;
+        try { ${steps.join("\n")} } catch (error) { throw ${constant(within)}(error, name); }
+        return { key, params };
+      };`;
+    });
+  }
+
+  #fillSlowly(given: Params | undefined): Filled {
     const params: Record<string, unknown> = {};
     let key = this.#head;
     for (const { name, part, after } of this.#params) {

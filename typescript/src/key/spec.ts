@@ -41,6 +41,8 @@ export interface Spec<C = unknown> {
   readonly role: Role;
   readonly kind: Kind;
   readonly pattern: Pattern;
+  /** Whether two sets of parameters may build one key, which then does not tell its parameters. */
+  readonly isAmbiguous?: true;
   /** Of the value, a member, a map's item, a message or an event. It does not check `maxSize`. */
   readonly codec: C;
   /** The size of the largest encoded value, in bytes. */
