@@ -72,7 +72,8 @@ export class Float extends Scalar<number> {
   override check(value: unknown): number {
     if (typeof value === "number" && value >= this.#min && value <= this.#max) return value;
     const [min, max] = [this.#min, this.#max].map(formatFloat);
-    const [hasMin, hasMax] = [this.#min > -Number.MAX_VALUE, this.#max < Number.MAX_VALUE];
+    const hasMin = this.#min > -Number.MAX_VALUE;
+    const hasMax = this.#max < Number.MAX_VALUE;
     if (hasMin && hasMax) refuse(`a number from ${min} to ${max}`);
     const bound = hasMin ? ` of at least ${min}` : ` of at most ${max}`;
     return refuse(`a finite number${hasMin || hasMax ? bound : ""}`);

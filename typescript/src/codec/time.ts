@@ -141,7 +141,8 @@ function expectedTimestamp(text: string): string {
 }
 
 function checkDate(value: Date): Date {
-  const [millis, nanos] = [value.getTime(), nanosOf(value)];
+  const millis = value.getTime();
+  const nanos = nanosOf(value);
   if (!(Number.isInteger(nanos) && nanos >= 0 && nanos < NANOS_PER_MILLI)) {
     refuse("a `PreciseDate` whose `nanos` are less than a millisecond");
   }
