@@ -71,6 +71,8 @@ const caches = new WeakMap<Connections, Pick<Context, "flights" | "invalidations
  * a command after a lost reply.
  */
 export class Db {
+  /** Only for the compiler, as in `Runner`. */
+  declare readonly "pass the db that connect returns, not a Redis client": never;
   readonly [CONTEXT]: Context;
 
   private constructor(connections: Connections, options: DbOptions) {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Invalid } from "keyplan-runtime";
@@ -34,6 +34,26 @@ test("each of their types and entries returns a verdict", async () => {
 test("a browser's entry has every name that a module can use", async () => {
   const names = async (path: string) => Object.keys(await import(`../dist/esm/${path}`));
   assert.deepEqual(await names("browser/generated.js"), await names("generated.js"));
+});
+
+test("the compiler says what to do about a missing TTL, and about a raw client", () => {
+  const file = join(ROOT, "typescript/build/mistakes.ts");
+  const mistakes = `import type { Redis } from "ioredis";
+    import type { Db } from "keyplan-runtime";
+    import { balance, lock } from "../test/generated/roles.js";
+    export const calls = (db: Db, redis: Redis) => [
+      lock({ id: "a" }).set(db, "mine"),
+      balance({ id: "a" }).get(redis),
+      balance({ id: "a" }).getOrLoad(redis, () => Promise.reject()),
+    ];`;
+  writeFileSync(file, mistakes);
+  const args = `tsc --ignoreConfig --noEmit --module nodenext --types node --skipLibCheck`;
+  const options = { cwd: join(ROOT, "typescript"), encoding: "utf8" } as const;
+  const { stdout } = spawnSync("npx", [...args.split(" "), file], options);
+  const [ttl = "", ...clients] = stdout.split(/^\S*mistakes\.ts/m).slice(1);
+  assert.match(ttl, /call withTtl\(ms\) on the key first/);
+  assert.equal(clients.length, 2, stdout);
+  for (const error of clients) assert.match(error, /pass the db that connect returns/);
 });
 
 test("awkward names keep their spelling in Redis", () => {

@@ -4,8 +4,6 @@ import { Reader } from "./reader.js";
 import { type Returned, stringOf } from "./returned.js";
 import type { Shortcut } from "./shortcuts.js";
 
-export { areEqual, lossyUtf8, utf8 } from "./bytes.js";
-
 /** One Redis string, on its way out. Text is sent as UTF-8. */
 export type Encoded = string | Uint8Array;
 

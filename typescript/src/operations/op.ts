@@ -41,6 +41,8 @@ export const CONTEXT: unique symbol = Symbol.for("keyplan.context");
 
 /** What an operation of one step runs on: a `Db`, or the `tx` of a transaction. */
 export interface Runner {
+  /** Only for the compiler, whose error names a missing property. */
+  readonly "pass the db that connect returns, not a Redis client": never;
   /** `plan` throws `Invalid` for bad input. */
   [RUN]<T>(plan: () => Op<T>): Promise<T>;
 }

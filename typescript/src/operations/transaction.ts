@@ -26,7 +26,7 @@ export async function transaction(
   let isOpen = true;
   let start: (sent: Promise<Outcome[][]>) => void = () => {};
   const sent = new Promise<Outcome[][]>((resolve) => (start = resolve));
-  const tx: Runner = {
+  const tx: Pick<Runner, typeof RUN> = {
     // It throws at once for bad input, so that nothing is sent.
     [RUN]<T>(plan: () => Op<T>) {
       if (!isOpen) throw new TypeError("a transaction takes operations only while it is built");
@@ -44,7 +44,7 @@ export async function transaction(
       return result;
     },
   };
-  const given = build(tx);
+  const given = build(tx as Runner);
   isOpen = false;
   if (!Array.isArray(given)) {
     throw new TypeError("a transaction's function must return an array, and cannot be async");
