@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::scan;
-use crate::scan::rust::RustReader;
+use crate::scan::{self, Baseline, Host};
 use crate::text::visible;
 use crate::{Error, Level, Registry, Report};
 
@@ -102,7 +101,7 @@ impl Build {
         let sources = PathBuf::from("src");
         if self.scan != Scan::Off && sources.is_dir() {
             watch(&sources);
-            let (mut found, _) = scan::run(&registry, &[sources], &[&RustReader::QUICK])?;
+            let mut found = scan_crate(&registry, &self.registry, sources)?;
             if self.scan == Scan::Deny && found.has_errors() {
                 return Err(Error::Findings(found));
             }
@@ -122,6 +121,20 @@ impl Build {
         }
         Ok(())
     }
+}
+
+/// Returns the findings that the baseline does not list.
+fn scan_crate(registry: &Registry, path: &Path, sources: PathBuf) -> Result<Report, Error> {
+    let mut baseline = Baseline::read(path, registry.scan.baseline.as_deref())?;
+    // Cargo runs a script on every build if it watches a missing file.
+    if baseline.path.exists() {
+        watch(&baseline.path);
+    }
+    let paths = [sources];
+    let mut scanned = scan::run(registry, &paths, Host::BuildScript)?;
+    // Only the command sees the whole project, so only it can tell that a finding is fixed.
+    baseline.apply(&mut scanned, &paths);
+    Ok(scanned.report)
 }
 
 fn watch(path: &Path) {

@@ -55,7 +55,7 @@ pub(super) enum Style {
 pub(super) enum Command {
     /// Write a registry to start from, and its schema for editors
     #[command(
-        after_help = "Examples:\n  keyplan init\n  keyplan init --registry redis/keys.yaml\n  keyplan init --from redis://127.0.0.1:6379"
+        after_help = "Examples:\n  keyplan init\n  keyplan init --registry redis/keys.yaml\n  keyplan init --from-source src\n  keyplan init --from redis://127.0.0.1:6379"
     )]
     Init(Init),
 
@@ -84,12 +84,10 @@ pub(super) enum Command {
     Diff(Against),
 
     /// Find Rust, TypeScript and JavaScript that goes around the generated helpers
-    #[command(after_help = "Examples:\n  keyplan scan\n  keyplan scan src tests --format github")]
-    Scan {
-        /// Files and folders
-        #[arg(default_value = ".")]
-        paths: Vec<PathBuf>,
-    },
+    #[command(
+        after_help = "Examples:\n  keyplan scan\n  keyplan scan src tests --format github\n  keyplan scan --write-baseline"
+    )]
+    Scan(Scan),
 
     /// Print the ACL that returns a service its declared keys and commands, and no more
     #[command(
@@ -124,6 +122,10 @@ pub(super) struct Init {
     #[arg(long, value_name = "URL")]
     pub from: Option<String>,
 
+    /// Draft the registry from the keys that this source builds [default: .]
+    #[arg(long, value_name = "PATH", num_args = 0.., default_missing_value = ".")]
+    pub from_source: Vec<PathBuf>,
+
     /// Also copy text that few keys share, and field names that few values share
     #[arg(long, requires = "from")]
     pub show_keys: bool,
@@ -134,6 +136,17 @@ pub(super) struct Init {
 
     #[command(flatten)]
     pub connection: Connection,
+}
+
+#[derive(Args)]
+pub(super) struct Scan {
+    /// Files and folders
+    #[arg(default_value = ".")]
+    pub paths: Vec<PathBuf>,
+
+    /// Record today's findings, so that only new ones fail
+    #[arg(long)]
+    pub write_baseline: bool,
 }
 
 #[derive(Args)]

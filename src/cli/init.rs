@@ -6,10 +6,11 @@ use super::args::Init;
 use super::generate::ONLY_INVENTORY;
 use super::output::Outcome;
 use super::write::write_all;
-use crate::Error;
+use crate::scan::{self, Host};
 use crate::text::count;
 use crate::tools::draft;
 use crate::tools::live::Pace;
+use crate::{Error, Registry};
 
 const STARTER: &str = include_str!("../../templates/starter.yaml");
 
@@ -20,10 +21,18 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
     }
     let schema = path.with_file_name("registry.schema.json");
     let pace = Pace { keys_per_second: options.rate };
-    let draft = options
-        .from
-        .as_ref()
-        .map(|url| draft::run(&mut options.connection.open(url)?, pace, options.show_keys))
+    let scanned = scan::run(&Registry::default(), &options.from_source, Host::CommandLine)?;
+    let mut server = options.from.as_ref().map(|url| options.connection.open(url)).transpose()?;
+    if server.is_none() && !options.from_source.is_empty() && scanned.keys.is_empty() {
+        let message =
+            format!("no key was found in {}, so nothing was written", count(scanned.files, "file"));
+        return Err(Error::failed(
+            message,
+            "`keyplan scan` says what it could not see; `keyplan init` writes a starter",
+        ));
+    }
+    let draft = (server.is_some() || !scanned.keys.is_empty())
+        .then(|| draft::run(&scanned.keys, server.as_mut().map(|it| (it, pace)), options.show_keys))
         .transpose()?;
     let yaml = with_outputs(draft.as_ref().map_or(STARTER, |draft| &draft.yaml), path);
     let mut files = vec![(path, yaml.as_str())];
@@ -36,7 +45,11 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
     let outcome = written
         .iter()
         .fold(Outcome::default(), |outcome, path| outcome.status(format!("wrote {path}")));
-    let outcome = match &draft {
+    let origins = |draft: &draft::Draft| {
+        let files = (!options.from_source.is_empty()).then(|| count(scanned.files, "file"));
+        files.into_iter().chain(server.as_ref().map(|_| count(draft.keys as usize, "key")))
+    };
+    let mut outcome = match &draft {
         Some(draft) => draft
             .left_out
             .iter()
@@ -44,17 +57,22 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
             .status(format!(
                 "drafted {} from {}",
                 count(draft.entries, "entry"),
-                count(draft.keys as usize, "key")
+                origins(draft).collect::<Vec<_>>().join(" and ")
             ))
             .status("next: check each guess, give the entries their roles, then run `keyplan gen`"),
         None => outcome.status("next: edit the registry, then run `keyplan gen`"),
     };
-    let outcome = match is_node_project() {
-        true => outcome,
-        false => outcome.status(format!(
+    if !is_node_project() {
+        outcome = outcome.status(format!(
             "if build.rs will generate your Rust, first add {ONLY_INVENTORY} to the registry"
-        )),
-    };
+        ));
+    }
+    // The draft lacks what the scan could not see.
+    outcome.report.findings = scanned.report.findings;
+    outcome
+        .report
+        .findings
+        .retain(|finding| matches!(finding.rule, "incomplete-scan" | "unreadable-source"));
     Ok(outcome.field("written", written))
 }
 

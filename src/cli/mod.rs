@@ -54,7 +54,11 @@ fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         }
         Command::Explain(options) => explain::run(&load()?.0, options),
         Command::Diff(options) => diff::run(&registry_path(arguments)?, options),
-        Command::Scan { paths } => scan::run(&load()?.0, paths),
+        Command::Scan(options) => match registry_path(arguments) {
+            Ok(path) => scan::run(&load()?.0, &path, options),
+            // Without a registry, every key is undeclared.
+            Err(_) => scan::run(&Registry::default(), Path::new(DEFAULT_REGISTRY), options),
+        },
         Command::Acl { service, rules, prefix } => acl::run(&load()?.0, service, *rules, prefix),
         Command::Audit(options) => audit::run(&load()?.0, options),
         Command::Completions { shell } => {

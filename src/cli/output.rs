@@ -26,6 +26,8 @@ pub(super) struct Outcome {
     markdown: String,
     /// The result, as fields of the JSON object.
     fields: Map<String, Value>,
+    /// For people, after the findings.
+    summary: Vec<String>,
     status: Vec<String>,
 }
 
@@ -70,8 +72,12 @@ impl Outcome {
         self
     }
 
+    pub fn summary(self, summary: Vec<String>) -> Self {
+        Self { summary, ..self }
+    }
+
     pub fn status(mut self, line: impl AsRef<str>) -> Self {
-        self.status.push(visible(line.as_ref()).into_owned());
+        self.status.push(line.as_ref().to_owned());
         self
     }
 }
@@ -87,8 +93,8 @@ pub(super) fn print(result: Result<Outcome, Error>, arguments: &Arguments) -> Ex
     let (report, could_run) = (&outcome.report, !outcome.could_not_run);
     let has_findings =
         report.has_errors() || arguments.deny_warnings && !report.findings.is_empty();
-    let mut status: String =
-        outcome.status.iter().filter(|_| !has_findings).map(|line| format!("{line}\n")).collect();
+    let lines = outcome.summary.iter().chain(outcome.status.iter().filter(|_| !has_findings));
+    let mut status: String = lines.map(|line| format!("{}\n", visible(line))).collect();
     if could_run && !report.findings.is_empty() && outcome.log.is_none() {
         let counts = [(Level::Error, "error"), (Level::Warning, "warning")]
             .map(|(level, noun)| (report.count(level), noun));

@@ -29,6 +29,8 @@ pub struct Finding {
     pub(crate) level: Level,
     pub(crate) message: String,
     pub(crate) entry: Option<String>,
+    /// The key that the source spells, in the syntax of a registry.
+    pub(crate) pattern: Option<String>,
     pub(crate) witness: Option<String>,
     pub(crate) count: Option<u64>,
     /// The first is the place of the fault.
@@ -44,6 +46,7 @@ impl Finding {
             level,
             message: message.into(),
             entry: None,
+            pattern: None,
             witness: None,
             count: None,
             labels: Vec::new(),

@@ -183,6 +183,8 @@ struct Record<'a> {
     message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     entry: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pattern: Option<&'a str>,
     #[serde(flatten)]
     place: Option<Place<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -216,6 +218,7 @@ impl<'a> From<&'a Finding> for Record<'a> {
             level: finding.level,
             message: &finding.message,
             entry: finding.entry.as_deref(),
+            pattern: finding.pattern.as_deref(),
             place: places.next(),
             witness: finding.witness.as_deref(),
             count: finding.count,

@@ -61,8 +61,18 @@ pub struct Registry {
     pub(crate) scripts: Vec<Script>,
     pub(crate) services: Vec<Service>,
     pub(crate) acceptances: Vec<Acceptance>,
+    pub(crate) scan: ScanSettings,
     /// For keys, then for channels.
     pub(crate) keyspaces: [OnceLock<Keyspace>; 2],
+}
+
+/// What the registry says under `scan`.
+#[derive(Debug, Default)]
+pub(crate) struct ScanSettings {
+    pub exclude: Vec<glob::Pattern>,
+    /// The names of the user's own clients: variables, fields, functions, types and packages.
+    pub clients: Vec<String>,
+    pub baseline: Option<PathBuf>,
 }
 
 /// The patterns of all keys, or of all channels, in the runtime's own matcher.

@@ -1,117 +1,87 @@
 //! Redis's commands, as they turn up in users' code.
-//!
-//! What a command does comes from the catalogue. This file adds only the commands that keyplan never
-//! sends.
 
+use std::ops::Deref;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use keyplan_runtime::v2::catalogue::{Access, Change, table};
 
-/// Each command that an operation leads with, and the others that do the same job.
-const SAME_JOB: &str = "GET=MGET,GETEX SET=SETEX,PSETEX,SETNX,MSET,MSETNX,GETSET UNLINK=DEL PTTL=TTL \
-    PEXPIRE=EXPIRE,EXPIREAT,PEXPIREAT INCRBY=INCR,DECR,DECRBY HSET=HMSET,HSETNX HGET=HMGET,HEXISTS \
-    HSCAN=HKEYS,HVALS SSCAN=SMEMBERS LPOP=BLPOP RPOP=BRPOP LRANGE=LINDEX ZPOPMIN=BZPOPMIN ZPOPMAX=BZPOPMAX \
-    ZRANGE=ZREVRANGE,ZRANGEBYSCORE,ZREVRANGEBYSCORE,ZSCAN XADD=XTRIM \
-    XREADGROUP=XREAD,XACK,XCLAIM,XAUTOCLAIM,XGROUP";
-const OTHER_READS: &str = "GETRANGE STRLEN TYPE HRANDFIELD HSTRLEN SRANDMEMBER SINTER SUNION SDIFF LPOS \
-    ZRANGEBYLEX ZRANDMEMBER XPENDING GETBIT BITCOUNT BITPOS PFCOUNT GEOPOS GEODIST GEOSEARCH GEORADIUS \
-    JSON.GET WATCH EVAL EVALSHA FCALL";
-const OTHER_WRITES: &str = "APPEND SETRANGE INCRBYFLOAT PERSIST RENAME RENAMENX HINCRBYFLOAT HEXPIRE SMOVE \
-    LREM LSET LINSERT LMOVE BLMOVE RPOPLPUSH BRPOPLPUSH ZREMRANGEBYLEX XDEL SETBIT BITFIELD PFADD PFMERGE \
-    GEOADD JSON.SET JSON.DEL";
-const KEYLESS: &str = "ACL ASKING AUTH BGREWRITEAOF BGSAVE CLIENT CLUSTER COMMAND CONFIG DBSIZE DISCARD ECHO \
-    EXEC FAILOVER FLUSHALL FLUSHDB FUNCTION HELLO INFO KEYS LASTSAVE LATENCY LOLWUT MODULE MONITOR MULTI PING \
-    PUBSUB QUIT RANDOMKEY READONLY READWRITE REPLICAOF RESET ROLE SAVE SCAN SCRIPT SELECT SENTINEL SHUTDOWN \
-    SLAVEOF SLOWLOG SWAPDB TIME UNWATCH WAIT WAITAOF";
+use super::front_end::is_among;
+use crate::commands;
 
-/// A command that takes a key or a channel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Maps, emitters and files have methods of these names.
+const EVERYDAY: &str = "APPEND COPY DECR DEL DIGEST DUMP EVAL EXISTS EXPIRE GET GETBIT GETRANGE GETSET
+    INCR KEYS MGET MOVE MSET PERSIST PUBLISH PUBSUB RENAME RESTORE SCAN SET SETBIT SETRANGE SORT STRLEN
+    SUBSCRIBE SUBSTR TOUCH TTL TYPE UNLINK UNSUBSCRIBE WATCH BITCOUNT BITFIELD BITPOS
+    EXPIREAT EXPIRETIME INCRBY DECRBY XRANGE ZRANGE VRANGE MEMORY|USAGE";
+
+/// A row of the table of commands.
+#[derive(Clone, Copy)]
 pub(crate) struct Command {
-    /// In capitals.
-    pub name: &'static str,
-    /// The command that keyplan's operations send for the same job, which is often the same one.
-    pub usual: &'static str,
-    pub effect: Effect,
-}
-
-/// What a command does with its keys.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effect {
-    Reads,
-    Writes,
-    /// A stream command that the helpers exist to send.
-    Streams,
-    /// A pub/sub command, whose argument is a channel.
-    Broadcasts,
-}
-
-/// Which arguments of a command are keys.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Positions {
-    First,
-    FirstTwo,
-    /// After a subcommand.
-    Second,
-    All,
-    /// After the word `STREAMS`.
-    AfterStreams,
-    /// After a script and the number of its keys.
-    Counted,
+    row: &'static commands::Command,
+    /// Whether types that are no clients have a method of its name.
+    pub is_everyday: bool,
 }
 
 /// By name in lower case, without punctuation.
-static COMMANDS: LazyLock<HashMap<String, Command>> = LazyLock::new(|| {
-    let mut all = HashMap::default();
-    let mut add = |name: &'static str, usual, effect| {
-        all.entry(name.to_lowercase().replace('.', "")).or_insert(Command { name, usual, effect });
+static BY_LETTERS: LazyLock<HashMap<String, Command>> = LazyLock::new(|| {
+    let command = |row: &'static commands::Command| {
+        (letters(row.name), Command { row, is_everyday: is_among(row.name, EVERYDAY) })
     };
-    let effect_of = |name: &str| {
-        let mut rows = table::ALL.iter().filter(|row| row.command() == name);
-        let reads = rows.any(|row| row.access == Access::Read && row.change == Change::None);
-        match () {
-            () if name.ends_with("PUBLISH") || name.ends_with("SUBSCRIBE") => Effect::Broadcasts,
-            () if reads => Effect::Reads,
-            () if name.starts_with('X') => Effect::Streams,
-            () => Effect::Writes,
-        }
-    };
-    for (usual, others) in SAME_JOB.split(' ').filter_map(|job| job.split_once('=')) {
-        others.split(',').for_each(|name| add(name, usual, effect_of(usual)));
-    }
-    OTHER_READS.split(' ').for_each(|name| add(name, name, Effect::Reads));
-    OTHER_WRITES.split(' ').for_each(|name| add(name, name, Effect::Writes));
-    let names = table::ALL.iter().map(|row| row.command());
-    for name in names.filter(|name| !name.is_empty() && !Command::takes_no_key(name)) {
-        add(name, name, effect_of(name));
-    }
-    all
+    commands::all().map(command).collect()
 });
+
+fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+impl Deref for Command {
+    type Target = commands::Command;
+
+    fn deref(&self) -> &Self::Target {
+        self.row
+    }
+}
 
 impl Command {
     /// The command that `name` is, in any letter case and with any punctuation, as in `set_ex`.
     pub fn find(name: &str) -> Option<Self> {
-        let letters = name.bytes().filter(u8::is_ascii_alphanumeric);
-        COMMANDS.get(&letters.map(|byte| char::from(byte | 0x20)).collect::<String>()).copied()
+        let name = letters(name);
+        // Without its subcommand, it is any of those that take a key.
+        let name = match &*name {
+            "xgroup" => "xgroupcreate",
+            "memory" => "memoryusage",
+            "xinfo" => "xinfostream",
+            other => other,
+        };
+        BY_LETTERS.get(name).copied()
+    }
+
+    /// In capitals, without a subcommand.
+    pub fn word(self) -> &'static str {
+        self.row.name.split('|').next().unwrap_or_default()
     }
 
     /// Whether it is a command such as `PING`, which no registry is about.
-    pub fn takes_no_key(name: &str) -> bool {
-        KEYLESS.split(' ').any(|keyless| keyless.eq_ignore_ascii_case(name))
+    pub fn is_keyless(self) -> bool {
+        self.keys.is_empty() && !self.takes_glob()
     }
 
-    pub fn positions(self) -> Positions {
-        match self.name {
-            "MGET" | "DEL" | "UNLINK" | "EXISTS" | "WATCH" | "BLPOP" | "BRPOP" | "BZPOPMIN"
-            | "BZPOPMAX" | "SINTER" | "SUNION" | "SDIFF" | "PFCOUNT" | "PFMERGE" | "SUBSCRIBE"
-            | "PSUBSCRIBE" | "SSUBSCRIBE" => Positions::All,
-            "RENAME" | "RENAMENX" | "SMOVE" | "LMOVE" | "BLMOVE" | "RPOPLPUSH" | "BRPOPLPUSH" => {
-                Positions::FirstTwo
-            }
-            "XGROUP" => Positions::Second,
-            "XREAD" | "XREADGROUP" => Positions::AfterStreams,
-            "EVAL" | "EVALSHA" | "FCALL" => Positions::Counted,
-            _ => Positions::First,
-        }
+    pub fn has_one_key(self) -> bool {
+        matches!(self.keys, [only] if only.place == commands::Place::At(0))
+    }
+
+    /// Whether it takes a pattern of keys or channels.
+    pub fn takes_glob(self) -> bool {
+        matches!(self.word(), "KEYS" | "SCAN" | "PUBSUB" | "PSUBSCRIBE" | "PUNSUBSCRIBE")
+    }
+
+    pub fn is_on_channels(self) -> bool {
+        self.structure == Some("channel") || self.word() == "PUBSUB"
+    }
+
+    /// Whether it is a stream's or a channel's command that the helpers exist to send.
+    pub fn is_messaging(self) -> bool {
+        self.structure == Some("channel")
+            || self.structure == Some("stream") && (self.effect.writes() || self.word() == "XREAD")
     }
 }

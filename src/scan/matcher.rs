@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use keyplan_runtime::v2::codec::Charset;
 use keyplan_runtime::v2::key::{Piece, Rule};
 
+use super::flow::HOLE;
+use super::name_set::NameSet;
 use crate::model::{Entry, EntryId, Pattern, Registry};
-use crate::scan::source::{HOLE, Patterns};
 
 const SEPARATORS: [char; 6] = [':', '_', '/', '.', '-', '|'];
 
@@ -27,6 +28,8 @@ pub(super) struct Matcher<'a> {
     by_last_word: HashMap<&'a str, Vec<EntryId>>,
     /// The entries that have no word at all, such as `{queue}`.
     wordless: Vec<EntryId>,
+    /// The keys of `by_word`.
+    words: NameSet<'a>,
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -46,6 +49,7 @@ impl<'a> Matcher<'a> {
             by_word: HashMap::default(),
             by_last_word: HashMap::default(),
             wordless: Vec::new(),
+            words: NameSet::new(std::iter::empty()),
         };
         for id in registry.entry_ids() {
             if let Some(word) = own_words(id).last() {
@@ -56,11 +60,34 @@ impl<'a> Matcher<'a> {
                 None => this.wordless.push(id),
             }
         }
+        this.words = NameSet::new(this.by_word.keys().copied());
         this
     }
 
     fn candidates(&self, text: &str) -> impl Iterator<Item = EntryId> {
         words(text).filter_map(|word| self.by_word.get(word)).flatten().copied()
+    }
+
+    /// Whether `text` holds a word of some pattern. A string without one spells no declared key.
+    pub fn shares_word(&self, text: &str) -> bool {
+        // A build script runs this unoptimised on every string, so it is a plain loop.
+        let (bytes, mut start, mut at) = (text.as_bytes(), 0, 0);
+        while at <= bytes.len() {
+            if at == bytes.len()
+                || !matches!(bytes[at], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | 0x80..)
+            {
+                if self.words.contains(&bytes[start..at]) {
+                    return true;
+                }
+                start = at + 1;
+            }
+            at += 1;
+        }
+        !text.is_ascii() && self.candidates(text).next().is_some()
+    }
+
+    pub fn has_words(&self, id: EntryId) -> bool {
+        !self.wordless.contains(&id)
     }
 
     /// The entry that `text` spells. Of several, it is the one with the most literal text.
@@ -108,7 +135,11 @@ impl<'a> Matcher<'a> {
     /// Whether some entry's keys begin with what `text` has before its last hole.
     pub fn starts_any(&self, text: &str) -> bool {
         let start = text.trim_end_matches(HOLE).trim_start_matches(HOLE);
-        self.registry.entries.iter().any(|entry| entry.pattern.head.starts_with(start))
+        let registry = self.registry;
+        registry.entries.iter().any(|entry| {
+            entry.pattern.head.starts_with(start)
+                || own_literals(registry, entry).take(1).any(|head| head.starts_with(start))
+        })
     }
 
     /// The registry's prefix may be spelled out, be a variable, or be added elsewhere.
@@ -173,29 +204,24 @@ fn is_distinctive(registry: &Registry, entry: &Entry, text: &str, is_called_key:
     }
 }
 
-impl Patterns for Matcher<'_> {
-    fn share_a_word_with(&self, text: &str) -> bool {
-        self.candidates(text).next().is_some()
-    }
-
-    fn declare(&self, text: &str) -> bool {
-        let is_named = |id: EntryId| !self.wordless.contains(&id);
-        [false, true]
-            .into_iter()
-            .any(|channel| self.entry(text, Context::Redis { channel }).is_some_and(is_named))
-    }
-}
-
 /// `effort` bounds the backtracking.
 fn fits(pieces: &[Piece<'_>], text: &str, context: Context, effort: &mut u32) -> bool {
     match pieces {
         [] => text.is_empty(),
-        [Piece::Literal(literal), rest @ ..] => text.strip_prefix(literal).is_some_and(|text| fits(rest, text, context, effort)),
-        [Piece::Param(_, rule), rest @ ..] => (0..=text.len()).filter(|&end| text.is_char_boundary(end)).any(|end| {
-            let follows = !matches!(rest.first(), Some(Piece::Literal(next)) if !text[end..].starts_with(next));
-            *effort = effort.saturating_sub(u32::from(follows));
-            follows && *effort > 0 && may_hold(rule, &text[..end], context) && fits(rest, &text[end..], context, effort)
-        }),
+        [Piece::Literal(literal), rest @ ..] => {
+            text.strip_prefix(literal).is_some_and(|text| fits(rest, text, context, effort))
+        }
+        [Piece::Param(_, rule), rest @ ..] => {
+            let next = if let [Piece::Literal(next), ..] = rest { *next } else { "" };
+            let mut ends = (0..=text.len())
+                .filter(|&end| text.get(end..).is_some_and(|it| it.starts_with(next)));
+            ends.any(|end| {
+                *effort = effort.saturating_sub(1);
+                *effort > 0
+                    && may_hold(rule, &text[..end], context)
+                    && fits(rest, &text[end..], context, effort)
+            })
+        }
     }
 }
 

@@ -1,204 +1,334 @@
-//! The five rules.
+//! The rules, which are the same for every language.
 
 use foldhash::{HashMap, HashSet};
+use heck::ToSnakeCase;
 use keyplan_runtime::Role;
+use keyplan_runtime::v2::key::Piece;
 
-use super::advice;
-use super::matcher::{Context, Matcher};
+use super::commands::Command;
+use super::flow::{Flow, HOLE, Text};
+use super::keys::{self, Key, Traced};
+use super::matcher::Matcher;
+use super::program::{Place, Program};
+use super::sends::{self, Form, Send};
 use super::waivers::Waivers;
+use super::{KeyUse, Scanned, advice, payloads};
 use crate::diagnostic::Span;
-use crate::model::{EntryId, Registry};
-use crate::scan::source::{Call, Effect, Extent, HOLE, Key, Observed, Reader, Spelling};
+use crate::model::EntryId;
 use crate::text::quoted;
-use crate::{Finding, Level, Report};
+use crate::{Finding, Level};
+
+const NAME_CLIENTS: &str =
+    "list your own clients and wrappers in the registry, as in `scan: { clients: [cache] }`";
 
 /// Judges the files of one language.
-pub(super) struct Rules<'a> {
-    pub registry: &'a Registry,
-    pub matcher: &'a Matcher<'a>,
-    pub reader: &'a dyn Reader,
-    pub waivers: &'a Waivers,
-    pub report: &'a mut Report,
+pub(super) struct Rules<'r, 'a> {
+    pub program: &'r Program<'a>,
+    pub matcher: &'r Matcher<'a>,
+    pub waivers: &'r Waivers,
+    pub scanned: &'r mut Scanned,
+    /// Whether the code has generated helpers to call.
+    pub has_helpers: bool,
 }
 
-/// A key that is written by hand, with a call that it goes to.
-struct Use<'a> {
-    spelling: &'a Spelling,
-    call: &'a Call,
-    entry: Option<EntryId>,
+/// The names that the source gives the holes of `text`, each made unique.
+fn names(text: &Text<'_>) -> Vec<String> {
+    let mut names = Vec::<String>::new();
+    for hole in &text.holes {
+        let name = hole.name.to_snake_case();
+        let is_name = name.starts_with(|c: char| c.is_ascii_lowercase()) && name.is_ascii();
+        let name = if is_name && name != "self" { name } else { "id".into() };
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        names.extend(std::iter::once(name.clone()).chain(numbered).find(|it| !names.contains(it)));
+    }
+    names
 }
 
-fn holes(spelling: &Spelling) -> usize {
-    spelling.text.matches(HOLE).count()
+/// `text` as a registry spells it.
+fn pattern(text: &Text<'_>) -> String {
+    let placeholders =
+        names(text).into_iter().map(|name| format!("{{{name}}}")).chain([String::new()]);
+    let pieces = text.text.split(HOLE).zip(placeholders);
+    pieces
+        .map(|(literal, placeholder)| format!("{}{placeholder}", Piece::Literal(literal)))
+        .collect()
 }
 
-impl Rules<'_> {
-    pub fn apply(&mut self, files: &[Observed]) {
+/// Whether each key that `special` spells is one that `general` spells.
+fn covers(general: &str, special: &str) -> bool {
+    let Some((start, rest)) = general.split_once(HOLE) else { return general == special };
+    let (middle, end) = rest.rsplit_once(HOLE).unwrap_or(("", rest));
+    let inner = special.strip_prefix(start).and_then(|it| it.strip_suffix(end));
+    inner
+        .and_then(|inner| {
+            middle.split(HOLE).try_fold(inner, |rest, it| Some(rest.split_once(it)?.1))
+        })
+        .is_some()
+}
+
+impl<'a> Rules<'_, 'a> {
+    pub fn apply(&mut self) {
+        let (program, flow) = (self.program, &Flow::new(self.program));
+        let found = sends::find(flow);
+        let uses_redis = !found.imports.is_empty() || program.resolver.may_use_redis();
+        let (mut sites, mut entries) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
+        let (mut has_raw_client, mut doubtful) = (!found.mentions.is_empty(), Vec::new());
+        for send in &found.sends {
+            flow.is_cut_short.set(false);
+            let mut traced = keys::trace(flow, self.matcher, send);
+            let sees_client = found.modules.contains(&send.call.module);
+            let looks_like_key = |key: &Key<'_>| {
+                let Text { text, holes, .. } = &key.text;
+                let is_key = text.contains(':') && !text.contains([' ', '/']);
+                is_key && (sees_client || !holes.is_empty()) && !key.command.is_on_channels()
+            };
+            let is_certain = send.is_certain && (uses_redis || send.names_api)
+                || uses_redis && traced.keys.iter().any(looks_like_key);
+            if is_certain {
+                has_raw_client |= self.send(send, &traced);
+            } else {
+                traced.keys.retain(|key| key.entry.is_some());
+                if matches!(send.form, Form::Method(command) if uses_redis && !command.is_everyday)
+                {
+                    doubtful.push(send.call);
+                }
+            }
+            if is_certain && flow.is_cut_short.get() {
+                self.cut_short(send.call);
+            }
+            let entry = traced.generated.or(traced.keys.iter().find_map(|key| key.entry));
+            if is_certain || traced.generated.is_some() {
+                traced
+                    .commands
+                    .iter()
+                    .flatten()
+                    .for_each(|&it| self.command(send, it, &traced, entry));
+            }
+            entries.insert(send.call, entry);
+            traced
+                .keys
+                .into_iter()
+                .for_each(|key| sites.entry(key.text.site).or_default().push((key, send)));
+        }
         let mut reported = HashSet::default();
-        for spelling in files.iter().flat_map(|file| &file.strings) {
-            let context = Context::Anywhere { is_called_key: spelling.is_called_key };
-            if let Some(id) = self.matcher.entry(&spelling.text, context) {
-                reported.extend(spelling.literals.iter().map(|literal| (literal, id)));
-                self.stray(spelling, id, None);
+        sites.values().for_each(|keys| self.site(keys, &mut reported));
+        for (start, _) in program.each_module().filter(|_| !program.registry.entries.is_empty()) {
+            for (text, id) in keys::stray_strings(flow, self.matcher, start) {
+                if reported.insert((text.site, id)) {
+                    self.stray(&text, id, false);
+                }
             }
         }
-        let mut uses = HashMap::<_, Vec<_>>::default();
-        for call in files.iter().flat_map(|file| &file.calls) {
-            let own = self.uses(call);
-            let generated = call
-                .keys
-                .iter()
-                .find_map(|key| if let Key::Generated(id) = key { Some(*id) } else { None });
-            self.command(call, generated, own.iter().find_map(|it| it.entry));
-            own.into_iter().for_each(|it| uses.entry(&it.spelling.span).or_default().push(it));
+        for &(parse, input) in &found.parses {
+            let replies = payloads::unchecked(flow, parse, input);
+            // A builder's reply comes from the last call of its chain.
+            let earlier = |&call: &Place| program.object(program.call(call)?.0);
+            let chains =
+                replies.iter().flat_map(|&call| std::iter::successors(Some(call), earlier));
+            let entry = chains.filter_map(|call| entries.get(&call)).find_map(|&entry| entry);
+            if !replies.is_empty() && (uses_redis || has_raw_client) {
+                self.unchecked(parse, entry, "a Redis reply goes to a JSON parser unchecked");
+            }
         }
-        uses.values().for_each(|uses| self.place(uses, &reported));
-        for (span, keys) in files.iter().flat_map(|file| &file.unchecked) {
-            let entry = keys.iter().find_map(|key| match key {
-                Key::Spelled(spelling) => self.entry_of(spelling, false),
-                Key::Generated(id) => Some(*id),
-            });
-            let message = "a Redis reply goes to a JSON parser unchecked".into();
-            let help = "read it through the entry's helper, or parse it as a generated type";
-            self.add("unchecked-payload", span, None, entry, message, help);
+        found.mentions.iter().for_each(|&place| self.raw_client(&self.name_span(place)));
+        found.cut_short.iter().filter(|_| uses_redis).for_each(|&call| self.cut_short(call));
+        for call in doubtful {
+            let message =
+                "this looks like a Redis command, but nothing shows that it is sent to a client";
+            self.incomplete(&self.name_span(call), message, NAME_CLIENTS);
         }
-        for (span, name) in files.iter().flat_map(|file| &file.raw_clients) {
-            let message = format!("{} lets this file send commands by hand", quoted(name));
-            let help = "call the generated helpers, and declare other commands under `scripts`";
-            self.add("raw-client", span, None, None, message, help);
+        if let Some(&import) =
+            found.imports.first().filter(|_| !has_raw_client && !self.has_helpers)
+        {
+            let message = "a Redis client is imported, but no command was recognised";
+            self.incomplete(&program.span(import), message, NAME_CLIENTS);
         }
     }
 
-    /// What another library owns has no helper, so nothing is reported on it.
+    /// The last name of a path, or of what a call calls.
+    fn name_span(&self, place: Place) -> Span {
+        let named = self.program.call(place).map_or(place, |(callee, _)| callee);
+        let (span, name) = (self.program.span(named), self.program.last_name(named));
+        let end = span.range().end;
+        if span.text().ends_with(name) && !name.is_empty() {
+            span.source.span(end - name.len()..end)
+        } else {
+            span
+        }
+    }
+
+    /// Returns the finding, unless it is waived or about what another library owns.
     fn add(
         &mut self,
         rule: &'static str,
         span: &Span,
-        call: Option<&Call>,
         entry: Option<EntryId>,
         message: String,
         help: &str,
-    ) {
-        let entry = entry.map(|id| &self.registry[id]);
+    ) -> Option<&mut Finding> {
+        let entry = entry.map(|id| &self.program.registry[id]);
         if entry.is_some_and(|entry| entry.role() == Role::External)
             || self.waivers.cover(rule, span)
         {
-            return;
+            return None;
         }
         let waiver = match rule {
             "raw-client" => format!("for the whole file: `// keyplan: allow-file({rule})"),
             _ => format!("on the line above: `// keyplan: allow({rule})"),
         };
-        let finding = self.report.push(Finding::new(Level::Error, rule, message));
-        finding.at(span, "").help(format!("{help}\nor waive it {waiver} the reason`"));
+        let level = if rule == "incomplete-scan" { Level::Warning } else { Level::Error };
+        let finding = self.scanned.report.push(Finding::new(level, rule, message));
         finding.entry = entry.map(|entry| entry.name().to_owned());
-        let place = |span: &Span| (span.source.name.clone(), span.line());
-        if let Some(call) = call.filter(|call| place(&call.span) != place(span)) {
-            let (file, line) = place(&call.span);
-            finding.note(format!("it goes to `{}` at {file}:{line}", call.command.name));
+        Some(finding.at(span, "").help(format!("{help}\nor waive it {waiver} the reason`")))
+    }
+
+    fn incomplete(&mut self, span: &Span, message: &str, help: &str) {
+        self.add("incomplete-scan", span, None, message.into(), help);
+    }
+
+    fn cut_short(&mut self, call: Place) {
+        let message = "this call was too hard to trace to its end, so its keys may be missing";
+        self.incomplete(
+            &self.name_span(call),
+            message,
+            "check its keys yourself, or build them closer to the call",
+        );
+    }
+
+    fn raw_client(&mut self, span: &Span) {
+        let message = format!("{} lets this file send commands by hand", quoted(span.text()));
+        let help = "call the generated helpers, and declare other commands under `scripts`";
+        self.add("raw-client", span, None, message, help);
+    }
+
+    fn unchecked(&mut self, call: Place, entry: Option<EntryId>, message: &str) {
+        let help = "read it through the entry's helper, or parse it as a generated type";
+        self.add("unchecked-payload", &self.program.span(call), entry, message.into(), help);
+    }
+
+    /// Reports a call that is known to go to Redis. Returns whether it may be about a key.
+    fn send(&mut self, send: &Send, traced: &Traced<'_>) -> bool {
+        let is_allowed = |it: &Option<Command>| {
+            it.is_some_and(|it| {
+                it.keys.is_empty() && (it.is_keyless() || matches!(send.form, Form::Raw))
+            })
+        };
+        if !traced.commands.is_empty() && traced.commands.iter().all(is_allowed) {
+            return false;
         }
+        if send.names_api || self.program.language.clients.api.is_empty() {
+            self.raw_client(&self.name_span(send.call));
+        }
+        if self.program.module(send.call).casts.contains(&send.call.id)
+            && !payloads::is_checked(self.program, send.call)
+        {
+            let entry = traced.generated.or(traced.keys.iter().find_map(|key| key.entry));
+            self.unchecked(send.call, entry, "a Redis reply is given a type that nothing checks");
+        }
+        if traced.keys.is_empty() && traced.generated.is_none() {
+            self.scanned.unknown_keys += 1;
+        }
+        true
     }
 
-    fn entry_of(&self, spelling: &Spelling, channel: bool) -> Option<EntryId> {
-        let whole = self.matcher.entry(&spelling.text, Context::Redis { channel });
-        let is_open = spelling.extent == Extent::Open;
-        whole.or_else(|| is_open.then(|| self.matcher.entry_starting(&spelling.text, channel))?)
+    fn command(
+        &mut self,
+        send: &Send,
+        command: Command,
+        traced: &Traced<'_>,
+        entry: Option<EntryId>,
+    ) {
+        let message = if command.is_messaging() {
+            format!("`{}` is sent by hand", command.word())
+        } else if command.effect.writes() && traced.generated.is_some() {
+            format!("`{}` writes a generated key by hand", command.word())
+        } else {
+            return;
+        };
+        let Program { registry, language, .. } = self.program;
+        let help =
+            advice::instead_of(command, entry.map(|id| &registry[id]), registry, language.target);
+        self.add("raw-command", &self.name_span(send.call), entry, message, &help);
     }
 
-    /// Of the readings of one key, those that are declared, or else the most general one.
-    fn uses<'c>(&self, call: &'c Call) -> Vec<Use<'c>> {
-        let channel = call.command.effect == Effect::Broadcasts;
-        let spelled = call
-            .keys
-            .iter()
-            .filter_map(|key| if let Key::Spelled(it) = key { Some(it) } else { None });
-        let mut uses: Vec<_> = spelled
-            .filter(|spelling| spelling.text.contains(char::is_alphanumeric))
-            .map(|spelling| Use { spelling, call, entry: self.entry_of(spelling, channel) })
-            .collect();
-        let declared: HashSet<_> =
-            uses.iter().filter(|it| it.entry.is_some()).map(|it| &it.spelling.span).collect();
-        uses.retain(|Use { spelling, entry, .. }| {
-            let may_go_on =
-                || spelling.extent == Extent::Open && self.matcher.starts_any(&spelling.text);
-            entry.is_some() || call.is_certain && !declared.contains(&spelling.span) && !may_go_on()
-        });
-        uses
-    }
-
-    /// Reports the keys that are put together at one place, once each. A waiver at a call covers
-    /// that use. `reported` has the literals of the strings that are distinctive by themselves.
-    fn place(&mut self, uses: &[Use<'_>], reported: &HashSet<(&Span, EntryId)>) {
-        let declared: HashSet<_> =
-            uses.iter().filter(|it| it.entry.is_some()).map(|it| &it.spelling.text).collect();
-        let most_holes =
-            uses.iter().filter(|it| it.entry.is_none()).map(|it| holes(it.spelling)).max();
+    /// Reports the keys that are put together at one place, once each.
+    fn site(&mut self, keys: &[(Key<'a>, &Send)], reported: &mut HashSet<(Place, EntryId)>) {
+        let texts: HashSet<_> =
+            keys.iter().map(|(key, _)| (&*key.text.text, key.entry.is_some())).collect();
         let mut seen = HashSet::default();
-        for &Use { spelling, call, entry } in uses {
-            let rule = if entry.is_some() { "stray-key" } else { "undeclared-key" };
-            let last_word =
-                spelling.text.split(|c: char| !c.is_alphanumeric()).rfind(|it| !it.is_empty());
-            let is_known = match entry {
-                Some(id) => spelling.literals.iter().any(|it| reported.contains(&(it, id))),
-                // A wrapper's call shows a key without what the wrapper adds.
-                None => {
-                    Some(holes(spelling)) < most_holes
-                        || declared.iter().any(|whole| whole.contains(&spelling.text))
-                }
+        for (key, send) in keys {
+            let text = &*key.text.text;
+            // A declared key says more than its general form, which says more than an example of it.
+            let is_implied = |&(other, is_declared): &(&str, bool)| match (
+                covers(other, text),
+                covers(text, other),
+            ) {
+                (true, true) => other.len() < text.len(),
+                (is_general, is_special) => is_general || is_special && is_declared,
             };
-            if is_known
-                || self.waivers.cover(rule, &call.span)
-                || !seen.insert(entry.ok_or(last_word))
-            {
+            let may_be_declared = key.is_open && self.matcher.starts_any(text);
+            let rule = if key.entry.is_some() { "stray-key" } else { "undeclared-key" };
+            let is_waived = key.via.iter().chain([&send.call]).any(|&call| {
+                self.waivers.cover(rule, &self.program.span(call))
+                    || self.waivers.cover(rule, &self.name_span(call))
+            });
+            if key.entry.is_none() && (may_be_declared || texts.iter().any(is_implied)) {
                 continue;
             }
-            match entry {
-                Some(id) => self.stray(spelling, id, Some(call)),
-                None => self.undeclared(spelling, call),
+            self.scanned.keys.push(KeyUse {
+                literals: text.split(HOLE).map(Into::into).collect(),
+                names: names(&key.text),
+                site: self.program.span(key.text.site),
+                command: key.command,
+                ttl: key.ttl,
+            });
+            if is_waived || !seen.insert(key.entry.ok_or(text)) {
+                continue;
+            }
+            let (site, call) = (self.program.span(key.text.site), self.name_span(send.call));
+            let finding = match key.entry {
+                Some(id) => {
+                    reported.insert((key.text.site, id));
+                    self.stray(&key.text, id, key.is_open)
+                }
+                None => self.undeclared(key),
+            };
+            if let Some(finding) = finding
+                .filter(|_| (&site.source.name, site.line()) != (&call.source.name, call.line()))
+            {
+                finding.note(format!(
+                    "it goes to `{}` at {}:{}",
+                    key.command.word(),
+                    call.source.name,
+                    call.line()
+                ));
             }
         }
     }
 
-    fn stray(&mut self, spelling: &Spelling, id: EntryId, call: Option<&Call>) {
-        let entry = &self.registry[id];
-        let (noun, name) = (entry.noun(), quoted(entry.name()));
-        let is_start = spelling.extent == Extent::Start
-            || !entry.pattern.params.is_empty()
-                && spelling.extent == Extent::Open
-                && holes(spelling) == 0;
-        let message = match is_start {
-            true => {
-                format!("{} is the start of the {noun} of {name}", quoted(spelling.span.text()))
-            }
-            false => format!("this spells the {noun} of {name} by hand"),
+    fn stray(&mut self, text: &Text<'_>, id: EntryId, is_open: bool) -> Option<&mut Finding> {
+        let (registry, span) = (self.program.registry, self.program.span(text.site));
+        let (entry, name) = (&registry[id], quoted(registry[id].name()));
+        let message = if is_open && text.holes.is_empty() && !entry.pattern.params.is_empty() {
+            format!("{} is the start of the {} of {name}", quoted(&text.text), entry.noun())
+        } else {
+            format!("this spells the {} of {name} by hand", entry.noun())
         };
-        let help = format!("call `{}`", self.reader.constructor_call(self.registry, entry));
-        self.add("stray-key", &spelling.span, call, Some(id), message, &help);
+        let help =
+            format!("call `{}`", self.program.language.target.constructor_call(registry, entry));
+        let finding = self.add("stray-key", &span, Some(id), message, &help)?;
+        finding.pattern = Some(pattern(text));
+        Some(finding)
     }
 
-    fn undeclared(&mut self, spelling: &Spelling, call: &Call) {
-        let noun = if call.command.effect == Effect::Broadcasts { "channel" } else { "key" };
-        let text = quoted(&spelling.text.replace(HOLE, "{…}"));
-        let message = match spelling.extent == Extent::Open && holes(spelling) == 0 {
-            true => format!("no entry declares a {noun} that starts with {text}"),
-            false => format!("no entry declares the {noun} {text}"),
-        };
+    fn undeclared(&mut self, key: &Key<'_>) -> Option<&mut Finding> {
+        let noun = if key.command.is_on_channels() { "channel" } else { "key" };
+        let pattern = pattern(&key.text);
+        let message = format!("no entry declares the {noun} {}", quoted(&pattern));
         let help = "declare it in the registry, and call its helper";
-        self.add("undeclared-key", &spelling.span, Some(call), None, message, help);
-    }
-
-    fn command(&mut self, call: &Call, generated: Option<EntryId>, spelled: Option<EntryId>) {
-        let (command, entry) = (call.command, generated.or(spelled));
-        let message = match command.effect {
-            _ if !call.is_certain && generated.is_none() => return,
-            Effect::Streams | Effect::Broadcasts => format!("`{}` is sent by hand", command.name),
-            Effect::Writes if generated.is_some() => {
-                format!("`{}` writes a generated key by hand", command.name)
-            }
-            Effect::Reads | Effect::Writes => return,
-        };
-        let known = entry.map(|id| &self.registry[id]);
-        let help = advice::instead_of(command, known, self.registry, self.reader);
-        self.add("raw-command", &call.span, None, entry, message, &help);
+        let finding =
+            self.add("undeclared-key", &self.program.span(key.text.site), None, message, help)?;
+        finding.pattern = Some(pattern);
+        Some(finding)
     }
 }

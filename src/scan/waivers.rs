@@ -4,13 +4,19 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::ir::{Directive, Module};
 use crate::diagnostic::Span;
-use crate::scan::source::Directive;
 use crate::text::list;
 use crate::{Finding, Level, Report};
 
-const RULES: [&str; 5] =
-    ["raw-client", "stray-key", "undeclared-key", "raw-command", "unchecked-payload"];
+const RULES: [&str; 6] = [
+    "raw-client",
+    "stray-key",
+    "undeclared-key",
+    "raw-command",
+    "unchecked-payload",
+    "incomplete-scan",
+];
 
 /// By the name of the file: each waived rule, with the bytes that it is waived for.
 #[derive(Default)]
@@ -18,8 +24,11 @@ pub(super) struct Waivers(HashMap<String, Vec<(&'static str, Range<usize>)>>);
 
 impl Waivers {
     /// Warns of a directive that is malformed, and so waives nothing.
-    pub fn add(&mut self, directive: &Directive, report: &mut Report) {
-        let Directive { span, next } = directive;
+    pub fn add(&mut self, module: &Module, directive: &Directive, report: &mut Report) {
+        let (source, statement) = (&module.source, directive.statement.range());
+        let span = &source.span(directive.comment.range());
+        let line_end = source.line_range(source.line_of(statement.start)).end;
+        let next = statement.start..statement.end.max(line_end);
         let text = span.text().split_once("keyplan:").unwrap_or_default().1.trim_start();
         if !text.starts_with("allow") {
             return;

@@ -14,6 +14,7 @@ mod parsed;
 mod pattern;
 mod read;
 mod references;
+mod scan;
 mod scripts;
 mod services;
 mod settings;
@@ -28,9 +29,9 @@ use std::path::Path;
 use foldhash::HashMap;
 
 use fields::{MappingSpec, table};
-pub(crate) use files::{Disk, Files, normalize};
 #[cfg(feature = "cli")]
-pub(crate) use files::{GLOB_OPTIONS, registry_name};
+pub(crate) use files::registry_name;
+pub(crate) use files::{Disk, Files, GLOB_OPTIONS, normalize};
 pub(crate) use parsed::{CapitalDate, Parsed, Yields};
 use read::Fields;
 use yaml::{Node, Pair};
@@ -97,6 +98,7 @@ fn parse(
         name: top.text("name", report).unwrap_or_default(),
         description: top.text("description", report),
         single_server: top.flag("cluster", report) == Some(false),
+        scan: scan::read(top.get("scan"), folder, report),
         inputs: documents.inputs.clone(),
         ..Registry::default()
     };

@@ -1,4 +1,4 @@
-//! "Adopting keyplan", followed from start to end.
+//! "Adopting keyplan", followed from start to end in Rust. `typescript/test` does so in TypeScript.
 
 use keyplan_testkit::Redis;
 
@@ -30,43 +30,47 @@ fn adopting_works_as_written() {
         &server,
         (1..=3).map(|id| format!("SET\tcart:{id}\t{{\"items\":2,\"coupon\":\"x\"}}\tEX\t600")),
     );
-    shell(0);
-
-    let draft = project.read("schema/registry.yaml");
-    let registry =
-        draft.replace("  cart:\n    role: kv # guess\n", &format!("  cart:\n{}", block("yaml", 0)));
-    assert_ne!(registry, draft);
-    project.write("schema/registry.yaml", &registry);
-    shell(1);
-
     let dependencies = DEPENDENCIES.to_owned() + &BUILD[BUILD.find("[build").unwrap()..];
     let shop = Crate::new("adopter", "2024", &dependencies);
     let program = |import: &str, call: &str| {
         let text = format!(
             "mod keys {{ include!(concat!(env!(\"OUT_DIR\"), \"/keyplan.rs\")); }}\n{import}\n\
              #[tokio::main]\nasync fn main() -> Result<(), Box<dyn std::error::Error>> {{\n\
-             let (client, id) = (redis::Client::open({:?})?, 2);\n\
+             let (client, id) = (redis::Client::open({:?})?, \"2\");\n\
              let mut redis = client.get_multiplexed_async_connection().await?;\n{call}Ok(())\n}}\n",
             server.url()
         );
         shop.write("src/main.rs", &text);
         project.write("src/main.rs", text);
     };
-    let script = block("rust,no_run", 0);
-    shop.write("schema/registry.yaml", &registry);
-    shop.write("build.rs", script);
-    program("use redis::AsyncCommands;", block("rust,ignore", 0));
-    shop.cargo("build").exits(0).says("[stray-key]").says("[raw-client]");
-    project.run("scan").exits(1).says("Cart::new(cart_id)");
+    let (import, by_hand) = ("use redis::AsyncCommands;", block("rust,ignore", 0));
+    program(import, by_hand);
+    shell(0);
 
-    program("", block("rust,ignore", 1));
-    shop.write("build.rs", &script.replace(".scan(keyplan::Scan::Warn)", ""));
-    shop.cargo("run").exits(0);
-    assert_eq!(server.call::<u8>("EXISTS cart:1 cart:2"), 1);
+    let draft = project.read("schema/registry.yaml");
+    let guess = "  cart:\n    role: kv # guess, from `DEL`\n";
+    let registry = draft.replace(guess, &format!("  cart:\n{}", block("yaml", 0)));
+    assert_ne!(registry, draft);
+    project.write("schema/registry.yaml", &registry);
+    shell(1);
     shell(2);
 
+    shop.write("schema/registry.yaml", &registry);
+    shop.write("schema/scan-baseline.json", &project.read("schema/scan-baseline.json"));
+    shop.write("build.rs", block("rust,no_run", 0));
+    shop.cargo("build").exits(0);
+    program(import, &by_hand.repeat(2));
+    shop.cargo("build").exits(101).says("[stray-key]").says("Cart::new(id)");
+
+    program("", block("rust,ignore", 1));
+    shop.cargo("run").exits(0);
+    assert_eq!(server.call::<u8>("EXISTS cart:1 cart:2"), 1);
+    project.run("scan").exits(0).says("[stale-baseline]");
+    shell(4);
+    project.run("scan --deny-warnings").exits(0);
+
     project.write("schema/registry.yaml", registry + block("yaml", 1));
-    shell(3);
+    shell(5);
     project.run(&format!("audit --url {}", server.url())).exits(0);
     server.run("SET cart:9 {}");
     project.run(&format!("audit --url {}", server.url())).exits(1);

@@ -128,8 +128,10 @@ fn no_modules_of_the_runtime_import_each_other() {
 #[test]
 fn only_the_rust_target_knows_how_rust_is_written() {
     let root = Path::new(ROOT).join("src");
-    let target = root.join("targets/rust");
-    for path in sources(&root).into_iter().filter(|path| !path.starts_with(&target)) {
+    let is_for_rust = |path: &PathBuf| {
+        ["targets/rust", "scan/rust"].iter().any(|it| path.starts_with(root.join(it)))
+    };
+    for path in sources(&root).into_iter().filter(|path| !is_for_rust(path)) {
         let code = code(&path);
         for word in [
             "RustName",

@@ -211,19 +211,6 @@ fn source_files() {
 }
 
 #[test]
-fn callers_that_a_key_is_followed_through() {
-    for (callers, is_named) in [(5, true), (6, false)] {
-        let wrappers = lines(callers - 1, |n| format!("fn f{}(key: &str) {{ f{n}(key) }}", n + 1));
-        let source = format!(
-            "fn f0(key: &str) {{ conn.hgetall(key) }}\n{wrappers}fn main() {{ f{}(\"a:b\") }}",
-            callers - 1
-        );
-        let run = Project::with(FLUX).write("a.rs", source).run("scan");
-        assert_eq!(run.stderr.contains("the key `a:b`"), is_named, "{run:?}");
-    }
-}
-
-#[test]
 fn the_value_that_is_explained() {
     let project = Project::with(&format!(
         "{HEAD}entries:\n  s: {{ role: kv, key: s, value: string, ttl: 1h, max_size: 1kB }}\n  \

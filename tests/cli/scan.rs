@@ -9,15 +9,15 @@ use keyplan_runtime::v2::catalogue::table;
 use crate::compiles::{BUILD, Crate};
 use crate::support::{FLUX, Project, ROOT, Run, keyplan, real_registries};
 
-const SHOP: &str = include_str!("../sources/shop.yaml");
+pub const SHOP: &str = include_str!("../sources/shop.yaml");
 const FLOWS: &str = include_str!("../sources/flows.txt");
 
 /// In a fixture, `//// path` begins a file.
-fn files(fixture: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn files(fixture: &str) -> impl Iterator<Item = (&str, &str)> {
     fixture.split("//// ").filter_map(|file| file.split_once('\n'))
 }
 
-fn project(registry: &str, fixture: &str) -> Project {
+pub fn project(registry: &str, fixture: &str) -> Project {
     let project = Project::with(registry);
     files(fixture).for_each(|(path, text)| _ = project.write(path, text));
     project
@@ -27,15 +27,17 @@ fn project(registry: &str, fixture: &str) -> Project {
 #[track_caller]
 fn assert_marks(registry: &str, fixture: &str) {
     let mut expected = BTreeSet::new();
-    let (plain, windows) = (project(registry, fixture), Project::with(registry));
+    let plain = project(registry, fixture);
+    let (windows, old_mac) = (Project::with(registry), Project::with(registry));
     for (path, text) in files(fixture) {
+        old_mac.write(path, text.replace('\n', if path.ends_with(".toml") { "\n" } else { "\r" }));
         windows.write(path, format!("\u{feff}{}", text.replace('\n', "\r\n")));
         for (line, text) in (1..).zip(text.lines()) {
             let rules = text.split_once("//~ ").into_iter().flat_map(|(_, rules)| rules.split(' '));
             expected.extend(rules.map(|rule| format!("\"{path}\":{line} \"{rule}\"")));
         }
     }
-    for project in [plain, windows] {
+    for project in [plain, windows, old_mac] {
         let report = project.run("scan --format json").exits(1).json();
         let findings = report["findings"].as_array().unwrap().iter();
         let found: BTreeSet<_> =
@@ -63,9 +65,9 @@ fn a_client_is_found_under_any_name_and_connecting_is_fine() {
 #[test]
 fn a_finding_names_the_key_and_the_call_that_it_goes_to() {
     let run = project(SHOP, FLOWS).run("scan").exits(1);
-    let run = run.says("the key `shop:cart:{…}`").says("it goes to `SET` at src/calls.rs:6");
-    let run = run.says("`USERS` is the start of the key of `user_by_id`").says("`teams:{…}`");
-    let run = run.says("the key `app:visits`").says("the key `{…}:dead`");
+    let run = run.says("the key `shop:cart:{id}`").says("it goes to `SET` at src/calls.rs:6");
+    let run = run.says("`users` is the start of the key of `user_by_id`").says("`teams:{id}`");
+    let run = run.says("the key `app:visits`").says("the key `{namespace}:dead`");
     assert_eq!(run.stderr.matches("the key `shop:cart:").count(), 1);
 }
 
@@ -143,28 +145,26 @@ fn half_written_code_causes_no_panic() {
             1 => format!("{}{piece}", loose[rng.usize(..loose.len())]),
             _ => piece.to_string(),
         };
-        // A statement this long keeps the strict parser away, as in a build script.
-        let start = "a.".repeat(300);
-        project.write(
-            &format!("src/f{n}.rs"),
-            start + &pieces.iter().map(&mut pick).collect::<String>(),
-        );
+        project.write(&format!("src/f{n}.rs"), pieces.iter().map(&mut pick).collect::<String>());
     }
     assert!(project.run("scan --format json").exits(1).json()["scanned"].as_u64().unwrap() > 30);
 }
 
 #[test]
-fn recursion_and_long_chains_end_quickly() {
+fn work_is_bounded_and_a_limit_that_is_reached_is_reported() {
+    // Each link doubles the work, so only a limit ends this.
     let links =
         (0..300).map(|n| format!("fn k{n}(a: &str) -> String {{ k{0}(a) + &k{0}(a) }}\n", n + 1));
     let source = format!(
         "const A: &str = B; const B: &str = A;\nuse a::*; use b as a; use a as b;\n{}\
-         fn f(c: C, key: &str) {{ c.hget(k0(key), 1); c.hget(A, 1); f(c, key); f(c, &(key + key)); \
+         fn f(c: C, key: &str) {{\nc.hget(k0(key), 1);\nc.hget(A, 1); f(c, key); f(c, &(key + key)); \
          c{}; }}",
         links.collect::<String>(),
         ".hset(key, 1)".repeat(1000),
     );
-    Project::with(SHOP).write("src/lib.rs", source).run("scan").exits(0);
+    let run = Project::with(SHOP).write("src/lib.rs", source).run("scan --format json").exits(0);
+    assert_eq!(run.rules(), ["incomplete-scan"]);
+    assert_eq!(run.says("too hard to trace").json()["findings"][0]["line"], 304);
 }
 
 const STRAY: &str = "pub fn key(id: u8) -> String {\n    format!(\"user:{id}:flux\")\n}\n";
@@ -282,9 +282,14 @@ fn typescript_and_javascript_are_held_to_the_same_rules() {
 }
 
 #[test]
-fn scripts_beside_rust_are_read_once_typescript_is_generated() {
+fn a_script_s_client_is_found_however_it_is_handed_around() {
+    assert_marks(SHOP, include_str!("../sources/javascript.txt"));
+}
+
+#[test]
+fn findings_in_scripts_beside_rust_are_warnings_until_typescript_is_generated() {
     let project = project(FLUX, "//// a.rs\n//// web/a.js\nconst key = `user:${id}:flux`;");
-    project.run("scan").exits(0);
+    project.run("scan").exits(0).says("warning[stray-key]").says("once `output` has TypeScript");
     project.run("scan web").exits(1);
     project.run("gen --typescript web/keys.ts").exits(0);
     project.run("scan").exits(1).says("web/a.js");

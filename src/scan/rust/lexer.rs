@@ -1,107 +1,120 @@
-//! Splits Rust into the tokens that the scan needs, in one flat list.
+//! Splits Rust into tokens, in one flat list.
 
-use std::sync::Arc;
+use crate::scan::front_end::SyntaxError;
+use crate::scan::ir::Interval;
 
-use super::tokens::{Kind, Token, Tokens};
-use crate::diagnostic::Source;
+#[derive(Clone, Copy)]
+pub(super) enum TokenKind {
+    Word,
+    /// A string, a byte string or a character.
+    Text,
+    Number,
+    Lifetime,
+    Mark(u8),
+    /// Two marks that are one token, such as `::`.
+    Pair(u8, u8),
+    Open(u8),
+    /// A closing bracket, or the end of the file.
+    Close,
+}
 
-const MAX_NESTING: usize = 256;
-const LONGEST: usize = u16::MAX as usize;
+#[derive(Clone, Copy)]
+pub(super) struct Token {
+    pub kind: TokenKind,
+    pub bytes: Interval,
+    /// The index of the token after this one, or after the whole group that it opens.
+    pub next: usize,
+}
 
-/// Fails with an offset and a reason.
-pub(super) fn lex(source: &Arc<Source>) -> Result<Tokens, (usize, String)> {
-    let (text, bytes) = (source.text.as_str(), source.text.as_bytes());
-    let list = Vec::with_capacity(bytes.len() / 6);
-    let mut tokens = Tokens { source: Arc::clone(source), list, line_comments: Vec::new() };
-    let (mut open, mut inside) = (Vec::new(), u32::MAX);
-    let mut at = if text.starts_with("#!/") { text.find('\n').unwrap_or(text.len()) } else { 0 };
+/// Returns the tokens, of which the last is the end of the file, and the line comments.
+pub(super) fn lex(text: &str) -> Result<(Vec<Token>, Vec<Interval>), SyntaxError> {
+    let bytes = text.as_bytes();
+    let mut tokens = Vec::<Token>::with_capacity(bytes.len() / 4);
+    let (mut comments, mut open) = (Vec::new(), Vec::new());
+    let mut at = if text.starts_with("#!/") { line_end(bytes, 0) } else { 0 };
     while at < bytes.len() {
         let (start, byte) = (at, bytes[at]);
         let unclosed = |what: &str| (start, format!("this {what} is never closed"));
         at += 1;
-        let kind = match byte {
-            b' ' | b'\t'..=b'\r' => continue,
-            b'/' if bytes.get(at) == Some(&b'/') => {
-                at = text[at..].find('\n').map_or(text.len(), |end| at + end);
-                tokens.line_comments.push(start..at);
+        let second = if at < bytes.len() { bytes[at] } else { 0 };
+        let kind = match (byte, second) {
+            (b' ' | b'\t'..=b'\r', _) => continue,
+            (b'/', b'/') => {
+                at = line_end(bytes, at);
+                comments.push(Interval { start: start as u32, end: at as u32 });
                 continue;
             }
-            b'/' if bytes.get(at) == Some(&b'*') => {
+            (b'/', b'*') => {
                 at = comment_end(bytes, at + 1).ok_or_else(|| unclosed("comment"))?;
                 continue;
             }
-            b'"' => {
+            (b'"', _) => {
                 at = quote_end(bytes, at, b'"').ok_or_else(|| unclosed("string"))?;
-                Kind::Text
+                TokenKind::Text
             }
-            b'\'' => {
+            (b'\'', _) => {
                 let one = text[at..].chars().next().map_or(0, char::len_utf8);
-                let is_character =
-                    bytes.get(at) == Some(&b'\\') || bytes.get(at + one) == Some(&b'\'');
-                at = if is_character {
-                    quote_end(bytes, at, b'\'').ok_or_else(|| unclosed("character"))?
+                if second == b'\\' || bytes.get(at + one) == Some(&b'\'') {
+                    at = quote_end(bytes, at, b'\'').ok_or_else(|| unclosed("character"))?;
+                    TokenKind::Text
                 } else {
-                    word_end(bytes, at)
-                };
-                Kind::Other
-            }
-            b'(' | b'[' | b'{' if open.len() == MAX_NESTING => {
-                return Err((start, format!("brackets nest more than {MAX_NESTING} deep")));
-            }
-            b'(' | b'[' | b'{' => {
-                open.push(tokens.list.len());
-                Kind::Open(byte)
-            }
-            b')' | b']' | b'}' => {
-                let close = tokens.list.len() as u32;
-                let opener = match byte {
-                    b')' => b'(',
-                    b']' => b'[',
-                    _ => b'{',
-                };
-                match open.pop().filter(|&index| tokens.is(index, opener)) {
-                    Some(index) => tokens.list[index].link = close,
-                    None => return Err((start, "this bracket closes nothing".into())),
+                    at = word_end(bytes, at);
+                    TokenKind::Lifetime
                 }
-                Kind::Close
             }
-            b'0'..=b'9' => {
+            (b'(' | b'[' | b'{', _) => {
+                open.push((tokens.len(), byte));
+                TokenKind::Open(byte)
+            }
+            (b')' | b']' | b'}', _) => {
+                let closes = |open| matches!(&[open, byte], b"()" | b"[]" | b"{}");
+                let Some((index, _)) = open.pop().filter(|&(_, open)| closes(open)) else {
+                    return Err((start, "this bracket closes nothing".into()));
+                };
+                tokens[index].next = tokens.len() + 1;
+                TokenKind::Close
+            }
+            (b'0'..=b'9', _) => {
                 at = word_end(bytes, at);
-                Kind::Other
+                TokenKind::Number
             }
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.. => {
+            (b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., _) => {
                 at = word_end(bytes, at);
                 match prefixed_string_end(text, start, at) {
                     Some(end) => {
                         at = end.ok_or_else(|| unclosed("string"))?;
-                        Kind::Text
+                        TokenKind::Text
                     }
-                    None => Kind::Word,
+                    // A raw name, such as `r#type`, is never a keyword.
+                    None if byte == b'r' && second == b'#' => {
+                        at = word_end(bytes, at + 1);
+                        TokenKind::Word
+                    }
+                    None => TokenKind::Word,
                 }
             }
-            _ => Kind::Mark(byte),
+            (b':', b':') | (b'.', b'.') | (b'=' | b'-', b'>') | (b'=' | b'!' | b'+', b'=') => {
+                at += 1;
+                TokenKind::Pair(byte, second)
+            }
+            _ => TokenKind::Mark(byte),
         };
+        let bytes = Interval { start: start as u32, end: at as u32 };
+        tokens.push(Token { kind, bytes, next: tokens.len() + 1 });
+    }
+    if let Some((index, _)) = open.pop() {
+        return Err((tokens[index].bytes.start as usize, "this bracket is never closed".into()));
+    }
+    let bytes = Interval { start: text.len() as u32, end: text.len() as u32 };
+    tokens.push(Token { kind: TokenKind::Close, bytes, next: tokens.len() });
+    Ok((tokens, comments))
+}
 
-        if let Kind::Open(_) | Kind::Close = kind {
-            inside = open.last().map_or(u32::MAX, |&index| index as u32);
-        }
-        let end = if at - start > LONGEST { text.floor_char_boundary(start + LONGEST) } else { at };
-        tokens.list.push(Token {
-            kind,
-            len: (end - start) as u16,
-            start: start as u32,
-            link: inside,
-        });
+fn line_end(bytes: &[u8], mut at: usize) -> usize {
+    while at < bytes.len() && !matches!(bytes[at], b'\n' | b'\r') {
+        at += 1;
     }
-    match open.pop() {
-        Some(index) => {
-            Err((tokens.list[index].start as usize, "this bracket is never closed".into()))
-        }
-        None => {
-            tokens.list.shrink_to_fit();
-            Ok(tokens)
-        }
-    }
+    at
 }
 
 fn word_end(bytes: &[u8], mut at: usize) -> usize {

@@ -1,126 +1,128 @@
-//! Reads users' Rust for `scan`.
+//! The front end for Rust, with the `redis` and `fred` clients.
 //!
-//! It works on tokens, not on a syntax tree, because keys hide in macro bodies and because a build
-//! script runs it unoptimised after every edit. For the same reason it only outlines each file, and
-//! works backwards from the Redis calls that it finds.
+//! It has a parser of its own, because keys hide in macro bodies and because a build script runs it
+//! unoptimised after every edit. The parser skips what it does not understand.
 
-mod calls;
-mod clients;
-mod connections;
-mod expression;
-mod flow;
-mod imports;
+mod crates;
+mod expressions;
+mod items;
 mod lexer;
-mod manifests;
-mod outline;
-mod program;
-mod strings;
-mod text;
-mod tokens;
-mod variables;
+mod macros;
+mod parser;
+mod patterns;
 
-use std::sync::Arc;
+use super::front_end::{ApiKind, Builtin, Clients, FrontEnd};
+use crate::targets::rust::Rust;
 
-use crate::diagnostic::Source;
-use crate::model::{Declaration, Entry, Registry};
-use crate::parallel;
-use crate::scan::source::{Directive, Observed, Patterns, Reader, SyntaxError};
-use crate::targets::{Language, rust::Rust};
-use calls::{Calls, Generated};
-use clients::Clients;
-use flow::Flow;
-use outline::File;
-use program::Program;
-use tokens::Tokens;
+pub(super) const RUST: FrontEnd = FrontEnd {
+    target: &Rust,
+    extensions: &["rs"],
+    lower: parser::lower,
+    resolver: |modules| Box::new(crates::Crates::above(modules)),
+    has_static_types: true,
+    builtin,
+    to_string: "to_string",
+    message_calls: "print println eprint eprintln writeln panic todo unimplemented unreachable assert
+        assert_eq assert_ne debug_assert debug_assert_eq trace debug info warn error log event span
+        trace_span debug_span info_span warn_span error_span anyhow bail ensure eyre env option_env
+        include_str include_bytes cfg expect context counter gauge histogram route nest",
+    json_parsers: &[
+        ("serde_json", "from_str"),
+        ("serde_json", "from_slice"),
+        ("serde_json", "from_reader"),
+        ("simd_json", "from_str"),
+        ("simd_json", "from_slice"),
+        ("sonic_rs", "from_str"),
+        ("sonic_rs", "from_slice"),
+    ],
+    clients: Clients {
+        command,
+        api: &[
+            (ApiKind::Command, "cmd Cmd"),
+            (
+                ApiKind::Builder,
+                "pipe Pipeline Script ScriptInvocation transaction pack_command CustomCommand",
+            ),
+            (
+                ApiKind::Trait,
+                "Commands TypedCommands PubSubCommands JsonCommands AsyncCommands AsyncTypedCommands
+                JsonAsyncCommands KeysInterface HashesInterface ListInterface SetsInterface
+                SortedSetsInterface StreamsInterface PubsubInterface LuaInterface FunctionInterface
+                GeoInterface HyperloglogInterface TransactionInterface MemoryInterface
+                RedisJsonInterface RediSearchInterface TimeSeriesInterface",
+            ),
+        ],
+        raw_methods: "cmd",
+        add_word: "arg cursor_arg",
+        add_key: "key",
+        pipelines: "pipe Pipeline",
+        reply_methods: "query invoke get_payload",
+        after_fallible: ".await ? .unwrap .expect .map_err",
+        types: "Client Pool Connection PubSub Transaction",
+        weak_names: "con conn connection pipe pipeline pubsub script invocation",
+    },
+};
 
-pub(crate) struct RustReader {
-    /// Finds a syntax error that the tokens alone do not show.
-    syntax_error: Option<fn(&str) -> Option<SyntaxError>>,
+fn builtin(name: &str) -> Option<Builtin> {
+    // Bytes, since an unoptimised build compares them far faster than strings.
+    Some(match name.as_bytes() {
+        b"to_string" | b"to_owned" | b"into" | b"as_str" | b"as_ref" | b"as_mut" | b"clone"
+        | b"as_bytes" | b"into_bytes" | b"to_vec" | b"into_owned" | b"as_slice" | b"as_deref"
+        | b"unwrap" | b"expect" | b"unwrap_or_default" | b"map_err" | b"context" | b"ok"
+        | b"with_context" | b"ok_or" | b"ok_or_else" | b"iter" | b"into_iter" | b"collect"
+        | b"cloned" | b"copied" | b"chunks" | b"flatten" | b"borrow" | b"borrow_mut" | b"lock"
+        | b"trim" => Builtin::Identity,
+        b"map" | b"flat_map" | b"filter_map" | b"and_then" => Builtin::Map,
+        b"filter" | b"for_each" | b"try_for_each" | b"find" => Builtin::Filter,
+        b"join" | b"concat" => Builtin::Join,
+        b"replace" => Builtin::Replace(usize::MAX),
+        b"replacen" => Builtin::Replace(1),
+        b"to_lowercase" | b"to_ascii_lowercase" => Builtin::Lowercase,
+        b"to_uppercase" | b"to_ascii_uppercase" => Builtin::Uppercase,
+        _ => return None,
+    })
 }
 
-impl RustReader {
-    /// For a build script. The compiler reports syntax errors, and better.
-    pub const QUICK: Self = Self { syntax_error: None };
-    #[cfg(feature = "cli")]
-    pub const STRICT: Self = Self { syntax_error: Some(syntax_error) };
-
-    fn file(&self, source: &Arc<Source>) -> Result<File, SyntaxError> {
-        let tokens = lexer::lex(source)?;
-        let check = self.syntax_error.filter(|_| tokens.is_shallow());
-        check.and_then(|check| check(&source.text)).map_or_else(|| Ok(File::new(tokens)), Err)
+fn command(method: &str) -> Option<&str> {
+    match method {
+        "hincr" => Some("hincrby"),
+        "zincr" => Some("zincrby"),
+        "zrembyscore" => Some("zremrangebyscore"),
+        "zrembylex" => Some("zremrangebylex"),
+        "set_options" | "set_multiple" => Some("set"),
+        "scan_match" => Some("keys"),
+        // As in `xadd_maxlen`. Other types have methods such as `get_name` too.
+        _ => Some(method.split_once('_')?.0).filter(|start| start.starts_with(['h', 'x', 'z'])),
     }
 }
 
-impl Reader for RustReader {
-    fn extensions(&self) -> &'static [&'static str] {
-        &["rs"]
-    }
-
-    fn read(
-        &self,
-        registry: &Registry,
-        sources: &[Arc<Source>],
-        patterns: &dyn Patterns,
-    ) -> Vec<Result<Observed, SyntaxError>> {
-        let name = |declared: &Declaration| Rust.identifier(declared);
-        let generated = Generated {
-            entries: registry.entry_ids().map(|id| (name(&registry[id].declared), id)).collect(),
-            types: registry.types.iter().map(|named| name(&named.declared)).collect(),
-        };
-        let outlines = parallel::map(sources, 4, |source| self.file(source));
-        let files: Vec<_> = outlines.iter().flatten().collect();
-        let (program, clients) = (Program::new(&files), Clients::new(&files));
-        let outlines: Vec<_> = outlines.iter().map(Result::as_ref).collect();
-        parallel::map(&outlines, 4, |&file| {
-            let file = file.map_err(Clone::clone)?;
-            let (flow, sight) = (&Flow::new(&program, patterns), &clients.sight(file));
-            let mut observed = Observed {
-                directives: directives(&file.tokens),
-                strings: strings::spellings(file, flow, patterns),
-                ..Observed::default()
-            };
-            let (program, generated, uses_redis) = (&program, &generated, clients.are_used);
-            Calls { file, program, flow, sight, generated, uses_redis }.observe(&mut observed);
-            Ok(observed)
-        })
-    }
-
-    fn constructor_call(&self, registry: &Registry, entry: &Entry) -> String {
-        Rust.constructor_call(registry, entry)
-    }
-
-    fn operation(&self, name: &str) -> String {
-        name.into()
-    }
-}
-
-fn directives(tokens: &Tokens) -> Vec<Directive> {
-    let source = &tokens.source;
-    let comments = tokens.line_comments.iter();
-    let comments = comments
-        .filter(|it| source.text[it.start + 2..it.end].trim_start().starts_with("keyplan:"));
-    let directive = |comment: &std::ops::Range<usize>| {
-        let mut first = tokens.list.partition_point(|token| (token.start as usize) < comment.end);
-        let start = tokens.list.get(first).map_or(source.text.len(), |token| token.start as usize);
-        while tokens.is(first, b'#') {
-            first = tokens.after(first + 1);
-        }
-        // rustfmt may have wrapped the statement.
-        let is_import = tokens.level(first).take(3).any(|at| tokens.word(at) == "use");
-        let last = tokens.until(first, if is_import { b";" } else { b";,{" });
-        let end = tokens.list.get(last).map_or(source.text.len(), |token| token.start as usize);
-        let line_end = source.line_range(source.line_of(start)).end;
-        Directive { span: source.span(comment.clone()), next: start..end.max(line_end) }
-    };
-    comments.map(directive).collect()
-}
-
-#[cfg(feature = "cli")]
-fn syntax_error(text: &str) -> Option<SyntaxError> {
-    // A file for `include!` may be one expression.
-    let error = syn::parse_file(text).err().filter(|_| syn::parse_str::<syn::Expr>(text).is_err());
-    let error = error.map(|error| (error.span().byte_range().start, error.to_string()));
-    // The spans keep each parsed text in memory.
-    proc_macro2::extra::invalidate_current_thread_spans();
-    error
+/// Whether a type stands for what it holds.
+fn is_wrapper(name: &str) -> bool {
+    let is_known = matches!(
+        name.as_bytes(),
+        b"Option"
+            | b"Some"
+            | b"Ok"
+            | b"Box"
+            | b"Arc"
+            | b"Rc"
+            | b"Mutex"
+            | b"RwLock"
+            | b"RefCell"
+            | b"Cow"
+            | b"Vec"
+            | b"Lazy"
+            | b"LazyLock"
+            | b"OnceLock"
+            | b"OnceCell"
+            | b"State"
+            | b"Data"
+            | b"Extension"
+            | b"MutexGuard"
+            | b"Pin"
+            | b"Into"
+            | b"AsRef"
+            | b"PooledConnection"
+    );
+    is_known || name.ends_with("Result")
 }

@@ -56,6 +56,11 @@ mappings! {
         typescript: Text, "The TypeScript file.";
         markdown: Text, "The inventory. Without `output`, it is `INVENTORY.md`.";
     }];
+    SCAN "`scan`" => [fields! {
+        exclude: Texts, "Globs of the files and folders that `scan` skips.";
+        clients: Texts, "The names of your own Redis clients and wrappers.";
+        baseline: Text, "The file of known findings. The default is `scan-baseline.json`.";
+    }];
 
     TYPE "a type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION];
     VALUE "a value" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, SHOWN];
@@ -131,6 +136,7 @@ static TOP: &[FieldSpec] = fields! {
     include: Texts, "Paths or globs of more files, relative to this one.";
     output: Mapping(&OUTPUT), "The files that `keyplan gen` writes, relative to this one.";
     cluster: Flag, "`false` lets scripts and transactions span slots. Using a cluster is then an error.";
+    scan: Mapping(&SCAN), "What `scan` skips, and what it takes for a client.";
     prefix: Text, "A pattern put before every key and channel, such as \"{env}:\".";
 };
 

@@ -3,6 +3,7 @@
 use keyplan_runtime::v2::key::RESERVED;
 
 use super::libraries::Libraries;
+use crate::Registry;
 use crate::tools::families::Families;
 use crate::tools::families::traits::{Form, Traits};
 use crate::tools::json::Members;
@@ -15,13 +16,15 @@ const READ_IN_FULL: u64 = 100_000;
 pub(super) const MAX_KEY_BYTES: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct Census<'a> {
+    /// The draft from the source, whose keys need no family.
+    pub known: Option<&'a Registry>,
     pub families: Families,
     pub libraries: Libraries,
     keys: u64,
 }
 
-impl Inspector for Census {
+impl Inspector for Census<'_> {
     type Tag = ();
 
     fn plan(&mut self, key: &[u8]) -> ((), Interest) {
@@ -43,7 +46,8 @@ impl Inspector for Census {
             return;
         }
         self.libraries.note(key, &seen);
-        if !self.libraries.own(&seen.key) {
+        let is_known = self.known.is_some_and(|it| it.keyspace(false).owner(key).is_some());
+        if !is_known && !self.libraries.own(&seen.key) {
             self.families.add(&seen.key, traits(&seen));
         }
     }

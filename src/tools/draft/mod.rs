@@ -1,7 +1,7 @@
-//! Drafts a registry from the keys of a live server.
+//! Drafts a registry from the keys that source code builds, and from those of a live server.
 //!
-//! The first pass groups the keys into patterns. The second gives each key to its pattern with the
-//! real matcher and looks at its value, so that an audit agrees with the draft.
+//! On a server, the first pass groups the keys into patterns. The second gives each key to its pattern
+//! with the real matcher and looks at its value, so that an audit agrees with the draft.
 
 mod census;
 mod facts;
@@ -10,6 +10,7 @@ mod shape;
 mod sketch;
 mod ttl;
 mod types;
+mod usage;
 mod words;
 mod yaml;
 
@@ -23,6 +24,7 @@ use super::live::scanner::Inspector;
 use super::live::seen::{Interest, Seen};
 use super::live::{Deployment, Pace};
 use crate::model::Registry;
+use crate::scan::KeyUse;
 use crate::syntax::Files;
 use crate::text::count;
 use crate::{Error, load};
@@ -38,16 +40,26 @@ pub(crate) struct Draft {
     pub left_out: Vec<String>,
 }
 
-/// With `shows_keys`, text is copied although few keys share it.
+/// Drafts from the keys in the `source`, from a `server`, or from both. With `shows_keys`, text is
+/// copied although few keys share it.
 pub(crate) fn run(
-    deployment: &mut Deployment,
-    pace: Pace,
+    source: &[KeyUse],
+    server: Option<(&mut Deployment, Pace)>,
     shows_keys: bool,
 ) -> Result<Draft, Error> {
+    let sketch = |census: Census<'_>| {
+        let families = census.families.finish();
+        make_disjoint(sketch::all(families, &census.libraries, shows_keys, usage::all(source)))
+    };
+    let (sketches, from_source) = sketch(Census::default())?;
+    let Some((deployment, pace)) = server else {
+        let yaml = yaml::registry(&sketches, &[], &[], shows_keys);
+        return Ok(Draft { yaml, entries: sketches.len(), keys: 0, left_out: Vec::new() });
+    };
     let mut census = Census::default();
+    census.known = Some(&from_source);
     deployment.scan(pace, &mut census)?;
-    let (sketches, registry) =
-        settle(sketch::all(census.families.finish(), &census.libraries, shows_keys))?;
+    let (sketches, registry) = sketch(census)?;
     let mut survey = Survey {
         registry: &registry,
         sketches: &sketches,
@@ -56,8 +68,9 @@ pub(crate) fn run(
     };
     let keys = deployment.scan(pace, &mut survey)?;
     let Survey { facts, left_out, .. } = survey;
+    let is_used = |(sketch, facts): &(Sketch, Facts)| facts.keys > 0 || sketch.usage.is_some();
     let (mut sketches, facts): (Vec<_>, Vec<_>) =
-        sketches.into_iter().zip(facts).filter(|(_, facts)| facts.keys > 0).unzip();
+        sketches.into_iter().zip(facts).filter(is_used).unzip();
     let names: foldhash::HashSet<_> = sketches.iter().map(|sketch| sketch.name.clone()).collect();
     sketches.iter_mut().for_each(|sketch| sketch.yields_to.retain(|name| names.contains(name)));
     let describe = |((why, start), keys)| format!("{} like `{start}…`: {why}", count(keys, "key"));
@@ -67,7 +80,7 @@ pub(crate) fn run(
 }
 
 /// Makes the sketches pass the proof that no two share a key.
-fn settle(mut sketches: Vec<Sketch>) -> Result<(Vec<Sketch>, Registry), Error> {
+fn make_disjoint(mut sketches: Vec<Sketch>) -> Result<(Vec<Sketch>, Registry), Error> {
     loop {
         sketch::yield_to_narrower(&mut sketches);
         let outline = yaml::registry(&sketches, &[], &[], false);
@@ -92,7 +105,13 @@ fn settle(mut sketches: Vec<Sketch>) -> Result<(Vec<Sketch>, Registry), Error> {
             .iter_mut()
             .filter(|sketch| at_fault.contains(sketch.name.as_str()))
             .map(Sketch::coarsen);
-        if coarsened.filter(|&changed| changed).count() == 0 {
+        let has_coarsened = coarsened.filter(|&changed| changed).count() > 0;
+        let before = sketches.len();
+        if !has_coarsened {
+            // `scan` goes on reporting a key of the source that no entry can hold.
+            sketches.retain(|it| it.usage.is_none() || !at_fault.contains(it.name.as_str()));
+        }
+        if !has_coarsened && sketches.len() == before {
             return Err(Error::failed(
                 "these keys are too irregular to draft a registry from",
                 "start with `keyplan init`, and let `keyplan audit` list what is left",

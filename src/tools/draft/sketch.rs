@@ -4,6 +4,7 @@ use keyplan_runtime::v2::key::Piece;
 
 use super::libraries::Libraries;
 use super::types::Names;
+use super::usage::Usage;
 use super::words::{singular, words};
 use crate::model::{Item, Structure};
 use crate::tools::families::family::Family;
@@ -19,6 +20,8 @@ pub(super) struct Sketch {
     pub is_library: bool,
     /// Whether a variable stands for text that may be literal, and that too few keys share.
     pub is_masked: bool,
+    /// Set if the source builds these keys.
+    pub usage: Option<Usage>,
 }
 
 /// The names that generated code has whatever the registry.
@@ -34,6 +37,7 @@ pub(super) fn all(
     mut families: Vec<Family>,
     libraries: &Libraries,
     shows_keys: bool,
+    from_source: Vec<Usage>,
 ) -> Vec<Sketch> {
     // These were seen before the library's signs were.
     families.retain(|family| {
@@ -59,7 +63,9 @@ pub(super) fn all(
         is_library: true,
         ..Sketch::default()
     });
-    let mut sketches: Vec<_> = claimed.chain(families.into_iter().map(sketch)).collect();
+    let from_source = from_source.into_iter().map(Sketch::from_source);
+    let mut sketches: Vec<_> =
+        claimed.chain(from_source).chain(families.into_iter().map(sketch)).collect();
     drop_repeats(&mut sketches);
     let mut taken = reserved_names();
     for sketch in &mut sketches {
@@ -85,9 +91,10 @@ pub(super) fn all(
 
 /// Also sorts, so that related keys stand together.
 pub(super) fn drop_repeats(sketches: &mut Vec<Sketch>) {
-    sketches.sort_by(|a, b| a.symbols.cmp(&b.symbols));
+    sketches.sort_by(|a, b| (a.is_channel(), &a.symbols).cmp(&(b.is_channel(), &b.symbols)));
     sketches.dedup_by(|repeat, first| {
-        let is_repeat = repeat.symbols == first.symbols;
+        let is_repeat =
+            repeat.symbols == first.symbols && repeat.is_channel() == first.is_channel();
         first.is_masked |= is_repeat && repeat.is_masked;
         first.structure.take_if(|structure| is_repeat && Some(*structure) != repeat.structure);
         is_repeat
@@ -104,7 +111,12 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
     let known: Vec<_> = sketches
         .iter()
         .map(|sketch| {
-            (rank(sketch), sketch.name.clone(), sketch.literals().next().unwrap_or_default())
+            (
+                rank(sketch),
+                sketch.name.clone(),
+                sketch.literals().next().unwrap_or_default(),
+                sketch.is_channel(),
+            )
         })
         .collect();
     for (sketch, own) in sketches.iter_mut().zip(&known) {
@@ -112,6 +124,7 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
             !own.0.0
                 && !own.0.1
                 && (other.2.starts_with(&own.2) || own.2.starts_with(&other.2))
+                && other.3 == own.3
                 && *other > own
         });
         sketch.yields_to = narrower.map(|other| other.1.clone()).collect();
@@ -119,6 +132,17 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
 }
 
 impl Sketch {
+    fn from_source(usage: Usage) -> Self {
+        let literal = |text: &String| text.chars().map(Symbol::Char).collect();
+        let literals: Vec<Vec<_>> = usage.literals.iter().map(literal).collect();
+        let symbols = literals.join(&Symbol::Variable(Variable::Name));
+        Self { symbols, structure: usage.structure, usage: Some(usage), ..Self::default() }
+    }
+
+    pub fn is_channel(&self) -> bool {
+        self.usage.as_ref().is_some_and(|usage| usage.is_channel)
+    }
+
     fn literals(&self) -> impl Iterator<Item = String> {
         self.symbols.split(Symbol::is_variable).map(|text| spell(text, '*'))
     }
@@ -144,6 +168,10 @@ impl Sketch {
                 Variable::Name | Variable::Text => "name".into(),
                 _ => owner.map_or("id".into(), |word| format!("{}_id", singular(&word))),
             };
+            // Coarsening leaves one variable, for which no name of the source's fits.
+            let named =
+                self.usage.as_ref().filter(|it| it.names.len() + 1 == self.literals().count());
+            let base = named.map_or(base, |usage| usage.names[params.len()].clone());
             let mut names =
                 std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}_{number}")));
             params.extend(
