@@ -3,6 +3,8 @@
 //! The test starts its own program as the worker. That prints a line at each step and waits for an
 //! answer, so the test decides exactly where it dies.
 
+// keyplan: allow-file(raw-client, undeclared-key) the test ages the receipts behind the helpers' back
+
 use std::error::Error;
 use std::io::{BufRead, BufReader, Write, stdin};
 use std::num::NonZeroU64;

@@ -145,9 +145,11 @@ impl<'a> Rules<'_, 'a> {
         }
     }
 
-    /// The last name of a path, or of what a call calls.
+    /// The last name of a path, or of what a call calls. Of `Cmd::new`, it is the type.
     fn name_span(&self, place: Place) -> Span {
         let named = self.program.call(place).map_or(place, |(callee, _)| callee);
+        let ty = self.program.object(named).filter(|_| self.program.last_name(named) == "new");
+        let named = ty.unwrap_or(named);
         let (span, name) = (self.program.span(named), self.program.last_name(named));
         let end = span.range().end;
         if span.text().ends_with(name) && !name.is_empty() {

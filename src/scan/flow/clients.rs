@@ -12,6 +12,28 @@ const DATA_TYPES: [&str; 17] = [
     "Config", "Settings", "Options", "Headers", "Params", "Key",
 ];
 
+/// Parts of the names of a library's types that send commands.
+const CLIENT_TYPES: [&str; 18] = [
+    "Client",
+    "Conn",
+    "Pool",
+    "Cluster",
+    "Sentinel",
+    "Redis",
+    "redis",
+    "Valkey",
+    "KV",
+    "default",
+    "Commands",
+    "Interface",
+    "PubSub",
+    "Script",
+    "Pipeline",
+    "Transaction",
+    "Multi",
+    "Cmd",
+];
+
 fn is_data(name: &str) -> bool {
     DATA_TYPES.iter().any(|end| name.ends_with(end))
 }
@@ -64,7 +86,10 @@ pub(super) fn instance_of<'a>(ty: Value<'a>, name: &str) -> Option<Value<'a>> {
         Value::Library("Pipeline" | "ChainableCommander") => {
             Some(Value::Client(ClientKind::Pipeline))
         }
-        Value::Library(_) => Some(Value::Client(ClientKind::Connection)),
+        Value::Library(own) => {
+            let is_client = CLIENT_TYPES.iter().any(|part| own.contains(part));
+            is_client.then_some(Value::Client(ClientKind::Connection))
+        }
         Value::Entry(id) => Some(Value::Key(id)),
         Value::Unknown | Value::External => None,
         other => Some(other),
