@@ -1,5 +1,7 @@
 // What stands behind a `Db`, and the one place that every operation passes through.
 
+import { Invalid } from "./invalid.js";
+import type { Spec } from "./key/spec.js";
 import type { Lifecycle } from "./lifecycle.js";
 import type { Logger } from "./log.js";
 import type { Observer, Operation, OperationSpan } from "./observer.js";
@@ -21,6 +23,13 @@ export interface Context {
   readonly closing: AbortSignal;
   /** Present if the user has passed a `tracer` or `onOperation`. */
   readonly observer: Observer | undefined;
+}
+
+/** Throws if the registry of `spec` says `cluster: false`, and this is a cluster. */
+export function checkLayout({ router }: Context, spec: Pick<Spec, "name" | "singleServer">): void {
+  if (spec.singleServer && router.isCluster) {
+    throw new Invalid("one server, since the registry says `cluster: false`", [], spec.name);
+  }
 }
 
 /** Runs one public operation: in its span, past `onOperation`, and so that `close` waits for it. */

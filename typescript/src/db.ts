@@ -12,7 +12,7 @@ import { listKeys } from "./operations/listing.js";
 import { getOrLoadMany } from "./operations/load.js";
 import { getMany } from "./operations/many.js";
 import { CONTEXT, type Op, RUN, type Runner, run } from "./operations/op.js";
-import { type TransactionOptions, transaction } from "./operations/transaction.js";
+import { transaction } from "./operations/transaction.js";
 import {
   type Channel,
   type Channels,
@@ -186,14 +186,14 @@ export class Db {
   /**
    * Runs the operations that `build` starts on `tx` with nothing in between, and returns their results.
    *
-   * Nothing is sent if one has invalid input, or if their keys are in different cluster slots. Redis
-   * does not roll back, so one that fails on the server does not undo the others.
+   * Nothing is sent if one has invalid input, or if their keys are in different cluster slots and the
+   * registry does not say `cluster: false`. Redis does not roll back, so one that fails on the server
+   * does not undo the others.
    */
   transaction<const T extends readonly unknown[]>(
     build: (tx: Runner) => T,
-    options: TransactionOptions = {},
   ): Promise<{ -readonly [P in keyof T]: Awaited<T[P]> }> {
-    return transaction(this[CONTEXT], build, options) as never;
+    return transaction(this[CONTEXT], build) as never;
   }
 
   /**

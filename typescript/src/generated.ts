@@ -10,8 +10,8 @@ export * from "./roles/index.js";
 /** Declares a script. Its declaration is evaluated at its first call. */
 export function script<I, R>(declare: () => Parameters<typeof makeScript>[0]): ScriptCall<I, R> {
   let call: ScriptCall<I, R> | undefined;
-  return (db, inputs, options) => {
+  return (db, inputs) => {
     call ??= makeScript<I, R>(declare());
-    return call(db, inputs, options);
+    return call(db, inputs);
   };
 }

@@ -28,7 +28,6 @@ export type { Loaded } from "./operations/load.js";
 export type { Runner } from "./operations/op.js";
 export type { Pages } from "./operations/pages.js";
 export type { Range } from "./operations/range.js";
-export type { TransactionOptions } from "./operations/transaction.js";
 export type { WaitOptions } from "./operations/waiting.js";
 export type {
   Channel,

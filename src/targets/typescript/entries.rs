@@ -224,6 +224,7 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
         ("dedupe", entry.dedupe().map(millis)),
         ("callerDedupe", entry.caller_dedupe().map(millis)),
         flag("sharded", entry.is_sharded()),
+        flag("singleServer", registry.single_server),
         ("retain", retain),
         flag("lossy", entry.stream().is_some_and(|stream| stream.lossy)),
         ("groups", (!groups.is_empty()).then(|| array(groups.iter().filter_map(group)))),

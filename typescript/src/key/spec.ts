@@ -73,6 +73,8 @@ export interface Spec<C = unknown> {
   readonly dedupe?: number;
   readonly callerDedupe?: number;
   readonly sharded?: true;
+  /** Whether the registry says `cluster: false`. */
+  readonly singleServer?: true;
   /** How much of a stream is kept, if not all. */
   readonly retain?: { readonly len: bigint } | { readonly age: number };
   /** Whether trimming may remove entries that a group has not acknowledged. */

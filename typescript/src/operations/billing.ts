@@ -32,7 +32,7 @@ export interface Charge<K> {
 export type Debit<K> = (charge: Charge<K>) => unknown;
 
 export async function bill<K>(db: Connected, key: K & BaseKey, unit: unknown, debit: Debit<K>) {
-  const context = contextOf(db);
+  const context = contextOf(db, key.spec);
   const { command } = new Call(key, "bill", [unit]);
   return operate(context, { name: "bill", entry: key.entry, key: key.key }, async () => {
     let oldest = await oldestCharge(context, key, command);

@@ -1,5 +1,5 @@
 import { Buffer, isUtf8 } from "node:buffer";
-import { type Context, operate } from "../context.js";
+import { type Context, checkLayout, operate } from "../context.js";
 import { failure } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
@@ -21,6 +21,7 @@ export async function listKeys<K>(
 ): Promise<K[]> {
   if (typeof selection?.glob !== "string") throw new Invalid("what an entry's `all` returns");
   formOf(selection.spec, "keys");
+  checkLayout(context, selection.spec);
   const entry = selection.spec.name;
   return operate(context, { name: "keys", entry }, async () => {
     const keys = new Map<string, [Buffer, K]>();

@@ -1,6 +1,6 @@
 // Reads a cache, and on a miss the source of truth.
 
-import { type Context, operate } from "../context.js";
+import { type Context, checkLayout, operate } from "../context.js";
 import { KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
@@ -27,7 +27,7 @@ export async function getOrLoad<V>(
   name: string,
   load: () => Promise<{ value: unknown; ttl?: number }>,
 ): Promise<V> {
-  const context = contextOf(db);
+  const context = contextOf(db, key.spec);
   // A mistake is refused on a hit too, so that it does not wait for the first miss.
   formOf(key.spec, name);
   checkTtl(key, name === "getOrLoad");
@@ -52,6 +52,7 @@ export async function getOrLoadMany(
   load: (missing: never) => unknown,
 ): Promise<unknown[]> {
   const keys = checkKeys(given, "getOrLoadMany");
+  if (keys[0]) checkLayout(context, keys[0].spec);
   for (const key of keys) checkTtl(key, true);
   const operation = { name: "getOrLoadMany", entry: keys[0]?.entry, size: keys.length };
   return operate(context, operation, async (span) => {

@@ -1,6 +1,6 @@
 // Reads the whole values of many keys.
 
-import { type Context, operate } from "../context.js";
+import { type Context, checkLayout, operate } from "../context.js";
 import { isOutage, KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
@@ -24,6 +24,7 @@ export function checkKeys(given: Iterable<unknown>, name: string): BaseKey[] {
 
 export async function getMany(context: Context, given: Iterable<unknown>): Promise<unknown[]> {
   const keys = checkKeys(given, "getMany");
+  if (keys[0]) checkLayout(context, keys[0].spec);
   const calls = keys.map((key) => new Call(key, "getMany"));
   const operation = { name: "getMany", entry: keys[0]?.entry, size: keys.length };
   return operate(context, operation, async (span) => {

@@ -1,8 +1,9 @@
 // Runs a planned operation, and sees to it that a failed write leaves no stale cache.
 
-import { type Context, operate } from "../context.js";
+import { type Context, checkLayout, operate } from "../context.js";
 import { failure, isDenial, isMismatch, isOutage } from "../error.js";
 import type { BaseKey } from "../key/key.js";
+import type { Spec } from "../key/spec.js";
 import { warn } from "../log.js";
 import type { OperationSpan } from "../observer.js";
 import type { Command } from "../transport/command.js";
@@ -15,6 +16,8 @@ export interface Op<T> {
   /** The name of the operation, and that of its entry or script. */
   readonly name: string;
   readonly entry: string;
+  /** That of its entry. A script has that of its first key, if it has one. */
+  readonly spec: Spec | undefined;
   /**
    * What a write to a cache deletes first: its lease, and the keys that it invalidates. They are
    * commands of their own, since a migrating slot refuses one that names a missing key too.
@@ -62,8 +65,9 @@ export function runOn<T>(db: Runner, plan: () => Op<T>): Promise<T> {
 }
 
 /** For an operation of several steps, which a transaction cannot take. */
-export function contextOf(db: Connected): Context {
+export function contextOf(db: Connected, spec?: Spec): Context {
   if (db?.[CONTEXT] === undefined) throw notADb();
+  if (spec) checkLayout(db[CONTEXT], spec);
   return db[CONTEXT];
 }
 
@@ -78,6 +82,7 @@ export function run<T>(context: Context, plan: () => Op<T>): Promise<T> {
   let op: Op<T>;
   try {
     op = plan();
+    if (op.spec) checkLayout(context, op.spec);
   } catch (error) {
     return Promise.reject(error);
   }

@@ -41,7 +41,7 @@ export function readAll<R>(db: Connected, key: BaseKey, name: string): R {
 async function* each(db: Connected, key: BaseKey, name: string): AsyncGenerator<unknown[]> {
   const call = new Call<unknown[]>(key, name);
   try {
-    for await (const page of read(contextOf(db), call, new Cursor(key.spec.kind))) {
+    for await (const page of read(contextOf(db, key.spec), call, new Cursor(key.spec.kind))) {
       yield call.decode(page);
     }
   } catch (error) {
@@ -50,7 +50,7 @@ async function* each(db: Connected, key: BaseKey, name: string): AsyncGenerator<
 }
 
 async function collect(db: Connected, key: BaseKey, name: string): Promise<unknown[]> {
-  const context = contextOf(db);
+  const context = contextOf(db, key.spec);
   const call = new Call<unknown[]>(key, name);
   const { kind } = key.spec;
   const cursor = new Cursor(kind);

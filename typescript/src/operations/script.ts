@@ -11,17 +11,14 @@ import type { Reply } from "../transport/reply.js";
 import { checkTtl, expiryOf } from "./expiry.js";
 import { type Op, type Runner, runOn } from "./op.js";
 import { deletionsOf } from "./plan.js";
-import { checkOneSlot, type TransactionOptions } from "./transaction.js";
+import { checkOneSlot } from "./transaction.js";
 
 /**
  * A declared script. It takes its keys and arguments by name, and validates them and its result.
- * Nothing is sent if one is invalid, or if the keys are in different cluster slots.
+ * Nothing is sent if one is invalid, or if the keys are in different cluster slots and the
+ * registry does not say `cluster: false`.
  */
-export type ScriptCall<Inputs, Result> = (
-  db: Runner,
-  inputs: Inputs,
-  options?: TransactionOptions,
-) => Promise<Result>;
+export type ScriptCall<Inputs, Result> = (db: Runner, inputs: Inputs) => Promise<Result>;
 
 /** The key `K`, once it has the TTL that the caller sets. */
 export type WithTtl<K> = K extends { withTtl(ms: number): infer Ready } ? Ready : never;
@@ -56,10 +53,10 @@ type Inputs = Readonly<Record<string, unknown>> | undefined;
 
 export function script<I, R>(spec: ScriptSpec): ScriptCall<I, R> {
   const lua = new Script(spec.lua.join(""), spec.isReadOnly);
-  return (db, inputs, options) =>
+  return (db, inputs) =>
     runOn(db, () => {
       try {
-        return plan(spec, lua, inputs as Inputs, options?.onOneServer === true) as Op<R>;
+        return plan(spec, lua, inputs as Inputs) as Op<R>;
       } catch (error) {
         throw error instanceof KeyplanError
           ? error.with({ entry: spec.name })
@@ -68,7 +65,7 @@ export function script<I, R>(spec: ScriptSpec): ScriptCall<I, R> {
     });
 }
 
-function plan(spec: ScriptSpec, lua: Script, inputs: Inputs, onOneServer: boolean): Op<unknown> {
+function plan(spec: ScriptSpec, lua: Script, inputs: Inputs): Op<unknown> {
   const given = (name: string) =>
     inputs && Object.hasOwn(inputs, name) ? inputs[name] : undefined;
   const names: string[] = [];
@@ -89,11 +86,13 @@ function plan(spec: ScriptSpec, lua: Script, inputs: Inputs, onOneServer: boolea
   for (const input of spec.args) {
     for (const arg of inside(input.name, () => argsOf(input, given(input.name)))) args.push(arg);
   }
-  if (!onOneServer) checkOneSlot(names, "a script");
+  const first = spec.keys[0]?.entry.spec;
+  if (!first?.singleServer) checkOneSlot(names, "a script");
   const command = call(lua, names, [...args, ...ttls]);
   return {
     name: "script",
     entry: spec.name,
+    spec: first,
     deletions,
     command,
     decode: (reply) => resultOf(spec, reply),

@@ -1,25 +1,19 @@
-import { type Context, operate } from "../context.js";
+import { type Context, checkLayout, operate } from "../context.js";
 import { KeyplanError } from "../error.js";
 import { lastReply, type Outcome } from "../transport/reply.js";
 import { slotOf } from "../transport/slot.js";
 import { fail, finish, isAwaitingDeletion, type Op, RUN, type Runner } from "./op.js";
 
-export interface TransactionOptions {
-  /** Allows keys in different slots, for a program that will never run on a cluster. */
-  readonly onOneServer?: boolean;
-}
-
 export function checkOneSlot(keys: readonly string[], subject: string): void {
   const slots = keys.map(slotOf);
   if (slots.every((slot) => slot === slots[0])) return;
-  const text = `${subject}'s keys must share a cluster slot; give them one hash tag`;
+  const text = `${subject}'s keys must share a cluster slot; give them one hash tag, or put \`cluster: false\` in the registry`;
   throw new KeyplanError("CrossSlot", text);
 }
 
 export async function transaction(
   context: Context,
   build: (tx: Runner) => readonly unknown[],
-  { onOneServer = false }: TransactionOptions,
 ): Promise<unknown[]> {
   const ops: Op<unknown>[] = [];
   const results: Promise<unknown>[] = [];
@@ -31,6 +25,7 @@ export async function transaction(
     [RUN]<T>(plan: () => Op<T>) {
       if (!isOpen) throw new TypeError("a transaction takes operations only while it is built");
       const op = plan();
+      if (op.spec) checkLayout(context, op.spec);
       const place = ops.push(op) - 1;
       const isStale = isAwaitingDeletion(context, op);
       const result = sent
@@ -51,17 +46,17 @@ export async function transaction(
   }
   // An operation that the function did not return must not fail unseen.
   await operate(context, { name: "transaction", size: ops.length }, () => {
-    start(send(context, ops, onOneServer));
+    start(send(context, ops));
     return Promise.all(results);
   });
   return Promise.all(given);
 }
 
 /** Returns the outcomes of each operation's commands. */
-async function send({ router }: Context, ops: readonly Op<unknown>[], onOneServer: boolean) {
+async function send({ router }: Context, ops: readonly Op<unknown>[]) {
   const commands = ops.flatMap(({ deletions, command }) => [...deletions, command]);
   const keys = commands.map(({ key }) => key).filter((key) => key !== "");
-  if (!onOneServer || router.isCluster) checkOneSlot(keys, "a transaction");
+  if (ops.some(({ spec }) => spec && !spec.singleServer)) checkOneSlot(keys, "a transaction");
   const outcomes = commands.length > 0 ? await router.transact(commands) : [];
   let end = 0;
   return ops.map(({ deletions }) => {

@@ -36,7 +36,7 @@ export async function popWithin<T>(
   timeout: number,
   { signal }: WaitOptions = {},
 ): Promise<T | undefined> {
-  const context = contextOf(db);
+  const context = contextOf(db, key.spec);
   if (typeof timeout !== "number" || !(timeout >= 0)) {
     throw new Invalid("a timeout in milliseconds", [], key.entry);
   }

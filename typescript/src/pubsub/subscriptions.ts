@@ -1,6 +1,6 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import type { Codec } from "../codec/codec.js";
-import type { Context } from "../context.js";
+import { type Context, checkLayout } from "../context.js";
 import { failure, isDenial, KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
@@ -66,6 +66,7 @@ export class Subscriptions {
   /** It throws a lasting refusal. After any other failure, it is tried until it stands. */
   async add(target: Target): Promise<void> {
     const [known, id, family] = this.#placeOf(target);
+    checkLayout(this.#context, target.spec);
     const name = "glob" in target ? target.glob : target.key;
     const { age = this.#count++, owesGap = false } = known.get(id) ?? {};
     const subscription = { target, family, name, age, isRefused: false, owesGap };

@@ -60,7 +60,7 @@ export class StreamKey<V, Group extends string = never> extends StoredKey<FlatCo
   ): Promise<ConsumerStats> {
     try {
       return new Consumer(
-        contextOf(db),
+        contextOf(db, this.spec),
         this,
         groupOf(this.spec, group),
         options ?? {},

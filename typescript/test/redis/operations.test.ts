@@ -5,18 +5,27 @@ import { it } from "node:test";
 import { Invalid } from "keyplan-runtime";
 import { companion } from "../../dist/operations/companion.js";
 import { slotOf } from "../../dist/transport/slot.js";
+import * as legacy from "../generated/legacy.js";
 import * as k from "../generated/roles.js";
-import { failsWith, open } from "./clients.js";
+import { open } from "./clients.js";
 import { cluster, everywhere, server } from "./everywhere.js";
 import { run } from "./servers.js";
 
-everywhere("a transaction mixes slots on request, but not on a cluster", async (db, id, target) => {
-  const [balance, cart] = [k.balance({ id }), k.cart({ id, part: "a" })];
-  const across = db.transaction((tx) => [balance.set(tx, 1n), cart.increment(tx, 2)], {
-    onOneServer: true,
-  });
-  if (target.isCluster) await failsWith("CrossSlot", across);
-  else assert.deepEqual((await across) satisfies [unknown, number], [undefined, 2]);
+everywhere("cluster: false lets keys span slots, and refuses a cluster", async (db, id, target) => {
+  const [a, b] = [legacy.plan({ org: `a${id}` }), legacy.plan({ org: `b${id}` })];
+  const calls = [
+    () => db.transaction((tx) => [a.set(tx, "free"), b.set(tx, "team")]),
+    () => legacy.countPlans(db, { plans: [a, b] }),
+    () => a.get(db),
+    () => db.getMany([a, b]),
+  ];
+  if (target.isCluster) {
+    for (const call of calls) await assert.rejects(call, /the registry says `cluster: false`/);
+  } else {
+    const results: unknown[] = [];
+    for (const call of calls) results.push(await call());
+    assert.deepEqual(results.slice(1), [2, "free", ["free", "team"]]);
+  }
 });
 
 it("names a companion as Rust does, in the slot of its key", async () => {

@@ -15,7 +15,7 @@ const quotas = (org: string) => ({
   team: k.teamQuota({ org, team: "a" }),
 });
 
-everywhere("two quotas are charged together, or not at all", async (db, id, target) => {
+everywhere("two quotas are charged together, or not at all", async (db, id) => {
   const take = { ...quotas(id), amount: 6n, limit: 10n };
   assert.deepEqual([await k.takeQuota(db, take), await k.takeQuota(db, take)], [true, false]);
   assert.ok(
@@ -36,7 +36,6 @@ everywhere("two quotas are charged together, or not at all", async (db, id, targ
   await assert.rejects(k.takeQuota(db, { ...take, team: take.org }), /a key of `team_quota`/);
   const apart = { ...take, team: quotas(`other-${id}`).team, limit: 99n };
   assert.equal((await failsWith("CrossSlot", k.takeQuota(db, apart))).entry, "take_quota");
-  if (!target.isCluster) assert.equal(await k.takeQuota(db, apart, { onOneServer: true }), true);
   assert.equal(
     (await failsWith("Server", k.fail(db, { count: take.team, how: "reply" }))).code,
     "LIMIT",
@@ -126,11 +125,11 @@ it("keeps TTLs and leases, under the generated ACL", async (t) => {
   const [db, warehouse, id] = [open(t, server), await as("warehouse"), "a"];
   const [ticket, short, lasting] = [k.ticket({ id }), k.tally({ id }), k.tally({ id: "b" })];
   const bump = { ticket, tallies: [short.withTtl(5000), lasting.withoutTtl()], amount: 1n };
-  assert.deepEqual(await k.bump(warehouse, bump, { onOneServer: true }), [3, 1]);
+  assert.deepEqual(await k.bump(warehouse, bump), [3, 1]);
   const left = await Promise.all([ticket, short, lasting].map((key) => key.timeLeft(db)));
   assert.ok(Number(left[0]) > 5000 && Number(left[1]) <= 5000 && left[2] === undefined);
   // @ts-expect-error The caller sets its TTL.
-  const withoutChoice = k.bump(warehouse, { ...bump, tallies: [short] }, { onOneServer: true });
+  const withoutChoice = k.bump(warehouse, { ...bump, tallies: [short] });
   await assert.rejects(withoutChoice, Invalid);
 
   const [stock, page] = [k.stock({ id }), k.stockPage({ id })];
