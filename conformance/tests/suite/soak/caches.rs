@@ -98,7 +98,8 @@ async fn write<S: Holds<Balance>>(
 ) {
     loop {
         pause(random.u64(..900)).await;
-        let (version, db) = (row.version.fetch_add(1, SeqCst) + 1, world.db(&mut random));
+        // Writes keep their order only through one `Db`, and this one has made the near cache.
+        let (version, db) = (row.version.fetch_add(1, SeqCst) + 1, &world.dbs[0]);
         let (mut began, mut is_done) = (Instant::now(), false);
         if random.bool() {
             let is_near = random.bool();

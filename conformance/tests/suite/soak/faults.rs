@@ -8,13 +8,16 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use fastrand::Rng;
-use keyplan_runtime::Server;
-use keyplan_testkit::{Cluster, Redis, Sentinel, wait_until};
+use futures_util::future::join_all;
+use keyplan_runtime::{Server, Settings};
+use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel, wait_until};
+use serde_json::{Value, json};
 
 use super::world::World;
 
 pub enum Deployment {
-    Server(Redis),
+    /// Its clients go through the proxy.
+    Server(Redis, Proxy),
     Sentinel(Sentinel),
     Cluster(Cluster),
 }
@@ -29,6 +32,10 @@ pub enum Fault {
     ForgetScripts,
     /// Cached values go, and their leases stay.
     Evictions,
+    /// A large value takes longer than the timeout to arrive.
+    SlowLink,
+    /// Requests on the present connections arrive late, even if those have closed by then.
+    DelayRequests,
     Restart,
     KillPrimary,
     FreezePrimary,
@@ -37,15 +44,31 @@ pub enum Fault {
     MoveSlot,
 }
 
+impl Fault {
+    pub fn may_cut_connections(self) -> bool {
+        use Fault::*;
+        matches!(self, CloseConnections | Restart | KillPrimary | FreezePrimary | SwitchOver)
+    }
+}
+
 /// How long clients may take to leave a primary that is still up.
 const FOLLOWING: Duration = Duration::from_secs(3);
 
 impl Deployment {
-    pub fn server(&self) -> Server {
+    /// Returns its settings, a client for it, and its settings for the npm package.
+    pub fn addresses(&self) -> (Settings, Server, Value) {
         match self {
-            Self::Server(server) => server.client().into(),
-            Self::Sentinel(sentinel) => sentinel.client().into(),
-            Self::Cluster(cluster) => cluster.client().into(),
+            Self::Server(_, proxy) => {
+                (proxy.url().into(), proxy.client().into(), json!({ "url": proxy.url() }))
+            }
+            Self::Sentinel(group) => {
+                let sentinel = json!({ "name": "main", "urls": [group.sentinel.url()] });
+                (group.settings(), group.client().into(), json!({ "sentinel": sentinel }))
+            }
+            Self::Cluster(cluster) => {
+                let urls: Vec<_> = cluster.nodes.iter().map(|node| node.url()).collect();
+                (cluster.settings(), cluster.client().into(), json!({ "cluster": urls }))
+            }
         }
     }
 
@@ -53,7 +76,7 @@ impl Deployment {
     pub fn deck(&self, random: &mut Rng) -> Vec<Fault> {
         use Fault::*;
         let mut own = match self {
-            Self::Server(_) => vec![Restart, Restart],
+            Self::Server(..) => vec![Restart, Restart, SlowLink, DelayRequests],
             Self::Sentinel(_) => vec![KillPrimary, FreezePrimary, SwitchOver],
             Self::Cluster(_) => vec![KillPrimary, FreezePrimary, SwitchOver, MoveSlot, MoveSlot],
         };
@@ -71,7 +94,7 @@ impl Deployment {
 
     fn nodes(&mut self) -> &mut [Redis] {
         match self {
-            Self::Server(server) => std::slice::from_mut(server),
+            Self::Server(server, _) => std::slice::from_mut(server),
             Self::Sentinel(sentinel) => &mut sentinel.servers,
             Self::Cluster(cluster) => &mut cluster.nodes,
         }
@@ -79,7 +102,7 @@ impl Deployment {
 
     fn primary_of(&self, key: &str) -> usize {
         match self {
-            Self::Server(_) => 0,
+            Self::Server(..) => 0,
             Self::Sentinel(sentinel) => sentinel.primary(),
             Self::Cluster(cluster) => cluster.primary_of(cluster.slot_of(key)),
         }
@@ -128,6 +151,27 @@ impl Deployment {
                     self.nodes()[*node].run(&format!("DEL {key}"));
                     up_to(20);
                 }
+            }
+            Fault::SlowLink => {
+                const BYTES: usize = 700_000;
+                node.run(&format!(
+                    r#"SET note:large {{"text":"{}","tags":[]}}"#,
+                    "x".repeat(BYTES)
+                ));
+                let Self::Server(_, proxy) = self else { unreachable!() };
+                proxy.limit_bandwidth(Some(200_000));
+                let call = ("note", "large", 0);
+                let reads = world.processes.iter().map(|process| process.run(call, &|_| None));
+                for read in world.runtime.block_on(join_all(reads)) {
+                    assert_eq!(read, Ok(json!(BYTES)));
+                }
+                proxy.limit_bandwidth(None);
+            }
+            Fault::DelayRequests => {
+                let Self::Server(_, proxy) = self else { unreachable!() };
+                (0..proxy.connections()).for_each(|connection| proxy.hold_requests(connection));
+                up_to(8000);
+                proxy.release();
             }
             Fault::Restart => {
                 node.kill();
@@ -181,7 +225,7 @@ impl Deployment {
             }
             Self::Sentinel(sentinel) => drop(sentinel.wait_for_promotion(old)),
             Self::Cluster(cluster) => drop(cluster.wait_for_promotion(cluster.slot_of(key))),
-            Self::Server(_) => unreachable!(),
+            Self::Server(..) => unreachable!(),
         }
         world.expect_recovery("the promotion");
 

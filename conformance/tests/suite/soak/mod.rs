@@ -2,18 +2,23 @@
 //!
 //! `KEYPLAN_SOAK_SECONDS` sets the length, and `KEYPLAN_SOAK_SEED` the faults and the work. The
 //! seed cannot fix how threads are scheduled. Pass `--nocapture` to see each fault and its recovery.
+//! With `KEYPLAN_SOAK_NODE`, which `scripts/soak` sets, a Node process shares the keys.
 
+mod billing;
 mod caches;
 mod channels;
 mod faults;
+mod invalidations;
 mod meters;
+mod pops;
+mod process;
 mod streams;
 mod world;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use keyplan_testkit::{Cluster, Redis, Sentinel};
+use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel};
 
 use faults::Deployment;
 use world::World;
@@ -28,12 +33,14 @@ fn soak(name: &'static str, mut deployment: Deployment) {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.unwrap();
-    let world = Arc::new(runtime.block_on(World::new(name, deployment.server(), random.fork())));
-    let (channels, streams) = runtime.block_on(async {
+    let world = Arc::new(runtime.block_on(World::new(name, &deployment, random.fork())));
+    let (channels, streams, pops) = runtime.block_on(async {
         world.watch_for_stalls();
         caches::start(&world, matches!(deployment, Deployment::Cluster(_))).await;
         meters::start(&world);
-        (channels::start(&world).await, streams::start(&world))
+        billing::start(&world);
+        invalidations::start(&world);
+        (channels::start(&world).await, streams::start(&world), pops::start(&world))
     });
     world.expect_recovery("the start");
 
@@ -49,6 +56,7 @@ fn soak(name: &'static str, mut deployment: Deployment) {
             world.expect_recovery("its end");
         });
         channels.expect_all_heard(&world);
+        pops.expect_all_received(&world, fault.may_cut_connections());
         streams.expect_old_events_finished(&world);
         std::thread::sleep(Duration::from_millis(random.u64(..length.as_secs().min(150) * 30 + 1)));
     }
@@ -60,7 +68,9 @@ fn soak(name: &'static str, mut deployment: Deployment) {
 fn on_one_server() {
     // A killed process loses nothing that it has written to this file.
     let config = "appendonly yes\nappendfsync no\nauto-aof-rewrite-min-size 4mb";
-    soak("server", Deployment::Server(Redis::with(config)));
+    let server = Redis::with(config);
+    let proxy = Proxy::to(&server);
+    soak("server", Deployment::Server(server, proxy));
 }
 
 #[test]

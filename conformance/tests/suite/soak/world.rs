@@ -9,8 +9,12 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use keyplan_runtime::{Db, Server};
+use serde_json::Value;
+use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
+use super::faults::Deployment;
+use super::process::{Call, Callback, Node, Process};
 use crate::support::pause;
 
 /// All must work again this soon after a fault: three seconds, and time for a loaded machine.
@@ -20,9 +24,12 @@ const LONGEST_CALL: Duration = Duration::from_secs(12);
 
 pub struct World {
     name: &'static str,
+    /// The first `Db`, from which the other connections are made.
     pub server: Server,
-    /// Two, as two processes would have.
-    dbs: [Db; 2],
+    /// Two, as two processes would have. One comes from settings, and one from a client.
+    pub dbs: [Db; 2],
+    pub processes: Vec<Process>,
+    pub runtime: Handle,
     started: Instant,
     state: Mutex<State>,
 }
@@ -43,9 +50,17 @@ struct State {
 }
 
 impl World {
-    pub async fn new(name: &'static str, server: Server, random: Rng) -> Self {
-        let connect = async || Db::connect(server.clone()).await.unwrap();
-        let (dbs, now) = ([connect().await, connect().await], Instant::now());
+    pub async fn new(name: &'static str, deployment: &Deployment, random: Rng) -> Self {
+        let (settings, client, for_node) = deployment.addresses();
+        let dbs = [Db::open(settings).unwrap(), Db::connect(client).await.unwrap()];
+        let mut processes = Vec::from(dbs.clone().map(Process::Rust));
+        if std::env::var_os("KEYPLAN_SOAK_NODE").is_some() {
+            let node = Process::Node(Node::start(&for_node));
+            // It has started once it answers.
+            let _ = node.run(("note", "none", 0), &|_| None).await;
+            processes.push(node);
+        }
+        let (server, runtime, now) = (Server::from(&dbs[0]), Handle::current(), Instant::now());
         let state = State {
             random,
             tasks: JoinSet::new(),
@@ -57,7 +72,7 @@ impl World {
             split_until: now,
             slowest_recovery: Duration::ZERO,
         };
-        Self { name, server, dbs, started: now, state: Mutex::new(state) }
+        Self { name, server, dbs, processes, runtime, started: now, state: Mutex::new(state) }
     }
 
     fn with<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -66,6 +81,10 @@ impl World {
 
     pub fn db(&self, random: &mut Rng) -> &Db {
         &self.dbs[random.usize(..2)]
+    }
+
+    pub fn process(&self, random: &mut Rng) -> &Process {
+        &self.processes[random.usize(..self.processes.len())]
     }
 
     /// Starts a workload. It never ends, except by failing a check.
@@ -188,6 +207,21 @@ impl World {
             result.unwrap_or_else(|_| panic!("{} never ended", std::any::type_name::<T>()));
         self.count(if result.is_some() { "calls" } else { "cancelled calls" });
         result
+    }
+
+    /// Like [`Self::call`], in any process. Only a call in Rust can be cancelled.
+    pub async fn run(
+        &self,
+        process: &Process,
+        mut chance: u8,
+        call: Call<'_>,
+        callback: Callback<'_>,
+    ) -> Option<Result<Value, String>> {
+        if let Process::Node(_) = process {
+            self.count("calls in Node");
+            chance = u8::MAX;
+        }
+        self.call(chance, process.run(call, callback)).await
     }
 
     /// Repeats a call that is safe to repeat, until it succeeds.
