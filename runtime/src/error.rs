@@ -19,7 +19,7 @@ struct Details {
     entry: Option<&'static str>,
     /// Whether `entry` names a declared script, whose errors say which line of it failed.
     is_of_script: bool,
-    /// Whether the request certainly never left this process.
+    /// Whether the request certainly has not run: it never left this process, or was turned away.
     is_unsent: bool,
     cause: Cause,
     removed: Option<Arc<[u8]>>,
@@ -108,12 +108,15 @@ impl Error {
         let text = match (&failure.0.cause, failure.kind()) {
             (Cause::Client(cause), _) => format!("Redis cannot be reached at {server}: {cause}"),
             (_, ErrorKind::Timeout) => format!("Redis does not answer at {server}"),
+            (cause, _) if failure.is_outage() => {
+                return Self::new(ErrorKind::Connection, cause.clone()).unsent();
+            }
             _ => return failure.clone().unsent(),
         };
         Self::stated(ErrorKind::Connection, text).unsent()
     }
 
-    /// Marks the request as one that certainly never left this process.
+    /// Marks the request as one that certainly has not run.
     pub(crate) fn unsent(mut self) -> Self {
         self.0.is_unsent = true;
         self
@@ -289,13 +292,13 @@ impl fmt::Display for Error {
             (Cause::Client(cause), _) => {
                 write!(f, "the connection failed, so the outcome is unknown: {cause}")
             }
-            (Cause::Server(line), ErrorKind::Connection) => {
+            (Cause::Server(line), ErrorKind::Connection) if !self.0.is_unsent => {
                 write!(f, "the cluster cannot serve the key, and the outcome is unknown: {line}")
             }
             (Cause::Server(line), _) if first_word(line) == "NOPERM" => {
                 write!(f, "Redis refused: {line}; {ACL_ADVICE}")
             }
-            (Cause::Server(line), _) if first_word(line) == "MOVED" => {
+            (Cause::Server(line), ErrorKind::Server) if first_word(line) == "MOVED" => {
                 write!(f, "Redis refused: {line}; a cluster needs `Settings::cluster`")
             }
             (Cause::Server(line) | Cause::Settings(line), _) => write!(f, "Redis refused: {line}"),

@@ -122,6 +122,14 @@ impl Link {
                 && replies.iter().any(|reply| matches!(reply, Reply::Error(_)))
             {
                 replies = self.follow(request, &node.address, replies, 0).await;
+                // A link never resends, so a command that the cluster still turns away has not run.
+                for reply in &mut replies {
+                    if let Reply::Error(error) = reply
+                        && matches!(error.code(), Some("CLUSTERDOWN" | "TRYAGAIN" | "ASK" | "MOVED"))
+                    {
+                        *error = Error::unreachable(&node.address, error);
+                    }
+                }
             }
             return request.results(replies);
         }

@@ -47,7 +47,10 @@ async fn a_service_starts_while_redis_is_down() {
     room.publish(&job(1)).run(&db).await.unwrap();
     assert_eq!(soon(subscriber.recv()).await, message(&room, 1));
     eventually("the cache tracks", async || cache.stats().is_tracking).await;
-    assert_eq!(hold(&cache, &key).await, Some(1));
+    // A write to the first key may have failed, and then that key is still to be deleted.
+    let other = fresh!(Balance);
+    other.set(&1).run(&db).await.unwrap();
+    assert_eq!(hold(&cache, &other).await, Some(1));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -169,7 +172,8 @@ async fn operations_follow_a_slot_that_moves() {
     let (_, read) = transaction((moved.set(&3), moved.get())).run(&db).await.unwrap();
     assert_eq!(read.unwrap(), Some(3));
     // Its keys are on two nodes, so it cannot run, and does not wait long.
-    assert!(promptly(set_both(5, 6).run(&db)).await.is_err());
+    let error = promptly(set_both(5, 6).run(&db)).await.unwrap_err();
+    assert!(error.is_unreachable() && !error.is_outcome_unknown(), "{error}");
     assert_eq!(get_many(&both).run(&db).await.unwrap(), [Some(3), Some(2)]);
     migration.finish();
     set_both(7, 8).run(&db).await.unwrap();
