@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{Credentials, Db, DbOptions, ErrorKind, Settings, Subscriber};
+use keyplan_runtime::{
+    Credentials, Db, DbOptions, ErrorKind, Settings, Subscriber, get_many, transaction,
+};
 use keyplan_testkit::{PATIENCE, Redis, Sentinel, free_port};
 
 use crate::near::hold;
@@ -192,4 +194,20 @@ async fn a_mistake_is_named_and_no_password_is_shown() {
     }
     let given = Settings::server(server.url()).credentials(Credentials::new("default", "r/ght"));
     open(given).ping().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_cluster_is_refused_for_a_registry_that_rules_it_out() {
+    use keyplan_conformance::legacy::{OrderChannel, PlanKey};
+    let (db, plan) = (open(CLUSTER.settings()), fresh!(PlanKey));
+    for error in [
+        plan.get().run(&db).await.unwrap_err(),
+        get_many(std::slice::from_ref(&plan)).run(&db).await.unwrap_err(),
+        transaction(vec![plan.delete()]).run(&db).await.unwrap_err(),
+        Subscriber::<OrderChannel>::connect(&db).await.unwrap_err(),
+    ] {
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        assert!(error.to_string().contains("`cluster: false`"), "{error}");
+    }
+    assert!(plan.get().run(&open(SERVER.url())).await.unwrap().is_none());
 }

@@ -12,9 +12,10 @@ use crate::wire::{Command, Reply, reply};
 use crate::{Error, Invalid, Spec};
 
 /// The command that reads all that a key holds.
-pub fn read(kind: Kind, key: &str) -> Command {
-    let mut words = kind.read_command().split(' ');
-    Command::new(words.next().unwrap_or_default(), key).args(words).idempotent(true).read_only(true)
+pub fn read(spec: &Spec, key: &str) -> Command {
+    let mut words = spec.kind.read_command().split(' ');
+    let read = Command::new(words.next().unwrap_or_default(), key).args(words);
+    read.idempotent(true).read_only(true).single_server(spec.single_server)
 }
 
 /// Checks the reply to that command. Returns `None` if the key is missing.

@@ -89,8 +89,8 @@ async fn read_each(
     let sliding = if spec.kind == Kind::String { GET_MANY_SLIDING } else { GET_MANY_HASHES };
     let read = |key: &Key<'_>| match spec.ttl_from {
         TtlFrom::Access => Plan::new(sliding, key, Ok(&[])).command,
-        _ if is_optional => Ok(contents::read(spec.kind, &key.text).optional()),
-        _ => Ok(contents::read(spec.kind, &key.text)),
+        _ if is_optional => Ok(contents::read(spec, &key.text).optional()),
+        _ => Ok(contents::read(spec, &key.text)),
     };
     match keys.iter().map(read).collect::<Result<Vec<_>, _>>() {
         Ok(reads) => exchange::pipeline(redis, &Vec::from_iter(&reads)).await,

@@ -54,6 +54,7 @@ impl Plan {
                 return Err(Invalid::new(format!("an entry that has `{}`", operation.name)));
             }
             let command = Builder { operation: sent, form: &form, key, arguments }.build(&facts)?;
+            let command = command.single_server(key.spec.single_server);
             Ok(command.idempotent(form.is_idempotent).read_only(form.is_read_only))
         });
         let deletions =

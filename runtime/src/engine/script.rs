@@ -71,8 +71,12 @@ impl ScriptCall<'_> {
             operation: SCRIPT,
             form: SCRIPT.form(&Facts::of(&declared.spec)),
             deletions,
-            command: command
-                .map(|command| command.idempotent(is_read_only).read_only(is_read_only)),
+            command: command.map(|command| {
+                command
+                    .idempotent(is_read_only)
+                    .read_only(is_read_only)
+                    .single_server(single_server)
+            }),
             items: None,
             codec: None,
             written_caches,

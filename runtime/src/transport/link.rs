@@ -103,6 +103,7 @@ impl Link {
     }
 
     async fn route(&self, request: Request<'_>) -> Result<Vec<Reply>, Error> {
+        self.0.watcher.check_layout(request.commands.iter().any(|own| own.needs_single_server))?;
         let mut is_first_attempt = true;
         loop {
             let topology = match self.0.watcher.known() {

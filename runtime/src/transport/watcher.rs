@@ -8,7 +8,7 @@ use tokio::sync::{Notify, watch};
 use super::clients::SentinelClientFinder;
 use super::cluster::{ClusterFinder, Seeds};
 use super::sentinel::SentinelFinder;
-use super::settings::{Layout, Settings};
+use super::settings::{Layout, Settings, invalid};
 use super::task::Task;
 use super::topology::Topology;
 use crate::{Error, log};
@@ -63,6 +63,14 @@ impl TopologyWatcher {
 
     pub(crate) fn is_cluster(&self) -> bool {
         self.0.is_cluster
+    }
+
+    /// Refuses a cluster for what belongs to a registry that says `cluster: false`.
+    pub(crate) fn check_layout(&self, needs_single_server: bool) -> Result<(), Error> {
+        if needs_single_server && self.is_cluster() {
+            return Err(invalid("the registry says `cluster: false`, but this is a cluster"));
+        }
+        Ok(())
     }
 
     /// Brings the next search forward.

@@ -24,6 +24,8 @@ pub struct Command {
     pub(crate) is_optional: bool,
     /// Whether it is known to change nothing, so that it need not keep its order among writes.
     pub(crate) is_read_only: bool,
+    /// Whether its registry says `cluster: false`.
+    pub(crate) needs_single_server: bool,
 }
 
 impl Command {
@@ -69,6 +71,7 @@ impl Command {
             is_idempotent: false,
             is_optional: false,
             is_read_only: false,
+            needs_single_server: false,
         }
         .arg(name)
     }
@@ -120,6 +123,11 @@ impl Command {
     #[inline]
     pub(crate) fn read_only(self, is_read_only: bool) -> Self {
         Self { is_read_only, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn single_server(self, needs_single_server: bool) -> Self {
+        Self { needs_single_server, ..self }
     }
 
     pub(crate) fn optional(self) -> Self {

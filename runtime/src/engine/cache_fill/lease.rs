@@ -108,7 +108,7 @@ async fn ask<C: Connection>(
     }
     let mut reads = Vec::new();
     for miss in misses {
-        reads.push(contents::read(miss.key.spec.kind, &miss.key.text).optional());
+        reads.push(contents::read(miss.key.spec, &miss.key.text).optional());
     }
     let commands = Vec::from_iter(takes.iter().chain(&reads));
     let mut leases = exchange::pipeline(redis, &commands).await;

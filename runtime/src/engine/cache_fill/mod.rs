@@ -59,7 +59,7 @@ pub async fn read_one<C: Connection>(redis: &mut C, key: &Key<'_>) -> Result<Opt
     if redis.is_invalidating(&key.text) {
         return Ok(None);
     }
-    let read = contents::read(key.spec.kind, &key.text).optional();
+    let read = contents::read(key.spec, &key.text).optional();
     let outcome = C::within(read_limit(1), pin!(exchange::command(redis, &read))).await;
     contents::found(key.spec, outcome.ok_or_else(Error::timeout)??)
 }

@@ -103,7 +103,7 @@ impl GroupClient {
         };
         let ttl = ttl.map(|ttl| ttl.as_millis().to_string()).unwrap_or_default();
         let join = Command::script(&scripts::JOIN, &[&self.stream]).arg(self.group.name).arg(ttl);
-        self.send(join).await.map(drop)
+        self.send(join.single_server(self.spec.single_server)).await.map(drop)
     }
 
     /// Closes the connection, which ends a read that blocks, and hands back what that was given. If

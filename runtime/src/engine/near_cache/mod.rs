@@ -137,6 +137,8 @@ impl NearCache {
         decode: Decode<'a>,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
+            let watcher = self.tracker.link.watcher();
+            watcher.check_layout(spec.single_server).map_err(|error| error.of(spec))?;
             self.tracker.store.misses.add(1);
             let read = Command::new(verb, key).read_only(true);
             if let Some((session, reservation)) = self.tracker.reserve(spec, key, false) {

@@ -42,9 +42,11 @@ pub(super) async fn start(
     inbox: Arc<Inbox>,
 ) -> Result<(mpsc::UnboundedSender<Order>, Task), Error> {
     let reach = if entries.iter().any(|spec| spec.sharded) { Reach::All } else { Reach::Any };
+    let watcher = server.watcher();
+    watcher.check_layout(entries.iter().any(|spec| spec.single_server))?;
     let (sender, orders) = mpsc::unbounded_channel();
     let task = SubscriptionTask {
-        connector: Connector { watcher: server.watcher(), reach, heartbeat, inbox },
+        connector: Connector { watcher, reach, heartbeat, inbox },
         entry: if let [only] = entries { Some(only) } else { None },
         orders,
         wanted: HashSet::new(),
