@@ -23,7 +23,7 @@ pub(super) fn method(name: &str) -> String {
 fn methods(operation: &Operation) -> Vec<String> {
     match operation.name {
         // These take many keys, or a selection.
-        "get_many" | "get_or_load_many" | "keys" | "subscribe_all" | "bill" => Vec::new(),
+        "get_many" | "get_or_load_many" | "keys" | "subscribe_all" => Vec::new(),
         _ => vec![name(operation)],
     }
 }
