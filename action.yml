@@ -41,7 +41,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/scripts/action/cache-key"
 
     - id: cache
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.binary.outputs.key }}
         path: ${{ steps.binary.outputs.folder }}
@@ -55,7 +55,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/scripts/action/build"
 
     # Saved before the checks, so that a failing job keeps the binary too.
-    - uses: actions/cache/save@v5
+    - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       if: steps.cache.outputs.cache-hit != 'true'
       with:
         key: ${{ steps.binary.outputs.key }}
@@ -73,6 +73,8 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         DENY_WARNINGS: ${{ inputs.deny-warnings }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
         PUSH_BASE: ${{ github.event.before }}
         QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
       run: bash "$GITHUB_ACTION_PATH/scripts/action/run"

@@ -270,3 +270,68 @@ fn the_cache_key_follows_the_source_and_the_platform() {
     std::fs::rename(source.join("src/a.rs"), source.join("src/b.rs")).unwrap();
     assert!(edited != first && key("X64") != edited);
 }
+
+#[test]
+fn every_finding_has_its_place_in_the_log_and_the_summary() {
+    let ci = Ci::new();
+    let functions: String =
+        (0..12).map(|n| HAND_WRITTEN.replace("fn key", &format!("fn k{n}"))).collect();
+    ci.0.write("origin/src/a,b%.rs", functions);
+    ci.commit();
+    let run = ci.pull_request(&[]).exits(1);
+    let summary = ci.0.read("GITHUB_STEP_SUMMARY");
+    for line in 1..=12 {
+        let place = format!("src/a,b%.rs:{line}:");
+        assert!(run.stdout.contains(&format!("\n  at {place}")), "{run:?}");
+        assert!(summary.contains(&format!("\n    {place}")), "{summary}");
+    }
+}
+
+#[test]
+fn other_actions_are_pinned_by_hash() {
+    let used: Vec<_> = ACTION.lines().filter_map(|line| line.split_once("uses: ")).collect();
+    assert_eq!(used.len(), 2);
+    for (_, action) in used {
+        let revision = action.split(['@', ' ']).nth(1).unwrap();
+        assert!(revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    }
+}
+
+#[test]
+fn a_checkout_of_another_owner_is_compared() {
+    let ci = Ci::new();
+    ci.declare(&breaking());
+    // Git then distrusts every repository, so the user's own settings must trust the remote.
+    let home = ci.0.path("").canonicalize().unwrap();
+    let settings = format!("[safe]\ndirectory = \"{}/origin/.git\"\n", home.display());
+    ci.0.write(".gitconfig", &settings);
+    let container = [("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1"), ("HOME", home.to_str().unwrap())];
+    ci.pull_request(&container).exits(1).says("verdict: breaking");
+    assert_eq!(ci.0.read(".gitconfig"), settings);
+}
+
+#[test]
+fn a_checkout_of_the_base_is_refused() {
+    let ci = Ci::new();
+    ci.declare(&breaking());
+    let [base, head] =
+        ["main", "change"].map(|name| ci.git("origin", &format!("rev-parse {name}")));
+    let pull = [
+        ("GITHUB_BASE_REF", "main"),
+        ("github.event.pull_request.base.sha", &base),
+        ("github.event.pull_request.head.sha", &head),
+    ];
+    for event in ["pull_request_target", "pull_request", "issue_comment", "workflow_run"] {
+        ci.event(event, "refs/heads/main", "main", &pull).exits(1).says("checked out the base");
+        assert_eq!(ci.output("verdict"), "");
+    }
+    ci.event("pull_request_target", "refs/heads/main", "change", &pull).says("verdict: breaking");
+}
+
+#[test]
+fn a_runner_without_rust_is_told_what_to_add() {
+    let project = Project::empty();
+    let mut bash = Command::new("/bin/bash");
+    bash.arg(format!("{ROOT}/scripts/action/build")).env_clear().env("PATH", project.path(""));
+    Run::of(&mut bash).exits(1).says("::error title=keyplan::").says("installs Rust 1.95");
+}
