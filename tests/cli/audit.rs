@@ -304,3 +304,26 @@ fn members_in_another_spelling_are_reported() {
     assert_eq!(counts(&run), json!({ "foreign-spelling": foreign }));
     assert!(!run.stdout.contains("of `own"), "{}", run.stdout);
 }
+
+#[test]
+fn charges_and_the_mark_of_an_empty_collection_belong_to_their_entries() {
+    let server = Redis::start();
+    let project = Project::with(
+        "version: 1\nname: t\nx-: &set { role: cache, structure: set, value: u8, source: A table }
+entries:
+  usage: { role: meter, key: usage, ttl: 1d, source: A ledger }
+  brief: { <<: *set, key: brief, ttl: 1h }
+  lasting: { <<: *set, key: lasting, ttl: none, allow: { cache-without-ttl: It is small. } }",
+    );
+    server.run("SET keyplan:{brief}:lease empty EX 3000");
+    server.run("SET keyplan:{lasting}:lease empty");
+    server.run("XADD keyplan:{usage}:charges * token a units 1 unit 1");
+    server.run("XADD keyplan:{usage}:charges * token b units 1 unit 1");
+    assert_eq!(counts(&audit(&project, &server.url()).exits(0)), json!({ "unbilled-charges": 2 }));
+    server.run("PERSIST keyplan:{brief}:lease");
+    assert_eq!(counts(&audit(&project, &server.url()).exits(1))["missing-ttl"], 1);
+    for (entry, kind) in [("usage", "charges"), ("lasting", "lease")] {
+        let json = project.run(&format!("explain keyplan:{{{entry}}}:{kind} --format json")).json();
+        assert_eq!((&json["entry"], &json["companion"]), (&json!(entry), &json!(kind)));
+    }
+}

@@ -39,7 +39,7 @@ pub(crate) struct Options {
 }
 
 /// One kind of fault on one entry: the rule, and what to say after the count of keys.
-type Kind = (EntryId, &'static str, String);
+type Fault = (EntryId, &'static str, String);
 
 struct Auditor<'a> {
     registry: &'a Registry,
@@ -49,7 +49,7 @@ struct Auditor<'a> {
     summary: Summary,
     undeclared: Families,
     /// With a count, and one key.
-    faults: BTreeMap<Kind, (u64, Vec<u8>)>,
+    faults: BTreeMap<Fault, (u64, Vec<u8>)>,
     /// What was left out, with a count of keys.
     skipped: BTreeMap<String, u64>,
     refusals: BTreeMap<String, u64>,
@@ -104,7 +104,7 @@ impl Inspector for Auditor<'_> {
             Owner::Entry(id) if self.registry[id].role() != Role::External => {
                 self.registry[id].structure().map_or(Interest::Outline, Interest::Contents)
             }
-            Owner::Companion(_, Companion::Dead) => Interest::Length,
+            Owner::Companion(_, Companion::Charges | Companion::Dead) => Interest::Length,
             Owner::Companion(..) => Interest::Lifetime,
             _ => Interest::Outline,
         };
@@ -118,11 +118,11 @@ impl Inspector for Auditor<'_> {
             Owner::Elsewhere => return self.skip("under another prefix, not checked".into()),
         };
         usage.bytes = usage.bytes.zip(seen.bytes).map(|(sum, bytes)| sum + bytes);
-        *if matches!(seen.tag, Owner::Companion(..)) {
-            &mut usage.companion_keys
+        if matches!(seen.tag, Owner::Companion(..)) {
+            usage.companion_keys += 1;
         } else {
-            &mut usage.keys
-        } += 1;
+            usage.keys += 1;
+        }
         match (&seen.tag, &seen.refusal) {
             (Owner::Nobody, _) => self.undeclared.add(&seen.key, Traits::new(seen.structure)),
             (_, Some(code)) => *self.refusals.entry(code.clone()).or_default() += 1,
@@ -209,18 +209,22 @@ impl Auditor<'_> {
             Companion::Receipts => Structure::Hash,
             Companion::Charges | Companion::Dead => Structure::Stream,
         };
-        if self.has_structure(id, expected, seen) && seen.ttl == Some(None) {
-            self.fault(
-                id,
-                "missing-ttl",
-                format!("a `{}` companion without a TTL", kind.name()),
-                &seen.key,
-                1,
-            );
+        if !self.has_structure(id, expected, seen) {
+            return;
         }
-        if kind == Companion::Dead && seen.len > 0 {
-            self.fault(id, "dead-letters", String::new(), &seen.key, seen.len);
+        // The lease of a collection that is loaded and empty lives as long as the collection would.
+        let entry = &self.registry[id];
+        let may_stay = kind == Companion::Lease && !entry.is_whole() && entry.can_live_forever();
+        if seen.ttl == Some(None) && !may_stay {
+            let what = format!("a `{}` companion without a TTL", kind.name());
+            self.fault(id, "missing-ttl", what, &seen.key, 1);
         }
+        let rule = match kind {
+            Companion::Charges if seen.len > 0 => "unbilled-charges",
+            Companion::Dead if seen.len > 0 => "dead-letters",
+            _ => return,
+        };
+        self.fault(id, rule, String::new(), &seen.key, seen.len);
     }
 
     fn finish(self) -> (Summary, Report) {
@@ -230,17 +234,23 @@ impl Auditor<'_> {
         undeclared_findings(registry, undeclared, "undeclared-key", "key", options, &mut report);
         for ((id, rule, what), (number, key)) in faults {
             let entry = &registry[id];
-            let noun = if rule == "dead-letters" { "dead letter" } else { "key" };
+            let noun = match rule {
+                "dead-letters" => "dead letter",
+                "unbilled-charges" => "unbilled charge",
+                _ => "key",
+            };
             let finding = report.error(
                 rule,
                 &entry.pattern_span,
                 format!("{} of {}", count(number as usize, noun), quoted(entry.name())),
             );
-            if rule == "foreign-spelling" {
+            if matches!(rule, "foreign-spelling" | "unbilled-charges") {
                 finding.level = Level::Warning;
             }
             finding.entry(entry.name()).help(advice(rule)).count = Some(number);
-            finding.message += &if what.is_empty() { what } else { format!(": {what}") };
+            if !what.is_empty() {
+                finding.message += &format!(": {what}");
+            }
             if options.show_keys && !entry.pattern.has_sensitive() {
                 finding.note(format!("for example `{}`", visible_bytes(&key)));
             }
@@ -287,6 +297,9 @@ fn ttl_fault(entry: &Entry, ttl: Option<Duration>) -> Option<(&'static str, Stri
 fn advice(rule: &str) -> &'static str {
     match rule {
         "dead-letters" => "look at them with `dead_letters`, then retry or discard each",
+        "unbilled-charges" => {
+            "unless they are being billed just now, call `bill` on all of the meter's keys"
+        }
         "undeclared-group" => "declare the group, or remove it with `XGROUP DESTROY`",
         "retention-blocked" => "start that group's consumer, or remove the group",
         "foreign-spelling" => {

@@ -102,7 +102,7 @@ fn check_policy(registry: &Registry, policy: &str, has_limit: bool, report: &mut
     ));
     finding.help("set `maxmemory-policy noeviction`, or move these elsewhere").count =
         Some(at_risk.len() as u64);
-    finding
-        .notes
-        .extend((!has_limit).then(|| "nothing is evicted until `maxmemory` is set".to_owned()));
+    if !has_limit {
+        finding.note("nothing is evicted until `maxmemory` is set");
+    }
 }

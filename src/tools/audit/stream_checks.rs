@@ -33,8 +33,8 @@ pub(super) fn run(auditor: &mut Auditor<'_>, id: EntryId, seen: &Seen<Owner>) {
             .find(|known| known.entry == entry.name() && known.group == group.name)
         {
             Some(known) => {
-                (known.lag, known.pending) =
-                    (known.lag.zip(group.lag).map(|(a, b)| a + b), known.pending + group.pending)
+                known.lag = known.lag.zip(group.lag).map(|(a, b)| a + b);
+                known.pending += group.pending;
             }
             None if has_room => groups.push(GroupLag {
                 entry: entry.name().into(),
