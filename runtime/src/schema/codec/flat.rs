@@ -112,7 +112,8 @@ impl<'a, I: Iterator<Item = Pair<'a>>> FlatSource<'a, I> {
     #[inline]
     fn advance(&mut self) -> Option<&'a [u8]> {
         let (name, value) = self.next?;
-        (self.value, self.next) = (value, self.rest.next());
+        self.value = value;
+        self.next = self.rest.next();
         Some(name)
     }
 }
@@ -150,9 +151,10 @@ impl<'a, I: Iterator<Item = Pair<'a>> + Clone> Source for FlatSource<'a, I> {
     ) -> Result<(usize, bool), Invalid> {
         let consumed = self.take_if_next(tag);
         let mut ahead = self.next.into_iter().chain(self.rest.clone());
-        let value = match consumed {
-            true => Some(self.value),
-            false => ahead.find(|(name, _)| *name == tag.as_str().as_bytes()).map(|pair| pair.1),
+        let value = if consumed {
+            Some(self.value)
+        } else {
+            ahead.find(|(name, _)| *name == tag.as_str().as_bytes()).map(|pair| pair.1)
         };
         let variant = value.ok_or_else(Invalid::missing).and_then(|v| one_of(Some(v), variants));
         Ok((variant.map_err(|error| error.in_field(tag.as_str()))?, consumed))

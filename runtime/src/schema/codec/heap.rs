@@ -9,7 +9,7 @@ pub(crate) fn allocation(bytes: usize) -> usize {
     if bytes == 0 { 0 } else { (bytes + 8).next_multiple_of(16).max(32) }
 }
 
-/// The heap memory of the fields that `write` gives.
+/// The heap memory of the fields that `write` writes.
 pub(super) fn measure(write: impl FnOnce(&mut Measure) -> Result<(), Infallible>) -> usize {
     let mut sum = Measure(0);
     let Ok(()) = write(&mut sum);

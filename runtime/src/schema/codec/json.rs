@@ -53,9 +53,10 @@ impl Json {
 #[cold]
 fn unwritable<T: ?Sized>(error: &serde_json::Error) -> Invalid {
     let name = std::any::type_name::<T>();
-    Invalid::new(match error.is_syntax() {
-        true => format!("a `{name}` that JSON can hold: {error}"),
-        false => format!("a `{name}` that its own `Serialize` accepts"),
+    Invalid::new(if error.is_syntax() {
+        format!("a `{name}` that JSON can hold: {error}")
+    } else {
+        format!("a `{name}` that its own `Serialize` accepts")
     })
 }
 

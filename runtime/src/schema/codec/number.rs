@@ -23,7 +23,7 @@ impl Wide {
         Self::parse_start(text, true).filter(|&(_, len)| len == text.len()).map(|(value, _)| value)
     }
 
-    /// Reads the integer that `text` starts with, and gives its length too.
+    /// Reads the integer that `text` starts with, and returns its length too.
     #[inline(always)]
     pub(super) fn parse_start(text: &[u8], may_be_negative: bool) -> Option<(Self, usize)> {
         let negative = may_be_negative && text.first() == Some(&b'-');
@@ -41,9 +41,10 @@ impl Wide {
         }
         // Nineteen digits cannot have overflowed.
         let magnitude = if count < 20 { u128::from(small) } else { large(&digits[..count])? };
-        let value = match negative {
-            true => Self::Negative(0_i128.checked_sub_unsigned(magnitude)?),
-            false => Self::Natural(magnitude),
+        let value = if negative {
+            Self::Negative(0_i128.checked_sub_unsigned(magnitude)?)
+        } else {
+            Self::Natural(magnitude)
         };
         Some((value, count + usize::from(negative)))
     }

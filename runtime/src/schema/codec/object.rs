@@ -14,7 +14,7 @@ pub(super) fn no_name() -> Invalid {
 }
 
 impl<'a> Reader<'a> {
-    /// Moves to the next field's value, and gives its name.
+    /// Moves to the next field's value, and returns its name.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn next_name(&mut self) -> Result<Option<Cow<'a, str>>, Invalid> {
         if self.take_if_end() {
@@ -26,7 +26,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Takes a string that is among `values`, and gives its index.
+    /// Takes a string that is among `values`, and returns its index.
     #[inline(always)]
     pub(super) fn one_of<S: AsRef<str>>(&mut self, values: &[S]) -> Result<usize, Invalid> {
         one_of(self.string().as_deref().map(str::as_bytes), values)

@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         Some(value)
     }
 
-    /// Takes any number, and gives its text.
+    /// Takes any number, and returns its text.
     #[inline]
     pub(super) fn number(&mut self) -> Option<&'a str> {
         let start = self.rest;
@@ -226,9 +226,10 @@ impl<'a> Reader<'a> {
 
     #[cold]
     fn refuse(&mut self, expected: &'static str) -> Invalid {
-        match self.take("null") {
-            true => Invalid::new(format!("{expected}, but it is `null`")),
-            false => Invalid::new(expected),
+        if self.take("null") {
+            Invalid::new(format!("{expected}, but it is `null`"))
+        } else {
+            Invalid::new(expected)
         }
     }
 
@@ -248,7 +249,7 @@ impl<'a> Reader<'a> {
         if self.has_empty("[", "]") { self.descend() } else { Err(self.refuse("a JSON object")) }
     }
 
-    /// Takes any value, and gives its text and how deep it nests.
+    /// Takes any value, and returns its text and how deep it nests.
     #[inline]
     pub(super) fn raw(&mut self, allows_nan: bool) -> Result<(&'a str, usize), Invalid> {
         let start = self.rest;
@@ -272,11 +273,13 @@ impl<'a> Reader<'a> {
     /// Python writes these words, which are not JSON.
     #[cold]
     fn skip_nan(&mut self, is_allowed: bool) -> Result<(), Invalid> {
-        match ["NaN", "Infinity", "-Infinity"].into_iter().any(|word| self.take(word)) {
-            true if is_allowed => Ok(()),
-            true => Err(Invalid::new("a JSON value, which cannot be `NaN` or `Infinity`")),
-            false => Err(Invalid::new("a JSON value")),
+        if !["NaN", "Infinity", "-Infinity"].into_iter().any(|word| self.take(word)) {
+            return Err(Invalid::new("a JSON value"));
         }
+        if !is_allowed {
+            return Err(Invalid::new("a JSON value, which cannot be `NaN` or `Infinity`"));
+        }
+        Ok(())
     }
 
     fn skip_nested(&mut self, allows_nan: bool) -> Result<(), Invalid> {

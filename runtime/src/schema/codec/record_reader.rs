@@ -85,7 +85,7 @@ impl<'a> RecordReader<'a> {
         }
     }
 
-    /// Moves to the value of the next field that is among `names`, and gives its index. It tries
+    /// Moves to the value of the next field that is among `names`, and returns its index. It tries
     /// the index `expected` first.
     #[inline(never)]
     pub fn search<S: AsRef<str>>(

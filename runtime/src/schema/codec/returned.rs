@@ -21,7 +21,7 @@ pub enum Shape<'a, R> {
     Text(&'a [u8]),
     /// A table.
     Array(&'a [R]),
-    /// An error inside a table, as `redis.pcall` gives it.
+    /// An error inside a table, as `redis.pcall` returns it.
     Error,
 }
 

@@ -49,7 +49,7 @@ impl<M: SerializeMap> Sink for Entries<M> {
     }
 }
 
-/// Takes one value from serde as JSON text and gives it to `read`, so that serde and Redis share
+/// Takes one value from serde as JSON text and hands it to `read`, so that serde and Redis share
 /// one validating parser.
 pub(super) fn through_json<'de, D: Deserializer<'de>, T>(
     from: D,

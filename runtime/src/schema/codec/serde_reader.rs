@@ -184,16 +184,18 @@ impl<'de> Deserializer<'de> for Value<'_, '_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.0.has_empty("{", "}") {
-            true => self.members(|items| visitor.visit_seq(items)),
-            false => self.deserialize_any(visitor),
+        if self.0.has_empty("{", "}") {
+            self.members(|items| visitor.visit_seq(items))
+        } else {
+            self.deserialize_any(visitor)
         }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.0.has_empty("[", "]") {
-            true => self.members(|fields| visitor.visit_map(fields)),
-            false => self.deserialize_any(visitor),
+        if self.0.has_empty("[", "]") {
+            self.members(|fields| visitor.visit_map(fields))
+        } else {
+            self.deserialize_any(visitor)
         }
     }
 
