@@ -23,6 +23,7 @@ fn main() -> Result<(), keyplan::Error> {
         "optional",
         "renamed",
         "defaulted",
+        "redefaulted",
         "required",
         "wide",
         "quoted",

@@ -200,7 +200,7 @@ pub(super) struct Against {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum FailOn {
-    /// Those that are breaking or lossy
+    /// Those that are breaking or lossy, or that must wait for an earlier step
     #[default]
     #[value(alias = "lossy")]
     Breaking,

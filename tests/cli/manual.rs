@@ -31,10 +31,14 @@ fn getting_started_works_as_written() {
     assert_eq!(shop.cargo("run").exits(0).stdout, "heard of Guest\nwelcome, u_42\n");
 
     project.write("old.yaml", &registry);
-    for (field, verdict) in [("string", "verdict: writers-first"), ("string?", "verdict: safe")] {
+    for (field, advice) in [("string", "new code rejects"), ("string?", "trusts")] {
         let changed = registry
             .replace("      avatarUrl:", &format!("      email: {field}\n      avatarUrl:"));
-        project.write("schema/registry.yaml", changed).run("diff --against old.yaml").says(verdict);
+        project
+            .write("schema/registry.yaml", changed)
+            .run("diff --against old.yaml")
+            .exits(0)
+            .says(advice);
     }
 }
 

@@ -7,8 +7,8 @@ use keyplan_testkit::{Redis, command};
 use redis::Connection;
 use serde_json::{Value, json};
 
-use crate::diff;
 use crate::releases::{Action, ENTRIES, RELEASES, Release};
+use crate::{diff, text};
 
 const MINUTE: u64 = 60_000;
 
@@ -218,9 +218,22 @@ impl<'a> System<'a> {
         }
     }
 
-    /// From now on nobody reads a field that `release` lacks. Only a cache may lose one.
+    /// From now on nobody reads a field that `release` lacks. Only a cache may lose one, and a
+    /// release that keeps unknown fields must still hand it on.
     fn forget_fields(&mut self, release: &Release) -> Result<(), Harm> {
-        let holds_data = !self.is_cache() && self.entry != "usage";
+        let mut holds_data = !self.is_cache() && self.entry != "usage";
+        if holds_data && release.name == "keeping" {
+            for (id, expected) in self.expected.clone() {
+                for read in self.run(release, &id, Action::Read)? {
+                    let written = expected.iter().find(|value| value["id"] == read["id"]).unwrap();
+                    let mut fields = written.as_object().unwrap().iter();
+                    if fields.any(|(name, value)| text(value) != text(&read[name])) {
+                        return Err(format!("keeping hands on {written} as {read}"));
+                    }
+                }
+            }
+            holds_data = false;
+        }
         for value in self.expected.values_mut().flatten() {
             let before = value.clone();
             value.as_object_mut().unwrap().retain(|name, _| declares(release, name));
@@ -267,7 +280,6 @@ fn declares(release: &Release, field: &str) -> bool {
 
 /// Each field that both the writer and `reader` know must read as it was written.
 fn compare(reader: &Release, written: &Value, read: &Value) -> Result<(), Harm> {
-    let text = |value: &Value| value.to_string().replace('"', "");
     let is_right = |(name, value): (&String, &Value)| match value.get("not") {
         _ if !declares(reader, name) => true,
         Some(stale) => stale.is_null() || text(stale) != text(&read[name]),
@@ -294,13 +306,13 @@ fn nothing_is_rejected_misread_or_lost_under_a_passing_verdict() {
         for (first, oldest) in RELEASES.iter().enumerate() {
             for (second, first_plan) in steps(first) {
                 plans.push(first_plan);
-                // `diff` advises against using the name of a cache's removed field again so soon.
+                // `diff` advises against using the name of a removed field again so soon.
                 let reuses_name = |third: usize| {
                     let name = oldest.field.map_or("id", |(name, _)| name);
                     !declares(&RELEASES[second], name) && declares(&RELEASES[third], name)
                 };
                 let mut thirds = steps(second);
-                thirds.retain(|&(third, _)| !(entry.starts_with("cached") && reuses_name(third)));
+                thirds.retain(|&(third, _)| entry == "news" || !reuses_name(third));
                 // A meter has no value, so nearly all of its chains are the same.
                 thirds.truncate(if entry == "usage" { 1 } else { usize::MAX });
                 for third in

@@ -1,6 +1,7 @@
 //! Holds `keyplan diff` to what old and new generated code really do to each other on a server.
 
 mod chains;
+mod meaning;
 mod moving;
 mod releases;
 
@@ -19,4 +20,9 @@ fn diff(old: &str, new: &str) -> Value {
         &format!("--against={old}.yaml"),
     ]);
     serde_json::from_slice(&command.output().unwrap().stdout).unwrap()
+}
+
+/// A value without its quotes, since a number means the same in them.
+fn text(value: &Value) -> String {
+    value.to_string().replace('"', "")
 }

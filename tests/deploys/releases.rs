@@ -193,7 +193,7 @@ macro_rules! release {
     }};
 }
 
-pub static RELEASES: [Release; 10] = [
+pub static RELEASES: [Release; 11] = [
     release!(plain, None),
     release!(brief, None),
     release!(keeping, None),
@@ -201,6 +201,7 @@ pub static RELEASES: [Release; 10] = [
     release!(optional, Some(("b", &["null", "255"]))),
     release!(renamed, Some(("c", &["null", "255"]))),
     release!(defaulted, Some(("b", &["255"]))),
+    release!(redefaulted, Some(("b", &["255"]))),
     release!(required, Some(("b", &["255"]))),
     release!(wide, Some(("b", &["256"]))),
     release!(quoted, Some(("b", &["256"]))),

@@ -4,7 +4,7 @@ name: brief
 types:
   T: { fields: { id: u32 } }
 
-x-kv: &kv { role: kv, value: T, ttl: 1m, source: none }
+x-kv: &kv { role: kv, value: T, ttl: 1m, source: The users }
 x-cache: &cache { role: cache, value: T, ttl: 1m, source: The database }
 
 entries:
@@ -18,7 +18,7 @@ entries:
   queue: { <<: *kv, key: "queue:{id}", structure: list, ttl_from: create }
   cached: { <<: *cache, key: "cached:{id}" }
   cached_record: { <<: *cache, key: "cached_record:{id}", structure: hash }
-  cached_set: { <<: *cache, key: "cached_set:{id}", structure: set }
-  usage: { role: meter, key: "usage:{id}", ttl: 1h, dedupe: 1m, source: none }
-  news: { role: pubsub, channel: "news:{id}", value: T, source: none }
-  events: { role: stream, key: "events:{id}", value: T, retain: { len: 20 }, source: none }
+  cached_set: { <<: *cache, key: "cached_set:{id}", structure: set, partial: true }
+  usage: { role: meter, key: "usage:{id}", ttl: 1h, dedupe: 1m, source: The users }
+  news: { role: pubsub, channel: "news:{id}", value: T, source: The users }
+  events: { role: stream, key: "events:{id}", value: T, retain: { len: 20 }, source: The users }

@@ -1,6 +1,6 @@
 //! A diff as a comment on a pull request. Nothing in it needs a click.
 
-use super::{Review, example, steps};
+use super::{Review, example, is_blocked, is_note, label, steps};
 use crate::cli::comment::Comment;
 use crate::markdown::{cell, code, prose};
 use crate::tools::diff::{Change, Verdict};
@@ -14,6 +14,9 @@ pub(super) fn render(review: &Review<'_>) -> String {
             "☑️",
             "This is not safe by itself, and the author has accepted that. Check the reasons.",
         ),
+        Verdict::ReadersFirst | Verdict::WritersFirst if review.open().any(is_blocked) => {
+            ("❌", "This cannot be deployed yet. An earlier step must come first.")
+        }
         Verdict::ReadersFirst | Verdict::WritersFirst => ("⚠️", "Deploy in the order below."),
         Verdict::Lossy => ("❌", "This discards data or events."),
         Verdict::Breaking => ("❌", "No deploy order makes this safe."),
@@ -43,8 +46,10 @@ pub(super) fn render(review: &Review<'_>) -> String {
         diff.changes.iter().filter(|change| change.accepted.is_some()).map(item),
         "",
     );
+    let notes = diff.changes.iter().filter(|change| is_note(change));
+    comment.section("\n### Safe to deploy, but take a look\n\n", notes.map(item), "");
     let safe = |is_for_callers: bool| {
-        let safe = diff.changes.iter().filter(|change| change.verdict == Verdict::Safe);
+        let safe = diff.changes.iter().filter(|it| it.verdict == Verdict::Safe && !it.is_note);
         safe.filter(move |change| change.language.is_some() == is_for_callers).map(item)
     };
     comment.section("\n### Safe\n\n", safe(false), "");
@@ -71,7 +76,9 @@ fn item(change: &Change) -> String {
         .flatten()
         .map(|line| format!("  - {line}\n"))
         .collect();
-    format!("- **{}** {id}: {what}\n{details}", change.verdict.name())
+    let verdict =
+        if change.accepted.is_some() { change.verdict.name().into() } else { label(change) };
+    format!("- **{verdict}** {id}: {what}\n{details}")
 }
 
 fn sentence(text: &str) -> String {

@@ -10,9 +10,9 @@ use serde_json::json;
 use super::args::{Against, FailOn};
 use super::output::Outcome;
 use crate::diagnostic::github_notice;
-use crate::text::{closest, list, quoted, visible_json};
+use crate::text::{closest, count, list, quoted, visible_json};
 use crate::tools::diff::git::{self, Base};
-use crate::tools::diff::{Change, Diff, Order, Verdict};
+use crate::tools::diff::{Change, Diff, Order, Subject, Verdict};
 use crate::{Error, Finding, Level, Registry, Report};
 
 const MAX_EXAMPLE_CHARS: usize = 400;
@@ -86,7 +86,7 @@ impl Review<'_> {
 
     fn fails(&self, change: &Change) -> bool {
         match self.fail_on {
-            FailOn::Breaking => change.verdict >= Verdict::Lossy,
+            FailOn::Breaking => change.needs_acceptance(),
             FailOn::Ordered => true,
             FailOn::Never => false,
         }
@@ -95,7 +95,7 @@ impl Review<'_> {
     /// The line under `accept` for each change that needs one.
     fn lines_to_paste(&self) -> impl Iterator<Item = String> {
         self.open()
-            .filter(|change| change.verdict >= Verdict::Lossy || self.fails(change))
+            .filter(|change| change.needs_acceptance() || self.fails(change))
             .map(line_to_paste)
     }
 
@@ -105,10 +105,10 @@ impl Review<'_> {
             let level = if self.fails(change) { Level::Error } else { Level::Warning };
             let message = format!("{}: {}", change.id, change.message());
             let finding = report.push(Finding::new(level, change.verdict.name(), message));
-            finding
-                .entry(&change.name)
-                .labels
-                .extend(change.span.clone().map(|span| (span, String::new())));
+            if change.subject != Subject::Registry {
+                finding.entry(&change.name);
+            }
+            finding.labels.extend(change.span.clone().map(|span| (span, String::new())));
             if level == Level::Error {
                 finding.help(format!(
                     "if it is intended, add this under `accept`: {}",
@@ -178,7 +178,11 @@ impl Review<'_> {
                 (number > 0).then(|| format!("{number} {}", verdict.name()))
             });
         let counts: Vec<_> = counts.collect();
-        if counts.is_empty() { "nothing changes on the wire".into() } else { counts.join(", ") }
+        match self.diff.changes.iter().filter(|change| is_note(change)).count() {
+            _ if counts.is_empty() => "nothing changes on the wire".into(),
+            0 => counts.join(", "),
+            notes => format!("{}; {}", counts.join(", "), count(notes, "note")),
+        }
     }
 
     fn headline(&self) -> String {
@@ -186,9 +190,27 @@ impl Review<'_> {
     }
 }
 
+/// Whether the change is safe, and a reviewer should look at it all the same.
+fn is_note(change: &Change) -> bool {
+    change.is_note && change.verdict == Verdict::Safe
+}
+
+/// Whether the change has an order whose first step must be done before this release.
+fn is_blocked(change: &Change) -> bool {
+    change.is_blocked && change.verdict < Verdict::Lossy
+}
+
 fn label(change: &Change) -> String {
-    let accepted = if change.accepted.is_some() { " (accepted)" } else { "" };
-    format!("{}{accepted}", change.verdict.name())
+    let remark = if change.accepted.is_some() {
+        " (accepted)"
+    } else if is_blocked(change) {
+        " (blocked)"
+    } else if is_note(change) {
+        " (note)"
+    } else {
+        ""
+    };
+    format!("{}{remark}", change.verdict.name())
 }
 
 /// `check` refuses it until a reason takes the place of the brackets.
@@ -206,6 +228,8 @@ fn as_json(change: &Change) -> serde_json::Value {
         change.subject.noun(): change.name,
         "path": Some(&change.path).filter(|path| !path.is_empty()),
         "verdict": change.verdict,
+        "blocked": is_blocked(change).then_some(true),
+        "note": is_note(change).then_some(true),
         "accepted": change.accepted,
         "language": change.language,
         "message": change.message(),
@@ -213,10 +237,9 @@ fn as_json(change: &Change) -> serde_json::Value {
         "old_reads_new": change.reads.map(|reads| reads.old_reads_new),
         "example": change.example,
     });
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 
@@ -242,7 +265,14 @@ fn steps(order: &Order) -> String {
             format!("the {noun} ({})", list(names, "and"))
         }
     };
-    let wait = order.wait.as_ref().map(|wait| format!(", wait {wait}")).unwrap_or_default();
+    let (first, then) = (group(first, &order.first), group(then, &order.then));
+    let steps = match &order.wait {
+        None => format!("first {first}, then {then}"),
+        Some(wait) if order.verdict == Verdict::ReadersFirst => {
+            format!("first {first}, then {then}, then wait {wait} before trusting what is new")
+        }
+        Some(wait) => format!("first {first}, wait {wait}, then {then}"),
+    };
     let twice = match &order.both[..] {
         [] => String::new(),
         both => format!(
@@ -251,5 +281,5 @@ fn steps(order: &Order) -> String {
             if both.len() == 1 { "is" } else { "are" }
         ),
     };
-    format!("first {}{wait}, then {}.{twice}", group(first, &order.first), group(then, &order.then))
+    format!("{steps}.{twice}")
 }

@@ -23,17 +23,18 @@ impl Scope {
         Self(languages_of(registry).map(identifiers).collect())
     }
 
-    /// How each language renames one declaration. Their ids are the field that gives such a name.
+    /// How each language renames one declaration. Their ids are the field that sets such a name.
     pub fn renames(&self, declared: Both<&Declaration>) -> Vec<Change> {
         let rename = |(language, in_use): &(&'static dyn Language, HashSet<String>)| {
             let names = Some(declared.map(|declared| language.identifier(declared)))
                 .filter(Both::differs)?;
-            let (verdict, advice) = match in_use.contains(&names.old) {
-                true => (
+            let (verdict, advice) = if in_use.contains(&names.old) {
+                (
                     Verdict::Breaking,
                     "its old name now means something else, so callers would still compile and use the wrong data; rename in two releases",
-                ),
-                false => (Verdict::Safe, CALLERS),
+                )
+            } else {
+                (Verdict::Safe, CALLERS)
             };
             let what = format!(
                 "{} is now {} in {}",

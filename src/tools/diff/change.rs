@@ -10,7 +10,7 @@ use crate::diagnostic::Span;
 use crate::text::list;
 
 /// How a change can be deployed. Later ones are worse.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Verdict {
     /// Nothing is lost, rejected or misread.
@@ -44,6 +44,8 @@ pub(crate) enum Subject {
     Entry,
     Script,
     Service,
+    /// A setting of the registry as a whole.
+    Registry,
 }
 
 impl Subject {
@@ -53,6 +55,7 @@ impl Subject {
             Self::Entry => "entry",
             Self::Script => "script",
             Self::Service => "service",
+            Self::Registry => "registry",
         }
     }
 }
@@ -71,6 +74,11 @@ pub(crate) struct Change {
     pub language: Option<&'static str>,
     /// The deploy order that it needs, which a lossy change can too.
     pub first: Option<First>,
+    /// Whether this very registry would do harm if it were deployed now, since the first step of
+    /// its order belongs to an earlier release. It fails until `accept` says that the step is done.
+    pub is_blocked: bool,
+    /// Whether a reviewer should look at it, though it is safe to deploy.
+    pub is_note: bool,
     pub what: String,
     /// What would go wrong, and what to do.
     pub advice: String,
@@ -89,6 +97,17 @@ pub(crate) enum First {
     Readers,
     /// With how long old data then needs to go away.
     Writers(Option<Duration>),
+    /// Anyone, but no code may trust a field until this long after the last writer is deployed.
+    Trust(Option<Duration>),
+}
+
+impl First {
+    pub(super) fn wait(self) -> Option<Duration> {
+        match self {
+            Self::Readers => None,
+            Self::Writers(wait) | Self::Trust(wait) => wait,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -111,7 +130,7 @@ pub(crate) struct Order {
     pub entry: String,
     pub verdict: Verdict,
     pub first: Vec<String>,
-    /// How long old data needs to go away in between.
+    /// How long old data needs to go away, once the writers are deployed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<String>,
     pub then: Vec<String>,
@@ -134,6 +153,8 @@ impl Change {
             verdict,
             language: None,
             first: None,
+            is_blocked: false,
+            is_note: false,
             what: what.into(),
             advice: advice.into(),
             reads: None,
@@ -145,6 +166,15 @@ impl Change {
 
     pub(super) fn safe(path: &str, what: impl Into<String>, advice: &str) -> Self {
         Self::new(Verdict::Safe, path, what, advice)
+    }
+
+    /// A safe change that a reviewer should look at.
+    pub(super) fn note(path: &str, what: impl Into<String>, advice: &str) -> Self {
+        Self { is_note: true, ..Self::safe(path, what, advice) }
+    }
+
+    pub(super) fn blocked_if(self, is_blocked: bool) -> Self {
+        Self { is_blocked, ..self }
     }
 
     /// A safe change of a set of names, such as "it now reads `a`, and no longer reads `b`".
@@ -176,15 +206,13 @@ impl Change {
 
     /// Says whose change it is, which completes its id.
     pub(super) fn of(self, subject: Subject, name: &str) -> Self {
-        let section =
-            if subject == Subject::Entry { String::new() } else { format!("{}s.", subject.noun()) };
-        let dot = if self.id.is_empty() { "" } else { "." };
-        Self {
-            id: format!("{section}{name}{dot}{}", self.id),
-            subject,
-            name: name.to_owned(),
-            ..self
-        }
+        let owner = match subject {
+            Subject::Registry => String::new(),
+            Subject::Entry => name.to_owned(),
+            Subject::Script | Subject::Service => format!("{}s.{name}", subject.noun()),
+        };
+        let dot = if owner.is_empty() || self.id.is_empty() { "" } else { "." };
+        Self { id: format!("{owner}{dot}{}", self.id), subject, name: name.to_owned(), ..self }
     }
 
     pub fn entry(&self) -> Option<&str> {
@@ -194,6 +222,18 @@ impl Change {
     /// Whether it is neither safe nor accepted.
     pub fn is_open(&self) -> bool {
         self.verdict != Verdict::Safe && self.accepted.is_none()
+    }
+
+    /// Whether it fails unless it is accepted.
+    pub fn needs_acceptance(&self) -> bool {
+        self.verdict >= Verdict::Lossy || self.is_blocked
+    }
+
+    /// Whether its deploy order still applies. An acceptance lifts only one whose first step it
+    /// says is done, and only if old code can read all that new code writes.
+    pub(super) fn needs_order(&self) -> bool {
+        let is_done = self.is_blocked && self.accepted.is_some();
+        self.first.is_some() && !(is_done && self.reads.is_none_or(|reads| reads.old_reads_new))
     }
 
     pub fn message(&self) -> String {

@@ -1,56 +1,51 @@
-//! A type's layout as text, for where only "the same or not" can be judged.
+//! Compares how two types are written, for where only "the same or not" can be judged.
 
-use foldhash::HashMap;
+use std::mem::discriminant;
 
-use crate::model::{Definition, Type, TypeId, Types};
+use foldhash::HashSet;
 
-/// Equal for two types that are written alike, whatever their names and bounds.
-pub(super) fn of(types: &Types, ty: &Type) -> String {
-    let mut speller = Speller { types, named: Vec::new(), places: HashMap::default() };
-    let (mut text, mut next) = (speller.spell(ty), 0);
-    while let Some(&ty) = speller.named.get(next) {
-        next += 1;
-        let Some(definition) = types.definition(ty) else {
-            text += &format!("; {}", speller.spell(ty));
+use super::Both;
+use crate::model::{Definition, Field, Registry, Type};
+
+/// Whether two types are written alike, whatever their names and bounds.
+pub(super) fn is_alike(registries: Both<&Registry>, types: Both<&Type>) -> bool {
+    let mut open = vec![types];
+    let mut seen = HashSet::default();
+    while let Some(types) = open.pop() {
+        let types = registries.zip(types).map(|(registry, ty)| registry.types.resolve(ty));
+        if !seen.insert(types.map(std::ptr::from_ref)) {
             continue;
-        };
-        let names: Vec<_> = definition.variants().iter().map(|it| &it.name).collect();
-        let tag = if let Definition::Union(union) = definition { Some(&union.tag) } else { None };
-        text += &format!("; {tag:?} {names:?}");
-        for field in definition.fields() {
-            let (ty, name) = (speller.spell(&field.ty), field.name());
-            text += &format!(" {name:?}: {ty} {:?} {}", field.none_as, field.as_json);
         }
-    }
-    text
-}
-
-struct Speller<'a> {
-    types: &'a Types,
-    /// What each declared type stands for, in the order in which they were met.
-    named: Vec<&'a Type>,
-    /// The index in `named`, by the type and its `as`.
-    places: HashMap<(TypeId, Option<&'static str>), usize>,
-}
-
-impl<'a> Speller<'a> {
-    /// A declared type that has parts is spelled as its place in `named`, since it may hold itself.
-    fn spell(&mut self, ty: &'a Type) -> String {
-        match (ty, self.types.resolve(ty)) {
-            (Type::List(item, _), _) => format!("list<{}>", self.spell(item)),
-            (Type::Map(item, _), _) => format!("map<{}>", self.spell(item)),
-            (Type::Optional(item), _) => self.spell(item) + "?",
-            (_, inner @ Type::Named(id))
-            | (Type::Named(id) | Type::Narrowed(id, _), inner @ (Type::List(..) | Type::Map(..))) =>
-            {
-                let place =
-                    *self.places.entry((*id, inner.stored_as())).or_insert(self.named.len());
-                self.named.extend((place == self.named.len()).then_some(inner));
-                format!("#{place}")
+        match (types.old, types.new) {
+            (Type::List(old, _), Type::List(new, _))
+            | (Type::Map(old, _), Type::Map(new, _))
+            | (Type::Optional(old), Type::Optional(new)) => open.push(Both { old, new }),
+            (Type::Named(old), Type::Named(new)) => {
+                let old = &registries.old[*old].definition;
+                let new = &registries.new[*new].definition;
+                if !have_alike_parts(Both { old, new }) {
+                    return false;
+                }
+                open.extend(old.parts().zip(new.parts()).map(|(old, new)| Both { old, new }));
             }
-            (_, Type::Text(_)) => "text".into(),
-            (_, inner @ Type::Int(..)) => format!("integer {:?}", inner.stored_as()),
-            (_, inner) => format!("{} {:?}", self.types.type_name(inner), inner.stored_as()),
+            _ if types.map(|ty| (discriminant(ty), ty.stored_as())).differs() => return false,
+            _ => {}
         }
     }
+    true
+}
+
+/// Whether the variants and the fields have the same names, order and settings.
+fn have_alike_parts(definitions: Both<&Definition>) -> bool {
+    fn form(field: &Field) -> impl PartialEq {
+        (field.name(), field.none_as, field.as_json)
+    }
+    let outlines = definitions.map(|definition| {
+        let tag = if let Definition::Union(union) = definition { Some(&union.tag) } else { None };
+        let variants: Vec<_> = definition.variants().into_iter().map(|it| &it.name).collect();
+        let records = definition.records().into_iter();
+        let fields: Vec<Vec<_>> = records.map(|it| it.fields.iter().map(form).collect()).collect();
+        (discriminant(definition), tag, variants, fields)
+    });
+    !outlines.differs()
 }

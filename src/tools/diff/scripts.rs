@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::callers::{CALLERS, Scope};
 use super::pairing::Pairs;
+use super::parameters::{self, KeptTypes, Parameter, Shift};
 use super::services::ACL;
 use super::{Both, Change, Side, Subject, Verdict, layout};
 use crate::lua::Tokens;
-use crate::model::{Declaration, EntryId, Registry, Script};
+use crate::model::{Argument, Definition, Entry, EntryId, Registry, Script, Truth};
 use crate::text::quoted;
 
 const CHECK_WHAT_IT_STORES: &str = "in a deploy both versions run on the same keys; check that each can read what the other writes, and accept this";
@@ -21,14 +23,18 @@ const LAYOUTS: [(&str, &[&str]); 3] = [
     ("a geo set", &["GEOADD"]),
 ];
 
-pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change> {
+pub(super) fn compare(
+    registries: Both<&Registry>,
+    pairs: &Pairs,
+    kept_types: &KeptTypes,
+) -> Vec<Change> {
     let by_name = registries.map(|registry| {
         registry.scripts.iter().map(|script| (script.name(), script)).collect::<HashMap<_, _>>()
     });
     let new = &registries.new.scripts;
     let scope = Scope::new(registries.new, new.iter().map(|script| &script.declared));
     let removed = registries.old.scripts.iter().filter(|old| !by_name.new.contains_key(old.name()));
-    let comparison = Comparison { registries, names: pairs.names(registries) };
+    let comparison = Comparison { registries, kept_types, names: pairs.names(registries) };
     let mut all = Vec::new();
     for script in new.iter().chain(removed) {
         let new = by_name.new.get(script.name());
@@ -54,13 +60,15 @@ pub(super) fn compare(registries: Both<&Registry>, pairs: &Pairs) -> Vec<Change>
 
 struct Comparison<'a> {
     registries: Both<&'a Registry>,
-    /// Of each entry, as the new registry calls it.
+    kept_types: &'a KeptTypes,
+    /// The name of each entry, as the new registry calls it.
     names: Both<Vec<&'a str>>,
 }
 
 impl Comparison<'_> {
     fn changes(&self, scripts: Both<&Script>) -> Vec<Change> {
         let mut changes = Vec::from_iter(self.text(scripts));
+        let is_same_lua = changes.is_empty();
         let entries = |side: Side, ids: BTreeSet<EntryId>| -> BTreeSet<String> {
             ids.iter().map(|id| self.names[side][id.0].to_owned()).collect()
         };
@@ -73,59 +81,151 @@ impl Comparison<'_> {
         let keys = Both::each(|side| {
             let keys = scripts[side].keys.iter().map(|key| {
                 let entry = self.names[side][key.entry.0];
-                (&key.declared, if key.is_list { format!("list<{entry}>") } else { entry.into() })
+                let ty = if key.is_list { format!("list<{entry}>") } else { entry.into() };
+                (Parameter { name: &key.declared.name, named_type: Some(entry) }, ty)
             });
             keys.collect()
         });
-        changes.extend(parameters("keys", keys, &acl));
+        changes.extend(self.parameters("keys", keys, is_same_lua, &acl));
         let args = Both::each(|side| {
-            let types = &self.registries[side].types;
-            scripts[side].args.iter().map(|arg| (&arg.declared, types.type_name(&arg.ty))).collect()
+            let registry = self.registries[side];
+            let args = scripts[side].args.iter().map(|Argument { declared, ty, .. }| {
+                (Parameter::new(registry, &declared.name, ty), registry.types.type_name(ty))
+            });
+            args.collect()
         });
-        let declared = parameters("args", args, CALLERS);
-        changes.extend(self.rewritten_argument(scripts).or(declared));
-        let returns = Both::each(|side| {
-            let name = |ty| quoted(&self.registries[side].types.type_name(ty));
-            scripts[side].returns.as_ref().map_or("nothing".into(), name)
-        });
-        let what = format!("its result changes from {} to {}", returns.old, returns.new);
-        let declared = returns.differs().then(|| Change::safe("returns", what, CALLERS));
-        changes.extend(declared.or_else(|| self.reread_result(scripts)));
+        let declared = self.parameters("args", args, is_same_lua, CALLERS);
+        let rewritten = self.rewritten_argument(scripts);
+        changes.extend(declared.into_iter().chain(rewritten).max_by_key(|change| change.verdict));
+        changes.extend(self.result(scripts, is_same_lua));
+        changes.extend(self.ttl_changes(scripts));
         changes
+    }
+
+    /// Compares the keys or the arguments, each with its type as the registry spells it.
+    fn parameters(
+        &self,
+        path: &str,
+        typed: Both<Vec<(Parameter<'_>, String)>>,
+        is_same_lua: bool,
+        advice: &str,
+    ) -> Option<Change> {
+        let spelled = Both::each(|side| {
+            let each: Vec<_> =
+                typed[side].iter().map(|(it, ty)| format!("{}: {ty}", it.name)).collect();
+            format!("({})", each.join(", "))
+        });
+        if !spelled.differs() {
+            return None;
+        }
+        let what = format!(
+            "its `{path}` change from {} to {}",
+            quoted(&spelled.old),
+            quoted(&spelled.new)
+        );
+        let all = Both::each(|side| typed[side].iter().map(|(it, _)| *it).collect::<Vec<_>>());
+        let shifts: Vec<_> = (0..all.new.len())
+            .filter_map(|at| parameters::shift(&all, at, self.kept_types))
+            .collect();
+        let types = |side| typed[side].iter().map(|(_, ty)| ty);
+        let has_moved = shifts.contains(&Shift::Moved);
+        let harm = if has_moved && types(Side::Old).eq(types(Side::New)) {
+            "they seem to have moved, and callers would still compile and pass them in the old order; keep the order, or rename the script"
+        } else if has_moved && is_same_lua {
+            "they seem to have moved, and its Lua still takes them in the old order; keep the order"
+        } else if shifts.contains(&Shift::Replaced) && is_same_lua {
+            "one of them seems to stand for something else, and its Lua is the same; accept this if that is meant"
+        } else {
+            return Some(Change::safe(path, what, advice));
+        };
+        Some(Change::new(Verdict::Breaking, path, what, harm))
     }
 
     /// What a script stores can change with the way that an argument is written.
     fn rewritten_argument(&self, scripts: Both<&Script>) -> Option<Change> {
-        let layouts = Both::each(|side| -> HashMap<_, _> {
-            let types = &self.registries[side].types;
-            let args = scripts[side].args.iter();
-            args.map(|arg| (&arg.declared.name, (layout::of(types, &arg.ty), arg.as_json)))
-                .collect()
+        let by_name = scripts.map(|script| -> HashMap<_, _> {
+            script.args.iter().map(|arg| (&arg.declared.name, arg)).collect()
         });
-        let mut names = scripts.new.args.iter().map(|arg| &arg.declared.name);
-        let name = names
-            .find(|name| layouts.old.get(name).is_some_and(|old| *old != layouts.new[name]))?;
-        let what = format!("its argument {} is written differently", quoted(name));
-        Some(match scripts.new.writes().is_empty() {
-            true => Change::safe("args", what, "it writes nothing"),
-            false => Change::new(Verdict::Breaking, "args", what, CHECK_WHAT_IT_STORES),
+        let is_rewritten = |&(place, new): &(usize, &Argument)| {
+            let renamed = scripts
+                .old
+                .args
+                .get(place)
+                .filter(|old| !by_name.new.contains_key(&old.declared.name));
+            by_name.old.get(&new.declared.name).copied().or(renamed).is_some_and(|old| {
+                old.as_json != new.as_json
+                    || !layout::is_alike(self.registries, Both { old: &old.ty, new: &new.ty })
+            })
+        };
+        let (_, arg) = scripts.new.args.iter().enumerate().find(is_rewritten)?;
+        let what = format!("its argument {} is written differently", quoted(&arg.declared.name));
+        Some(if scripts.new.writes().is_empty() {
+            Change::safe("args", what, "it writes nothing")
+        } else {
+            Change::new(Verdict::Breaking, "args", what, CHECK_WHAT_IT_STORES)
         })
     }
 
-    /// A record is read by position, so its type can change the result's meaning under the same name.
-    fn reread_result(&self, scripts: Both<&Script>) -> Option<Change> {
-        let layouts = Both::each(|side| {
-            scripts[side].returns.as_ref().map(|ty| layout::of(&self.registries[side].types, ty))
+    /// Compares `keeps_ttl`, for each key that both sides write.
+    fn ttl_changes(&self, scripts: Both<&Script>) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (old, new) in scripts.old.keys.iter().zip(&scripts.new.keys) {
+            let entries =
+                Both { old: &self.registries.old[old.entry], new: &self.registries.new[new.entry] };
+            let expiry = entries.new.expiry();
+            let restarts = expiry.ttl != Ttl::None && expiry.from != TtlFrom::Create;
+            if !(restarts && old.is_written && new.is_written) || old.keeps_ttl == new.keeps_ttl {
+                continue;
+            }
+            let name = &new.declared.name;
+            let change = if new.keeps_ttl {
+                let may_lose = |entry: &Entry| {
+                    entry.role() == Role::Cache || entry.truth == Some(Truth::Nowhere)
+                };
+                let verdict = if may_lose(entries.old) && may_lose(entries.new) {
+                    Verdict::Safe
+                } else {
+                    Verdict::Lossy
+                };
+                let what = format!("it no longer restarts the TTL of {}", quoted(name));
+                Change::new(verdict, "keeps_ttl", what, "the key's data can be lost sooner")
+            } else {
+                let what = format!("it now restarts the TTL of {}", quoted(name));
+                Change::note("keeps_ttl", what, "a key that it keeps writing never expires")
+            };
+            changes.push(Change { id: format!("keeps_ttl.{name}"), ..change });
+        }
+        changes
+    }
+
+    /// A record is read by position, so the same Lua can return another meaning.
+    fn result(&self, scripts: Both<&Script>, is_same_lua: bool) -> Option<Change> {
+        let types = scripts.map(|script| script.returns.as_ref());
+        let names = self.registries.zip(types).map(|(registry, ty)| {
+            ty.map_or("nothing".into(), |ty| quoted(&registry.types.type_name(ty)))
         });
-        let what = String::from("its result is read differently");
-        layouts.differs().then(|| match self.text(scripts) {
-            Some(_) => Change::safe("returns", what, CALLERS),
-            None => Change::new(
-                Verdict::Breaking,
-                "returns",
-                what,
-                "its Lua is the same; check that what it returns still fits, and accept this",
-            ),
+        let is_reread = types
+            .old
+            .zip(types.new)
+            .is_some_and(|(old, new)| !layout::is_alike(self.registries, Both { old, new }));
+        let are_records = self.registries.zip(types).map(|(registry, ty)| {
+            let definition = ty.and_then(|ty| registry.types.definition(ty.leaf()));
+            matches!(definition, Some(Definition::Record(_)))
+        });
+        let what = if names.differs() {
+            format!("its result changes from {} to {}", names.old, names.new)
+        } else if is_reread {
+            "its result is read differently".into()
+        } else {
+            return None;
+        };
+        let is_unseen = !names.differs() || are_records.old && are_records.new;
+        Some(if is_reread && is_same_lua && is_unseen {
+            let advice =
+                "its Lua is the same; check that what it returns still fits, and accept this";
+            Change::new(Verdict::Breaking, "returns", what, advice)
+        } else {
+            Change::safe("returns", what, CALLERS)
         })
     }
 
@@ -160,30 +260,4 @@ impl Comparison<'_> {
             ),
         })
     }
-}
-
-/// Compares the keys or the arguments, each with the name of its type.
-fn parameters(path: &str, both: Both<Vec<(&Declaration, String)>>, advice: &str) -> Option<Change> {
-    let spelled = Both::each(|side| -> Vec<_> {
-        both[side].iter().map(|(declared, ty)| format!("{}: {ty}", declared.name)).collect()
-    });
-    let places: HashMap<_, _> =
-        both.old.iter().map(|(declared, _)| &declared.name).zip(0..).collect();
-    let has_moved = (both.new.iter().zip(0_usize..))
-        .any(|((declared, _), place)| places.get(&declared.name).is_some_and(|&old| old != place));
-    let types = |side| both[side].iter().map(|(_, ty)| ty);
-    let what = format!(
-        "its `{path}` change from {} to {}",
-        quoted(&format!("({})", spelled.old.join(", "))),
-        quoted(&format!("({})", spelled.new.join(", ")))
-    );
-    spelled.differs().then(|| match has_moved && types(Side::Old).eq(types(Side::New)) {
-        true => Change::new(
-            Verdict::Breaking,
-            path,
-            what,
-            "callers would still compile, and pass them in the old order; keep the order, or rename the script",
-        ),
-        false => Change::safe(path, what, advice),
-    })
 }

@@ -56,6 +56,8 @@ fn changes<'a>(
             .iter()
             .flat_map(|cache| &cache.prefixes)
             .map(|prefix| prefix.spell(&registry.prefix))
+            // A change of the registry's prefix is reported once, and not for each service.
+            .filter(|_| registries.old.prefix.literals().eq(registries.new.prefix.literals()))
             .collect()
     });
     let scripts = registries.zip(services).map(|(registry, service)| {
@@ -105,14 +107,11 @@ fn changes<'a>(
         .iter()
         .zip(settings.old.iter().zip(&settings.new))
     {
-        let what = format!("`{name}` changes from {} to {}", quoted(old), quoted(new));
-        changes.extend((old != new).then(|| {
-            Change::safe(
-                &format!("near_cache.{name}"),
-                what,
-                "each instance takes it up when it restarts",
-            )
-        }));
+        if old != new {
+            let what = format!("`{name}` changes from {} to {}", quoted(old), quoted(new));
+            let advice = "each instance takes it up when it restarts";
+            changes.push(Change::safe(&format!("near_cache.{name}"), what, advice));
+        }
     }
     changes
 }

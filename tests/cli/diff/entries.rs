@@ -9,16 +9,16 @@ fn patterns_and_parameters() {
         "entries: { e: { role: kv, value: u8, ttl: 1h, key: @ } }",
         &[
             ("'a:{x}'", "'b:{x}'", "key breaking"),
-            ("'a:{x}'", "'a:{y}'", ""),
-            ("'a:{x}:{y}'", "'a:{x}:{x}'", "key breaking"),
-            ("'a:{x}:{x}'", "'a:{y}:{y}'", ""),
+            ("'a:{x}'", "'a:{y}'", "{y} safe"),
+            ("'a:{x}:{y}'", "'a:{x}:{x}'", "key breaking, {x} safe"),
+            ("'a:{x}:{x}'", "'a:{y}:{y}'", "{y} safe"),
             ("'a:{x}:{x}'", "'a:{x}:{x}', params: { x: u8 }", "{x} breaking"),
             (
                 "'a:{x}', params: { x: { type: string, min_len: 0 } }",
                 "'a:{x}', params: { x: string }",
                 "{x} breaking",
             ),
-            ("'a:{x}:{y}'", "'a:{y}:{z}'", "key breaking"),
+            ("'a:{x}:{y}'", "'a:{y}:{z}'", "key breaking, {z} safe"),
             ("'a:{x}'", "'a:{x}', params: { x: u64 }", "{x} breaking"),
             ("'a:{x}', params: { x: u64 }", "'a:{x}'", "{x} safe"),
             ("a", "a, rust_name: Other", "rust_name safe"),
@@ -27,8 +27,11 @@ fn patterns_and_parameters() {
     let plain = "e: { role: kv, value: u8, ttl: 1h, key: 'a:{x}' }";
     let yielding = "e: { role: kv, value: u8, ttl: 1h, key: 'a:{x}', yields_to: [f] }, \
         f: { role: kv, value: u8, ttl: 1h, key: 'a:b' }";
-    assert_cases("entries: { @ }", &[(plain, yielding, "yields_to breaking")]);
-    assert_cases(&format!("@\nentries: {{ {plain} }}"), &[("", "prefix: 'v2:'", "key breaking")]);
+    assert_cases("entries: { @ }", &[(plain, yielding, "key safe")]);
+    assert_cases(
+        &format!("@\nentries: {{ {plain} }}"),
+        &[("", "prefix: 'v2:'", "prefix breaking")],
+    );
 }
 
 #[test]
@@ -40,7 +43,7 @@ fn roles_structures_encodings_and_ttls() {
             ("cache, value: u8, ttl: 1h", "kv, value: u8, ttl: 1h", "role readers-first"),
             (
                 "kv, value: u8, ttl: 1h, structure: set",
-                "cache, value: u8, ttl: 1h, structure: set",
+                "cache, value: u8, ttl: 1h, structure: set, partial: true",
                 "role safe",
             ),
             (
@@ -60,14 +63,13 @@ fn roles_structures_encodings_and_ttls() {
                 "kv, value: string, ttl: 1h, encoding: json",
                 "breaking",
             ),
-            ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: 2h", "ttl safe"),
+            ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: 2h", "ttl safe note"),
             ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: 60m", ""),
-            ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: none", "ttl safe"),
+            ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: none", "ttl safe note"),
             ("kv, value: u8, ttl: none", "kv, value: u8, ttl: 1h", "ttl lossy"),
-            ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: 1h, default: 1", "default safe"),
+            ("kv, value: u8, ttl: 1h", "kv, value: u8, ttl: 1h, default: 1", "default safe note"),
             ("kv, value: u16, ttl: none", "kv, value: u8, ttl: none", "breaking"),
             ("cache, value: u16, ttl: 1h", "cache, value: u8, ttl: 1h", "writers-first"),
-            ("meter, ttl: 1h", "meter, ttl: 1h, dedupe: 1h", "dedupe safe"),
         ],
     );
     let kept = "kept: { role: kv, key: kept, value: u8, ttl: none }";
@@ -84,13 +86,13 @@ fn roles_structures_encodings_and_ttls() {
 #[test]
 fn retention_and_groups() {
     assert_cases(
-        "entries: { e: { role: stream, key: e, value: u8, source: none, retain: @ } }",
+        "entries: { e: { role: stream, key: e, value: u8, source: A table, retain: @ } }",
         &[
             ("{ len: 10 }", "{ len: 20 }", "retain safe"),
             ("{ len: 10 }", "all", "retain safe"),
             ("all", "{ age: 1d }", "retain lossy"),
             ("{ len: 10 }", "{ len: 10, lossy: true }", "retain lossy"),
-            ("all", "all, groups: { g: {} }", "groups.g safe"),
+            ("all", "all, groups: { g: {} }", "groups.g safe note"),
             ("all, groups: { g: {} }", "all", "groups.g lossy"),
             ("all, groups: { g: {} }", "all, groups: { g: { max_attempts: 1 } }", "groups.g lossy"),
             ("all, groups: { g: {} }", "all, groups: { g: { max_attempts: 20 } }", "groups.g safe"),
@@ -102,7 +104,11 @@ fn retention_and_groups() {
             ),
             ("all, groups: { g: {} }", "all, groups: { g: { timeout: 1s } }", "groups.g lossy"),
             ("all, groups: { g: {} }", "all, groups: { g: { timeout: none } }", "groups.g safe"),
-            ("all, groups: { g: {} }", "all, groups: { h: {} }", "groups.g lossy, groups.h safe"),
+            (
+                "all, groups: { g: {} }",
+                "all, groups: { h: {} }",
+                "groups.g lossy, groups.h safe note",
+            ),
             ("{ len: 1000000 }", "{ len: 10 }", "retain lossy"),
             ("{ age: 30d }", "{ age: 30s }", "retain lossy"),
             ("{ age: 30d }", "{ len: 1000000 }", "retain lossy"),
@@ -170,10 +176,11 @@ fn whatever_lets_data_expire_sooner_is_lossy_except_in_a_cache() {
     {
         let template =
             format!("entries: {{ e: {{ key: e, source: A table, role: {kind}, ttl: @ }} }}");
+        let longer = if verdict == "ttl safe" { "ttl safe" } else { "ttl safe note" };
         assert_cases(&template, &shorter.map(|(old, new)| (old, new, verdict)));
         assert_cases(
             &template,
-            &[("1h", "{ default: 1h, max: 1d }", "ttl safe"), ("{ max: 1h }", "1h", "ttl safe")],
+            &[("1h", "{ default: 1h, max: 1d }", longer), ("{ max: 1h }", "1h", longer)],
         );
     }
     assert_cases(
@@ -224,14 +231,18 @@ fn the_proof_finds_keys_that_change_hands() {
         limit("u8")
     );
     assert_cases(
-        "x-: &kv { role: kv, ttl: none, source: none }\nentries: { @ }",
+        "x-: &kv { role: kv, ttl: none, source: A table }\nentries: { @ }",
         &[
-            (any, &limit("u8"), "key breaking, lossy"),
+            (any, &limit("u8"), "breaking, lossy, key safe"),
             (any, &limit("string"), "lossy, key safe"),
-            (&limit("u8"), any, "key breaking, lossy"),
-            (&yielding, any, "key breaking, lossy"),
+            (&limit("u8"), any, "readers-first blocked, key safe"),
+            (&yielding, any, "readers-first blocked, key safe"),
             (any, "other: { <<: *kv, key: 'config:a:{n}', value: u8 }", "lossy, safe"),
-            ("lib: { role: external, key: 'config:{name}' }", &limit("u8"), "key breaking, safe"),
+            (
+                "lib: { role: external, key: 'config:{name}' }",
+                &limit("u8"),
+                "role breaking, key safe, safe",
+            ),
             (&limit("u8"), "lib: { role: external, key: 'config:{name}' }", "lossy, safe"),
             ("lib: { role: external, key: a }", "lib: { role: external, key: b }", "key safe"),
         ],

@@ -172,10 +172,13 @@ fn a_branch_stands_for_its_merge_base_and_a_tag_for_itself() {
     git(&project, "tag deployed");
     git(&project, "checkout -q feature");
     project.write("schema/registry.yaml", registry("shop", "2h"));
-    assert_eq!(summary(&project.run(AGAINST_MAIN).exits(0).says("merge base").json()), "ttl safe");
+    assert_eq!(
+        summary(&project.run(AGAINST_MAIN).exits(0).says("merge base").json()),
+        "ttl safe note"
+    );
     assert_eq!(
         summary(&project.run("diff --against deployed --format json").exits(1).json()),
-        "lossy, ttl safe"
+        "lossy, ttl safe note"
     );
 }
 

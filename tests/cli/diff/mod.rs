@@ -4,12 +4,15 @@ mod accept;
 mod entries;
 mod formats;
 mod git;
+mod meaning;
+mod refactors;
+mod settings;
 mod types_soundness;
 mod values;
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, Run};
 
 pub fn compare(old: &str, new: &str) -> Value {
     let project = Project::with(new);
@@ -17,12 +20,24 @@ pub fn compare(old: &str, new: &str) -> Value {
     project.run("diff --against old.yaml --format json --fail-on never").exits(0).json()
 }
 
-/// Each change as `path verdict`.
+/// Puts `old` and `new` in the place of `@`, and returns what people see, on one line.
+fn run(template: &str, old: &str, new: &str) -> Run {
+    let project = Project::with(&fill(template, new));
+    let run = project.write("old.yaml", fill(template, old)).run("diff --against old.yaml");
+    Run { stdout: run.stdout.split_whitespace().collect::<Vec<_>>().join(" "), ..run }
+}
+
+fn fill(template: &str, text: &str) -> String {
+    format!("version: 1\nname: t\n{}", template.replace('@', text))
+}
+
+/// Each change as `path verdict`, and then `blocked` or `note` if it is one.
 fn summary(diff: &Value) -> String {
     let changes = diff["changes"].as_array().unwrap().iter();
     let lines = changes.map(|change| {
         let [path, verdict] = ["path", "verdict"].map(|name| change[name].as_str().unwrap_or(""));
-        format!("{path} {verdict}").trim().to_owned()
+        let mark = ["blocked", "note"].into_iter().find(|&mark| change[mark] == true);
+        format!("{path} {verdict} {}", mark.unwrap_or_default()).trim().to_owned()
     });
     lines.collect::<Vec<_>>().join(", ")
 }
@@ -31,9 +46,7 @@ fn summary(diff: &Value) -> String {
 #[track_caller]
 fn assert_cases(template: &str, cases: &[(&str, &str, &str)]) {
     let wrong = cases.iter().filter_map(|(old, new, expected)| {
-        let [before, after] =
-            [old, new].map(|text| format!("version: 1\nname: t\n{}", template.replace('@', text)));
-        let found = summary(&compare(&before, &after));
+        let found = summary(&compare(&fill(template, old), &fill(template, new)));
         (found != *expected).then(|| format!("{old} -> {new}: `{found}`, not `{expected}`\n"))
     });
     let wrong: String = wrong.collect();

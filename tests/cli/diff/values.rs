@@ -13,21 +13,21 @@ fn fields() {
     assert_types(
         "T: { fields: { a: u8, @ } }",
         &[
-            ("", "b: u8", "b writers-first"),
+            ("", "b: u8", "b writers-first blocked"),
             ("", "b: 'u8?'", "b readers-first"),
             ("", "b: { type: u8, default: 1 }", "b readers-first"),
             ("b: u8", "", "b lossy"),
             ("b: 'u8?'", "", "b lossy"),
             ("b: u8", "b: 'u8?'", "b readers-first"),
-            ("b: 'u8?'", "b: u8", "b writers-first"),
+            ("b: 'u8?'", "b: u8", "b writers-first blocked"),
             ("b: u8", "b: string", "b breaking"),
-            ("b: u8", "c: u8", "breaking, b lossy, c writers-first"),
+            ("b: u8", "c: u8", "breaking, b lossy, c writers-first blocked"),
             ("b: u8", "b: list<u8>", "b breaking"),
             ("b: list<u8>", "b: list<u16>", "b[*] readers-first"),
-            ("b: map<u16>", "b: map<u8>", "b[*] writers-first"),
+            ("b: map<u16>", "b: map<u8>", "b[*] writers-first blocked"),
             ("b: u8", "b: json", "b readers-first"),
             ("b: u8", "b: { type: u8, sensitive: true }", ""),
-            ("b: 'uuid?'", "b: { type: 'uuid?', none_as: empty }", "b readers-first"),
+            ("b: 'uuid?'", "b: { type: 'uuid?', none_as: empty }", "b readers-first blocked"),
         ],
     );
     assert_types(
@@ -41,8 +41,12 @@ fn what_is_accepted_but_misread_is_breaking() {
     assert_types(
         "T: { fields: { a: u8, @ } }",
         &[
-            ("b: 'u8?'", "b: { type: 'u8?', default: 1 }", "b writers-first, b safe"),
-            ("b: { type: u8, default: 1 }", "b: 'u8?'", "b readers-first, b safe"),
+            ("b: 'u8?'", "b: { type: 'u8?', default: 1 }", "b writers-first blocked, b safe"),
+            (
+                "b: { type: u8, default: 1 }",
+                "b: 'u8?'",
+                "breaking, b writers-first blocked, b readers-first",
+            ),
             ("b: 'string?'", "b: { type: 'string?', none_as: empty }", "b breaking"),
             (
                 "b: { type: timestamp, as: seconds }",
@@ -95,14 +99,14 @@ fn constraints() {
             ("u8", "u16", "a readers-first"),
             ("u8", "i8", "a breaking"),
             ("u8", "u16, max: 255", "a safe"),
-            ("u8", "u8, min: 1", "a writers-first"),
+            ("u8", "u8, min: 1", "a writers-first blocked"),
             ("u8", "f64", "a readers-first"),
             ("f64, max: 1", "f64, max: 2", "a readers-first"),
-            ("string", "string, max_len: 9", "a writers-first"),
+            ("string", "string, max_len: 9", "a writers-first blocked"),
             ("uuid", "string", "a readers-first"),
             ("string, pattern: '[a-c]+'", "string, pattern: '[a-z]+'", "a readers-first"),
             ("string, pattern: '[a-c]+'", "string, pattern: '[b-d]+'", "a breaking"),
-            ("list<u8>", "list<u8>, max_len: 3", "a writers-first"),
+            ("list<u8>", "list<u8>, max_len: 3", "a writers-first blocked"),
         ],
     );
 }
@@ -113,7 +117,7 @@ fn enums_and_unions() {
         "T: { enum: [@] }",
         &[
             ("a", "a, b", "readers-first"),
-            ("a, b", "a", "writers-first"),
+            ("a, b", "a", "writers-first blocked"),
             ("a, b", "a, c", "breaking"),
             ("a, b", "b, a", ""),
         ],
@@ -122,7 +126,7 @@ fn enums_and_unions() {
         "T: { tag: @ }",
         &[
             ("t, variants: { a: {} }", "t, variants: { a: {}, b: {} }", "readers-first"),
-            ("t, variants: { a: {}, b: {} }", "t, variants: { a: {} }", "writers-first"),
+            ("t, variants: { a: {}, b: {} }", "t, variants: { a: {} }", "writers-first blocked"),
             ("t, variants: { a: {} }", "u, variants: { a: {} }", "breaking"),
             (
                 "t, fields: { n: u8 }, variants: { a: {} }",
@@ -132,7 +136,7 @@ fn enums_and_unions() {
             (
                 "t, variants: { a: {} }",
                 "t, variants: { a: { fields: { n: u8 } } }",
-                "n writers-first",
+                "n writers-first blocked",
             ),
         ],
     );
@@ -158,23 +162,23 @@ fn recursive_and_extern_types() {
 }
 
 /// A registry whose entry `e` has these `settings` and the value `T`.
-fn holding(settings: &str, types: &str) -> String {
+pub fn holding(settings: &str, types: &str) -> String {
     let noun = if settings.contains("pubsub") { "channel" } else { "key" };
     format!(
         "entries: {{ e: {{ {noun}: e, value: T, source: A table, {settings} }} }}\ntypes: {{ {types} }}"
     )
 }
 
-const KV: &str = "role: kv, ttl: 1h";
-const KV_HASH: &str = "role: kv, ttl: 1h, structure: hash";
-const PERMANENT: &str = "role: kv, ttl: none";
-const CACHE: &str = "role: cache, ttl: 1h";
-const STREAM: &str = "role: stream, retain: { age: 1d }";
-const CHANNEL: &str = "role: pubsub";
+pub const KV: &str = "role: kv, ttl: 1h";
+pub const KV_HASH: &str = "role: kv, ttl: 1h, structure: hash";
+pub const PERMANENT: &str = "role: kv, ttl: none";
+pub const CACHE: &str = "role: cache, ttl: 1h";
+pub const STREAM: &str = "role: stream, retain: { age: 1d }";
+pub const CHANNEL: &str = "role: pubsub";
 
 /// One change of `types`, in entries of several kinds.
 #[track_caller]
-fn assert_kinds(types: &str, [old, new]: [&str; 2], kinds: &[(&str, &str)]) {
+pub fn assert_kinds(types: &str, [old, new]: [&str; 2], kinds: &[(&str, &str)]) {
     for (settings, expected) in kinds {
         assert_cases(&holding(settings, types), &[(old, new, expected)]);
     }
@@ -190,9 +194,9 @@ fn a_stored_field_that_goes_is_lost_wherever_it_stood() {
             (KV, "locale lossy"),
             (KV_HASH, "locale lossy"),
             (STREAM, "locale lossy"),
-            (CACHE, "locale safe"),
-            ("role: cache, ttl: 1h, structure: hash", "locale readers-first"),
-            (CHANNEL, "locale safe"),
+            (CACHE, "locale readers-first blocked"),
+            ("role: cache, ttl: 1h, structure: hash", "locale readers-first blocked"),
+            (CHANNEL, "locale readers-first blocked"),
         ],
     );
     for renamed in
@@ -204,7 +208,7 @@ fn a_stored_field_that_goes_is_lost_wherever_it_stood() {
             &[
                 (KV, "locale lossy, lang readers-first"),
                 (STREAM, "locale lossy, lang safe"),
-                (CACHE, "locale breaking, lang safe"),
+                (CACHE, "locale breaking, lang writers-first"),
                 (CHANNEL, "locale breaking, lang safe"),
             ],
         );
@@ -252,20 +256,24 @@ fn no_wait_helps_where_a_write_keeps_old_data_alive() {
         "T: { fields: { a: u8, @ } }",
         ["", "b: u8"],
         &[
-            (KV, "b writers-first"),
+            (KV, "b writers-first blocked"),
             (KV_HASH, "b breaking"),
-            ("role: kv, ttl: 1h, structure: hash, ttl_from: create", "b writers-first"),
+            ("role: kv, ttl: 1h, structure: hash, ttl_from: create", "b writers-first blocked"),
             ("role: kv, ttl: 1h, ttl_from: access", "b breaking"),
             ("role: kv, ttl: { max: none }", "b breaking"),
-            ("role: cache, ttl: 1h, structure: list", "b breaking"),
+            ("role: cache, ttl: 1h, structure: list, partial: true", "b breaking"),
+            ("role: cache, ttl: 1h, structure: list", "b writers-first"),
             (STREAM, "b breaking"),
-            (CHANNEL, "b writers-first"),
+            (CHANNEL, "b writers-first blocked"),
         ],
     );
     assert_kinds(
         "T: @",
         ["u16", "u8"],
-        &[("role: cache, ttl: 1h, structure: set", "breaking"), (CACHE, "writers-first")],
+        &[
+            ("role: cache, ttl: 1h, structure: set, partial: true", "breaking"),
+            (CACHE, "writers-first"),
+        ],
     );
     assert_kinds(
         "T: { unknown_fields: reject, fields: { a: u8, @ } }",
@@ -274,14 +282,14 @@ fn no_wait_helps_where_a_write_keeps_old_data_alive() {
     );
     assert_cases(
         "entries: { e: { role: kv, key: e, ttl: 1h, @ } }",
-        &[("value: u16", "value: u8, ttl_from: access", "breaking, ttl safe")],
+        &[("value: u16", "value: u8, ttl_from: access", "breaking, ttl safe note")],
     );
 }
 
 #[test]
 fn a_script_that_writes_a_key_may_keep_its_old_value_alive() {
     let script = "scripts: { s: { lua: 'return 1', keys: { k: e }, @ } }";
-    for (writes, verdict) in [("writes: [k]", "breaking"), ("", "writers-first")] {
+    for (writes, verdict) in [("writes: [k]", "breaking"), ("", "writers-first blocked")] {
         let template = format!("{}\n{}", script.replace('@', writes), holding(KV, "T: @"));
         assert_cases(&template, &[("u16", "u8", verdict)]);
     }
@@ -295,14 +303,14 @@ fn values_of_earlier_releases_are_still_there() {
         &[
             (PERMANENT, "b breaking"),
             (STREAM, "b breaking"),
-            (KV, "b writers-first"),
-            (CHANNEL, "b safe"),
+            (KV, "b writers-first blocked"),
+            (CHANNEL, "b safe note"),
         ],
     );
     assert_kinds(
         "T: { fields: { a: u8 }, unknown_fields: @ }",
         ["ignore", "reject"],
-        &[(PERMANENT, "breaking"), (KV, "writers-first"), (CHANNEL, "safe")],
+        &[(PERMANENT, "breaking"), (KV, "writers-first blocked"), (CHANNEL, "safe")],
     );
 }
 
@@ -315,7 +323,7 @@ fn old_code_must_not_erase_a_new_field() {
         &[
             (KV, "b readers-first"),
             (KV_HASH, "b safe"),
-            (CACHE, "b safe"),
+            (CACHE, "b writers-first"),
             (STREAM, "b safe"),
             (CHANNEL, "b safe"),
         ],
@@ -340,11 +348,11 @@ fn layouts() {
     assert_types(
         "T: { fields: { a: { type: @ } } }",
         &[
-            ("u64", "u64, as: string", "a readers-first"),
-            ("u64, as: string", "u64", "a writers-first"),
+            ("u64", "u64, as: string", "a readers-first blocked"),
+            ("u64, as: string", "u64", "a writers-first blocked"),
             ("u64, as: string", "f64", "a breaking"),
             ("timestamp", "timestamp, as: seconds", "a breaking"),
-            ("i64", "timestamp, as: millis", "a breaking"),
+            ("i64", "timestamp, as: millis", "a writers-first blocked"),
         ],
     );
     let quoting = ["u64", "u64, as: string"];

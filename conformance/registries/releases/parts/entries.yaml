@@ -1,5 +1,5 @@
 # Every role and structure, and each way for a TTL to restart. Each release gives `T` a meaning.
-x-kv: &kv { role: kv, value: T, ttl: 1h, source: none }
+x-kv: &kv { role: kv, value: T, ttl: 1h, source: The users }
 x-cache: &cache { role: cache, value: T, ttl: 1h, source: The database }
 
 entries:
@@ -13,7 +13,7 @@ entries:
   queue: { <<: *kv, key: "queue:{id}", structure: list, ttl_from: create }
   cached: { <<: *cache, key: "cached:{id}" }
   cached_record: { <<: *cache, key: "cached_record:{id}", structure: hash }
-  cached_set: { <<: *cache, key: "cached_set:{id}", structure: set }
-  usage: { role: meter, key: "usage:{id}", ttl: 1h, source: none }
-  news: { role: pubsub, channel: "news:{id}", value: T, source: none }
-  events: { role: stream, key: "events:{id}", value: T, retain: { len: 100 }, source: none }
+  cached_set: { <<: *cache, key: "cached_set:{id}", structure: set, partial: true }
+  usage: { role: meter, key: "usage:{id}", ttl: 1h, source: The users }
+  news: { role: pubsub, channel: "news:{id}", value: T, source: The users }
+  events: { role: stream, key: "events:{id}", value: T, retain: { len: 100 }, source: The users }

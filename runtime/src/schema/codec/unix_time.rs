@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::number::Number;
 use super::time::EARLIEST;
-use super::{Codec, Decode, I64, Reader, Writer};
+use super::{Codec, Decode, I64, Int, Reader, Wide, Writer};
 use crate::Invalid;
 
 /// The end of the year 9999 in Unix time, which many programs use for "never".
@@ -23,6 +23,12 @@ pub enum UnixTime {
 }
 
 impl UnixTime {
+    /// The whole numbers that are a time in this unit.
+    pub fn range(self) -> Int<Wide> {
+        let count = |nanoseconds: i128| Wide::signed(nanoseconds / 10_i128.pow(self.scale()));
+        Int { min: count(EARLIEST.as_nanosecond()), max: count(END_OF_TIME - 1) }
+    }
+
     /// The unit in nanoseconds, as a power of ten.
     fn scale(self) -> u32 {
         match self {

@@ -1,174 +1,290 @@
-//! Says what the differences between two values mean for a deploy, by what the entry's operations
-//! do to the data that is already there.
+//! Says what the differences between two values mean for a deploy.
+//!
+//! Three questions decide it. Does each release accept what the other stores? Does it read the same
+//! meaning? And can this very registry be deployed now, or must something else be done first?
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::v2::catalogue::{self, Access, Facts, Operation};
-use keyplan_runtime::{Role, Ttl, TtlFrom};
+use keyplan_runtime::Role;
+use keyplan_runtime::v2::catalogue;
 
 use super::Pair;
-use crate::model::Script;
-use crate::text::{duration, list, quoted};
+use crate::text::{duration, list};
 use crate::tools::diff::change::First;
 use crate::tools::diff::values::{Difference, Effect};
 use crate::tools::diff::{Change, Side, Verdict};
+
+const RENAMED: &str = "another field is new, and if that is this one renamed or moved, each side would read the other's as absent; add one now and remove the other later";
 
 impl Pair<'_> {
     pub(super) fn value_changes(&self, differences: Vec<Difference>) -> Vec<Change> {
         let adds_field = differences
             .iter()
             .any(|difference| matches!(difference.effect, Effect::FieldAdded { .. }));
-        let holds_data = [Side::Old, Side::New]
-            .iter()
-            .any(|&side| matches!(self.entries[side].role(), Role::Kv | Role::Stream));
-        let judge = |difference: Difference| {
-            let mut change = self.by_readers(&difference);
-            let further = match difference.effect {
-                _ if change.verdict == Verdict::Breaking => None,
-                Effect::FieldRemoved if holds_data => {
-                    Some((Verdict::Lossy, "what is stored in it is lost"))
-                }
-                Effect::FieldRemoved if adds_field => Some((
-                    Verdict::Breaking,
-                    "another field is new, and if that is this one renamed or moved, each side would read the other's as absent; add one now and remove the other later",
-                )),
-                Effect::NoLongerKept
-                    if holds_data && self.erases(Side::New, difference.is_redis_field) =>
-                {
-                    Some((
-                        Verdict::Lossy,
-                        "the next write would erase the fields that the type does not declare",
-                    ))
-                }
-                _ => None,
+        let mut changes = Vec::new();
+        for difference in differences {
+            let reads = difference.reads;
+            let mut change = match (reads.new_reads_old, reads.old_reads_new) {
+                (true, true) => self.read_by_both(&difference),
+                (true, false) => self.unread_by_old(&difference),
+                (false, true) => self.unread_by_new(&difference),
+                (false, false) => self.unread_by_both(&difference),
             };
-            if further.is_none()
-                && matches!(difference.effect, Effect::FieldRemoved)
-                && self.is_cache()
-            {
-                change.advice += "; do not use its name again until the old values have expired";
+            if change.verdict != Verdict::Breaking {
+                self.add_loss(&mut change, &difference, adds_field);
             }
-            if let Some((verdict, advice)) = further {
-                change.advice = if change.first.is_some() {
-                    format!("{advice}; {}", change.advice)
-                } else {
-                    advice.into()
-                };
-                change.verdict = verdict;
+            // What new code accepts from a cache, it can misread whatever old code accepts.
+            let is_added = matches!(difference.effect, Effect::FieldAdded { .. });
+            if is_added && self.is_cache() && reads.new_reads_old && !reads.old_reads_new {
+                let (id, span) = (format!("{}.absent", difference.id), difference.span.clone());
+                changes.push(Change {
+                    id,
+                    span,
+                    reads: Some(reads),
+                    ..self.read_by_both(&difference)
+                });
             }
-            let Difference { id, reads, example, span, language, .. } = difference;
-            Change { id, reads: Some(reads), example, span, language, ..change }
-        };
-        differences.into_iter().map(judge).collect()
+            let Difference { id, example, span, language, .. } = difference;
+            changes.push(Change { id, reads: Some(reads), example, span, language, ..change });
+        }
+        changes
     }
 
-    /// Judges by whether each side can read, and write back, what the other stores.
-    fn by_readers(&self, difference: &Difference) -> Change {
-        let Difference { path, what, reads, effect, .. } = difference;
-        let named = |services: BTreeSet<&str>, fallback: &str| {
-            if services.is_empty() { fallback.into() } else { list(services, "and") }
+    /// Each side accepts what the other stores, and may still take it for something else.
+    fn read_by_both(&self, difference: &Difference) -> Change {
+        let Difference { path, what, effect, is_redis_field, .. } = difference;
+        let (readers, writers) = self.ends();
+        let role = self.entries.new.role();
+        match *effect {
+            Effect::Known(verdict, ref advice) => Change::new(verdict, path, what, advice),
+            Effect::Note(advice) => Change::note(path, what, advice),
+            Effect::FieldAdded { is_kept: false } if self.erases(Side::Old, *is_redis_field) => {
+                let advice = format!(
+                    "old code that reads, changes and writes a value would erase it; release this registry to {writers} before any code sets it, or first release `unknown_fields: keep`"
+                );
+                Change::ordered(First::Readers, path, what, advice)
+            }
+            Effect::FieldAdded { .. } if role == Role::Cache && *is_redis_field => {
+                self.untrusted(difference, "what old code caches lacks it or leaves it stale")
+            }
+            Effect::FieldAdded { .. } if role == Role::Cache => self.untrusted(
+                difference,
+                "what old code caches lacks it, even where the source has a value",
+            ),
+            Effect::FieldRemoved { is_kept: true } if self.holds_data() => Change::note(
+                path,
+                what,
+                "what is stored in it is kept, but a value that new code creates lacks it",
+            ),
+            Effect::FieldRemoved { .. } => {
+                let advice = format!(
+                    "old code would take what new code writes for a value that has none; first release {readers} with code that no longer reads the field, then remove it and accept this"
+                );
+                Change::ordered(First::Readers, path, what, advice)
+                    .blocked_if(!self.has_separate_ends())
+            }
+            Effect::DefaultChanged if role == Role::Cache => self
+                .untrusted(difference, "a cached value that lacks the field changes its meaning"),
+            Effect::DefaultChanged => self.default_change(difference),
+            _ => Change::safe(path, what, "both sides read what the other writes"),
+        }
+    }
+
+    /// A cache's field that cannot be trusted until all that old code cached has gone.
+    fn untrusted(&self, difference: &Difference, harm: &str) -> Change {
+        let Difference { path, what, .. } = difference;
+        let (_, writers) = self.ends();
+        let ttl = self.entries.old.longest_ttl().filter(|_| !self.entries.old.can_live_forever());
+        let wait = match (ttl, self.why_old_data_stays(difference)) {
+            (None, _) => "invalidate every key before any code trusts the field".to_owned(),
+            (Some(ttl), None) => format!("wait {} before any code trusts the field", duration(ttl)),
+            (Some(ttl), Some(why)) => format!(
+                "wait {} before any code trusts the field; {why}, so invalidate the keys that are still there then",
+                duration(ttl)
+            ),
         };
-        let (readers, writers) =
-            (named(self.readers(), "the readers"), named(self.writers(), "the writers"));
-        let harm = match self.entries.new.role() {
-            _ if matches!(effect, Effect::Misread) => "misread",
+        let advice = format!("{harm}; release this registry to {writers}, and {wait}");
+        Change::ordered(First::Trust(ttl), path, what, advice)
+    }
+
+    fn default_change(&self, difference: &Difference) -> Change {
+        let Difference { path, what, .. } = difference;
+        let harm = "a stored value that lacks the field would change its meaning";
+        if let Some(why) = self.why_old_data_stays(difference) {
+            let advice = format!(
+                "{harm}, and {why}; keep the default, or first write the field into every value"
+            );
+            return Change::new(Verdict::Breaking, path, what, advice);
+        }
+        let Some(ttl) = self.entries.old.longest_ttl() else {
+            return Change::note(path, what, "this matters only for messages that lack the field");
+        };
+        let advice = format!(
+            "{harm}; generated code always writes the field, so accept this once every writer has had it for {}",
+            duration(ttl)
+        );
+        Change::ordered(First::Writers(Some(ttl)), path, what, advice).blocked_if(true)
+    }
+
+    fn unread_by_old(&self, difference: &Difference) -> Change {
+        let Difference { path, what, effect, is_unavoidable, .. } = difference;
+        let (readers, _) = self.ends();
+        let harm = format!("old readers {} new values", self.harm(difference, Side::New));
+        let is_blocked = *is_unavoidable && self.cannot_overlap(difference);
+        let steps = match effect {
+            _ if !is_blocked => format!("deploy {readers} before any is written"),
+            Effect::FieldRemoved { .. } => format!(
+                "first release the field as optional, with code in {readers} that no longer reads it, then remove it in a second release"
+            ),
+            _ => format!(
+                "new code writes those from its start, so use a new field, or accept this if nothing writes until {readers} have this release"
+            ),
+        };
+        Change::ordered(First::Readers, path, what, format!("{harm}; {steps}"))
+            .blocked_if(is_blocked)
+    }
+
+    fn unread_by_new(&self, difference: &Difference) -> Change {
+        let Difference { path, what, effect, .. } = difference;
+        let (readers, writers) = self.ends();
+        let is_added = matches!(effect, Effect::FieldAdded { .. });
+        let old_values = match effect {
+            Effect::Stricter => "values of earlier releases",
+            _ => "old values",
+        };
+        let harm = format!("{} {old_values}", self.harm(difference, Side::Old));
+        if let Some(why) = self.why_old_data_stays(difference) {
+            let remedy = if is_added {
+                "make the field optional or give it a `default`"
+            } else {
+                "keep accepting them"
+            };
+            let advice = format!(
+                "{why}, and {readers} {harm}; {remedy}, or migrate them and let `audit` confirm it"
+            );
+            return Change::new(Verdict::Breaking, path, what, advice);
+        }
+        if matches!(effect, Effect::FieldRemoved { .. }) && !self.holds_data() {
+            let advice = format!(
+                "new readers {harm}, and old ones would take new values for ones that have none; first release {readers} with code that no longer reads the field, and without `unknown_fields: reject`"
+            );
+            return Change::new(Verdict::Breaking, path, what, advice);
+        }
+        let wait = self.entries.old.longest_ttl();
+        let waiting =
+            wait.map(|wait| format!(", wait {} without extending any key", duration(wait)));
+        let waiting = waiting.unwrap_or_default();
+        let steps = if self.has_separate_ends() {
+            format!("have {writers} write the new form{waiting}, then deploy {readers}")
+        } else if is_added {
+            format!(
+                "first release the field as optional and have {writers} fill it in{waiting}, then require it in a second release"
+            )
+        } else {
+            format!(
+                "first keep the old type and have {writers} write only what the new one reads{waiting}, then change the type in a second release"
+            )
+        };
+        let is_blocked = self.cannot_overlap(difference);
+        let advice = if is_blocked {
+            format!("new readers {harm}; {steps}, and accept this to say that the first is done")
+        } else if self.is_cache() {
+            format!("new readers {harm}, and load them again; to spare the source that, {steps}")
+        } else {
+            format!("new readers {harm}; {steps}")
+        };
+        Change::ordered(First::Writers(wait), path, what, advice).blocked_if(is_blocked)
+    }
+
+    fn unread_by_both(&self, difference: &Difference) -> Change {
+        let advice = format!(
+            "new readers {} old values, and old readers {} new ones; use a new field or a new {}",
+            self.harm(difference, Side::Old),
+            self.harm(difference, Side::New),
+            self.entries.new.noun()
+        );
+        Change::new(Verdict::Breaking, &difference.path, &difference.what, advice)
+    }
+
+    /// Makes `change` worse if stored data goes out of reach, or if a field may have been renamed.
+    fn add_loss(&self, change: &mut Change, difference: &Difference, adds_field: bool) {
+        let can_lose = self.holds_data() && !self.is_disposable();
+        let (verdict, loss) = match difference.effect {
+            Effect::FieldRemoved { is_kept: false } if can_lose => {
+                (Verdict::Lossy, "what is stored in it is lost")
+            }
+            Effect::FieldRemoved { .. } if adds_field => (Verdict::Breaking, RENAMED),
+            Effect::FieldRemoved { is_kept } if !self.entries.old.is_channel() => {
+                if is_kept && self.holds_data() && change.first.is_some() {
+                    change.advice.insert_str(0, "what is stored in it is kept, but ");
+                }
+                change.advice += "; do not use its name again while old values remain";
+                return;
+            }
+            Effect::NoLongerKept
+                if can_lose && self.erases(Side::New, difference.is_redis_field) =>
+            {
+                (
+                    Verdict::Lossy,
+                    "the next write would erase the fields that the type does not declare",
+                )
+            }
+            _ => return,
+        };
+        if difference.reads.old_reads_new {
+            *change = Change::new(verdict, &difference.path, &difference.what, loss);
+        } else {
+            change.advice = format!("{loss}; {}", change.advice);
+            change.verdict = verdict;
+        }
+    }
+
+    /// What the other side's readers do with the values of `writer`, as in "would drop some".
+    fn harm(&self, difference: &Difference, writer: Side) -> String {
+        let verb = match self.entries[writer.other()].role() {
+            _ if matches!(difference.effect, Effect::Misread) => {
+                return "would misread some".into();
+            }
+            Role::Cache if self.leaves_stale(difference) => "miss on or misread",
             Role::Cache => "miss on",
             Role::Pubsub => "drop",
             Role::Stream => "dead-letter",
             _ => "fail on",
         };
-        let old_values = if matches!(effect, Effect::Stricter) {
-            "values of earlier releases"
-        } else {
-            "old values"
-        };
-        let (first, advice) = match (reads.new_reads_old, reads.old_reads_new, effect) {
-            (true, true, Effect::Known(verdict, advice)) => {
-                return Change::new(*verdict, path, what, advice);
-            }
-            (true, true, Effect::FieldAdded { is_kept: false })
-                if self.erases(Side::Old, difference.is_redis_field) =>
-            {
-                (
-                    First::Readers,
-                    format!(
-                        "old code that reads, changes and writes a value would erase it; release this registry to {writers} before any code sets it, or first release `unknown_fields: keep`"
-                    ),
-                )
-            }
-            (true, true, Effect::FieldAdded { .. })
-                if self.is_cache() && difference.is_redis_field =>
-            {
-                (
-                    First::Readers,
-                    format!(
-                        "old code that sets the value would leave this field stale; release this registry to {writers} before any code sets it"
-                    ),
-                )
-            }
-            (true, true, Effect::FieldRemoved) if self.is_cache() && difference.is_redis_field => (
-                First::Readers,
-                format!(
-                    "new code that sets the value would leave this field stale; stop reading it in {readers} first"
-                ),
-            ),
-            (true, true, _) => {
-                return Change::safe(path, what, "both sides read what the other writes");
-            }
-            (true, false, _) => (
-                First::Readers,
-                format!(
-                    "old readers would {harm} new values; deploy {readers} before any is written"
-                ),
-            ),
-            (false, true, _) => match self.why_old_data_stays() {
-                None => {
-                    let wait = self.entries.old.longest_ttl();
-                    let waiting = wait
-                        .map(|wait| format!(", wait {} without extending any key", duration(wait)));
-                    let waiting = waiting.unwrap_or_default();
-                    let are_apart =
-                        !self.writers().is_empty() && self.writers().is_disjoint(&self.readers());
-                    let steps = match effect {
-                        _ if are_apart => format!(
-                            "have {writers} write the new form{waiting}, then deploy {readers}"
-                        ),
-                        Effect::FieldAdded { .. } => format!(
-                            "first release the field as optional and have {writers} fill it in{waiting}, then require it in a second release"
-                        ),
-                        _ => format!(
-                            "first keep the old type and have {writers} write only what the new one reads{waiting}, then change the type in a second release"
-                        ),
-                    };
-                    let advice = format!("new readers would {harm} {old_values}; {steps}");
-                    (First::Writers(wait), advice)
-                }
-                Some(why) => {
-                    let accept = match effect {
-                        Effect::FieldAdded { .. } => {
-                            "make the field optional or give it a `default`"
-                        }
-                        _ => "keep accepting them",
-                    };
-                    let advice = format!(
-                        "{why}, and {readers} would {harm} {old_values}; {accept}, or migrate them and let `audit` confirm it"
-                    );
-                    return Change::new(Verdict::Breaking, path, what, advice);
-                }
-            },
-            (false, false, _) => {
-                let advice = format!(
-                    "each version of {readers} would {harm} what the other writes; use a new field or a new {}",
-                    self.entries.new.noun()
-                );
-                return Change::new(Verdict::Breaking, path, what, advice);
-            }
-        };
-        Change::ordered(first, path, what, advice)
+        // Only an example proves that such a value exists.
+        let certainty = if difference.has_example[writer] { "would" } else { "might" };
+        format!("{certainty} {verb} some")
     }
 
-    fn facts(&self, side: Side) -> Facts {
-        self.registries[side].facts(self.entries[side])
+    /// Whether something fails or is misread when old and new code run side by side, in any order
+    /// that this very registry can be deployed in. A miss only costs a load.
+    fn cannot_overlap(&self, difference: &Difference) -> bool {
+        if self.is_cache() {
+            matches!(difference.effect, Effect::Misread) || self.leaves_stale(difference)
+        } else {
+            !self.has_separate_ends()
+        }
+    }
+
+    /// Whether a `set` of a cached hash, by the side that lacks the field, leaves the field behind.
+    fn leaves_stale(&self, difference: &Difference) -> bool {
+        difference.is_redis_field
+            && matches!(difference.effect, Effect::FieldAdded { .. } | Effect::FieldRemoved { .. })
+    }
+
+    /// The readers and the writers, in words.
+    fn ends(&self) -> (String, String) {
+        let named = |services: BTreeSet<&str>, fallback: &str| {
+            if services.is_empty() { fallback.into() } else { list(services, "and") }
+        };
+        (named(self.readers(), "the readers"), named(self.writers(), "the writers"))
+    }
+
+    /// Whether Redis holds more than a copy.
+    fn holds_data(&self) -> bool {
+        [self.entries.old, self.entries.new]
+            .iter()
+            .any(|entry| matches!(entry.role(), Role::Kv | Role::Stream))
     }
 
     /// Whether reading a value and writing it again loses a field that the type does not declare.
@@ -181,56 +297,4 @@ impl Pair<'_> {
         };
         facts.role == Role::Kv && (!is_redis_field || replaces())
     }
-
-    /// Why a value that is stored today may still be there after any wait.
-    fn why_old_data_stays(&self) -> Option<String> {
-        let old = self.entries.old;
-        if old.is_channel() {
-            return None;
-        }
-        if old.can_live_forever() || old.longest_ttl().is_none() {
-            return Some("old values may never expire".into());
-        }
-        let renewal = [Side::Old, Side::New].into_iter().find_map(|side| {
-            let facts = self.facts(side);
-            // A record's `set` writes every declared field, so another operation makes the better example.
-            let renewals = catalogue::operations(facts)
-                .filter(|operation| keeps_old_data_alive(operation, &facts));
-            renewals.min_by_key(|operation| {
-                facts.kind == catalogue::Kind::Record && operation.name == "set"
-            })
-        });
-        let script = || {
-            [Side::Old, Side::New].into_iter().find_map(|side| {
-                let renews = |script: &&Script| {
-                    script.writes().contains(&self.ids[side])
-                        && self.facts(side).ttl_from != TtlFrom::Create
-                };
-                self.registries[side].scripts.iter().find(renews)
-            })
-        };
-        let renewal = renewal.map(|operation| {
-            format!("`{}` restarts the TTL and leaves old data in place", operation.name)
-        });
-        renewal.or_else(|| {
-            Some(format!(
-                "the script {} restarts the TTL and may leave old data in place",
-                quoted(script()?.name())
-            ))
-        })
-    }
-}
-
-fn keeps_old_data_alive(operation: &Operation, facts: &Facts) -> bool {
-    use catalogue::Change::{Merges, None, Shrinks};
-    let may_persist =
-        operation.sets_ttl(facts) && matches!(facts.ttl, Ttl::Caller { optional: true, .. });
-    (operation.restarts_ttl(facts) || may_persist)
-        && match operation.change {
-            // An operation whose whole job is to extend a key is the caller's choice, and the advice names it.
-            None => operation.access == Access::Read,
-            // A string has no other part that could stay.
-            Merges | Shrinks => facts.kind != catalogue::Kind::String,
-            _ => false,
-        }
 }

@@ -5,41 +5,58 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use keyplan_runtime::Role;
 
-use super::MOVE_CACHE;
-use crate::model::{Entry, EntryId, Registry, Type};
+use super::{Context, HARMLESS, MOVE_CACHE};
+use crate::model::{Entry, EntryId, Registry, Truth, Type, role_name};
+use crate::proof::Outcome;
 use crate::text::quoted;
-use crate::tools::diff::pairing::Pairs;
-use crate::tools::diff::{Both, Change, Subject, Verdict};
+use crate::tools::diff::{Both, Change, Example, Side, Subject, Verdict};
 
-pub(super) fn compare(Both { old, new }: Both<&Registry>, pairs: &Pairs) -> Vec<Change> {
-    let added = new.entry_ids().filter(|id| pairs.old_of[id.0].is_none()).map(|id| &new[id]);
-    let caches = added.filter(|entry| entry.role() == Role::Cache);
-    let new_caches: HashMap<_, _> = caches
-        .flat_map(|entry| likenesses(new, entry).into_iter().map(move |likeness| (likeness, entry)))
-        .collect();
+pub(super) fn compare(Context { registries, pairs, overlaps, .. }: &Context<'_>) -> Vec<Change> {
+    let Both { old, new } = *registries;
+    let is_added =
+        |id: &EntryId| pairs.old_of[id.0].is_none() && !overlaps.is_covered(Side::New, *id);
+    let mut added = HashMap::default();
+    for entry in new.entry_ids().filter(is_added).map(|id| &new[id]) {
+        for likeness in likenesses(new, entry) {
+            added.insert((role_name(entry.role()), likeness), entry);
+        }
+    }
+    let successor = |id: EntryId| {
+        let is_partner = |other: &EntryId| {
+            pairs.new_of[other.0].is_some() && old[*other].invalidates().contains(&id)
+        };
+        if old[id].invalidates().iter().any(is_partner) {
+            return None;
+        }
+        let role = role_name(old[id].role());
+        likenesses(old, &old[id]).into_iter().find_map(|it| added.get(&(role, it)).copied())
+    };
     let removal = |id: EntryId| {
         let entry = &old[id];
-        let (verdict, advice) = match entry.role() {
+        let lost = overlaps.unshared_key(Side::Old, id);
+        if matches!(lost, Outcome::Never) {
+            return None;
+        }
+        let (verdict, mut advice) = match entry.role() {
             Role::External => (Verdict::Safe, "keyplan does not use another library's keys".into()),
-            Role::Cache => {
-                let is_partner = |other: &EntryId| {
-                    pairs.new_of[other.0].is_some() && old[*other].invalidates().contains(&id)
-                };
-                let has_moved = entry.invalidates().iter().any(is_partner);
-                let successor = likenesses(old, entry)
-                    .iter()
-                    .find_map(|likeness| new_caches.get(likeness).copied());
-                cache(entry, successor.filter(|_| !has_moved))
-            }
-            _ => (Verdict::Lossy, loss(entry)),
+            Role::Cache => cache(entry, successor(id)),
+            _ if entry.truth == Some(Truth::Nowhere) => disposable(successor(id)),
+            _ => (Verdict::Lossy, loss(entry).into()),
         };
-        let what = format!("{} is removed", quoted(&entry.pattern.to_string()));
-        Change::new(verdict, "", what, advice).of(Subject::Entry, entry.name())
+        let mut what = format!("{} is removed", quoted(&entry.pattern.to_string()));
+        if overlaps.of(Side::Old, id).next().is_some() {
+            what += &format!(", and other entries may have only some of its {}s", entry.noun());
+        } else if entry.can_live_forever() && entry.role() != Role::External {
+            advice += "; its keys never expire, so delete them once no code uses them";
+        }
+        let example = lost.witness().map(|it| Example { value: it.key, rejected_by: Side::New });
+        let change = Change { example, ..Change::new(verdict, "", what, advice) };
+        Some(change.of(Subject::Entry, entry.name()))
     };
-    old.entry_ids().filter(|id| pairs.new_of[id.0].is_none()).map(removal).collect()
+    old.entry_ids().filter(|id| pairs.new_of[id.0].is_none()).filter_map(removal).collect()
 }
 
-/// What two caches of the same data would have in common. One is enough to suspect it.
+/// What two entries for the same data would have in common. One is enough to suspect it.
 #[derive(PartialEq, Eq, Hash)]
 enum Likeness<'a> {
     Source(Option<&'a str>),
@@ -48,7 +65,10 @@ enum Likeness<'a> {
 }
 
 fn likenesses<'a>(registry: &'a Registry, entry: &'a Entry) -> Vec<Likeness<'a>> {
-    let params = entry.own_pattern.params.iter().map(|param| param.name.as_str()).collect();
+    let params: BTreeSet<_> = entry.own_pattern.params.iter().map(|it| it.name.as_str()).collect();
+    if entry.role() != Role::Cache {
+        return if params.is_empty() { Vec::new() } else { vec![Likeness::Parameters(params)] };
+    }
     let mut all = vec![Likeness::Source(entry.describe_truth()), Likeness::Parameters(params)];
     if let Some(&Type::Named(id)) = entry.value().map(|value| value.ty.leaf()) {
         all.push(Likeness::Type(&registry[id].declared.name));
@@ -65,9 +85,7 @@ fn cache(entry: &Entry, successor: Option<&Entry>) -> (Verdict, String) {
                 quoted(successor.name())
             ),
         ),
-        None if entry.can_live_forever() => {
-            (Verdict::Safe, "it is only a copy; delete its keys, which never expire".into())
-        }
+        None if entry.can_live_forever() => (Verdict::Safe, "it is only a copy".into()),
         None => (
             Verdict::Safe,
             format!(
@@ -78,16 +96,23 @@ fn cache(entry: &Entry, successor: Option<&Entry>) -> (Verdict, String) {
     }
 }
 
-fn loss(entry: &Entry) -> String {
-    let lost = match entry.role() {
-        Role::Pubsub => return "old subscribers hear nothing from new code; stop them first, or publish to both channels for a while".into(),
-        Role::Meter => "its counts are lost; settle them first",
+/// Judges an entry with `source: none`. Its data may go, but a lock or a limit cannot be in two places.
+fn disposable(successor: Option<&Entry>) -> (Verdict, String) {
+    let Some(successor) = successor else { return (Verdict::Safe, HARMLESS.into()) };
+    let advice = format!(
+        "{} seems to take its place, and during the deploy old and new code would not see each other's data; accept this if that is harmless too",
+        quoted(successor.name())
+    );
+    (Verdict::Breaking, advice)
+}
+
+fn loss(entry: &Entry) -> &'static str {
+    match entry.role() {
+        Role::Pubsub => {
+            "old subscribers hear nothing from new code; stop them first, or publish to both channels for a while"
+        }
+        Role::Meter => "its counts are lost; bill them first",
         Role::Stream => "its events are never handled; let its groups finish first",
         _ => "what it holds is lost; migrate it first",
-    };
-    if entry.can_live_forever() {
-        format!("{lost}, and delete its keys, which never expire")
-    } else {
-        lost.into()
     }
 }

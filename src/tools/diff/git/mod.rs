@@ -56,7 +56,9 @@ fn earlier_place(
         let name = syntax::registry_name(&whole, revision)
             .map_err(|error| Error::io("read", &file, &error))?;
         let is_gone = name_on_disk(&whole).is_none() || whole.is_symlink();
-        candidates.extend(name.is_some().then(|| ((name == own_name, is_gone), file)));
+        if name.is_some() {
+            candidates.push(((name == own_name, is_gone), file));
+        }
     }
     let best = candidates
         .iter()

@@ -22,10 +22,12 @@ impl Repository {
                     "{} is not a file, and git cannot look for it: {reason}",
                     quoted(wanted)
                 );
-                Error::failed(
-                    message,
-                    "run this in a git repository, or pass the old registry's file",
-                )
+                let help = if message.contains("dubious ownership") {
+                    "if you trust this checkout, add its folder to git's `safe.directory`"
+                } else {
+                    "run this in a git repository, or pass the old registry's file"
+                };
+                Error::failed(message, help)
             },
         )?;
         let top = Path::new(&top)

@@ -88,7 +88,8 @@ impl<'a> Revision<'a> {
                     done.pop();
                     let target = done.join(String::from_utf8_lossy(&self.blob(id)?).as_ref());
                     rest = inside(&self.repository.top.join(target))?.join(rest);
-                    (done, links) = (PathBuf::new(), links + 1);
+                    done = PathBuf::new();
+                    links += 1;
                 }
                 Some(Object::Submodule) => {
                     return Err(io::Error::other(
@@ -114,7 +115,9 @@ impl<'a> Revision<'a> {
         };
         let is_file = matches!(self.objects.get(&real), Some(Object::File(_)));
         let Some((&part, rest)) = parts.split_first() else {
-            found.extend(is_file.then_some(path));
+            if is_file {
+                found.push(path);
+            }
             return Ok(());
         };
         if matches!(part, "" | "." | "..") {

@@ -1,10 +1,12 @@
 //! Decides whether a reader of one type accepts all that a writer of another writes.
 
-use keyplan_runtime::v2::codec::{self, Len, Wide};
+use keyplan_runtime::v2::codec::dynamic::Values;
+use keyplan_runtime::v2::codec::{self, Decode, Int, Len, UnixTime, Wide};
 use keyplan_runtime::v2::key::Rule;
 use serde_json::Value;
 
 use super::example::Fragment;
+use super::{Effect, Link, Walk};
 use crate::model::example::Examples;
 use crate::model::{Definition, Registry, Type, intern};
 use crate::proof::{self, Outcome};
@@ -27,6 +29,48 @@ pub(super) enum Fit {
 impl Fit {
     pub fn when(holds: bool) -> Self {
         if holds { Self::Yes } else { Self::No(Vec::new()) }
+    }
+}
+
+impl<'a> Walk<'a, '_> {
+    /// Compares two types whose parts, if they have any, cannot be matched.
+    pub(super) fn leaves(&mut self, link: Link<'a>, form: Form, types: Both<&'a Type>) {
+        let registries = self.registries;
+        let resolved = registries.zip(types).map(|(registry, ty)| registry.types.resolve(ty));
+        if is_same(registries, resolved) {
+            return self.schemas(link, resolved);
+        }
+        let fits = Both::each(|writer| match fit(registries, resolved, writer, form) {
+            Fit::Yes => Fit::when(!(self.is_member() && respells(resolved, writer, form))),
+            unfit => unfit,
+        });
+        let difference = self.retyped(link, types, fits);
+        difference.is_unavoidable = form == Form::Json && starts_quoting(resolved);
+        if changes_unit(resolved) {
+            difference.effect = Effect::Misread;
+        } else if let (Type::Int(..), Type::UnixTime(_)) = (resolved.old, resolved.new) {
+            difference.what +=
+                ", which is right only if the stored numbers are Unix time in that unit";
+        }
+    }
+
+    /// Compares the schemas that check an `extern` type in TypeScript. keyplan cannot see into one.
+    fn schemas(&mut self, link: Link<'a>, types: Both<&'a Type>) {
+        let schemas = self.registries.zip(types).map(|(registry, ty)| {
+            Some(registry[ty.declared()?].declared.hint("typescript")?.text.as_str())
+        });
+        if !schemas.differs() {
+            return;
+        }
+        let (subject, spelled) =
+            (self.subject(link), schemas.map(|it| it.map_or("none".into(), quoted)));
+        let what =
+            format!("the schema of {subject} changes from {} to {}", spelled.old, spelled.new);
+        if schemas.new.is_none() {
+            return self.report_note(link, ".typescript", what, "TypeScript no longer checks it");
+        }
+        let fits = Both { old: Fit::when(false), new: Fit::when(schemas.old.is_none()) };
+        self.report(link, what, fits).id += ".typescript";
     }
 }
 
@@ -53,13 +97,58 @@ pub(super) fn is_same(registries: Both<&Registry>, types: Both<&Type>) -> bool {
 }
 
 /// Whether the reader, having accepted a value, may write it in other bytes, as `1.0` for `1`.
-pub(super) fn respells(types: Both<&Type>, writer: Side, form: Form) -> bool {
+fn respells(types: Both<&Type>, writer: Side, form: Form) -> bool {
     form == Form::Json && types.map(is_quoted).differs()
         || types.map(std::mem::discriminant).differs()
             && matches!(
                 types[writer.other()],
                 Type::Float(_) | Type::Bool | Type::Uuid | Type::Timestamp
             )
+}
+
+/// Whether an integer is now written in quotes, whatever its value.
+fn starts_quoting(types: Both<&Type>) -> bool {
+    is_quoted(types.new) && !is_quoted(types.old)
+}
+
+/// Whether one side takes a number for a time in a unit that the other cannot have meant.
+fn changes_unit(types: Both<&Type>) -> bool {
+    /// A time in 2030, in seconds.
+    const RECENT: u128 = 1_900_000_000;
+    match (types.old, types.new) {
+        (Type::UnixTime(old), Type::UnixTime(new)) => old != new,
+        (Type::UnixTime(unit), Type::Int(_, range))
+        | (Type::Int(_, range), Type::UnixTime(unit)) => {
+            let per_second = if *unit == UnixTime::Millis { 1000 } else { 1 };
+            !range.accepts(Wide::Natural(RECENT * per_second))
+        }
+        _ => false,
+    }
+}
+
+/// Whether an absent value reads as something else. The JSON of one meaning can differ, as when
+/// the default is a record that has gained a field.
+pub(in crate::tools::diff) fn defaults_differ(
+    registries: Both<&Registry>,
+    types: Both<&Type>,
+    defaults: Both<Option<&str>>,
+) -> bool {
+    let Both { old: Some(old), new: Some(new) } = defaults else { return defaults.differs() };
+    let differ_for = |side: Side| {
+        let codec = registries[side].types.plain_codec(types[side], false);
+        let read = |json: &str| codec.with(&Values).decode_json(json.as_bytes()).ok();
+        Some(read(old)? != read(new)?)
+    };
+    old != new && differ_for(Side::New).or_else(|| differ_for(Side::Old)).unwrap_or(true)
+}
+
+/// The integers that a type is written as.
+fn integers(ty: &Type) -> Option<Int<Wide>> {
+    match ty {
+        Type::Int(_, range) => Some(*range),
+        Type::UnixTime(unit) => Some(unit.range()),
+        _ => None,
+    }
 }
 
 fn is_quoted(ty: &Type) -> bool {
@@ -82,7 +171,8 @@ pub(super) fn fit(
         (Type::Int(own, _), _) if own.is_quoted && form == Form::Json && !is_quoted(theirs) => {
             false
         }
-        (Type::Int(_, own), Type::Int(_, theirs)) => {
+        _ if changes_unit(types) => false,
+        _ if let (Some(own), Some(theirs)) = (integers(own), integers(theirs)) => {
             theirs.accepts(own.min) && theirs.accepts(own.max)
         }
         (Type::Float(own), Type::Float(theirs)) => theirs.min <= own.min && own.max <= theirs.max,
@@ -114,8 +204,11 @@ pub(super) fn fit(
             _ => false,
         },
     };
-    fragments.extend(if holds { Vec::new() } else { samples(registries[writer], own) });
-    if holds { Fit::Yes } else { Fit::No(fragments) }
+    if holds {
+        return Fit::Yes;
+    }
+    fragments.extend(samples(registries[writer], own));
+    Fit::No(fragments)
 }
 
 /// The texts that a type is written as, or at least accepts: as a JSON string, or as plain text.
@@ -140,7 +233,7 @@ fn texts(registry: &Registry, ty: &Type, form: Form, is_written: bool) -> Option
 /// Values of a type, as JSON, that another type is likely to refuse.
 pub(super) fn samples(registry: &Registry, ty: &Type) -> Vec<Fragment> {
     let edges = match registry.types.resolve(ty) {
-        Type::Int(_, range) => vec![range.min.to_string(), range.max.to_string()],
+        ty if let Some(range) = integers(ty) => vec![range.min.to_string(), range.max.to_string()],
         Type::Float(range) => {
             [range.min, range.max].map(|bound| Value::from(bound).to_string()).into()
         }
@@ -152,7 +245,9 @@ pub(super) fn samples(registry: &Registry, ty: &Type) -> Vec<Fragment> {
         Type::Json => vec!["null".into(), "[]".into(), "-1.5".into()],
         _ => Vec::new(),
     };
-    Examples::minimal(registry).value(ty, "", 0).into_iter().chain(edges).map(Some).collect()
+    let usual = [Examples::minimal(registry), Examples::full(registry)];
+    let usual = usual.into_iter().filter_map(|mut examples| examples.value(ty, "", 0));
+    usual.chain(edges).map(Some).collect()
 }
 
 /// How a type has changed, to follow its subject.

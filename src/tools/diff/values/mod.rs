@@ -2,18 +2,21 @@
 
 mod example;
 mod leaves;
+mod maps;
+mod names;
 mod records;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use keyplan_runtime::v2::codec::Len;
 
-use super::callers::{self, Scope};
-use super::{Both, Change, Example, Reads, Side, Verdict};
+use super::parameters::KeptTypes;
+use super::{Both, Example, Reads, Side, Verdict};
 use crate::diagnostic::Span;
 use crate::model::example::Examples;
-use crate::model::{Declaration, Definition, Entry, Registry, Type, TypeId};
+use crate::model::{Definition, Entry, Registry, Type, TypeId};
 use crate::text::size;
 use example::{FieldPath, Fragment, Step};
+pub(super) use leaves::defaults_differ;
 use leaves::{Fit, Form};
 
 pub(super) struct Difference {
@@ -22,6 +25,10 @@ pub(super) struct Difference {
     pub what: String,
     pub reads: Reads,
     pub example: Option<Example>,
+    /// For each writer, whether a value was found that the other side refuses.
+    pub has_example: Both<bool>,
+    /// Whether new code writes the new form even where its caller passes what it always did.
+    pub is_unavoidable: bool,
     pub span: Option<Span>,
     pub effect: Effect,
     /// Whether it concerns a field of a hash or of a stream entry, and not one inside JSON.
@@ -34,6 +41,8 @@ pub(super) enum Effect {
     None,
     /// The verdict and the advice if both sides read each other, whatever the entry.
     Known(Verdict, String),
+    /// Both sides read each other, and a reviewer should know this.
+    Note(&'static str),
     /// What a side does not read, it takes for something else.
     Misread,
     /// It refuses what old code only accepted, and an earlier release may have written.
@@ -42,7 +51,12 @@ pub(super) enum Effect {
     FieldAdded {
         is_kept: bool,
     },
-    FieldRemoved,
+    /// With whether the new type carries fields that it does not declare.
+    FieldRemoved {
+        is_kept: bool,
+    },
+    /// A field that is absent reads as something else.
+    DefaultChanged,
     /// The new type drops the undeclared fields that the old one carried.
     NoLongerKept,
 }
@@ -52,6 +66,7 @@ type Named = (Both<TypeId>, Form, bool);
 
 pub(super) struct Comparer<'a> {
     registries: Both<&'a Registry>,
+    kept_types: &'a KeptTypes,
     /// Pairs with no difference anywhere inside, which many entries may share.
     unchanged: HashSet<Named>,
 }
@@ -67,6 +82,7 @@ struct Place<'a> {
 
 struct Walk<'a, 'c> {
     registries: Both<&'a Registry>,
+    kept_types: &'a KeptTypes,
     entries: Both<&'a Entry>,
     unchanged: &'c HashSet<Named>,
     /// In breadth-first order, so that a recursive type is reported by its shortest path.
@@ -78,8 +94,8 @@ struct Walk<'a, 'c> {
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(registries: Both<&'a Registry>) -> Self {
-        Self { registries, unchanged: HashSet::default() }
+    pub fn new(registries: Both<&'a Registry>, kept_types: &'a KeptTypes) -> Self {
+        Self { registries, kept_types, unchanged: HashSet::default() }
     }
 
     pub fn compare(&mut self, entries: Both<&'a Entry>) -> Vec<Difference> {
@@ -90,6 +106,7 @@ impl<'a> Comparer<'a> {
         let types = values.map(|value| &value.ty);
         let mut walk = Walk {
             registries,
+            kept_types: self.kept_types,
             entries,
             unchanged: &self.unchanged,
             places: Vec::new(),
@@ -103,7 +120,7 @@ impl<'a> Comparer<'a> {
         match (is_spread.old, is_spread.new) {
             (true, true) => walk.places.push(Place { types, form: Form::Flat, parent: None }),
             (false, false) => walk.enter_string(None, types, values.map(|value| value.as_json)),
-            _ => walk.retyped(None, types, Both::each(|_| Fit::No(Vec::new()))),
+            _ => _ = walk.retyped(None, types, Both::each(|_| Fit::No(Vec::new()))),
         }
         let limits = values.map(|value| value.max_size);
         if limits.differs() {
@@ -165,14 +182,7 @@ impl<'a> Walk<'a, '_> {
             if self.unchanged.contains(&named) || !self.seen.insert(named) {
                 return;
             }
-            let declared = registries.zip(named.0).map(|(registry, id)| &registry[id].declared);
-            // The compiler tells types apart, so it does not matter what has the old name now.
-            let renames = Scope::new(registries.new, std::iter::empty()).renames(declared);
-            self.report_for_callers(
-                parent,
-                "the type",
-                renames.into_iter().chain(callers::retypings(declared)),
-            );
+            self.declared_types(parent, named.0);
         }
         if !self.visited.insert((types.map(std::ptr::from_ref), form)) {
             return;
@@ -223,16 +233,13 @@ impl<'a> Walk<'a, '_> {
             {
                 self.variants(index, Both { old, new })
             }
-            _ if leaves::is_same(registries, resolved) => {}
-            _ => {
-                let is_respelled =
-                    |writer: Side| self.is_member() && leaves::respells(resolved, writer, form);
-                let fit = |writer| match leaves::fit(registries, resolved, writer, form) {
-                    Fit::Yes => Fit::when(!is_respelled(writer)),
-                    unfit => unfit,
-                };
-                self.retyped(parent, types, Both::each(fit));
+            ((Type::Map(item, len), _), (_, Some(Definition::Record(record)))) => {
+                self.map_and_record(parent, form, types, (Side::New, record), (item, *len))
             }
+            ((_, Type::Map(item, len)), (Some(Definition::Record(record)), _)) => {
+                self.map_and_record(parent, form, types, (Side::Old, record), (item, *len))
+            }
+            _ => self.leaves(parent, form, types),
         }
         if let (Some(Definition::Enum(old)), Some(Definition::Enum(new))) =
             (definitions.old, definitions.new)
@@ -242,40 +249,6 @@ impl<'a> Walk<'a, '_> {
                 "the value",
                 Both { old, new }.map(|declared| declared.variants.iter().collect()),
             );
-        }
-    }
-
-    /// Compares what generated code calls the fields, the variants or the values of one type.
-    fn identifiers(&mut self, link: Link<'a>, noun: &str, parts: Both<Vec<&Declaration>>) {
-        let by_name: HashMap<_, _> = parts.new.iter().map(|&part| (&part.name, part)).collect();
-        let kept =
-            parts.old.iter().filter_map(|&old| Some(Both { old, new: *by_name.get(&old.name)? }));
-        // A part keeps its name in Redis, so only a hint can rename it.
-        let hinted: Vec<_> = kept
-            .filter(|parts| !parts.old.hints.is_empty() || !parts.new.hints.is_empty())
-            .collect();
-        if !hinted.is_empty() {
-            let scope = Scope::new(self.registries.new, parts.new.iter().copied());
-            for parts in hinted {
-                let named = |change: Change| Change {
-                    id: format!("{}.{}", parts.new.name, change.id),
-                    ..change
-                };
-                self.report_for_callers(link, noun, scope.renames(parts).into_iter().map(named));
-            }
-        }
-    }
-
-    fn report_for_callers(
-        &mut self,
-        link: Link<'a>,
-        noun: &str,
-        changes: impl Iterator<Item = Change>,
-    ) {
-        for Change { id, verdict, language, what, advice, .. } in changes {
-            let difference = self.report_known(link, format!("{noun} {what}"), verdict, &advice);
-            difference.language = language;
-            difference.id += &format!(".{id}");
         }
     }
 
@@ -333,9 +306,14 @@ impl<'a> Walk<'a, '_> {
         self.path(link).describe()
     }
 
-    fn retyped(&mut self, link: Link<'a>, types: Both<&'a Type>, fits: Both<Fit>) {
+    fn retyped(
+        &mut self,
+        link: Link<'a>,
+        types: Both<&'a Type>,
+        fits: Both<Fit>,
+    ) -> &mut Difference {
         let what = leaves::describe_change(self.registries, types);
-        self.report(link, format!("{} {what}", self.subject(link)), fits);
+        self.report(link, format!("{} {what}", self.subject(link)), fits)
     }
 
     /// Reports what both sides read.
@@ -351,6 +329,13 @@ impl<'a> Walk<'a, '_> {
         difference
     }
 
+    /// Reports what a reviewer should know.
+    fn report_note(&mut self, link: Link<'a>, id: &str, what: String, advice: &'static str) {
+        let difference = self.report(link, what, Both::each(|_| Fit::Yes));
+        difference.effect = Effect::Note(advice);
+        difference.id += id;
+    }
+
     /// `fits` says for each side whether the other accepts what it writes.
     fn report(&mut self, link: Link<'a>, what: String, fits: Both<Fit>) -> &mut Difference {
         let path = self.path(link);
@@ -360,6 +345,7 @@ impl<'a> Walk<'a, '_> {
                 path.example(self.registries, self.entries, writer, fragment.clone())
             })
         };
+        let examples = Both::each(example);
         let difference = Difference {
             id: path.id(),
             path: path.path(),
@@ -368,7 +354,9 @@ impl<'a> Walk<'a, '_> {
                 new_reads_old: matches!(fits.old, Fit::Yes),
                 old_reads_new: matches!(fits.new, Fit::Yes),
             },
-            example: example(Side::Old).or_else(|| example(Side::New)),
+            has_example: Both::each(|writer| examples[writer].is_some()),
+            example: examples.old.or(examples.new),
+            is_unavoidable: false,
             span: path.span(),
             effect: Effect::None,
             is_redis_field: false,

@@ -1,8 +1,8 @@
 //! Compares the fields of records, and the variants of unions.
 
 use foldhash::{HashMap, HashSet};
+use keyplan_runtime::v2::codec::NoneAs;
 use keyplan_runtime::v2::codec::dynamic::Discard;
-use keyplan_runtime::v2::codec::{Decode, NoneAs};
 
 use super::example::{Step, Within};
 use super::leaves::{self, Fit, Form};
@@ -10,7 +10,8 @@ use super::{Effect, Link, Place, Walk};
 use crate::model::example::Examples;
 use crate::model::{Field, Record, Union, Unknown};
 use crate::text::quoted;
-use crate::tools::diff::{Both, Verdict};
+use crate::tools::diff::secrets::{SHOWN, is_secret};
+use crate::tools::diff::{Both, Side, Verdict};
 
 const OTHER_BYTES: &str = "members are compared by their bytes, so one side could not find or remove the other's; use a new key";
 
@@ -77,11 +78,12 @@ impl<'a> Walk<'a, '_> {
         let fits = Both { old: Fit::when(!matches!(effect, Effect::Stricter)), new: Fit::Yes };
         let what = format!("unknown fields in {} are now {word}", self.subject(link));
         let difference = self.report(link, what, fits);
-        (difference.effect, difference.is_redis_field) = (effect, form == Form::Flat);
+        difference.effect = effect;
+        difference.is_redis_field = form == Form::Flat;
         difference.id += ".unknown_fields";
     }
 
-    /// `is_shared` says whether all variants have a field, or gives `None` to leave it out.
+    /// `is_shared` says whether all variants have a field, or returns `None` to leave it out.
     pub(super) fn fields(
         &mut self,
         index: usize,
@@ -146,7 +148,10 @@ impl<'a> Walk<'a, '_> {
             None => {
                 ("new", Effect::FieldAdded { is_kept: records.old.unknown_fields == Unknown::Keep })
             }
-            Some(_) => ("removed", Effect::FieldRemoved),
+            Some(_) => (
+                "removed",
+                Effect::FieldRemoved { is_kept: records.new.unknown_fields == Unknown::Keep },
+            ),
         };
         let kind = if field.is_required() { "required" } else { "optional" };
         let what = format!("the {kind} field {} is {state}", self.subject(link));
@@ -154,35 +159,23 @@ impl<'a> Walk<'a, '_> {
             self.report_known(link, what, Verdict::Breaking, OTHER_BYTES);
         } else {
             let difference = self.report(link, what, fits);
-            (difference.effect, difference.is_redis_field) = (effect, form == Form::Flat);
+            difference.effect = effect;
+            difference.is_redis_field = form == Form::Flat;
+            // New code can avoid a new field only if `None` leaves it out.
+            difference.is_unavoidable =
+                fields.new.is_none_or(|new| none_spelling(new, form) != Some(NoneAs::Absent));
         }
     }
 
     fn field(&mut self, link: Link<'a>, form: Form, fields: Both<&'a Field>) {
         self.none(link, form, fields);
-        let defaults = fields.map(|field| field.default.as_deref().map_or("none".into(), quoted));
-        if fields.old.default != fields.new.default {
-            let what = format!(
-                "the default of {} changes from {} to {}",
-                self.subject(link),
-                defaults.old,
-                defaults.new
-            );
-            let difference =
-                if fields.new.is_required() && !fields.old.is_optional() && self.is_stored() {
-                    let difference =
-                        self.report(link, what, Both { old: Fit::No(vec![None]), new: Fit::Yes });
-                    difference.effect = Effect::Stricter;
-                    difference
-                } else {
-                    self.report_known(
-                        link,
-                        what,
-                        Verdict::Safe,
-                        "this matters only for values that lack the field",
-                    )
-                };
-            difference.id += ".default";
+        self.default(link, fields);
+        let is_hidden = |side: Side| {
+            fields[side].sensitive || is_secret(&self.registries[side].types, &fields[side].ty)
+        };
+        if is_hidden(Side::Old) && !is_hidden(Side::New) {
+            let what = format!("{} is no longer `sensitive`", self.subject(link));
+            self.report_note(link, ".sensitive", what, SHOWN);
         }
         let types = fields.map(|field| field.ty.required());
         match form {
@@ -191,25 +184,41 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
+    /// Compares what a field reads as when it is absent.
+    fn default(&mut self, link: Link<'a>, fields: Both<&'a Field>) {
+        let defaults = fields.map(|field| field.default.as_deref());
+        if !leaves::defaults_differ(self.registries, fields.map(|field| &field.ty), defaults) {
+            return;
+        }
+        let spelled = defaults.map(|json| json.map_or("none".into(), quoted));
+        let subject = self.subject(link);
+        let what =
+            format!("the default of {subject} changes from {} to {}", spelled.old, spelled.new);
+        let is_stricter = fields.new.is_required() && self.is_stored();
+        let old_fit = if is_stricter { Fit::No(vec![None]) } else { Fit::Yes };
+        let difference = self.report(link, what, Both { old: old_fit, new: Fit::Yes });
+        difference.id += ".default";
+        let means_none = |side: Side| defaults[side].is_none_or(|json| json == "null");
+        if is_stricter {
+            difference.effect = Effect::Stricter;
+        } else if defaults.old.is_some() && !(means_none(Side::Old) && means_none(Side::New)) {
+            difference.effect = Effect::DefaultChanged;
+        }
+    }
+
     /// Compares whether a field can be `None`, and how that is written.
     fn none(&mut self, link: Link<'a>, form: Form, fields: Both<&'a Field>) {
-        let spellings = fields.map(|field| match field.none_as {
-            _ if !field.is_optional() => None,
-            NoneAs::Null if form == Form::Flat => Some(NoneAs::Absent),
-            none_as => Some(none_as),
-        });
-
+        let spellings = fields.map(|field| none_spelling(field, form));
         if !spellings.differs() {
             return;
         }
         let fits = Both::each(|writer| {
             let (reader, theirs) = (fields[writer.other()], spellings[writer.other()]);
-            let codec =
-                self.registries[writer].types.plain_codec(fields[writer].ty.required(), false);
-            let validator = codec.with(&Discard);
-            let writes_empty = || match form == Form::Flat && !fields[writer].as_json {
-                true => validator.read_plain(b"").is_ok(),
-                false => validator.decode_json(b"\"\"").is_ok(),
+            let writes_empty = || {
+                let (field, types) = (fields[writer], &self.registries[writer].types);
+                let is_json = form != Form::Flat || field.as_json;
+                let empty: &[u8] = if is_json { b"\"\"" } else { b"" };
+                types.plain_codec(field.ty.required(), is_json).read(&Discard, empty).is_ok()
             };
             match spellings[writer] {
                 Some(NoneAs::Empty) => Fit::No(vec![Some("\"\"".into())]),
@@ -225,15 +234,25 @@ impl<'a> Walk<'a, '_> {
             (_, None) => "is no longer optional",
             _ => "writes `None` in another way",
         };
-        let is_respelled = self.is_member() && spellings.old.and(spellings.new).is_some();
+        let is_respelled = spellings.old.and(spellings.new).is_some();
         let what = format!("{} {what}", self.subject(link));
-        if is_respelled {
+        if is_respelled && self.is_member() {
             self.report_known(link, what, Verdict::Breaking, OTHER_BYTES);
             return;
         }
         let difference = self.report(link, what, fits);
+        difference.is_unavoidable = is_respelled;
         if difference.example.is_none() {
             difference.effect = Effect::Misread;
         }
+    }
+}
+
+/// How a field writes `None`, if it is optional.
+fn none_spelling(field: &Field, form: Form) -> Option<NoneAs> {
+    match field.none_as {
+        _ if !field.is_optional() => None,
+        NoneAs::Null if form == Form::Flat => Some(NoneAs::Absent),
+        none_as => Some(none_as),
     }
 }
