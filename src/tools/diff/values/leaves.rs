@@ -173,7 +173,8 @@ pub(super) fn fit(
         }
         _ if changes_unit(types) => false,
         _ if let (Some(own), Some(theirs)) = (integers(own), integers(theirs)) => {
-            theirs.accepts(own.min) && theirs.accepts(own.max)
+            let outside = [own.min, own.max].into_iter().find(|&bound| !theirs.accepts(bound));
+            return outside.map_or(Fit::Yes, |bound| Fit::No(vec![Some(bound.to_string())]));
         }
         (Type::Float(own), Type::Float(theirs)) => theirs.min <= own.min && own.max <= theirs.max,
         // A float holds an integer exactly only up to 2^53.
