@@ -126,6 +126,11 @@ impl Error {
         self.0.is_unsent
     }
 
+    /// For settings that cannot work, whatever the server says.
+    pub(crate) fn misconfigured(text: impl Into<Cow<'static, str>>) -> Self {
+        Self::stated(ErrorKind::InvalidInput, text)
+    }
+
     pub(crate) fn settings(text: String) -> Self {
         Self::new(ErrorKind::Server, Cause::Settings(text))
     }

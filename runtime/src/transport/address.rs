@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use redis::{ConnectionAddr, ConnectionInfo};
+use redis::cluster::ClusterClient;
+use redis::{AsyncConnectionConfig, ConnectionAddr, ConnectionInfo};
 
-use super::clients::Client;
+use super::clients::{self, Client};
 use super::dial::Dialer;
 use super::late_writes::LateWrites;
+use crate::Error;
 
 /// One node. Two addresses are equal if their hosts and ports are.
 #[derive(Clone)]
@@ -39,6 +41,23 @@ impl Address {
     pub fn new(url: &ConnectionInfo, connector: Connector) -> Self {
         let (host, port) = Self::host_and_port(url);
         Self(Arc::new(Inner { host, port, connector, late_writes: Arc::default() }))
+    }
+
+    /// keyplan connects by itself, unless TLS or a `config` holds settings that it cannot read.
+    pub fn of_client(url: &ConnectionInfo, config: Option<&AsyncConnectionConfig>) -> Self {
+        if config.is_none() && !matches!(url.addr(), ConnectionAddr::TcpTls { .. }) {
+            return Self::new(url, Dialer::for_url(url).into());
+        }
+        let settings = (url.clone(), config.cloned().unwrap_or_default());
+        Self::new(url, Connector::Client(Client::Node(settings.into())))
+    }
+
+    /// Returns the nodes that the client was built with.
+    pub async fn seeds_of(client: &Arc<ClusterClient>) -> Result<Vec<Self>, Error> {
+        let urls = clients::seeds(client).await?;
+        let connector = Connector::Client(Client::Cluster(Arc::clone(client)));
+        let first = Self::new(urls.first().ok_or_else(Error::unexpected)?, connector);
+        Ok(urls.iter().map(|url| first.peer_at(url)).collect())
     }
 
     /// Another node of the same deployment, as this one names it. An empty host means the same host.

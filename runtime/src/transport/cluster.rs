@@ -8,7 +8,6 @@ use redis::cluster::ClusterClient;
 use tokio::time::Instant;
 
 use super::address::Address;
-use super::clients;
 use super::push::Pushes;
 use super::socket::Socket;
 use super::topology::Topology;
@@ -78,7 +77,7 @@ impl ClusterFinder {
     async fn candidates(&mut self) -> Result<Vec<Address>, Error> {
         let seeds = match &self.seeds {
             Seeds::At(seeds) => seeds.clone(),
-            Seeds::OfClient(client) => clients::seeds(client).await?,
+            Seeds::OfClient(client) => Address::seeds_of(client).await?,
         };
         let mut nodes = self.nodes.clone();
         nodes.extend(seeds.iter().filter(|seed| !self.nodes.contains(seed)).cloned());

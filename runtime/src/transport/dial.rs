@@ -10,11 +10,11 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, lookup_host};
 
+use super::credentials::{Credentials, CredentialsSource};
 use super::multiplexer::Multiplexer;
-use super::settings::{Credentials, CredentialsSource};
 use super::tls::Tls;
 use crate::wire::{Command, reply};
-use crate::{Error, log};
+use crate::{Error, ErrorKind, log};
 
 const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(10);
 const MIN_RENEWAL_INTERVAL: Duration = Duration::from_millis(500);
@@ -106,5 +106,22 @@ impl Dialer {
                 Err(error) => log::warn(&error, "a connection cannot renew its credentials"),
             }
         }
+    }
+}
+
+/// Words a failure of one of the first commands on a connection.
+pub(super) fn explain(command: &str, error: Error) -> Error {
+    match error.server_line() {
+        Some(line) if !error.is_outage() && matches!(error.code(), Some("ERR" | "NOPROTO")) => {
+            Error::settings(format!("`{command}` while connecting: {line}"))
+        }
+        None if error.kind() == ErrorKind::Connection => {
+            let cause =
+                std::error::Error::source(&error).map_or("closed".into(), |e| e.to_string());
+            Error::connection(format!(
+                "{cause}, before any reply; it may be at its `maxclients`, or differ about TLS"
+            ))
+        }
+        _ => error,
     }
 }

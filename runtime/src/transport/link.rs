@@ -126,7 +126,10 @@ impl Link {
                 // A link never resends, so a command that the cluster still turns away has not run.
                 for reply in &mut replies {
                     if let Reply::Error(error) = reply
-                        && matches!(error.code(), Some("CLUSTERDOWN" | "TRYAGAIN" | "ASK" | "MOVED"))
+                        && matches!(
+                            error.code(),
+                            Some("CLUSTERDOWN" | "TRYAGAIN" | "ASK" | "MOVED")
+                        )
                     {
                         *error = Error::unreachable(&node.address, error);
                     }

@@ -14,7 +14,7 @@
 //!
 //! A socket speaks RESP itself, through a `Multiplexer`. The exception is a `redis` client whose TLS
 //! settings, resolver or credentials cannot be read, and which therefore makes its own connections.
-//! `clients` has that, and all else that adapts the `redis` crate.
+//! `clients` has that, and the adapters for the `redis` crate's own connections.
 //!
 //! # The states of a node
 //!
@@ -44,6 +44,7 @@ mod address;
 mod clients;
 pub(crate) mod clock;
 mod cluster;
+mod credentials;
 mod db;
 mod dial;
 mod foreign;
@@ -53,6 +54,7 @@ mod late_writes;
 mod link;
 mod multiplexer;
 mod node;
+mod pooled;
 mod push;
 mod resp;
 mod sentinel;
@@ -67,15 +69,16 @@ mod tls;
 mod topology;
 mod watcher;
 
-pub use clients::Pooled;
 pub(crate) use clients::{Blocking, BlockingConnection, block_on};
+pub use credentials::Credentials;
 pub use db::{Db, DbOptions};
 pub use foreign::Transport;
 pub(crate) use link::Link;
+pub use pooled::Pooled;
 pub(crate) use push::Push;
 pub use server::Server;
 pub(crate) use session::{HEARTBEAT, Reach, Session};
-pub use settings::{Credentials, Settings};
+pub use settings::Settings;
 pub(crate) use socket::Socket;
 pub(crate) use task::{Backoff, Task};
 pub(crate) use watcher::TopologyWatcher;

@@ -8,9 +8,10 @@ use redis::cluster::ClusterClient;
 use redis::sentinel::SentinelClient;
 use redis::{AsyncConnectionConfig, Client};
 
-use super::clients::{SentinelClientFinder, address_of};
+use super::address::Address;
 use super::cluster::{ClusterFinder, Seeds};
 use super::link::Link;
+use super::sentinel::SentinelClientFinder;
 use super::topology::Topology;
 use super::watcher::{Finder, TopologyWatcher};
 use crate::Error;
@@ -69,7 +70,7 @@ impl Server {
         let config = self.config.as_deref();
         match &self.source {
             Source::Client(client) => {
-                let address = address_of(client.get_connection_info(), config);
+                let address = Address::of_client(client.get_connection_info(), config);
                 TopologyWatcher::fixed(Ok(Topology::one(address)))
             }
             Source::SentinelClient(client) => {

@@ -138,7 +138,11 @@ impl Session {
         };
         let (address, timeout) = (self.sockets[0].address(), self.heartbeat * 4);
         if let Connector::Client(client) = &address.connector {
-            return within(timeout, client.listen(address, channels, timeout, on_push)).await;
+            return within(
+                timeout,
+                client.listen((&address.host, address.port), channels, timeout, on_push),
+            )
+            .await;
         }
         let pushes = Pushes::Resp2(Arc::new(move |push| _ = on_push(push)));
         let socket = Socket::open(address, pushes, timeout).await?;

@@ -3,16 +3,15 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use redis::{ConnectionInfo, IntoConnectionInfo};
 
 use super::address::Address;
+use super::credentials::{AnyError, Credentials, CredentialsSource};
 use super::dial::Dialer;
-use super::tls::Tls;
-use crate::{Error, ErrorKind};
+use super::tls::{Certificates, Tls};
+use crate::Error;
 
 /// Where Redis is and how to log in, for [`Db::open`](crate::Db::open), which checks them.
 ///
@@ -24,8 +23,7 @@ pub struct Settings {
     pub(super) layout: Layout,
     credentials: Option<CredentialsSource>,
     sentinel_password: Option<String>,
-    pub(super) ca_file: Option<PathBuf>,
-    pub(super) client_certificate: Option<(PathBuf, PathBuf)>,
+    certificates: Certificates,
 }
 
 #[derive(Debug, Clone)]
@@ -36,41 +34,6 @@ pub(super) enum Layout {
     Sentinel(String),
 }
 
-/// A user and a password, or a token.
-#[derive(Clone)]
-pub struct Credentials {
-    pub(super) user: Option<String>,
-    pub(super) password: String,
-    pub(super) valid_for: Option<Duration>,
-}
-
-type AnyError = Box<dyn std::error::Error + Send + Sync>;
-
-/// Is asked at each connection.
-pub(super) type CredentialsSource =
-    Arc<dyn Fn() -> BoxFuture<'static, Result<Credentials, AnyError>> + Send + Sync>;
-
-impl Credentials {
-    /// The user is `default` on a server that has only a password.
-    pub fn new(user: impl Into<String>, password: impl Into<String>) -> Self {
-        Self { user: Some(user.into()), password: password.into(), valid_for: None }
-    }
-
-    /// Says when a token expires. Each connection asks for a new one before then, and logs in again.
-    #[must_use]
-    pub fn valid_for(self, time: Duration) -> Self {
-        Self { valid_for: Some(time), ..self }
-    }
-
-    pub(super) fn fixed(user: Option<&str>, password: &str) -> CredentialsSource {
-        Self { user: user.map(str::to_owned), password: password.into(), valid_for: None }.source()
-    }
-
-    fn source(self) -> CredentialsSource {
-        Arc::new(move || std::future::ready(Ok(self.clone())).boxed())
-    }
-}
-
 impl Settings {
     fn new(urls: impl IntoIterator<Item: Into<String>>, layout: Layout) -> Self {
         Self {
@@ -78,8 +41,7 @@ impl Settings {
             layout,
             credentials: None,
             sentinel_password: None,
-            ca_file: None,
-            client_certificate: None,
+            certificates: Certificates::default(),
         }
     }
 
@@ -124,34 +86,42 @@ impl Settings {
 
     /// For TLS: trusts the authorities in this PEM file, in place of the system's.
     #[must_use]
-    pub fn ca_file(self, path: impl Into<PathBuf>) -> Self {
-        Self { ca_file: Some(path.into()), ..self }
+    pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.certificates.authorities = Some(path.into());
+        self
     }
 
     /// For TLS: presents this certificate. It and its private key are PEM files.
     #[must_use]
-    pub fn client_certificate(self, cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
-        Self { client_certificate: Some((cert.into(), key.into())), ..self }
+    pub fn client_certificate(mut self, cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        self.certificates.identity = Some((cert.into(), key.into()));
+        self
     }
 
     /// Checks the settings, and reads their files. Returns an address whose peers log in as to a
     /// data node, and the address of each URL.
     pub(super) fn addresses(&self) -> Result<(Address, Vec<Address>), Error> {
         let urls = self.urls.iter().map(|url| parse(url)).collect::<Result<Vec<_>, _>>()?;
-        let Some((first, is_tls)) = urls.first() else { return Err(invalid("no URL is given")) };
+        let Some((first, is_tls)) = urls.first() else {
+            return Err(Error::misconfigured("no URL is given"));
+        };
         let (login, no_login) = (login_of(first), (None, None, 0));
         if urls
             .iter()
             .any(|(url, tls)| tls != is_tls || ![login, no_login].contains(&login_of(url)))
         {
-            return Err(invalid("the URLs differ in their scheme, user, password or database"));
+            return Err(Error::misconfigured(
+                "the URLs differ in their scheme, user, password or database",
+            ));
         }
         let mut dialer = Dialer::for_url(first);
         dialer.credentials = self.credentials.clone().or(dialer.credentials);
         if *is_tls {
-            dialer.tls = Some(Tls::new(self, &Address::host_and_port(first).0)?);
-        } else if self.ca_file.is_some() || self.client_certificate.is_some() {
-            return Err(invalid("certificates are only for TLS, so begin the URL with rediss://"));
+            dialer.tls = Some(Tls::new(&self.certificates, &Address::host_and_port(first).0)?);
+        } else if self.certificates != Certificates::default() {
+            return Err(Error::misconfigured(
+                "certificates are only for TLS, so begin the URL with rediss://",
+            ));
         }
         let data_node = Address::new(first, dialer.clone().into());
         let mut seed = data_node.clone();
@@ -171,7 +141,7 @@ fn parse(url: &str) -> Result<(ConnectionInfo, bool), Error> {
     let plain = format!("{}:{rest}", if is_tls { "redis" } else { scheme });
     // Its own message could repeat the password.
     let info = plain.into_connection_info().map_err(|_| {
-        invalid(
+        Error::misconfigured(
             "this is not a Redis URL; write redis://[user:password@]host[:port][/database], \
              or rediss:// for TLS",
         )
@@ -182,10 +152,6 @@ fn parse(url: &str) -> Result<(ConnectionInfo, bool), Error> {
 fn login_of(url: &ConnectionInfo) -> (Option<&str>, Option<&str>, i64) {
     let login = url.redis_settings();
     (login.username(), login.password(), login.db())
-}
-
-pub(super) fn invalid(text: impl Into<String>) -> Error {
-    Error::stated(ErrorKind::InvalidInput, text.into())
 }
 
 /// One server, from its URL.
@@ -199,12 +165,5 @@ impl<T: AsRef<str>> From<T> for Settings {
 impl fmt::Debug for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Settings").field("layout", &self.layout).finish_non_exhaustive()
-    }
-}
-
-/// Shows no password.
-impl fmt::Debug for Credentials {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Credentials").field("user", &self.user).finish_non_exhaustive()
     }
 }

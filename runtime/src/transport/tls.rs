@@ -1,7 +1,18 @@
 //! TLS, for a build with the `tls` feature.
 
+use std::path::PathBuf;
+
 #[cfg(feature = "tls")]
 pub(super) use enabled::Tls;
+
+/// PEM files.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Certificates {
+    /// The authorities to trust, in place of the system's.
+    pub authorities: Option<PathBuf>,
+    /// The client's certificate and its private key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
 
 #[cfg(not(feature = "tls"))]
 #[derive(Clone)]
@@ -9,8 +20,10 @@ pub(super) enum Tls {}
 
 #[cfg(not(feature = "tls"))]
 impl Tls {
-    pub fn new(_: &super::Settings, _: &str) -> Result<Self, crate::Error> {
-        Err(super::settings::invalid("a rediss:// URL needs the feature `tls` of keyplan-runtime"))
+    pub fn new(_: &Certificates, _: &str) -> Result<Self, crate::Error> {
+        Err(crate::Error::misconfigured(
+            "a rediss:// URL needs the feature `tls` of keyplan-runtime",
+        ))
     }
 }
 
@@ -27,8 +40,8 @@ mod enabled {
     use tokio_rustls::rustls::pki_types::{PrivateKeyDer, ServerName};
     use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
 
+    use super::Certificates;
     use crate::Error;
-    use crate::transport::settings::{Settings, invalid};
 
     #[derive(Clone)]
     pub(in crate::transport) struct Tls {
@@ -37,9 +50,9 @@ mod enabled {
     }
 
     impl Tls {
-        pub fn new(settings: &Settings, host_in_url: &str) -> Result<Self, Error> {
+        pub fn new(files: &Certificates, host_in_url: &str) -> Result<Self, Error> {
             let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(match &settings.ca_file {
+            roots.add_parsable_certificates(match &files.authorities {
                 Some(path) => read_pem(path, "certificate")?,
                 None => rustls_native_certs::load_native_certs().certs,
             });
@@ -48,16 +61,18 @@ mod enabled {
             let provider = crypto::ring::default_provider();
             let config = ClientConfig::builder_with_provider(provider.into())
                 .with_safe_default_protocol_versions()
-                .map_err(|error| invalid(format!("cannot set up TLS: {error}")))?
+                .map_err(|error| Error::misconfigured(format!("cannot set up TLS: {error}")))?
                 .with_root_certificates(roots);
-            let config = match &settings.client_certificate {
+            let config = match &files.identity {
                 None => config.with_no_client_auth(),
                 Some((cert, key)) => {
                     let private = read_pem::<PrivateKeyDer<'_>>(key, "private key")?.swap_remove(0);
                     let chain = read_pem(cert, "certificate")?;
                     config.with_client_auth_cert(chain, private).map_err(|error| {
                         let (key, cert) = (key.display(), cert.display());
-                        invalid(format!("`{key}` is no usable key for `{cert}`: {error}"))
+                        Error::misconfigured(format!(
+                            "`{key}` is no usable key for `{cert}`: {error}"
+                        ))
                     })?
                 }
             };
@@ -89,11 +104,13 @@ mod enabled {
     fn read_pem<T: PemObject>(path: &Path, noun: &str) -> Result<Vec<T>, Error> {
         let name = path.display();
         let bytes = std::fs::read(path)
-            .map_err(|error| invalid(format!("cannot read `{name}`: {error}")))?;
+            .map_err(|error| Error::misconfigured(format!("cannot read `{name}`: {error}")))?;
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         match T::pem_slice_iter(text).collect::<Result<Vec<_>, _>>() {
             Ok(items) if !items.is_empty() => Ok(items),
-            _ => Err(invalid(format!("`{name}` holds no {noun} as PEM that is not encrypted"))),
+            _ => Err(Error::misconfigured(format!(
+                "`{name}` holds no {noun} as PEM that is not encrypted"
+            ))),
         }
     }
 }

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 
-use super::clients::SentinelClientFinder;
 use super::cluster::{ClusterFinder, Seeds};
-use super::sentinel::SentinelFinder;
-use super::settings::{Layout, Settings, invalid};
+use super::sentinel::{SentinelClientFinder, SentinelFinder};
+use super::settings::{Layout, Settings};
 use super::task::Task;
 use super::topology::Topology;
 use crate::{Error, log};
@@ -68,7 +67,9 @@ impl TopologyWatcher {
     /// Refuses a cluster for what belongs to a registry that says `cluster: false`.
     pub(crate) fn check_layout(&self, needs_single_server: bool) -> Result<(), Error> {
         if needs_single_server && self.is_cluster() {
-            return Err(invalid("the registry says `cluster: false`, but this is a cluster"));
+            return Err(Error::misconfigured(
+                "the registry says `cluster: false`, but this is a cluster",
+            ));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::family::Tally;
 use super::peers;
-use super::steps::{self, Step, body, variable_of};
+use super::steps::{self, Position, Step, body, variable_of};
 use super::symbols::{Symbol, Variable};
 use super::trie::Node;
 
@@ -16,14 +16,6 @@ pub(super) enum MergeLevel {
     RareWords,
     AllButFirstStep,
     All,
-}
-
-/// Where a step is in its key.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Position {
-    First,
-    AfterLiterals,
-    AfterVariable,
 }
 
 impl Position {

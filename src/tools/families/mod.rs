@@ -17,8 +17,9 @@ pub(super) mod traits;
 mod trie;
 
 use self::family::{Family, Tally};
-use self::generalize::{MergeLevel, Position};
+use self::generalize::MergeLevel;
 use self::ids::MAX_KEY_BYTES;
+use self::steps::Position;
 use self::symbols::Variable;
 use self::traits::Traits;
 use self::trie::Node;

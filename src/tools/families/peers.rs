@@ -5,8 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::generalize::Position;
-use super::steps::{self, Step, body, variable_of};
+use super::steps::{self, Position, Step, body, variable_of};
 use super::symbols::{Symbol, Variable};
 use super::traits::Traits;
 use super::trie::Node;

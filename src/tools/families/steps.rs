@@ -37,3 +37,11 @@ pub(super) fn variable_of(step: &[Symbol]) -> Option<Variable> {
 pub(super) fn with_body(step: &[Symbol], variable: Variable) -> Step {
     [parts(step).0, &[variable.into()]].concat()
 }
+
+/// Where a step is in its key.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Position {
+    First,
+    AfterLiterals,
+    AfterVariable,
+}

@@ -16,7 +16,7 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 const PER_COMMAND: Duration = Duration::from_millis(1);
 
 /// Sends a request, and waits as long as the connection does.
-pub(super) async fn send<C: ConnectionLike>(
+pub(in crate::transport) async fn send<C: ConnectionLike>(
     redis: &mut C,
     request: Request<'_>,
 ) -> Result<Vec<Reply>, Error> {

@@ -11,11 +11,13 @@ use std::sync::Arc;
 use redis::aio::ConnectionLike;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::Connect;
-use redis::{Arg, AsyncConnectionConfig, Cmd, IntoConnectionInfo, Pipeline, RedisFuture, Value};
+use redis::{
+    Arg, AsyncConnectionConfig, Cmd, ConnectionInfo, IntoConnectionInfo, Pipeline, RedisFuture,
+    Value,
+};
 
-use super::connection::{Client, NodeSettings};
+use super::NodeSettings;
 use crate::Error;
-use crate::transport::address::{Address, Connector};
 
 // `Connect` passes no state of the caller's.
 thread_local! {
@@ -28,20 +30,17 @@ thread_local! {
 /// Returns the nodes that the client was built with.
 pub(in crate::transport) async fn seeds(
     client: &Arc<ClusterClient>,
-) -> Result<Vec<Address>, Error> {
-    let opened = dry_run(client, None).await?;
-    let (url, _) = opened.first().ok_or_else(Error::unexpected)?;
-    let first = Address::new(url, Connector::Client(Client::Cluster(Arc::clone(client))));
-    Ok(opened.iter().map(|(url, _)| first.peer_at(url)).collect())
+) -> Result<Vec<ConnectionInfo>, Error> {
+    Ok(dry_run(client, None).await?.into_iter().map(|(url, _)| url).collect())
 }
 
 /// Returns the settings for a node that the cluster announces.
 pub(super) async fn settings_of(
     client: &Arc<ClusterClient>,
-    node: &Address,
+    (host, port): (&str, u16),
 ) -> Result<NodeSettings, Error> {
-    let host = Value::BulkString(node.host.clone().into());
-    let node = Value::Array(vec![host, Value::Int(node.port.into())]);
+    let host = Value::BulkString(host.into());
+    let node = Value::Array(vec![host, Value::Int(port.into())]);
     let all_slots = Value::Array(vec![Value::Int(0), Value::Int(16_383), node]);
     dry_run(client, Some(all_slots)).await?.pop().ok_or_else(Error::unexpected)
 }

@@ -8,23 +8,15 @@ use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
-use redis::{
-    AsyncConnectionConfig, ConnectionAddr, ConnectionInfo, Pipeline, ProtocolVersion, PushInfo,
-    PushKind, RedisResult,
-};
+use redis::{ConnectionInfo, Pipeline, ProtocolVersion, PushInfo, PushKind, RedisResult};
 use tokio::sync::oneshot;
 
-use super::{cluster, convert};
+use super::{NodeSettings, cluster, convert};
 use crate::Error;
-use crate::transport::address::{Address, Connector};
-use crate::transport::dial::{Dialer, KEEPALIVE};
+use crate::transport::dial::{KEEPALIVE, explain};
 use crate::transport::multiplexer::{Status, closed};
 use crate::transport::push::{Push, Pushes};
-use crate::transport::socket::explain;
 use crate::wire::{Command, Reply, reply};
-
-/// What the `redis` crate needs to connect to one node.
-pub(super) type NodeSettings = (ConnectionInfo, AsyncConnectionConfig);
 
 #[derive(Clone)]
 pub(in crate::transport) enum Client {
@@ -32,23 +24,11 @@ pub(in crate::transport) enum Client {
     Cluster(Arc<ClusterClient>),
 }
 
-/// keyplan connects by itself, unless TLS or a `config` holds settings that it cannot read.
-pub(in crate::transport) fn address_of(
-    url: &ConnectionInfo,
-    config: Option<&AsyncConnectionConfig>,
-) -> Address {
-    if config.is_none() && !matches!(url.addr(), ConnectionAddr::TcpTls { .. }) {
-        return Address::new(url, Dialer::for_url(url).into());
-    }
-    let settings = (url.clone(), config.cloned().unwrap_or_default());
-    Address::new(url, Connector::Client(Client::Node(settings.into())))
-}
-
 impl Client {
-    async fn settings(&self, address: &Address) -> Result<NodeSettings, Error> {
+    async fn settings(&self, node: (&str, u16)) -> Result<NodeSettings, Error> {
         let (url, config) = match self {
             Self::Node(settings) => NodeSettings::clone(settings),
-            Self::Cluster(client) => cluster::settings_of(client, address).await?,
+            Self::Cluster(client) => cluster::settings_of(client, node).await?,
         };
         let mut tcp = url.tcp_settings().clone().set_nodelay(true);
         if tcp.keepalive().is_none() {
@@ -63,11 +43,11 @@ impl Client {
     /// It speaks RESP3 where the server can, since only then does the crate report a close.
     pub async fn connect(
         &self,
-        address: &Address,
+        node: (&str, u16),
         status: &Arc<Status>,
         pushes: Pushes,
     ) -> Result<ClientConnection, Error> {
-        let (url, config) = self.settings(address).await?;
+        let (url, config) = self.settings(node).await?;
         let needs_resp3 = matches!(pushes, Pushes::Resp3(_));
         let shared = Arc::clone(status);
         let on_push = move |PushInfo { kind, data }| {
@@ -105,12 +85,12 @@ impl Client {
     /// blocks, on a thread of its own.
     pub async fn listen(
         &self,
-        address: &Address,
+        node: (&str, u16),
         channels: [String; 2],
         timeout: Duration,
         mut on_push: impl FnMut(Push) -> bool + Send + 'static,
     ) -> Result<u64, Error> {
-        let client = speaking(&self.settings(address).await?.0, ProtocolVersion::RESP2)?;
+        let client = speaking(&self.settings(node).await?.0, ProtocolVersion::RESP2)?;
         let subscribe = move || {
             let mut connection = client.get_connection_with_timeout(timeout)?;
             connection.set_read_timeout(Some(timeout))?;

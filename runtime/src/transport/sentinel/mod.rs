@@ -1,9 +1,12 @@
 //! Asks Sentinel for the primary.
 
+mod client;
+
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
+pub(super) use self::client::SentinelClientFinder;
 use super::address::Address;
 use super::push::Pushes;
 use super::socket::Socket;
@@ -11,7 +14,7 @@ use super::topology::Topology;
 use crate::Error;
 use crate::wire::reply;
 
-pub(super) const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A primary, as one Sentinel sees it.
 #[derive(Debug)]

@@ -1,5 +1,7 @@
 //! One connection to one node. It never reconnects and never resends.
 
+mod fence;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -8,14 +10,16 @@ use futures_util::future::join_all;
 use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep};
 
+use self::fence::InFlight;
 use super::address::{Address, Connector};
 use super::clients::ClientConnection;
-use super::late_writes::InFlight;
+use super::dial::explain;
+use super::late_writes::Origin;
 use super::multiplexer::{Multiplexer, Status, transfer_time};
 use super::push::Pushes;
 use super::task::{Task, within};
+use crate::Error;
 use crate::wire::{Command, Connection, Reply, Request, reply};
-use crate::{Error, ErrorKind};
 
 /// While bytes keep moving, a request may take this many times its timeout.
 const MAX_TIMEOUTS: u32 = 30;
@@ -66,7 +70,8 @@ impl Socket {
         let (mut login, mut tasks) = (Vec::new(), Vec::new());
         let carrier = match &address.connector {
             Connector::Client(client) => {
-                let connect = Box::pin(client.connect(address, &status, pushes));
+                let connect =
+                    Box::pin(client.connect((&address.host, address.port), &status, pushes));
                 Carrier::Client(within(timeout, connect).await?)
             }
             Connector::Own(dialer) => {
@@ -114,8 +119,8 @@ impl Socket {
         &self.shared.greeting
     }
 
-    pub(super) fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.shared, &other.shared)
+    fn origin(&self) -> Origin {
+        Origin { name: self.greeting().name.clone(), node: self.address().to_string() }
     }
 
     /// Runs one command. Spaces separate its words.
@@ -133,7 +138,7 @@ impl Socket {
     ) -> Result<Vec<Reply>, Error> {
         let Shared { address, carrier, status, is_awaiting, abandoned, .. } = &*self.shared;
         if self.keeps_order && !address.late_writes.is_empty() {
-            Box::pin(address.late_writes.hold_back(self, request, self.timeout)).await?;
+            Box::pin(address.late_writes.hold_back(self.origin(), request, self.timeout)).await?;
         }
         if let Some(error) = abandoned.get() {
             return Err(error.clone().unsent());
@@ -182,7 +187,7 @@ impl Socket {
     }
 
     /// Waits, however long, until all that was sent so far has been answered.
-    pub(super) async fn drain(&self) -> Result<(), Error> {
+    async fn drain(&self) -> Result<(), Error> {
         self.shared.carrier.send(&[&Command::words("PING")], 1).await.map(drop)
     }
 
@@ -278,23 +283,6 @@ impl Carrier {
 /// Whether a server that answers `HELLO` with this error can still be used.
 fn is_unsupported(error: &Error) -> bool {
     !error.is_outage() && !matches!(error.code(), None | Some("NOAUTH" | "DENIED"))
-}
-
-/// Words a failure of one of the first commands on a connection.
-pub(super) fn explain(command: &str, error: Error) -> Error {
-    match error.server_line() {
-        Some(line) if !error.is_outage() && matches!(error.code(), Some("ERR" | "NOPROTO")) => {
-            Error::settings(format!("`{command}` while connecting: {line}"))
-        }
-        None if error.kind() == ErrorKind::Connection => {
-            let cause =
-                std::error::Error::source(&error).map_or("closed".into(), |e| e.to_string());
-            Error::connection(format!(
-                "{cause}, before any reply; it may be at its `maxclients`, or differ about TLS"
-            ))
-        }
-        _ => error,
-    }
 }
 
 /// A write for each request would pass the cache line from thread to thread.

@@ -10,11 +10,10 @@ use redis::AsyncConnectionConfig;
 use redis::sentinel::SentinelClient;
 use tokio::sync::Mutex;
 
-use super::connection::address_of;
+use super::{Primary, REPLY_TIMEOUT, primaries};
 use crate::Error;
 use crate::transport::address::Address;
 use crate::transport::push::Pushes;
-use crate::transport::sentinel::{Primary, REPLY_TIMEOUT, primaries};
 use crate::transport::socket::Socket;
 use crate::transport::task::within;
 use crate::transport::topology::Topology;
@@ -51,7 +50,7 @@ impl SentinelClientFinder {
             _ => {
                 let search = async { Ok(self.client.lock().await.async_get_client().await?) };
                 let client = within(SEARCH_TIMEOUT, Box::pin(search)).await?;
-                address_of(client.get_connection_info(), self.config.as_ref())
+                Address::of_client(client.get_connection_info(), self.config.as_ref())
             }
         };
         self.is_for_primary |= is_named(&address);
@@ -65,7 +64,7 @@ impl SentinelClientFinder {
             Some(socket) => socket,
             None => {
                 let client = Box::pin(self.client.lock().await.async_get_sentinel_client()).await?;
-                let address = address_of(client.get_connection_info(), None);
+                let address = Address::of_client(client.get_connection_info(), None);
                 Socket::open(&address, Pushes::None, REPLY_TIMEOUT).await?
             }
         };

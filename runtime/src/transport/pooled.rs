@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use redis::aio::{ConnectionLike, MultiplexedConnection};
 
-use super::borrowed;
+use super::clients;
 use crate::wire::{Reply, Request};
 use crate::{Error, Transport};
 
@@ -44,9 +44,9 @@ where
         let own = <dyn Any>::downcast_ref::<MultiplexedConnection>(&*connection).cloned();
         if let Some(mut own) = own {
             own.set_response_timeout(Duration::MAX);
-            return borrowed::send(&mut own, request).await;
+            return clients::send(&mut own, request).await;
         }
-        borrowed::send(&mut *connection, request).await
+        clients::send(&mut *connection, request).await
     }
 }
 
