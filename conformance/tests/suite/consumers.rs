@@ -67,6 +67,22 @@ async fn the_wait_doubles_with_each_attempt() {
 }
 
 #[tokio::test]
+async fn a_consumer_outlives_the_rotation_of_its_password() {
+    let (server, jobs) = (Redis::start(), fresh!(Jobs));
+    server.run("ACL SETUSER worker on >old ~* +@all");
+    let url = format!("redis://worker:old@127.0.0.1:{}", server.port());
+    let client = redis::Client::open(url).unwrap();
+    let running = Running::start(jobs.consumer(Jobs::WORK, client).await.unwrap(), succeed);
+    server.run("ACL SETUSER worker <old >new");
+    server.run("CLIENT KILL USER worker");
+    let log = async || server.call::<Vec<redis::Value>>("ACL LOG");
+    eventually("a login has failed", async || !log().await.is_empty()).await;
+    server.run("ACL SETUSER worker >old");
+    plant(&server, &jobs, 1..2);
+    assert_eq!(running.calls(1).await, [1]);
+}
+
+#[tokio::test]
 async fn an_invalid_entry_is_dead_lettered_whole() {
     let log = Log::start();
     let (jobs, redis) = jobs_with([1]).await;

@@ -1,9 +1,9 @@
 -- Acts on entries that the consumer still holds. From ARGV[4] on, each has four arguments: the
--- action, its id, its attempts so far, and a detail. The actions:
+-- action, its id, its attempts so far, and a reason. The actions:
 --   renew          keeps the claim
 --   release        hands it back, due at once; `release_suspect` does so for a suspect
---   retry          hands it back, due after its backoff, or after the detail's milliseconds
---   dead_letter    moves it to the dead letters, with the detail as the reason
+--   retry          hands it back, due after its backoff
+--   dead_letter    moves it to the dead letters, with the reason
 --   acknowledge    deletes a dead letter that has been handled
 -- Returns 1 or 0 for each, for whether it was still held and is not lost, and then the lost ids.
 --
@@ -28,11 +28,11 @@ local function dead_letter(id, fields, attempts, reason)
   redis.call('XADD', dead, '*', unpack(letter))
 end
 
-local function apply(action, id, attempts, detail)
+local function apply(action, id, attempts, reason)
   local rows = redis.call('XPENDING', stream, group, id, id, 1, consumer)
   if #rows == 0 then return false end
   if action == 'retry' then
-    local queue = queue_for(RETRY, rows, tonumber(detail) or backoff(tonumber(attempts)), 0)
+    local queue = queue_for(RETRY, rows, backoff(tonumber(attempts)), 0)
     return #move(queue, { id }, 'RETRYCOUNT', attempts + 1, 'JUSTID') > 0
   elseif action == 'release' or action == 'release_suspect' then
     return #move(action == 'release' and RETRY or SUSPECT, { id }, 'TIME', 0, 'RETRYCOUNT', attempts + 1, 'JUSTID') > 0
@@ -44,7 +44,7 @@ local function apply(action, id, attempts, detail)
     return true
   end
   if action == 'dead_letter' then
-    if entry then dead_letter(id, entry[2], attempts, detail) else lose(id) end
+    if entry then dead_letter(id, entry[2], attempts, reason) else lose(id) end
   end
   redis.call('XACK', stream, group, id)
   if action == 'acknowledge' or stream == dead then redis.call('XDEL', stream, id) end

@@ -109,13 +109,15 @@ describe("a consumer", { concurrency: true }, () => {
       n === 20 ? seen.add(-1) && release : seen.add(n),
     );
     await until("a handler hangs", () => seen.has(-1));
+    // A batch is sized by the handler's speed, so on a busy machine nothing may wait behind it.
+    const hasOthers = ((await stream.backlog(db, "work")).lag ?? 0) < 79;
     const stopHealthy = start(t, db, stream, ({ n }) => seen.add(n));
     await until("the others are handled", () => range(100).every((n) => n === 20 || seen.has(n)));
     await until(
       "only the hung one is pending",
       async () => (await stream.backlog(db, "work")).pending <= 1,
     );
-    assert.match(db.log.join(), /a handler is slow/);
+    assert.equal(/a handler is slow/.test(db.log.join()), hasOthers);
     release.open();
     await Promise.all([stopHung(), stopHealthy()]);
   });

@@ -167,7 +167,7 @@ impl GroupClient {
             None => return Ok(0),
         };
         for Report { entry, action, attempts } in reports {
-            let (action, detail) = match action {
+            let (action, reason) = match action {
                 Action::Renew => ("renew", ""),
                 Action::Release => ("release", ""),
                 Action::ReleaseSuspect => ("release_suspect", ""),
@@ -175,7 +175,7 @@ impl GroupClient {
                 Action::DeadLetter(reason) => ("dead_letter", reason.as_str()),
                 Action::Acknowledge => ("acknowledge", ""),
             };
-            command = command.arg(action).arg(entry.id_in_origin).arg(attempts).arg(detail);
+            command = command.arg(action).arg(entry.id_in_origin).arg(attempts).arg(reason);
         }
         let [were_held, lost] = reply::tuple(self.send(command).await?)?;
         self.count_lost(lost)?;

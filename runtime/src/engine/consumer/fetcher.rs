@@ -34,6 +34,7 @@ pub(super) struct Fetcher {
     /// How many were claimed since the last read. New entries get their turn too.
     claimed: usize,
     has_joined: bool,
+    has_logged_in: bool,
     backoff: Backoff,
 }
 
@@ -73,6 +74,7 @@ impl Fetcher {
             searches: [Instant::now(); 2],
             claimed: 0,
             has_joined,
+            has_logged_in: has_joined,
             backoff: Backoff::default(),
         }
     }
@@ -114,7 +116,7 @@ impl Fetcher {
             match step {
                 Ok(Some(delivery)) => return Ok(delivery),
                 Ok(None) => self.backoff = Backoff::default(),
-                Err(error) if error.is_permanent() => return Err(error),
+                Err(error) if self.is_fatal(&error) => return Err(error),
                 Err(error) => {
                     self.has_joined = false;
                     self.client.in_flight().release_waiting();
@@ -123,6 +125,12 @@ impl Fetcher {
                 }
             }
         }
+    }
+
+    /// A password that has worked and now fails is being rotated, and the new one is on its way.
+    fn is_fatal(&self, error: &Error) -> bool {
+        let is_login = matches!(error.code(), Some("WRONGPASS" | "NOAUTH"));
+        error.is_permanent() && !(is_login && self.has_logged_in)
     }
 
     #[inline]
@@ -190,6 +198,7 @@ impl Fetcher {
         }
         let Fetched { count, search } = self.fetched().await?;
         self.has_joined = true;
+        self.has_logged_in = true;
         self.left = count;
         self.batch = (count > 0).then(|| (Instant::now(), count + self.running()));
         if let Some((origin, next)) = search {
