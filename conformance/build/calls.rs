@@ -89,7 +89,7 @@ fn bodies(spec: &Spec, row: &Operation) -> Vec<(String, String)> {
     let subscriber = "let subscriber = Subscriber::<E>::connect(&client.db).await.unwrap();";
     match name {
         "get_many" => only(long("get_many(&keys::<E>(&call)).run(&client.redis).await.plain()")),
-        "keys" => selections("keys", "all.run(&client.redis).await.map(|keys| names(&keys)).plain()"),
+        "keys" => selections(if spec.kind == Kind::Channel { "channels" } else { "keys" }, "all.run(&client.redis).await.map(|keys| names(&keys)).plain()"),
         "get_or_load" => vec![
             ("if call.setting(\"shared\").is_some()".into(), load("get_or_load_shared", &format!("{contents}(&answer)"))),
             (String::new(), load(name, &format!("{contents}(&answer)"))),

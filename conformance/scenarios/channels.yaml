@@ -21,3 +21,22 @@ a lost connection is a gap: |
   a returns
   PUBLISH room:a {"n":1} -> 1
   a gets [room:a, {n: 1}]
+
+open channels are listed: |
+  with room | shard
+  until keys($1, []) -> []
+  a = subscribe($1:b)
+  a gets subscribed
+  b = subscribe($1:a)
+  b gets subscribed
+  c = subscribe(room:a:typing)
+  c gets subscribed
+  keys($1, []) -> [$1:a, $1:b]
+  keys($1, [b]) -> [$1:b]
+  a stops
+  b stops
+  c stops
+  a -> _
+  b -> _
+  c -> _
+  until keys($1, []) -> []

@@ -638,7 +638,7 @@ mod generated {
     /// - Value: `BroadcastMessage`
     /// - Source of truth: Postgres, table messages. Clients catch up by pulling from their last sequence number.
     /// - Owner: chat
-    /// - Operations: `publish`, `subscribe`, `subscribe_all`
+    /// - Operations: `keys`, `publish`, `subscribe`, `subscribe_all`
     pub struct ChatBroadcast {
         key: rt::Key<Self, kind::Channel, ttl::Never>,
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::TtlFrom;
+use keyplan_runtime::{Role, TtlFrom};
 
 use super::declaration;
 use super::fields::table::{MODES, NEAR_CACHE, SERVICE, TRANSPORTS};
@@ -102,9 +102,10 @@ fn listable(
     report: &mut Report,
 ) -> Option<EntryId> {
     let id = names.find(item, report)?;
-    if registry.entries[id.0].is_channel() {
+    let entry = &registry.entries[id.0];
+    if entry.is_channel() && entry.role() == Role::External {
         report
-            .error("invalid-value", &item.span, "only keys can be listed, and this is a channel")
+            .error("invalid-value", &item.span, "another library's channels cannot be listed")
             .help("to subscribe to all of its channels, put it under `reads`");
         return None;
     }

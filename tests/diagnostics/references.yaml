@@ -6,7 +6,7 @@ entries:
   b: { <<: *cache, key: "b:{user}" }
   c: { role: kv, key: "c:{id}", value: u8, ttl: 1h, invalidates: [a] }
   d: { <<: *cache, key: "d:{id}", invalidates: a }
-  e: { role: pubsub, channel: e, value: u8, source: none }
+  e: { role: external, channel: e }
 services:
   s: { lists: [a, e] }
 accept:

@@ -164,10 +164,12 @@ export class Db {
   }
 
   /**
-   * Returns each selected key that exists, once and in order. It scans the whole keyspace of every
-   * primary, so it is for jobs and not for requests.
+   * Returns each selected key that exists, or each selected channel that has a subscriber, once and
+   * in order. It scans every primary, so it is for jobs and not for requests.
    */
-  keys<K extends { exists: unknown } | { len: unknown }>(selection: Selection<K>): Promise<K[]> {
+  keys<K extends { exists: unknown } | { len: unknown } | { publish: unknown }>(
+    selection: Selection<K>,
+  ): Promise<K[]> {
     return listKeys(this[CONTEXT], selection);
   }
 

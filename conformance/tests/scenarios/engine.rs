@@ -538,7 +538,7 @@ async fn near(call: &Call, caller: &Caller) -> Result<Value, Error> {
     };
     let value = match cache.get(call.key()) {
         Some(held) => held,
-        None => cache.fetch(call.spec, call.spec.kind.read_command(), call.key(), &decode).await?,
+        None => cache.fetch(call.spec, call.key(), &decode).await?,
     };
     Ok(value.unwrap().downcast_ref::<Value>().unwrap().clone())
 }

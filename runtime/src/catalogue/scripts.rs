@@ -88,5 +88,5 @@ scripts! {
     CLAIM = false, "queues", "claim";
     REPORT = false, "queues", "report";
     LEAVE = false, "queues", "leave";
-    REVIVE = false, "revive";
+    REDRIVE = false, "redrive";
 }

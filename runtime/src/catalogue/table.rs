@@ -160,6 +160,8 @@ table! {
     GET_MANY_SLIDING = Operation { name: "get_many", ..*STRING_GET_SLIDING };
     GET_MANY_HASHES = read("get_many", &[Record, Map], "HGETALL", Optional(&Contents)).lookup().on(Extent::Key);
     LIST_KEYS = row("keys", Access::List, KEYS, "SCAN", List(&Shape::Text)).also("CLUSTER|SLOTS CLUSTER|NODES CLUSTER|COUNTKEYSINSLOT").only(|e| e.has_params);
+    LIST_CHANNELS = Operation { kinds: CHANNEL, words: "PUBSUB|CHANNELS", ..*LIST_KEYS }.only(|e| e.has_params && !e.is_sharded);
+    LIST_SHARD_CHANNELS = Operation { words: "PUBSUB|SHARDCHANNELS", ..*LIST_CHANNELS }.only(|e| e.has_params && e.is_sharded);
 
     APPEND = write("append", STREAM, "XADD * $1", Merges, Shape::Id).takes(&[P::Event]).only(|e| e.retain == Retain::All && e.ttl == Ttl::None).twice(Repeats);
     APPEND_CAPPED = Operation { words: "XADD MAXLEN ~ $len * $1", ..*APPEND }.only(is_capped);
@@ -170,14 +172,23 @@ table! {
     BACKLOG = row("backlog", Read, STREAM, "XINFO|GROUPS", Shape::Struct(&[("lag", Optional(&Count)), ("pending", Count)])).takes(&[P::Group]).script(&lua::BACKLOG, "$1").also("EXISTS XLEN XRANGE XREVRANGE").only(has_groups);
     CONSUMER = row("consumer", Consume, STREAM, "XREADGROUP", Nothing).takes(&[P::Group]).script(&lua::CLAIM, "").also("XACK XCLAIM XPENDING XRANGE XREVRANGE XLEN XGROUP|CREATE XTRIM TIME XGROUP|CREATECONSUMER XGROUP|DELCONSUMER XINFO|CONSUMERS XINFO|GROUPS").companion(Companion::Dead, "XADD XDEL XACK XCLAIM XPENDING XRANGE XGROUP|DELCONSUMER").only(has_groups).ttl_in(TtlPlace::Script);
     DEAD_LETTERS = dead("dead_letters", Read, "XRANGE $1 COUNT $2", Shape::DeadLetters).takes(&[P::Ids, P::Count]);
-    RETRY_DEAD_LETTER = dead("retry_dead_letter", Consume, "XCLAIM", Flag).takes(&[P::Id]).script(&lua::REVIVE, "retry $1").also("XRANGE XACK XGROUP|CREATE XPENDING");
-    DISCARD_DEAD_LETTER = dead("discard_dead_letter", Consume, "XDEL", Flag).takes(&[P::Id]).script(&lua::REVIVE, "discard $1").also("XRANGE XACK");
+    RETRY_DEAD_LETTER = dead("retry_dead_letter", Consume, "XCLAIM", Flag).takes(&[P::Id]).script(&lua::REDRIVE, "retry $1").also("XRANGE XACK XGROUP|CREATE XPENDING");
+    DISCARD_DEAD_LETTER = dead("discard_dead_letter", Consume, "XDEL", Flag).takes(&[P::Id]).script(&lua::REDRIVE, "discard $1").also("XRANGE XACK");
 
     PUBLISH = row("publish", Write, CHANNEL, "PUBLISH $1", Count).takes(&[P::Value]).only(|e| !e.is_sharded).twice(Repeats);
     PUBLISH_SHARDED = Operation { words: "SPUBLISH $1", ..*PUBLISH }.only(|e| e.is_sharded);
     SUBSCRIBE = row("subscribe", Consume, CHANNEL, "SUBSCRIBE", Nothing).also("UNSUBSCRIBE").only(|e| !e.is_sharded);
     SUBSCRIBE_SHARDED = row("subscribe", Consume, CHANNEL, "SSUBSCRIBE", Nothing).also("SUNSUBSCRIBE").only(|e| e.is_sharded);
     SUBSCRIBE_ALL = row("subscribe_all", Consume, CHANNEL, "PSUBSCRIBE", Nothing).also("PUNSUBSCRIBE").only(|e| !e.is_sharded && e.has_params);
+}
+
+/// The row that lists the keys, or the open channels, of an entry.
+pub const fn listing(kind: Kind, is_sharded: bool) -> &'static Operation {
+    match kind {
+        Channel if is_sharded => LIST_SHARD_CHANNELS,
+        Channel => LIST_CHANNELS,
+        _ => LIST_KEYS,
+    }
 }
 
 /// A call of a script that the registry declares. No entry has it, and its text says what it sends.

@@ -1,20 +1,21 @@
-//! Lists an entry's keys, with `SCAN` on every primary.
+//! Lists an entry's keys or open channels, by asking every primary.
 
 use std::collections::BTreeSet;
 
 use tracing::Instrument;
 
 use super::span;
-use crate::Error;
-use crate::catalogue::table::LIST_KEYS;
+use crate::catalogue::Kind;
+use crate::catalogue::table::{self, LIST_KEYS};
 use crate::schema::pattern::Companion;
 use crate::schema::selection::Selection;
 use crate::wire::{Command, Connection, Reply, Request, Slots, exchange, reply};
+use crate::{Error, Spec};
 
 const COUNT: usize = 1000;
 
-/// Returns each selected key that exists. With a `companion`, it also returns those of which only
-/// that is left.
+/// Returns each selected key that exists, or each selected channel that has a subscriber. With a
+/// `companion`, it also returns the keys of which only that is left.
 pub async fn list_keys(
     redis: &mut impl Connection,
     selection: &Selection,
@@ -48,7 +49,7 @@ async fn scan(
     for node in nodes {
         let mut cursor = 0_u64;
         loop {
-            let [next, names] = reply::tuple(scan_page(redis, node, cursor, &glob).await?)?;
+            let (next, names) = page(redis, selection.spec, node, cursor, &glob).await?;
             for name in reply::list(names)?.iter().flat_map(reply::text) {
                 let key = match Companion::parse(name) {
                     Some((kind, owner)) if Some(kind) == companion => owner,
@@ -59,7 +60,7 @@ async fn scan(
                     keys.insert(key.to_owned());
                 }
             }
-            cursor = reply::number(&next)?;
+            cursor = next;
             if cursor == 0 {
                 break;
             }
@@ -68,18 +69,33 @@ async fn scan(
     Ok(keys)
 }
 
-/// `node` is one slot of a primary, and that primary's id.
-async fn scan_page(
+/// Returns the next cursor, and some names. Channels come all at once.
+async fn page(
     redis: &mut impl Connection,
+    spec: &Spec,
     node: Option<(u16, &[u8])>,
     cursor: u64,
     glob: &str,
-) -> Result<Reply, Error> {
+) -> Result<(u64, Reply), Error> {
+    if spec.kind == Kind::Channel {
+        let words = table::listing(spec.kind, spec.sharded).command().replace('|', " ");
+        return Ok((0, ask(redis, node, Command::words(&words).arg(glob)).await?));
+    }
     let scan = Command::words("SCAN").arg(cursor).args(["MATCH", glob, "COUNT"]).arg(COUNT);
-    let Some((slot, id)) = node else { return exchange::command(redis, &scan).await };
-    // `SCAN` names no node, so a command that names a slot steers the pipeline to one.
+    let [next, names] = reply::tuple(ask(redis, node, scan).await?)?;
+    Ok((reply::number(&next)?, names))
+}
+
+/// `node` is one slot of a primary, and that primary's id.
+async fn ask(
+    redis: &mut impl Connection,
+    node: Option<(u16, &[u8])>,
+    command: Command,
+) -> Result<Reply, Error> {
+    let Some((slot, id)) = node else { return exchange::command(redis, &command).await };
+    // The command names no node, so a command that names a slot steers the pipeline to one.
     let steer = Command::words("CLUSTER COUNTKEYSINSLOT").arg(u32::from(slot));
-    let commands = [&steer, &Command::words("CLUSTER NODES"), &scan];
+    let commands = [&steer, &Command::words("CLUSTER NODES"), &command];
     let replies =
         redis.send_request(Request { slot: Some(slot), ..Request::pipeline(&commands) }).await?;
     let [_, nodes, page] = reply::tuple(Reply::Array(replies))?;

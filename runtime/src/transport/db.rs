@@ -80,6 +80,10 @@ impl Db {
         }
     }
 
+    pub(crate) fn on_link(link: Link) -> Self {
+        Self(Inner::Own(link))
+    }
+
     /// Uses a pool or another client, which does its own connecting.
     pub fn new(transport: impl Transport) -> Self {
         Self::new_with(transport, DbOptions::default())

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, join_all};
-use tokio::time::{Instant, timeout_at};
+use futures_util::future::join_all;
 use tracing::Span;
 
+use crate::engine::cache_fill::read_limit;
 use crate::engine::near_cache::{self as engine, Decoded, NearSpec, Value};
-use crate::engine::{cache_fill::read_limit, miss};
 use crate::schema::codec::allocation;
 use crate::typed::key::AsKey;
 use crate::typed::operations::{LoadOptions, load_many};
@@ -54,13 +54,7 @@ impl<S> NearCache<S> {
         let key = key.as_key().as_str();
         let value = match self.engine.get(key) {
             Some(value) => value,
-            None => {
-                let fetched = self
-                    .engine
-                    .fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>)
-                    .await;
-                fetched.or_else(|error| miss(E::SPEC, error).map(|()| None))?
-            }
+            None => self.engine.fetch(E::SPEC, key, &decode::<E, K>).await?,
         };
         K::found(downcast(value))
     }
@@ -78,7 +72,12 @@ impl<S> NearCache<S> {
         let key = key.as_key();
         let found = match self.engine.get(key.as_str()) {
             Some(held) => Ok(held),
-            None => self.fetch_by::<E, K>(key.as_str(), Instant::now() + read_limit(1)).await,
+            None => {
+                let deadline = Instant::now() + read_limit(1);
+                self.engine
+                    .fetch_before_load(E::SPEC, key.as_str(), deadline, &decode::<E, K>)
+                    .await
+            }
         };
         let error = match found.map(downcast) {
             Ok(Some(value)) => return Ok(value),
@@ -86,8 +85,8 @@ impl<S> NearCache<S> {
         };
         let _evicts = self.engine.evict_after(key.as_str());
         let load = || async { Ok(Some((load().await?, None))) };
-        let mut link = self.engine.connection();
-        let value = Box::pin(key.load_one(&mut link, error, LoadOptions::PLAIN, load)).await?;
+        let mut db = self.engine.db();
+        let value = Box::pin(key.load_one(&mut db, error, LoadOptions::PLAIN, load)).await?;
         Ok(Arc::new(value.ok_or_else(Error::unexpected)?))
     }
 
@@ -118,7 +117,9 @@ impl<S> NearCache<S> {
                 Some(Some(value)) => values[place] = Some(value),
                 Some(None) => missed.push((place, None)),
                 None => {
-                    fetches.push(self.fetch_by::<E, K>(key, deadline).map(move |got| (place, got)))
+                    let fetch =
+                        self.engine.fetch_before_load(E::SPEC, key, deadline, &decode::<E, K>);
+                    fetches.push(fetch.map(move |fetched| (place, fetched)));
                 }
             }
         }
@@ -135,25 +136,13 @@ impl<S> NearCache<S> {
             found.push(error.clone().map_or(Ok(None), Err));
             evicts.push(self.engine.evict_after(keys[*place].as_key().as_str()));
         }
-        let (mut link, span) = (self.engine.connection(), Span::none());
+        let (mut db, span) = (self.engine.db(), Span::none());
         let loaded =
-            Box::pin(load_many(&missing, found, &mut link, LoadOptions::MANY, load, &span)).await?;
+            Box::pin(load_many(&missing, found, &mut db, LoadOptions::MANY, load, &span)).await?;
         for ((place, _), value) in missed.into_iter().zip(loaded) {
             values[place] = value.map(Arc::new);
         }
         Ok(values)
-    }
-
-    fn fetch_by<'a, E: Entry, K: Loadable<E> + Readable<E>>(
-        &'a self,
-        key: &'a str,
-        deadline: Instant,
-    ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
-        let fetch = timeout_at(
-            deadline,
-            self.engine.fetch(E::SPEC, E::SPEC.kind.read_command(), key, &decode::<E, K>),
-        );
-        Box::pin(fetch.map(|fetched| fetched.map_err(|_| Error::timeout())?))
     }
 
     /// Validates and stores a value. Once this has returned, no read through this cache sees the
@@ -183,8 +172,7 @@ impl<S> NearCache<S> {
     /// Runs any operation, and then drops the copy of its key. Use it for a change to one field, so
     /// that the next read sees that change.
     pub async fn run<R>(&self, op: &Op<R>) -> Result<R, Error> {
-        let _evicts = self.engine.evict_written(&op.plan);
-        op.run(self.engine.connection()).await
+        self.engine.run(&op.plan, op.decoder()).await
     }
 
     /// Waits until every change that the server had acknowledged, to anyone, has been applied here.

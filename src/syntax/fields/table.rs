@@ -114,7 +114,7 @@ mappings! {
     SERVICE "a service" => [DESCRIPTION, RUST_NAME, ALLOW, fields! {
         reads: Texts, "The entries that it reads, subscribes to or consumes.";
         writes: Texts, "The entries that it writes, publishes or appends to.";
-        lists: Texts, "The entries whose keys it lists. Its ACL then allows `SCAN`.";
+        lists: Texts, "The entries whose keys or open channels it lists. Its ACL then allows `SCAN` or `PUBSUB`.";
         runs: Texts, "The scripts that it runs. Its ACL allows their commands.";
         near_cache: Mapping(&NEAR_CACHE), "Values that it holds in memory, which Redis keeps current.";
     }];

@@ -164,7 +164,7 @@ impl<'a> Acl<'a> {
         }
         let root = &mut grants[Scope::Root as usize];
         if self.service.lists.contains(&id) {
-            catalogue::table::LIST_KEYS
+            catalogue::table::listing(facts.kind, facts.is_sharded)
                 .calls(&facts)
                 .iter()
                 .for_each(|call| root.allow(call.command));

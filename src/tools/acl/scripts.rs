@@ -13,10 +13,12 @@ use crate::text::quoted;
 /// An ACL cannot limit these to some keys.
 const LISTING: [&str; 3] = ["KEYS", "SCAN", "RANDOMKEY"];
 
-/// Only a service that names entries under `lists` may learn the names of keys.
+/// Only a service that names keys under `lists` may learn the names of keys.
 pub(crate) fn check_listing(registry: &Registry, service: &Service, report: &mut Report) {
-    for script in service.runs.iter().map(|&id| &registry[id]).filter(|_| service.lists.is_empty())
-    {
+    if service.lists.iter().any(|&id| !registry[id].is_channel()) {
+        return;
+    }
+    for script in service.runs.iter().map(|&id| &registry[id]) {
         if let Some(command) = LISTING.iter().find(|&&command| script.commands.contains(command)) {
             let (name, service) = (quoted(script.name()), quoted(service.name()));
             let message = format!(

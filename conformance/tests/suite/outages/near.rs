@@ -148,3 +148,20 @@ async fn a_full_or_read_only_server_is_still_read() {
         assert_eq!(*loaded.unwrap(), 7);
     }
 }
+
+#[tokio::test]
+async fn a_failed_set_leaves_no_older_value() {
+    async fn check<S: Service>() {
+        let (server, key) = (Redis::start(), fresh!(Balance));
+        server.run(&format!("SET {key} 1"));
+        let cache = S::open(server.client(), NearOptions::default()).await;
+        assert_eq!(hold(&cache, &key).await, Some(1));
+        server.run("CONFIG SET maxmemory 1");
+        assert!(cache.set(&key, &2).await.is_err());
+        assert_eq!(read(&cache, &key).await, None);
+        let exists = format!("EXISTS {key}");
+        eventually("it is deleted", async || !server.call::<bool>(&exists)).await;
+    }
+    check::<PushCache>().await;
+    check::<ThroughCache>().await;
+}

@@ -32,17 +32,19 @@ mod tracking;
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 
 use self::store::Reservation;
 use self::tracking::{Tracked, Tracker};
-use crate::engine::Plan;
+use super::plan::key_of;
+use super::send::CacheWrites;
+use super::{Plan, contents, miss};
 pub use crate::schema::near::{NearSpec, TrackingMode};
-use crate::transport::{HEARTBEAT, Link, Task, clock};
+use crate::transport::{HEARTBEAT, Task, clock};
 use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
-use crate::{Error, ErrorKind, Server, Spec};
+use crate::{Db, Error, ErrorKind, Server, Spec};
 
 /// Settings of a near cache that are chosen when it connects.
 #[derive(Debug, Clone)]
@@ -132,30 +134,56 @@ impl NearCache {
     pub fn fetch<'a>(
         &'a self,
         spec: &'static Spec,
-        verb: &'static str,
         key: &'a str,
         decode: Decode<'a>,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
-            let watcher = self.tracker.link.watcher();
-            watcher.check_layout(spec.single_server).map_err(|error| error.of(spec))?;
-            self.tracker.store.misses.add(1);
-            let read = Command::new(verb, key).read_only(true);
-            if let Some((session, reservation)) = self.tracker.reserve(spec, key, false) {
-                let fill = || self.read_and_fill(&session, &reservation, &read, decode);
-                match reservation.result().get_or_init(fill).await {
-                    // The slot may be moving, or the connection may have failed. The link copes with both.
-                    Err(error) if !error.is_permanent() && error.invalid().is_none() => {}
-                    result => return result.clone(),
-                }
-            }
-            let mut link = &self.tracker.link;
-            let mut reply = exchange::command(&mut link, &read).await;
-            if reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Connection) {
-                reply = exchange::command(&mut link, &read).await;
-            }
-            Ok(decode(reply?)?.value)
+            let fetched = self.read(spec, key, contents::read(spec.kind, key), decode).await;
+            fetched.or_else(|error| miss(spec, error).map(|()| None))
         })
+    }
+
+    /// Like [`fetch`](Self::fetch), for a caller that has a loader. It waits for no reconnect, nor
+    /// past `deadline`. Pass its error to the [`CacheFill`](super::cache_fill::CacheFill).
+    pub fn fetch_before_load<'a>(
+        &'a self,
+        spec: &'static Spec,
+        key: &'a str,
+        deadline: Instant,
+        decode: Decode<'a>,
+    ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
+        Box::pin(async move {
+            let read = self.read(spec, key, contents::read(spec.kind, key).optional(), decode);
+            tokio::time::timeout_at(deadline.into(), read).await.map_err(|_| Error::timeout())?
+        })
+    }
+
+    async fn read(
+        &self,
+        spec: &'static Spec,
+        key: &str,
+        read: Command,
+        decode: Decode<'_>,
+    ) -> Result<Option<Value>, Error> {
+        self.tracker.watcher.check_layout(spec.single_server).map_err(|error| error.of(spec))?;
+        let mut db = self.db();
+        self.tracker.store.misses.add(1);
+        if db.is_invalidating(key) {
+            return Ok(None);
+        }
+        if let Some((session, reservation)) = self.tracker.reserve(spec, key, false) {
+            let fill = || self.read_and_fill(&session, &reservation, &read, decode);
+            match reservation.result().get_or_init(fill).await {
+                // The slot may be moving, or the connection may have failed. The `Db` copes with both.
+                Err(error) if !error.is_permanent() && error.invalid().is_none() => {}
+                result => return result.clone(),
+            }
+        }
+        let mut reply = exchange::command(&mut db, &read).await;
+        if reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Connection) {
+            reply = exchange::command(&mut db, &read).await;
+        }
+        Ok(decode(reply?)?.value)
     }
 
     async fn read_and_fill(
@@ -185,11 +213,10 @@ impl NearCache {
 
     /// Runs the plan of a key's `set`. With `write_through`, the new value is held at once.
     pub async fn set(&self, plan: &Plan, decode: Decode<'_>) -> Result<(), Error> {
-        if let Some(result) = self.write_through(plan, decode).await {
-            return result;
+        match self.write_through(plan, decode).await {
+            Some(result) => result,
+            None => self.run(plan, &reply::nothing).await,
         }
-        let _evicts = self.evict_written(plan);
-        plan.send(&mut self.connection()).await.map(drop).map_err(|error| error.of(plan.spec))
     }
 
     /// Returns `None` if the write has to go the usual way.
@@ -197,19 +224,27 @@ impl NearCache {
         // NOLOOP hides a change if this connection is the last writer, which is safe only for a
         // write that replaces everything.
         let set = plan.command.as_ref().ok().filter(|command| command.name() == "SET")?;
-        if !self.tracker.writes_through || plan.deletions.len() > 1 {
+        let key = key_of(set)?;
+        let is_alone = plan.spec.invalidates.is_empty() && !self.db().is_invalidating(key);
+        if !self.tracker.writes_through || !is_alone {
             return None;
         }
-        let key = str::from_utf8(set.key()?).ok()?;
         let (session, reservation) = self.tracker.reserve(plan.spec, key, true)?;
         let asked = clock::now();
         let socket = session.socket_for(key.as_bytes()).keeping_order();
-        if let Err(error) = plan.send(&mut &socket).await {
-            if matches!(error.code(), Some("MOVED" | "ASK" | "TRYAGAIN" | "READONLY")) {
-                return None;
-            }
+        // The socket cannot finish a failed write later, so the `Db` does.
+        let plans = [plan];
+        let writes = CacheWrites::begin(&self.db(), &plans);
+        let outcome = plan.run(&mut &socket, &Ok).await;
+        let code = outcome.as_ref().err().and_then(Error::code);
+        if matches!(code, Some("MOVED" | "ASK" | "TRYAGAIN" | "READONLY")) {
+            writes.end([]);
+            return None;
+        }
+        writes.end([&outcome]);
+        if let Err(error) = outcome {
             self.tracker.abandon(&session);
-            return Some(Err(error.of(plan.spec)));
+            return Some(Err(error));
         }
         // The command is `SET key value [PX millis]`.
         let written = set.arguments().nth(1).unwrap_or_default();
@@ -220,24 +255,29 @@ impl NearCache {
         Some(Ok(()))
     }
 
-    /// The connection for writes and loads. Hold [`evict_written`](Self::evict_written) or
-    /// [`evict_after`](Self::evict_after) while one runs, so that the next read sees it.
-    pub(crate) fn connection(&self) -> &Link {
-        &self.tracker.link
+    /// Runs any plan, and then evicts each key that it has changed.
+    pub async fn run<T>(
+        &self,
+        plan: &Plan,
+        decode: &(dyn Fn(Reply) -> Result<T, Error> + Sync),
+    ) -> Result<T, Error> {
+        let commands = plan.deletions.iter().chain(&plan.command);
+        let keys =
+            commands.filter_map(key_of).chain(plan.written_caches.iter().map(String::as_str));
+        let _evicts: Vec<_> = keys.map(|key| self.evict_after(key)).collect();
+        plan.run(&mut self.db(), decode).await
+    }
+
+    /// What its writes go through. Use it for a load, and hold [`evict_after`](Self::evict_after)
+    /// meanwhile, so that the next read sees the loaded value.
+    pub fn db(&self) -> &Db {
+        &self.tracker.db
     }
 
     /// Evicts `key` when the result is dropped, so also if a write is cancelled.
     #[must_use]
     pub fn evict_after<'a>(&'a self, key: &'a str) -> impl Send + Sync + 'a {
         self.tracker.store.evict_after(key)
-    }
-
-    /// Like [`evict_after`](Self::evict_after), for each key that `plan` changes.
-    #[must_use]
-    pub fn evict_written<'a>(&'a self, plan: &'a Plan) -> impl Send + Sync + 'a {
-        let commands = plan.deletions.iter().chain(&plan.command);
-        let keys = commands.filter_map(|command| str::from_utf8(command.key()?).ok());
-        keys.map(|key| self.evict_after(key)).collect::<Vec<_>>()
     }
 
     /// Waits until every change that the server had acknowledged, to anyone, has been applied here.

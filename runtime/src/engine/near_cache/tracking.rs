@@ -10,13 +10,13 @@ use futures_util::future::try_join_all;
 use super::redirect::Listener;
 use super::store::{Reservation, Store};
 use super::{NearOptions, NearSpec, TrackingMode};
-use crate::transport::{Backoff, Link, Push, Reach, Session, Socket, Task, TopologyWatcher, clock};
+use crate::transport::{Backoff, Push, Reach, Session, Socket, Task, TopologyWatcher, clock};
 use crate::wire::{Command, Reply, exchange, reply};
-use crate::{Error, Invalid, Server, Spec, locked};
+use crate::{Db, Error, Invalid, Server, Spec, locked};
 
 pub(super) struct Tracker {
     spec: &'static NearSpec,
-    watcher: TopologyWatcher,
+    pub watcher: TopologyWatcher,
     mode: TrackingMode,
     heartbeat: Duration,
     /// Sorted, and none begins with another. Empty unless the mode is broadcast.
@@ -24,7 +24,7 @@ pub(super) struct Tracker {
     pub writes_through: bool,
     pub store: Arc<Store>,
     /// For writes, and for reads whose result is not stored.
-    pub link: Link,
+    pub db: Db,
     current: Mutex<Option<Arc<Tracked>>>,
     sessions: AtomicU64,
 }
@@ -72,7 +72,7 @@ impl Tracker {
         }
         let tracker = Arc::new(Self {
             spec,
-            link: server.link(&watcher, options.heartbeat * 2),
+            db: Db::on_link(server.link(&watcher, options.heartbeat * 2)),
             watcher,
             mode,
             heartbeat: options.heartbeat,

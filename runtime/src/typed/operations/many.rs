@@ -50,7 +50,8 @@ where
 }
 
 impl<E: Entry, Open> Selection<E, Open> {
-    /// Returns each selected key that exists, once and in order.
+    /// Returns each selected key that exists, or each selected channel that has a subscriber, once
+    /// and in order.
     ///
     /// It scans the whole keyspace of every primary, so it is for jobs and not for requests.
     pub async fn run(&self, mut redis: impl Connection) -> Result<Vec<E>, Error> {

@@ -58,7 +58,7 @@ impl<T> Op<T> {
     }
 
     #[inline]
-    pub(super) fn decoder(&self) -> &(dyn Fn(Reply) -> Result<T, Error> + Sync) {
+    pub(crate) fn decoder(&self) -> &(dyn Fn(Reply) -> Result<T, Error> + Sync) {
         match &self.decode {
             Decode::Function(decode) => decode,
             Decode::Closure(decode) => &**decode,
