@@ -49,7 +49,8 @@ pub use {
     error::{Error, ErrorKind},
     redis,
     transport::{Credentials, Db, DbOptions, Pooled, Server, Settings, Transport},
-    typed::consumer::{Consumer, Delivery, Failure, Group},
+    typed::consumer::{Consumer, Delivery, Failure},
+    typed::group::Group,
     typed::near_cache::NearCache,
     typed::operations::{
         AddOrLoad, Added, Backlog, Batch, BillError, Charge, Entries, Field, Filling, LoadError,

@@ -1,44 +1,18 @@
 //! The consumer of a generated stream. It decodes the engine's entries, and calls the handler.
 
 use std::fmt::{self, Display};
-use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
-use crate::engine::consumer::{self as engine, Claim, GroupSpec, Outcome};
+use crate::engine::consumer::{self as engine, Claim, Outcome};
 use crate::typed::operations::values;
 use crate::typed::ttl::TtlState;
-use crate::{ConsumerOptions, ConsumerStats, Error, Key, Server, Spread, StreamId, kind};
+use crate::{ConsumerOptions, ConsumerStats, Error, Group, Key, Server, Spread, StreamId, kind};
 
 const PANICKED: &str = "the handler panicked";
-
-/// A declared consumer group of the stream `E`. Each is a constant of the entry's type, such as
-/// `BillingEvents::LEDGER`.
-pub struct Group<E> {
-    spec: GroupSpec,
-    entry: PhantomData<fn() -> E>,
-}
-
-impl<E> Group<E> {
-    #[doc(hidden)]
-    pub const fn new(
-        name: &'static str,
-        retry_after: Duration,
-        max_attempts: u32,
-        timeout: Option<Duration>,
-    ) -> Self {
-        Self { spec: GroupSpec { name, retry_after, max_attempts, timeout }, entry: PhantomData }
-    }
-
-    /// The group's name in Redis.
-    pub const fn name(&self) -> &'static str {
-        self.spec.name
-    }
-}
 
 /// Why a handler did not succeed. Any error becomes a retry through `?`.
 ///
@@ -223,20 +197,6 @@ async fn finish_after(call: impl Future<Output = Result<(), Failure>>, claim: Cl
         Ok(Err(_)) => Outcome::Retry(PANICKED.into()),
         Err(_) => Outcome::Retry("the handler timed out".into()),
     });
-}
-
-impl<E> Clone for Group<E> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<E> Copy for Group<E> {}
-
-impl<E> fmt::Debug for Group<E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Group").field(&self.name()).finish()
-    }
 }
 
 impl<E: Spread> fmt::Debug for Consumer<E> {

@@ -5,6 +5,8 @@ pub(crate) mod as_text;
 #[cfg(feature = "redis")]
 pub(crate) mod consumer;
 pub(crate) mod entry;
+#[cfg(feature = "redis")]
+pub(crate) mod group;
 pub(crate) mod key;
 pub mod kind;
 mod macros;
