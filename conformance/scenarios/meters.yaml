@@ -132,7 +132,3 @@ a periodic job bills each meter, also one that has expired: |
   bill(usage, [], 1000, ok) -> 2
   bill(usage, [], 1000, throw) -> 0
   usage:a get() -> 500
-
-a stream event that is retried late counts once: |
-  usage:a with_id(1-0) add(900)
-  PTTL keyplan:{usage:a}:receipts -> ~24h

@@ -28,7 +28,7 @@ a read restarts a sliding TTL: |
 
 the caller's TTL is bounded: |
   with 0 | 0.999 | 3600001 | 9e15
-  flexible:b with_ttl(1) set(1)
+  transaction(flexible:b with_ttl(1) set(1))
   flexible:b with_ttl(3600000) set(1)
   flexible:a with_ttl(100000) set(1)
   flexible:a with_ttl($1) set(2) -> {error: InvalidInput}

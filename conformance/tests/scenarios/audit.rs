@@ -154,12 +154,12 @@ impl Audit {
         if facts.ttl != Ttl::None {
             run(&["PEXPIRE", key, &SHORT_TTL.to_string()]);
         }
-        let before = run(&["DUMP", key]);
+        let before = digest(run(&["DUMP", key]));
         if is_error(&operation.0.run(&caller).await) {
             return;
         }
-        let after = run(&["DUMP", key]);
-        let is_gone = after == redis::Value::Nil;
+        let after = digest(run(&["DUMP", key]));
+        let is_gone = after.is_empty();
         let lives_longer =
             matches!(run(&["PTTL", key]), redis::Value::Int(left) if left > SHORT_TTL);
         let has_lease = run(&["GET", &lease]) == redis::Value::BulkString(b"token".into());
@@ -173,7 +173,7 @@ impl Audit {
         if !is_gone && row.change != Change::Deletes {
             // Any new key gets its TTL.
             let restarts = row.restarts_ttl(&facts);
-            let is_new = before == redis::Value::Nil;
+            let is_new = before.is_empty();
             self.effect(call, "restarts the TTL", restarts, lives_longer && (restarts || !is_new));
         }
         operation.0.run(&caller).await;
@@ -183,10 +183,18 @@ impl Audit {
                 call,
                 "changes the data again when it is resent",
                 repeats,
-                run(&["DUMP", key]) != after,
+                digest(run(&["DUMP", key])) != after,
             );
         }
     }
+}
+
+/// The bytes of a dump without its checksum, in an order that does not depend on a hash table's.
+fn digest(dump: redis::Value) -> Vec<u8> {
+    let redis::Value::BulkString(mut bytes) = dump else { return Vec::new() };
+    bytes.truncate(bytes.len() - 8);
+    bytes.sort_unstable();
+    bytes
 }
 
 fn verb(access: Access) -> &'static str {

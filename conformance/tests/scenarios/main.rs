@@ -13,6 +13,7 @@ mod read;
 mod support;
 mod table;
 mod typed;
+mod untyped;
 
 use keyplan_runtime::Db;
 use keyplan_testkit::{PATIENCE, Redis};

@@ -206,8 +206,7 @@ impl<'a> Player<'a> {
         if verb == "waits" {
             // A connection keeps its order, so each of these lets the call take one more step.
             for _ in 0..5 {
-                let ping = keyplan_conformance::roles::Setting::new("ping").unwrap().exists();
-                let _ = ping.run(&caller.client.redis).await;
+                let _ = caller.client.db.ping().await;
                 tokio::task::yield_now().await;
             }
             return ensure(!has_moved(), "it has ended or called back");
