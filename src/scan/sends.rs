@@ -97,7 +97,15 @@ pub(super) fn find(flow: &Flow<'_, '_>) -> ClientUse {
 /// The names under which a client's package exports what the expression is.
 fn library_names<'a>(flow: &Flow<'_, 'a>, place: Place) -> impl Iterator<Item = &'a str> {
     let name = |value| if let Value::Library(name) = value { Some(name) } else { None };
-    flow.objects(place).into_iter().filter_map(name)
+    // A variable may be called `cmd` too, and what it holds can be long to work out.
+    let head =
+        std::iter::successors(Some(place), |&it| flow.program.object(it)).last().unwrap_or(place);
+    let is_path = match flow.program.node(head) {
+        Node::Name(_) => flow.program.bindings(head).iter().all(|binding| binding.is_import),
+        node => matches!(node, Node::PathHead(_) | Node::Import(_) | Node::Object(_)),
+    };
+    let values = if is_path { flow.objects(place) } else { Vec::new() };
+    values.into_iter().filter_map(name)
 }
 
 fn form_of(program: &Program<'_>, name: &str) -> Option<Form> {
