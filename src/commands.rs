@@ -260,7 +260,7 @@ const TABLE: &[(Option<&str>, &[Row])] = &[
 
 #[cfg(test)]
 mod tests {
-    use keyplan_runtime::v2::catalogue;
+    use keyplan_runtime::v3::catalogue;
     use keyplan_testkit::Redis;
     use serde_json::{Value, json};
 

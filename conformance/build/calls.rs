@@ -1,7 +1,7 @@
 //! Writes the typed calls of the scenarios' driver: a match arm for each row of each entry.
 
 use keyplan::Registry;
-use keyplan_runtime::v2::catalogue::{self, Facts, Kind, Operation, Param};
+use keyplan_runtime::v3::catalogue::{self, Facts, Kind, Operation, Param};
 use keyplan_runtime::{Spec, Ttl};
 
 /// The fields of `Profile`, which is the one record of the registry.

@@ -9,7 +9,7 @@ pub use self::generated::*;
 #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
 mod generated {
     #[allow(unused_imports)]
-    use ::keyplan_runtime::v2::{self as rt, kind, ttl};
+    use ::keyplan_runtime::v3::{self as rt, kind, ttl};
 
     /// The id of an account.
     ///

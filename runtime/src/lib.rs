@@ -13,7 +13,7 @@ mod catalogue;
 mod schema;
 mod typed;
 #[doc(hidden)]
-pub mod v2;
+pub mod v3;
 
 pub use jiff::{self, Timestamp, civil::Date};
 pub use schema::codec::parts::{Json, UnknownFields};

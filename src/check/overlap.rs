@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::codec::Charset;
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec::Charset;
+use keyplan_runtime::v3::key::Rule;
 
 use crate::diagnostic::Report;
 use crate::graph;

@@ -1,6 +1,6 @@
 //! Checks that every type has values, and a form on the wire wherever it is used.
 
-use keyplan_runtime::v2::codec::{Len, MAX_DEPTH, NoneAs};
+use keyplan_runtime::v3::codec::{Len, MAX_DEPTH, NoneAs};
 
 use crate::diagnostic::{Report, Span};
 use crate::graph;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
-use keyplan_runtime::v2::key::slot;
+use keyplan_runtime::v3::key::slot;
 use keyplan_runtime::{Invalid, Role, Spec};
 
 use super::args::Explain;
@@ -83,7 +83,7 @@ fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Repor
         .filter_map(|entry| {
             Some((
                 entry,
-                keyplan_runtime::v2::key::unfit_param(&entry.pattern.pieces(), &options.key)?,
+                keyplan_runtime::v3::key::unfit_param(&entry.pattern.pieces(), &options.key)?,
             ))
         })
         .filter(|(entry, _)| entry.pattern.literals().all(|text| options.key.contains(text)))

@@ -1,7 +1,7 @@
 //! Puts a whole script inside one that works on its streams or on its result. Each line keeps its number.
 
 use keyplan_runtime::Retain;
-use keyplan_runtime::v2::RETENTION_LUA;
+use keyplan_runtime::v3::RETENTION_LUA;
 
 use super::calls::Calls;
 use super::tokens::{Tokens, shebang};

@@ -1,6 +1,6 @@
 //! Says in words what the registry declares, for messages, docs and the inventory.
 
-use keyplan_runtime::v2::codec::{self, Charset, Len, UnixTime};
+use keyplan_runtime::v3::codec::{self, Charset, Len, UnixTime};
 use keyplan_runtime::{Retain, Ttl, TtlFrom};
 
 use super::{Entry, Stream, Truth, Type, Types};

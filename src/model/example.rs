@@ -1,7 +1,7 @@
 //! Makes keys and values that really fit their declarations.
 
-use keyplan_runtime::v2::codec::{Int, Len, UnixTime, Wide};
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec::{Int, Len, UnixTime, Wide};
+use keyplan_runtime::v3::key::Rule;
 use serde_json::Value;
 
 use super::{Definition, EntryId, Field, Param, Record, Registry, Type, Union};

@@ -1,8 +1,8 @@
 //! What the catalogue of operations needs to know of an entry.
 
 use keyplan_runtime::Retain;
-use keyplan_runtime::v2::catalogue::{self, Facts};
-use keyplan_runtime::v2::codec::{Int, Integer, Wide};
+use keyplan_runtime::v3::catalogue::{self, Facts};
+use keyplan_runtime::v3::codec::{Int, Integer, Wide};
 
 use super::{Entry, Kind, Registry, Shape, Type, Wire};
 

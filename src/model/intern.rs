@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use keyplan_runtime::v2::Regex;
+use keyplan_runtime::v3::Regex;
 
 type Pool<T> = Mutex<BTreeMap<Vec<String>, &'static [T]>>;
 

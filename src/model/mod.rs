@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::key::{Matcher, Piece, RESERVED};
+use keyplan_runtime::v3::key::{Matcher, Piece, RESERVED};
 
 pub(crate) use declaration::{Acceptance, Declaration, EntryId, Item, Spanned, Waiver};
 pub(crate) use entry::{Entry, ROLES, Truth, role_name};

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use keyplan_runtime::v2::codec::Charset;
-use keyplan_runtime::v2::key::{Piece, Rule};
+use keyplan_runtime::v3::codec::Charset;
+use keyplan_runtime::v3::key::{Piece, Rule};
 
 use super::Type;
 

@@ -1,8 +1,8 @@
 //! Turns types into the runtime's schemas, which read and write them as generated code does.
 
 use foldhash::HashMap;
-use keyplan_runtime::v2::codec::dynamic::{self, Discard, Dynamic, EntryCodec, Schema};
-use keyplan_runtime::v2::codec::{Decode, I64, Len, NoneAs};
+use keyplan_runtime::v3::codec::dynamic::{self, Discard, Dynamic, EntryCodec, Schema};
+use keyplan_runtime::v3::codec::{Decode, I64, Len, NoneAs};
 use keyplan_runtime::{Invalid, Role, Spec};
 
 use super::{Definition, Entry, Field, Record, Registry, Type, TypeId, Types, Unknown, Wire};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::key::Piece;
 
 use super::{Declaration, Entry, EntryId, Pattern, Registry, ScriptId};
 use crate::Error;

@@ -1,8 +1,8 @@
 //! Turns entries into the runtime's specs, for a program that reads a registry at run time.
 
-use keyplan_runtime::v2::key::Keyspace;
-use keyplan_runtime::v2::key::Param;
-use keyplan_runtime::v2::{GroupSpec, Kind, NearSpec, TrackingMode};
+use keyplan_runtime::v3::key::Keyspace;
+use keyplan_runtime::v3::key::Param;
+use keyplan_runtime::v3::{GroupSpec, Kind, NearSpec, TrackingMode};
 use keyplan_runtime::{Role, Spec};
 
 use super::{Entry, Mode, Pattern, Registry, Transport};

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use keyplan_runtime::v2::codec::{self, Float, Int, Len, NoneAs, UnixTime, Wide};
+use keyplan_runtime::v3::codec::{self, Float, Int, Len, NoneAs, UnixTime, Wide};
 
 use super::{Declaration, Spanned};
 

@@ -3,9 +3,9 @@
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::v2::RegexError;
-use keyplan_runtime::v2::codec::{Charset, Int, Wide};
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::RegexError;
+use keyplan_runtime::v3::codec::{Charset, Int, Wide};
+use keyplan_runtime::v3::key::Rule;
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::look::Look;
 use regex_automata::util::primitives::StateID;

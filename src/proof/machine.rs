@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use keyplan_runtime::v2::codec::{Len, Text};
-use keyplan_runtime::v2::key::{Piece, Rule};
+use keyplan_runtime::v3::codec::{Len, Text};
+use keyplan_runtime::v3::key::{Piece, Rule};
 
 use super::automaton::{self, Automaton, Edge};
 

@@ -10,9 +10,9 @@ mod product;
 mod repeats;
 mod search;
 
-use keyplan_runtime::v2::RegexError;
-use keyplan_runtime::v2::codec::{self, Len};
-use keyplan_runtime::v2::key::{Piece, Rule};
+use keyplan_runtime::v3::RegexError;
+use keyplan_runtime::v3::codec::{self, Len};
+use keyplan_runtime::v3::key::{Piece, Rule};
 
 pub(crate) use product::meetings;
 pub(crate) use repeats::{ambiguous_key, shared_key};

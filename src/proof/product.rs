@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::key::Piece;
 
 use super::machine::{At, Machine, Precision};
 

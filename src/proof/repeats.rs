@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use keyplan_runtime::v2::key::{Matcher, Piece, Rule};
+use keyplan_runtime::v3::key::{Matcher, Piece, Rule};
 
 use super::machine::Known;
 use super::search::{MAX_STEPS, Outcome, Question, Witness};

@@ -3,8 +3,8 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::v2::codec::Text;
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::codec::Text;
+use keyplan_runtime::v3::key::Piece;
 
 use super::automaton::Edge;
 use super::machine::{At, Known, Machine, Precision};

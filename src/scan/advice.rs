@@ -1,6 +1,6 @@
 //! What to do in place of a raw command. Every operation that it names comes from the catalogue.
 
-use keyplan_runtime::v2::catalogue::{self, Change, Operation, table};
+use keyplan_runtime::v3::catalogue::{self, Change, Operation, table};
 
 use super::commands::Command;
 use crate::model::{Entry, Registry};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use keyplan_runtime::v2::codec::Charset;
-use keyplan_runtime::v2::key::{Piece, Rule};
+use keyplan_runtime::v3::codec::Charset;
+use keyplan_runtime::v3::key::{Piece, Rule};
 
 use super::flow::HOLE;
 use super::name_set::NameSet;

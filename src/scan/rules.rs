@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use heck::ToSnakeCase;
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::key::Piece;
 
 use super::commands::Command;
 use super::flow::{Flow, HOLE, Text};

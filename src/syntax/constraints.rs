@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use keyplan_runtime::v2::{RegexError, codec};
+use keyplan_runtime::v3::{RegexError, codec};
 
 use super::read::Fields;
 use super::yaml::Node;

@@ -175,7 +175,7 @@ impl Writer<'_> {
                     union.variants.iter().find(|variant| Some(&*variant.declared.name) == tag);
                 (
                     variant.map(|variant| &variant.record),
-                    &Type::Text(keyplan_runtime::v2::codec::STRING),
+                    &Type::Text(keyplan_runtime::v3::codec::STRING),
                 )
             }
             _ => (None, &Type::Json),

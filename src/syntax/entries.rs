@@ -1,7 +1,7 @@
 //! Reads the `entries` section.
 
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::key::RESERVED;
+use keyplan_runtime::v3::key::RESERVED;
 
 use super::fields::table::ENTRY;
 use super::pattern::{self, Params};

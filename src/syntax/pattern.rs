@@ -1,8 +1,8 @@
 //! Reads patterns and the types of their parameters.
 
 use foldhash::HashMap;
-use keyplan_runtime::v2::codec;
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec;
+use keyplan_runtime::v3::key::Rule;
 
 use super::fields::table::PARAMETER;
 use super::type_expr::{Known, Scope};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::v2::codec::Wide;
+use keyplan_runtime::v3::codec::Wide;
 
 use super::fields::{FieldSpec, MappingSpec};
 use super::yaml::{Content, Node, Pair};

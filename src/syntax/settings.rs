@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::v2::codec::{self, Len};
+use keyplan_runtime::v3::codec::{self, Len};
 use keyplan_runtime::{Retain, Role, Spec, Ttl, TtlFrom};
 
 use super::defaults::{Literal, Written};

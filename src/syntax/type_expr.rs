@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use keyplan_runtime::v2::codec::{self, Len, UnixTime, Wide};
+use keyplan_runtime::v3::codec::{self, Len, UnixTime, Wide};
 
 use super::CapitalDate;
 use super::constraints::{CONSTRAINTS, tighten};

@@ -1,6 +1,6 @@
 //! Reads the `types` section.
 
-use keyplan_runtime::v2::codec::NoneAs;
+use keyplan_runtime::v3::codec::NoneAs;
 
 use super::defaults::{self, Literal};
 use super::fields::{MappingSpec, table};

@@ -1,8 +1,8 @@
 //! Says which entry owns a key, and whether a value is valid for it.
 
 use keyplan_runtime::Invalid;
-use keyplan_runtime::v2::codec::dynamic::Discard;
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::codec::dynamic::Discard;
+use keyplan_runtime::v3::key::Companion;
 
 use crate::model::{Entry, Registry};
 

@@ -22,7 +22,7 @@ rust         UserFlux
 slot         ";
     assert_eq!(
         project.run("explain user:u_42:flux").exits(0).stdout,
-        format!("{expected}{}\n", keyplan_runtime::v2::key::slot(b"user:u_42:flux"))
+        format!("{expected}{}\n", keyplan_runtime::v3::key::slot(b"user:u_42:flux"))
     );
     let json = project.run("explain --channel chat:u:broadcast --format json").exits(0).json();
     assert_eq!(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use keyplan_runtime::v2::catalogue::table;
+use keyplan_runtime::v3::catalogue::table;
 
 use crate::compiles::{BUILD, Crate};
 use crate::support::{FLUX, Project, ROOT, Run, keyplan, real_registries};

@@ -10,8 +10,8 @@ use std::rc::Rc;
 
 use keyplan::Registry;
 use keyplan_runtime::Ttl;
-use keyplan_runtime::v2::catalogue::{self, Access, Change, Facts, Kind, Resend, Target, table};
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::catalogue::{self, Access, Change, Facts, Kind, Resend, Target, table};
+use keyplan_runtime::v3::key::Companion;
 use keyplan_testkit::{PATIENCE, Redis};
 
 use crate::call::{Call, Prepared, REGISTRY, ROLES};

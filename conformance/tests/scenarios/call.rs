@@ -8,9 +8,9 @@ use std::vec;
 
 use futures_util::future::LocalBoxFuture;
 use keyplan::{Registry, Specs};
-use keyplan_runtime::v2::catalogue::{self, Facts, Operation};
-use keyplan_runtime::v2::engine::{Outcome, Plan};
-use keyplan_runtime::v2::key::Keyspace;
+use keyplan_runtime::v3::catalogue::{self, Facts, Operation};
+use keyplan_runtime::v3::engine::{Outcome, Plan};
+use keyplan_runtime::v3::key::Keyspace;
 use keyplan_runtime::{Error, Invalid, Operations, Spec};
 use serde_json::{Value, json};
 

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::vec;
 
 use futures_util::future::LocalBoxFuture;
-use keyplan_runtime::v2::catalogue::Shape;
-use keyplan_runtime::v2::engine::cache_fill::{self, CacheFill, Loaded, Next, Sharing};
-use keyplan_runtime::v2::engine::{
+use keyplan_runtime::v3::catalogue::Shape;
+use keyplan_runtime::v3::engine::cache_fill::{self, CacheFill, Loaded, Next, Sharing};
+use keyplan_runtime::v3::engine::{
     self, Argument, Outcome, Plan, consumer, near_cache, subscriber,
 };
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::key::Companion;
 use keyplan_runtime::{Error, Invalid, Reply};
 use serde_json::{Value, json};
 use tracing::Span;

@@ -1,6 +1,6 @@
 //! Keeps `typescript/catalogue.json` as the catalogue says, so that the npm package builds without Rust.
 
-use keyplan_runtime::v2::catalogue::{Kind, Operation, Shape, scripts, table};
+use keyplan_runtime::v3::catalogue::{Kind, Operation, Shape, scripts, table};
 use serde_json::{Value, json};
 
 fn shape(own: &Shape) -> Value {

@@ -11,7 +11,7 @@ use std::vec;
 use futures_util::future::LocalBoxFuture;
 use keyplan_conformance::roles::*;
 use keyplan_runtime::codec::Decode;
-use keyplan_runtime::v2::engine::{Outcome, Plan};
+use keyplan_runtime::v3::engine::{Outcome, Plan};
 use keyplan_runtime::*;
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ thread_local! {
     static LAST_READ: RefCell<Box<dyn Any>> = RefCell::new(Box::new(()));
 }
 
-fn last_read<E: v2::Members<Member: Clone>>() -> E::Member {
+fn last_read<E: v3::Members<Member: Clone>>() -> E::Member {
     LAST_READ.with_borrow(|member| member.downcast_ref::<E::Member>().unwrap().clone())
 }
 
@@ -216,7 +216,7 @@ async fn consume<E: Spread<Value: Plain>>(consumer: Consumer<E>, caller: Rc<Call
 
 async fn listen<C>(mut subscriber: Subscriber<C>, caller: Rc<Caller>) -> Value
 where
-    C: v2::Channels<Message: Plain> + ToString,
+    C: v3::Channels<Message: Plain> + ToString,
 {
     let mut event = "subscribed".into();
     loop {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use keyplan_runtime::codec::dynamic::{self, EntryCodec, Values};
 use keyplan_runtime::codec::{Codec, Decode, Fields};
-use keyplan_runtime::v2::catalogue::{Facts, Kind, Param, Shape};
-use keyplan_runtime::v2::engine::{self, Argument, Plan};
+use keyplan_runtime::v3::catalogue::{Facts, Kind, Param, Shape};
+use keyplan_runtime::v3::engine::{self, Argument, Plan};
 use keyplan_runtime::{Error, Invalid, Reply};
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use keyplan::Registry;
 use keyplan_conformance::shapes::*;
-use keyplan_runtime::v2::codec::{Codec, Decode, F64, FlatDecode, STRING, list};
+use keyplan_runtime::v3::codec::{Codec, Decode, F64, FlatDecode, STRING, list};
 use keyplan_runtime::{Invalid, Json, Spread, Stored};
 use serde_json::Value;
 

@@ -9,7 +9,7 @@ mod fred_adapter;
 #[path = "../../../generated-example/examples/redis_0_32.rs"]
 mod redis_adapter;
 
-use keyplan_runtime::v2::engine::BlockingLink;
+use keyplan_runtime::v3::engine::BlockingLink;
 use keyplan_runtime::{Connection, Db, DbOptions, Error, Pooled, Reply, Request, Transport};
 use keyplan_testkit::PATIENCE;
 use redis::FromRedisValue;

@@ -5,7 +5,7 @@ use std::future::{pending, ready};
 use std::sync::{Arc, Mutex};
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::key::Companion;
 use keyplan_runtime::{Consumer, ConsumerOptions, ErrorKind, Failure, Server, batch};
 use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel};
 use redis::aio::MultiplexedConnection;

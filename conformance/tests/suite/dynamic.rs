@@ -4,8 +4,8 @@ use keyplan::Registry;
 use keyplan_conformance::scripts::{Event, Place, Verdict};
 use keyplan_runtime::Reply;
 use keyplan_runtime::codec::dynamic::{EntryCodec, Node, Value, Values};
-use keyplan_runtime::v2::codec::{Codec, Decode, Wide, list, map, of};
-use keyplan_runtime::v2::{BOOL, U8};
+use keyplan_runtime::v3::codec::{Codec, Decode, Wide, list, map, of};
+use keyplan_runtime::v3::{BOOL, U8};
 
 fn load(name: &str) -> Registry {
     Registry::load(format!("registries/{name}.yaml")).unwrap().0

@@ -8,7 +8,7 @@ use generated_example::{AnyChannel, ChatBroadcast, Config, UserFlux, UserId};
 use keyplan_conformance::shapes::*;
 use keyplan_conformance::{asynq, awkward, celery, prefixed, sidekiq};
 use keyplan_runtime::jiff::civil::date;
-use keyplan_runtime::v2::key::slot;
+use keyplan_runtime::v3::key::slot;
 use keyplan_runtime::{Role, Uuid};
 
 fn text(random: &mut Rng, alphabet: &str) -> String {

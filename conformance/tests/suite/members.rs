@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use keyplan_conformance::members::*;
-use keyplan_runtime::v2::Members;
+use keyplan_runtime::v3::Members;
 use keyplan_runtime::{AsMember, Key, kind, ttl};
 
 use crate::anywhere::Anywhere;

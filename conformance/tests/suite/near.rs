@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use keyplan_conformance::prefixed;
 use keyplan_conformance::roles::*;
-use keyplan_runtime::v2::Holds;
+use keyplan_runtime::v3::Holds;
 use keyplan_runtime::{ErrorKind, NearCache, NearOptions, Server, TrackingMode};
 use keyplan_testkit::{Cluster, Proxy, Redis, Sentinel};
 use tokio::task::block_in_place;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::v2::key::slot;
+use keyplan_runtime::v3::key::slot;
 use keyplan_runtime::{Db, StreamId, batch};
 use keyplan_testkit::{Proxy, Redis, Sentinel};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use keyplan_conformance::members::{Bill, BillAt, FlatBill, Owner, ProjectId, Uses};
 use keyplan_conformance::{cases, models};
-use keyplan_runtime::v2::codec::{Codec, Decode, Flat, FlatDecode, external};
+use keyplan_runtime::v3::codec::{Codec, Decode, Flat, FlatDecode, external};
 use keyplan_runtime::{Json, Spread, Stored};
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::key::Piece;
 
 use super::Context;
 use crate::model::{Entry, NearCache, Registry, Service, Tracked};

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::key::slot;
+use keyplan_runtime::v3::key::slot;
 
 use super::Context;
 use crate::model::{Pattern, Registry, Script, ScriptId, UndeclaredIndex};

@@ -2,7 +2,7 @@
 
 use keyplan_runtime::Role::{Cache, External, Kv, Meter, Pubsub, Stream};
 use keyplan_runtime::TtlFrom;
-use keyplan_runtime::v2::codec::{NoneAs, UnixTime};
+use keyplan_runtime::v3::codec::{NoneAs, UnixTime};
 
 use super::Expects::{
     Duration, Flag, Listed, Mapping, Named, NamedTexts, Number, Size, Text, Texts, Type, Value,

@@ -1,7 +1,7 @@
 //! The inventory's section for an entry.
 
-use keyplan_runtime::v2::catalogue;
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::catalogue;
+use keyplan_runtime::v3::key::Companion;
 use keyplan_runtime::{Role, Spec};
 
 use super::{Subject, types};

@@ -1,6 +1,6 @@
 //! The inventory's section for a type.
 
-use keyplan_runtime::v2::codec::NoneAs;
+use keyplan_runtime::v3::codec::NoneAs;
 
 use super::{Section, Subject};
 use crate::markdown::{block, cell, cell_code};

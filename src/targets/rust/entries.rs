@@ -1,6 +1,6 @@
 //! Views of the entries and the prefix.
 
-use keyplan_runtime::v2::catalogue::{self, Facts, Kind};
+use keyplan_runtime::v3::catalogue::{self, Facts, Kind};
 use keyplan_runtime::{Role, Ttl};
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! Decides whether building a key can fail, and so whether its constructor returns a `Result`.
 
-use keyplan_runtime::v2::key::{Piece, RESERVED, Rule};
+use keyplan_runtime::v3::key::{Piece, RESERVED, Rule};
 
 use super::printer::{has_rust_type, primitive};
 use crate::model::{Entry, Param, Registry, Type};

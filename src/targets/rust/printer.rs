@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use keyplan_runtime::v2::codec::{self, Charset, Int, Len, NoneAs, Wide};
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec::{self, Charset, Int, Len, NoneAs, Wide};
+use keyplan_runtime::v3::key::Rule;
 use serde::Serialize;
 
 use super::literals::{duration, number, string, strings};

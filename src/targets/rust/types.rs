@@ -1,6 +1,6 @@
 //! Views of the declared types.
 
-use keyplan_runtime::v2::codec::{self, Len};
+use keyplan_runtime::v3::codec::{self, Len};
 use serde::Serialize;
 
 use super::docs;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::v2::catalogue::Kind;
-use keyplan_runtime::v2::codec::{Integer, Wide};
-use keyplan_runtime::v2::key::Breadth;
+use keyplan_runtime::v3::catalogue::Kind;
+use keyplan_runtime::v3::codec::{Integer, Wide};
+use keyplan_runtime::v3::key::Breadth;
 use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
 use serde::Serialize;
 

@@ -1,7 +1,7 @@
 //! An entry's operations, from the catalogue: which its type offers, and what each one sends.
 
 use heck::ToLowerCamelCase;
-use keyplan_runtime::v2::catalogue::{self, Facts, Kind, Operation, Target, table};
+use keyplan_runtime::v3::catalogue::{self, Facts, Kind, Operation, Target, table};
 use keyplan_runtime::{Role, Ttl};
 
 use super::printer::{Printer, literals, string};

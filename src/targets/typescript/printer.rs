@@ -1,7 +1,7 @@
 //! Prints types, codecs and constants in TypeScript.
 
-use keyplan_runtime::v2::codec::{self, Charset, Int, Len, NoneAs, UnixTime, Wide};
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec::{self, Charset, Int, Len, NoneAs, UnixTime, Wide};
+use keyplan_runtime::v3::key::Rule;
 
 pub(super) use super::literal::{array, string};
 use super::names;

@@ -1,6 +1,6 @@
 //! Prints a `pattern` as the tree that it was parsed to, so that TypeScript gives it the same meaning.
 
-use keyplan_runtime::v2::Regex;
+use keyplan_runtime::v3::Regex;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::literal::{array, string};

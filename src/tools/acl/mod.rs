@@ -7,8 +7,8 @@ pub(crate) use scripts::check_listing;
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::v2::catalogue::{self, Access, Call, Facts, Kind, Operation, Target};
-use keyplan_runtime::v2::key::{Companion, Piece, glob, heartbeat_channel};
+use keyplan_runtime::v3::catalogue::{self, Access, Call, Facts, Kind, Operation, Target};
+use keyplan_runtime::v3::key::{Companion, Piece, glob, heartbeat_channel};
 use keyplan_runtime::{Role, Ttl};
 
 use crate::Report;

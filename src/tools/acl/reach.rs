@@ -1,7 +1,7 @@
 //! Finds what a service's rules admit beyond its own entries.
 
-use keyplan_runtime::v2::codec;
-use keyplan_runtime::v2::key::{Piece, glob};
+use keyplan_runtime::v3::codec;
+use keyplan_runtime::v3::key::{Piece, glob};
 
 use super::Acl;
 use crate::model::EntryId;

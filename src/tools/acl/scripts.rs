@@ -2,7 +2,7 @@
 //! commands are allowed on no other key.
 
 use keyplan_runtime::Ttl;
-use keyplan_runtime::v2::key::{Companion, glob};
+use keyplan_runtime::v3::key::{Companion, glob};
 
 use super::{Acl, Grant, Grants, Scope};
 use crate::Report;

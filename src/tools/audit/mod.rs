@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::key::Companion;
 use keyplan_runtime::{Role, Ttl};
 
 use super::families::Families;

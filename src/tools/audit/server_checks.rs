@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::v2::key::RESERVED;
+use keyplan_runtime::v3::key::RESERVED;
 use keyplan_runtime::{Role, Ttl};
 
 use super::undeclared::undeclared_findings;

@@ -1,8 +1,8 @@
 //! Holds what a key contains against its entry's codec.
 
 use keyplan_runtime::Invalid;
-use keyplan_runtime::v2::codec::check_size;
-use keyplan_runtime::v2::codec::dynamic::{Discard, EntryCodec, Values};
+use keyplan_runtime::v3::codec::check_size;
+use keyplan_runtime::v3::codec::dynamic::{Discard, EntryCodec, Values};
 
 use super::{Auditor, Owner};
 use crate::model::{Definition, Entry, EntryId, Registry, Structure, Type};

@@ -4,7 +4,7 @@
 
 use foldhash::HashSet;
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::key::Piece;
 
 use super::pairing::{Pairs, moves_with_prefix};
 use super::{Both, Side};

@@ -1,6 +1,6 @@
 //! The first pass: which families of keys there are, and which libraries.
 
-use keyplan_runtime::v2::key::RESERVED;
+use keyplan_runtime::v3::key::RESERVED;
 
 use super::libraries::Libraries;
 use crate::Registry;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::v2::codec::{self, FlatDecode};
+use keyplan_runtime::v3::codec::{self, FlatDecode};
 
 use super::shape::{ROOM, Shape};
 use super::ttl::Ttls;

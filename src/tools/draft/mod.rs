@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use keyplan_runtime::v2::key::RESERVED;
+use keyplan_runtime::v3::key::RESERVED;
 
 use super::live::scanner::Inspector;
 use super::live::seen::{Interest, Seen};

@@ -1,7 +1,7 @@
 //! What some values have in common. Only the names of their fields are kept.
 
-use keyplan_runtime::v2::codec::{self, Decode, Pair};
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec::{self, Decode, Pair};
+use keyplan_runtime::v3::key::Rule;
 
 use serde_json::value::RawValue;
 

@@ -1,6 +1,6 @@
 //! An entry of the draft, before its values have been looked at: its name and its pattern.
 
-use keyplan_runtime::v2::key::Piece;
+use keyplan_runtime::v3::key::Piece;
 
 use super::libraries::Libraries;
 use super::types::Names;

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::key::Rule;
 
 use super::addresses;
 use super::symbols::{Symbol, Variable, is_delimiter, literal, spell};

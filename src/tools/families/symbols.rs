@@ -30,7 +30,7 @@ impl Variable {
     /// Returns this variable if a `segment` can hold `symbols`, and `Text` otherwise.
     pub fn widened_for(self, symbols: &[Symbol]) -> Self {
         let is_wide = |own| matches!(own, Self::Ip | Self::Mac | Self::Url | Self::Text);
-        let is_segment = keyplan_runtime::v2::codec::SEGMENT.accepts(&spell(symbols, 'x'))
+        let is_segment = keyplan_runtime::v3::codec::SEGMENT.accepts(&spell(symbols, 'x'))
             && !variables(symbols).any(is_wide);
         if is_segment { self } else { Self::Text }
     }

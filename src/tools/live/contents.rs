@@ -1,7 +1,7 @@
 //! Reads what keys hold: never more than a bounded sample of each, and a bounded amount at a time.
 
 use keyplan_runtime::Reply;
-use keyplan_runtime::v2::inspect::field;
+use keyplan_runtime::v3::inspect::field;
 
 use super::node::{Node, bytes, items, labelled, number, refusal, strings, text};
 use super::seen::{Contents, Fields, Group, Id, Interest, MAX_READ, SAMPLE, Seen};

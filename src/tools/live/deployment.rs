@@ -1,6 +1,6 @@
 //! Finds each primary from one URL, and logs in to it.
 
-use keyplan_runtime::v2::inspect::NodeConnection;
+use keyplan_runtime::v3::inspect::NodeConnection;
 use keyplan_runtime::{ErrorKind, Settings};
 
 use super::node::{Node, refusal};

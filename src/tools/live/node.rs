@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use keyplan_runtime::Reply;
-use keyplan_runtime::v2::inspect::NodeConnection;
+use keyplan_runtime::v3::inspect::NodeConnection;
 
 use crate::Error;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use keyplan_conformance::roles::*;
 use keyplan_runtime::ErrorKind;
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::key::Companion;
 use keyplan_testkit::{Cluster, Redis, command, free_port};
 use tokio::time::timeout;
 

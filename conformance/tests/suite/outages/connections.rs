@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::v2::catalogue::CONNECTING;
+use keyplan_runtime::v3::catalogue::CONNECTING;
 use keyplan_runtime::{Db, DbOptions, ErrorKind, Pooled, Subscriber, batch};
 use keyplan_testkit::{Cluster, PATIENCE, Proxy, Redis, Sentinel};
 

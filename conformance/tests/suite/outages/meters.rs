@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::v2::key::Companion;
+use keyplan_runtime::v3::key::Companion;
 use keyplan_testkit::{Cluster, Proxy, Redis, wait_until};
 use redis::aio::{ConnectionLike, MultiplexedConnection};
 use redis::cluster::ClusterClient;

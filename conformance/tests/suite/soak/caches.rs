@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use keyplan_conformance::roles::*;
-use keyplan_runtime::v2::Holds;
+use keyplan_runtime::v3::Holds;
 use keyplan_runtime::{LoadError, NearCache, NearOptions, TrackingMode, get_or_load_many};
 
 use super::world::World;

@@ -9,7 +9,7 @@ macro_rules! key_traits {
             /// Reads text that fits this pattern, and refuses any other.
             #[inline]
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::v2::key::parse(text)
+                $crate::v3::key::parse(text)
             }
         }
 
@@ -24,9 +24,9 @@ macro_rules! key_traits {
             }
         }
 
-        impl $crate::v2::key::FromText for $type {
+        impl $crate::v3::key::FromText for $type {
             #[inline(always)]
-            fn from_text(text: $crate::v2::key::Text) -> Self {
+            fn from_text(text: $crate::v3::key::Text) -> Self {
                 Self { key: $crate::Key::from_text(text) }
             }
         }
@@ -41,7 +41,7 @@ macro_rules! key_traits {
         impl ::std::cmp::PartialEq for $type {
             #[inline]
             fn eq(&self, other: &Self) -> bool {
-                $crate::v2::as_text::eq(self, other)
+                $crate::v3::as_text::eq(self, other)
             }
         }
 
@@ -50,28 +50,28 @@ macro_rules! key_traits {
         impl ::std::cmp::PartialOrd for $type {
             #[inline]
             fn partial_cmp(&self, other: &Self) -> ::std::option::Option<::std::cmp::Ordering> {
-                $crate::v2::as_text::partial_cmp(self, other)
+                $crate::v3::as_text::partial_cmp(self, other)
             }
         }
 
         impl ::std::cmp::Ord for $type {
             #[inline]
             fn cmp(&self, other: &Self) -> ::std::cmp::Ordering {
-                $crate::v2::as_text::cmp(self, other)
+                $crate::v3::as_text::cmp(self, other)
             }
         }
 
         impl ::std::hash::Hash for $type {
             #[inline]
             fn hash<__H: ::std::hash::Hasher>(&self, state: &mut __H) {
-                $crate::v2::as_text::hash(self, state)
+                $crate::v3::as_text::hash(self, state)
             }
         }
 
         impl ::std::fmt::Debug for $type {
             #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                $crate::v2::as_text::debug(::std::stringify!($type), &self.key, f)
+                $crate::v3::as_text::debug(::std::stringify!($type), &self.key, f)
             }
         }
 
@@ -84,30 +84,30 @@ macro_rules! key_traits {
 #[macro_export]
 macro_rules! prefix {
     ($type:ident) => {
-        impl $crate::v2::key::Any for $type {
-            fn keyspace() -> &'static $crate::v2::key::Keyspace {
-                static KEYSPACE: $crate::v2::key::Keyspace =
-                    $crate::v2::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC]);
+        impl $crate::v3::key::Any for $type {
+            fn keyspace() -> &'static $crate::v3::key::Keyspace {
+                static KEYSPACE: $crate::v3::key::Keyspace =
+                    $crate::v3::key::Keyspace::new(&[<$type as $crate::Entry>::SPEC]);
                 &KEYSPACE
             }
         }
 
-        impl $crate::v2::key::Part for $type {
+        impl $crate::v3::key::Part for $type {
             const IS_PREFIX: bool = true;
 
             #[inline(always)]
-            fn write(&self, text: &mut $crate::v2::key::Text) {
-                $crate::v2::key::Part::write(self.as_str(), text);
+            fn write(&self, text: &mut $crate::v3::key::Text) {
+                $crate::v3::key::Part::write(self.as_str(), text);
             }
 
-            fn fits(&self, _: &$crate::v2::key::Rule) -> bool {
+            fn fits(&self, _: &$crate::v3::key::Rule) -> bool {
                 true
             }
         }
 
-        impl $crate::v2::key::FromPart<'_> for $type {
+        impl $crate::v3::key::FromPart<'_> for $type {
             fn from_part(text: &str) -> ::std::option::Option<Self> {
-                ::std::option::Option::Some($crate::v2::key::FromText::from_text(text.into()))
+                ::std::option::Option::Some($crate::v3::key::FromText::from_text(text.into()))
             }
         }
     };
@@ -118,17 +118,17 @@ macro_rules! prefix {
 #[macro_export]
 macro_rules! keyspace {
     ($type:ident: $($entry:ident),* $(,)?) => {
-        impl $crate::v2::key::Any for $type {
+        impl $crate::v3::key::Any for $type {
             #[inline]
-            fn keyspace() -> &'static $crate::v2::key::Keyspace {
-                static KEYSPACE: $crate::v2::key::Keyspace = $crate::v2::key::Keyspace::new(&[$(<$entry as $crate::Entry>::SPEC),*]);
+            fn keyspace() -> &'static $crate::v3::key::Keyspace {
+                static KEYSPACE: $crate::v3::key::Keyspace = $crate::v3::key::Keyspace::new(&[$(<$entry as $crate::Entry>::SPEC),*]);
                 &KEYSPACE
             }
         }
 
-        impl $crate::v2::any::Variants for $type {
+        impl $crate::v3::any::Variants for $type {
             const NAMES: &'static [&'static str] = &[$(::std::stringify!($entry)),*];
-            const CONSTRUCTORS: &'static [&'static dyn $crate::v2::any::Constructor<Self>] =
+            const CONSTRUCTORS: &'static [&'static dyn $crate::v3::any::Constructor<Self>] =
                 &[$(&(Self::$entry as fn($entry) -> Self)),*];
 
             #[inline]
@@ -146,33 +146,33 @@ macro_rules! keyspace {
             /// Finds the entry that owns `text`.
             #[inline]
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::v2::any::parse(text)
+                $crate::v3::any::parse(text)
             }
 
             /// The declaration of the entry, with its name and role.
             #[inline]
             pub fn spec(&self) -> &'static $crate::Spec {
-                $crate::v2::any::spec(self)
+                $crate::v3::any::spec(self)
             }
 
             /// The text as Redis sees it.
             #[inline]
             pub fn as_str(&self) -> &str {
-                $crate::v2::any::Variants::view(self).1
+                $crate::v3::any::Variants::view(self).1
             }
         }
 
         impl ::std::clone::Clone for $type {
             #[inline]
             fn clone(&self) -> Self {
-                $crate::v2::any::clone(self)
+                $crate::v3::any::clone(self)
             }
         }
 
         impl ::std::cmp::PartialEq for $type {
             #[inline]
             fn eq(&self, other: &Self) -> bool {
-                $crate::v2::any::Variants::view(self) == $crate::v2::any::Variants::view(other)
+                $crate::v3::any::Variants::view(self) == $crate::v3::any::Variants::view(other)
             }
         }
 
@@ -181,14 +181,14 @@ macro_rules! keyspace {
         impl ::std::hash::Hash for $type {
             #[inline]
             fn hash<__H: ::std::hash::Hasher>(&self, state: &mut __H) {
-                $crate::v2::as_text::hash(self, state)
+                $crate::v3::as_text::hash(self, state)
             }
         }
 
         impl ::std::fmt::Debug for $type {
             #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                $crate::v2::any::debug(self, f)
+                $crate::v3::any::debug(self, f)
             }
         }
 

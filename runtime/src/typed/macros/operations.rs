@@ -73,7 +73,7 @@ macro_rules! near_cache {
                     $(prefix: &$prefix,)?
                     options: $crate::NearOptions,
                 ) -> ::std::result::Result<Self, $crate::Error> {
-                    const SPEC: &$crate::v2::NearSpec = &$crate::v2::NearSpec { $($setting: $value),* };
+                    const SPEC: &$crate::v3::NearSpec = &$crate::v3::NearSpec { $($setting: $value),* };
                     let text = [$(<$prefix>::as_str(prefix),)? ""][0];
                     let cache = $crate::NearCache::connect(SPEC, text, server.into(), options).await?;
                     ::std::result::Result::Ok(Self { cache })
@@ -89,7 +89,7 @@ macro_rules! near_cache {
                 }
             }
 
-            $(impl $crate::v2::Holds<$entry> for $type {})*
+            $(impl $crate::v3::Holds<$entry> for $type {})*
         }
     };
 }
@@ -107,9 +107,9 @@ macro_rules! messages {
         })*
 
         $crate::if_redis! {
-            impl $crate::v2::Channels for $any {}
+            impl $crate::v3::Channels for $any {}
 
-            impl $crate::v2::Messages for $any {
+            impl $crate::v3::Messages for $any {
                 type Message = $message;
 
                 const SPECS: &'static [&'static $crate::Spec] = &[$(<$entry as $crate::Entry>::SPEC),*];
@@ -129,9 +129,9 @@ macro_rules! messages {
                 fn decode_message(&self, payload: &[u8]) -> ::std::result::Result<$message, $crate::Invalid> {
                     match self {
                         $(Self::$entry(channel) => {
-                            $crate::v2::Messages::decode_message(channel, payload).map($message::$entry)
+                            $crate::v3::Messages::decode_message(channel, payload).map($message::$entry)
                         })*
-                        _ => ::std::result::Result::Err(<Self as $crate::v2::Messages>::not_declared()),
+                        _ => ::std::result::Result::Err(<Self as $crate::v3::Messages>::not_declared()),
                     }
                 }
             }

@@ -5,9 +5,9 @@
 #[macro_export]
 macro_rules! declared {
     ($type:ident, $codec:expr) => {
-        impl $crate::v2::Declared for $type {
+        impl $crate::v3::Declared for $type {
             #[inline(always)]
-            fn codec() -> impl $crate::v2::Codec<Value = Self, Input = Self> {
+            fn codec() -> impl $crate::v3::Codec<Value = Self, Input = Self> {
                 $codec
             }
         }
@@ -26,13 +26,13 @@ macro_rules! json_methods {
             pub fn from_json(
                 json: impl ::std::convert::AsRef<[u8]>,
             ) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::v2::from_json(json.as_ref(), ::std::stringify!($type))
+                $crate::v3::from_json(json.as_ref(), ::std::stringify!($type))
             }
 
             /// Validates the value, and writes it as compact JSON.
             #[inline]
             pub fn to_json(&self) -> ::std::result::Result<::std::vec::Vec<u8>, $crate::Invalid> {
-                $crate::v2::to_json(self, ::std::stringify!($type))
+                $crate::v3::to_json(self, ::std::stringify!($type))
             }
         }
 
@@ -41,7 +41,7 @@ macro_rules! json_methods {
                 &self,
                 to: __S,
             ) -> ::std::result::Result<__S::Ok, __S::Error> {
-                $crate::v2::serialize(self, to)
+                $crate::v3::serialize(self, to)
             }
         }
 
@@ -49,7 +49,7 @@ macro_rules! json_methods {
             fn deserialize<__D: $crate::serde::Deserializer<'de>>(
                 from: __D,
             ) -> ::std::result::Result<Self, __D::Error> {
-                $crate::v2::deserialize(from, ::std::stringify!($type))
+                $crate::v3::deserialize(from, ::std::stringify!($type))
             }
         }
     };
@@ -63,7 +63,7 @@ macro_rules! debug_impl {
         $crate::debug_impl!($type, |this| &this.value);
     };
     ($type:ident, sensitive) => {
-        $crate::debug_impl!($type, |_| &$crate::v2::Hidden);
+        $crate::debug_impl!($type, |_| &$crate::v3::Hidden);
     };
     ($type:ident, |$this:pat_param| $shown:expr) => {
         impl ::std::fmt::Debug for $type {
@@ -96,11 +96,11 @@ macro_rules! values {
             /// Reads a value as it is on the wire.
             #[inline]
             pub fn parse(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::v2::from_text(text, ::std::stringify!($type))
+                $crate::v3::from_text(text, ::std::stringify!($type))
             }
         }
 
-        impl $crate::v2::Enum for $type {
+        impl $crate::v3::Enum for $type {
             const VALUES: &'static [&'static str] = &[$($value),*];
             const VARIANTS: &'static [Self] = &[$(Self::$variant),*];
 
@@ -110,19 +110,19 @@ macro_rules! values {
             }
         }
 
-        impl $crate::v2::key::Part for $type {
+        impl $crate::v3::key::Part for $type {
             #[inline]
-            fn write(&self, text: &mut $crate::v2::key::Text) {
-                $crate::v2::key::Part::write(self.as_str(), text);
+            fn write(&self, text: &mut $crate::v3::key::Text) {
+                $crate::v3::key::Part::write(self.as_str(), text);
             }
 
             #[inline]
-            fn fits(&self, _: &$crate::v2::key::Rule) -> bool {
+            fn fits(&self, _: &$crate::v3::key::Rule) -> bool {
                 true
             }
         }
 
-        impl $crate::v2::key::FromPart<'_> for $type {
+        impl $crate::v3::key::FromPart<'_> for $type {
             #[inline]
             fn from_part(text: &str) -> ::std::option::Option<Self> {
                 Self::parse(text).ok()
@@ -130,7 +130,7 @@ macro_rules! values {
         }
 
         $crate::text_traits!($type, parse);
-        $crate::declared!($type, <$crate::v2::EnumCodec<Self> as ::std::default::Default>::default());
+        $crate::declared!($type, <$crate::v3::EnumCodec<Self> as ::std::default::Default>::default());
     };
 }
 
@@ -143,7 +143,7 @@ macro_rules! values {
 macro_rules! newtype {
     ($type:ident: text = $codec:expr $(, $sensitive:ident)?) => {
         impl $type {
-            const RULE: $crate::v2::key::Rule = $codec.rule();
+            const RULE: $crate::v3::key::Rule = $codec.rule();
 
             /// Checks the text.
             pub fn new(
@@ -186,7 +186,7 @@ macro_rules! newtype {
 
             #[inline]
             fn from_str(text: &str) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::v2::from_text(text, ::std::stringify!($type))
+                $crate::v3::from_text(text, ::std::stringify!($type))
             }
         }
 
@@ -218,7 +218,7 @@ macro_rules! newtype {
 
         $crate::debug_impl!($type $(, $sensitive)?);
 
-        impl $crate::v2::Newtype for $type {
+        impl $crate::v3::Newtype for $type {
             type Inner = $inner;
 
             #[inline(always)]
@@ -232,25 +232,25 @@ macro_rules! newtype {
             }
         }
 
-        $crate::declared!($type, $crate::v2::wrap::<Self, _>($codec));
+        $crate::declared!($type, $crate::v3::wrap::<Self, _>($codec));
     };
     (@part $type:ident, $part:ty) => {
-        impl $crate::v2::key::Part for $type {
+        impl $crate::v3::key::Part for $type {
             #[inline(always)]
-            fn write(&self, text: &mut $crate::v2::key::Text) {
-                <$part as $crate::v2::key::Part>::write(&self.value, text);
+            fn write(&self, text: &mut $crate::v3::key::Text) {
+                <$part as $crate::v3::key::Part>::write(&self.value, text);
             }
 
             #[inline(always)]
-            fn fits(&self, rule: &$crate::v2::key::Rule) -> bool {
-                <$part as $crate::v2::key::Part>::fits(&self.value, rule)
+            fn fits(&self, rule: &$crate::v3::key::Rule) -> bool {
+                <$part as $crate::v3::key::Part>::fits(&self.value, rule)
             }
         }
 
-        impl $crate::v2::key::FromPart<'_> for $type {
+        impl $crate::v3::key::FromPart<'_> for $type {
             #[inline]
             fn from_part(text: &str) -> ::std::option::Option<Self> {
-                $crate::v2::key::FromPart::from_part(text).map(|value| Self { value })
+                $crate::v3::key::FromPart::from_part(text).map(|value| Self { value })
             }
         }
     };

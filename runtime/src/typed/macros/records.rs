@@ -16,7 +16,7 @@ macro_rules! tuple {
 macro_rules! field_list {
     ($($name:literal => $codec:expr,)*) => {
         const {
-            &$crate::tuple!($(($crate::v2::field(::std::concat!(",\"", $name, "\":"), $codec)))*)
+            &$crate::tuple!($(($crate::v3::field(::std::concat!(",\"", $name, "\":"), $codec)))*)
         }
     };
 }
@@ -29,7 +29,7 @@ macro_rules! read_fields {
         $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)?
     }) => {{
         $(let mut $kept = <$crate::UnknownFields as ::std::default::Default>::default();)?
-        match $crate::v2::AllFields::read(
+        match $crate::v3::AllFields::read(
             $crate::field_list!($($name => $codec,)*),
             $source,
             $reader$(.keeping(&mut $kept))?,
@@ -48,7 +48,7 @@ macro_rules! read_fields {
 #[macro_export]
 macro_rules! write_fields {
     ($sink:ident, $declared:expr, { $($field:ident: $name:literal => $codec:expr,)* }) => {
-        $crate::v2::FieldList::write(
+        $crate::v3::FieldList::write(
             $crate::field_list!($($name => $codec,)*),
             $crate::tuple!($($field)*),
             $sink,
@@ -80,20 +80,20 @@ macro_rules! record {
     ($type:ident $(, unknown_fields = $reject:ident)? {
         $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)?
     }) => {
-        impl $crate::v2::Record for $type {
+        impl $crate::v3::Record for $type {
             const NAMES: &'static [&'static str] = &[$($name),*];
 
             #[inline]
-            fn read<__S: $crate::v2::Source>(
+            fn read<__S: $crate::v3::Source>(
                 source: &mut __S,
             ) -> ::std::result::Result<Self, $crate::Invalid> {
-                $crate::read_fields!(source, $crate::v2::RecordReader::record($crate::rejects!($($reject)?)), [Self] {
+                $crate::read_fields!(source, $crate::v3::RecordReader::record($crate::rejects!($($reject)?)), [Self] {
                     $($field: $name => $codec,)* $(..$kept)?
                 })
             }
 
             #[inline]
-            fn write<__S: $crate::v2::Sink>(
+            fn write<__S: $crate::v3::Sink>(
                 &self,
                 sink: &mut __S,
             ) -> ::std::result::Result<(), __S::Error> {
@@ -129,28 +129,28 @@ macro_rules! union {
     ($type:ident, tag = $tag:literal $(, unknown_fields = $reject:ident)? {
         $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? })*
     }) => {
-        impl $crate::v2::Record for $type {
+        impl $crate::v3::Record for $type {
             const NAMES: &'static [&'static str] = &[$tag, $($($name,)*)*];
 
             #[inline]
-            fn read<__S: $crate::v2::Source>(
+            fn read<__S: $crate::v3::Source>(
                 source: &mut __S,
             ) -> ::std::result::Result<Self, $crate::Invalid> {
-                let tag = const { $crate::v2::Name::from_literal(::std::concat!(",\"", $tag, "\":")) };
+                let tag = const { $crate::v3::Name::from_literal(::std::concat!(",\"", $tag, "\":")) };
                 let (reader, index) =
-                    $crate::v2::RecordReader::union(source, tag, &[$($value),*], $crate::rejects!($($reject)?))?;
+                    $crate::v3::RecordReader::union(source, tag, &[$($value),*], $crate::rejects!($($reject)?))?;
                 $crate::read_variant!(source, reader, index, $($variant { $($field: $name => $codec,)* $(..$kept)? })*)
             }
 
             #[inline]
-            fn write<__S: $crate::v2::Sink>(
+            fn write<__S: $crate::v3::Sink>(
                 &self,
                 sink: &mut __S,
             ) -> ::std::result::Result<(), __S::Error> {
-                let tag = const { $crate::v2::Name::from_literal(::std::concat!(",\"", $tag, "\":")) };
+                let tag = const { $crate::v3::Name::from_literal(::std::concat!(",\"", $tag, "\":")) };
                 match self {$(
                     Self::$variant { $($field,)* $($kept)? } => {
-                        sink.field(tag, &$crate::v2::STRING, $value)?;
+                        sink.field(tag, &$crate::v3::STRING, $value)?;
                         $crate::write_fields!(sink, &[$tag, $($name),*], { $($field: $name => $codec,)* $(..$kept)? })
                     }
                 )*}
@@ -172,20 +172,20 @@ macro_rules! union {
     ($type:ident, tagging = external $(, unknown_fields = $reject:ident)? {
         $($variant:ident: $value:literal { $($field:ident: $name:literal => $codec:expr,)* $(..$kept:ident)? })*
     }) => {
-        impl $crate::v2::ExternallyTagged for $type {
+        impl $crate::v3::ExternallyTagged for $type {
             const VARIANTS: &'static [&'static str] = &[$($value),*];
 
             #[inline]
-            fn read<__S: $crate::v2::Source>(
+            fn read<__S: $crate::v3::Source>(
                 source: &mut __S,
                 index: usize,
             ) -> ::std::result::Result<Self, $crate::Invalid> {
-                let reader = $crate::v2::RecordReader::record($crate::rejects!($($reject)?));
+                let reader = $crate::v3::RecordReader::record($crate::rejects!($($reject)?));
                 $crate::read_variant!(source, reader, index, $($variant { $($field: $name => $codec,)* $(..$kept)? })*)
             }
 
             #[inline]
-            fn write<__S: $crate::v2::Sink>(
+            fn write<__S: $crate::v3::Sink>(
                 &self,
                 sink: &mut __S,
             ) -> ::std::result::Result<(), __S::Error> {
@@ -210,10 +210,10 @@ macro_rules! union {
             /// The name of the variant on the wire.
             #[inline]
             pub fn tag(&self) -> &'static str {
-                $crate::v2::ExternallyTagged::variant(self).0
+                $crate::v3::ExternallyTagged::variant(self).0
             }
         }
 
-        $crate::declared!($type, $crate::v2::tagged::<Self>());
+        $crate::declared!($type, $crate::v3::tagged::<Self>());
     };
 }

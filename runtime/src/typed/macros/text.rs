@@ -5,11 +5,11 @@
 #[macro_export]
 macro_rules! patterns {
     ($source:literal) => {{
-        static COMPILED: $crate::v2::Regex = $crate::v2::Regex::new($source);
+        static COMPILED: $crate::v3::Regex = $crate::v3::Regex::new($source);
         ::std::slice::from_ref(&COMPILED)
     }};
     ($($source:literal),+) => {{
-        static COMPILED: [$crate::v2::Regex; [$($source),+].len()] = [$($crate::v2::Regex::new($source)),+];
+        static COMPILED: [$crate::v3::Regex; [$($source),+].len()] = [$($crate::v3::Regex::new($source)),+];
         &COMPILED
     }};
 }
@@ -22,7 +22,7 @@ macro_rules! text_traits {
         impl ::std::fmt::Display for $type {
             #[inline]
             fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                $crate::v2::as_text::display(self, f)
+                $crate::v3::as_text::display(self, f)
             }
         }
 
@@ -45,7 +45,7 @@ macro_rules! text_traits {
         $crate::if_redis! {
             impl $crate::redis::ToRedisArgs for $type {
                 fn write_redis_args<__W: ?::std::marker::Sized + $crate::redis::RedisWrite>(&self, out: &mut __W) {
-                    __W::write_arg(out, $crate::v2::as_text::bytes(self))
+                    __W::write_arg(out, $crate::v3::as_text::bytes(self))
                 }
             }
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::catalogue;
+use keyplan_runtime::v3::catalogue;
 
 use super::Pair;
 use crate::text::{duration, list};

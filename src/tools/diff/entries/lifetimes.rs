@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::v2::catalogue::{self, Access, Facts, Operation};
+use keyplan_runtime::v3::catalogue::{self, Access, Facts, Operation};
 use keyplan_runtime::{Role, Ttl, TtlFrom};
 
 use super::Pair;

@@ -1,7 +1,7 @@
 //! Compares an entry's settings.
 
 use keyplan_runtime::Role;
-use keyplan_runtime::v2::catalogue;
+use keyplan_runtime::v3::catalogue;
 
 use super::{MOVE_CACHE, Pair};
 use crate::model::{Entry, EntryId, Kind, Truth, role_name};

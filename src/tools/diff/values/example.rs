@@ -1,7 +1,7 @@
 //! Builds a whole stored value around the part that shows a difference.
 
-use keyplan_runtime::v2::codec::dynamic::{Discard, Values};
-use keyplan_runtime::v2::codec::{Decode, Pair};
+use keyplan_runtime::v3::codec::dynamic::{Discard, Values};
+use keyplan_runtime::v3::codec::{Decode, Pair};
 use serde_json::Value;
 
 use crate::diagnostic::Span;

@@ -1,8 +1,8 @@
 //! Decides whether a reader of one type accepts all that a writer of another writes.
 
-use keyplan_runtime::v2::codec::dynamic::Values;
-use keyplan_runtime::v2::codec::{self, Decode, Int, Len, UnixTime, Wide};
-use keyplan_runtime::v2::key::Rule;
+use keyplan_runtime::v3::codec::dynamic::Values;
+use keyplan_runtime::v3::codec::{self, Decode, Int, Len, UnixTime, Wide};
+use keyplan_runtime::v3::key::Rule;
 use serde_json::Value;
 
 use super::example::Fragment;

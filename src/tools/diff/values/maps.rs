@@ -1,6 +1,6 @@
 //! Compares a map with a record. Both are JSON objects, or the fields of a hash.
 
-use keyplan_runtime::v2::codec::{Len, NoneAs};
+use keyplan_runtime::v3::codec::{Len, NoneAs};
 
 use super::leaves::{self, Fit, Form};
 use super::{Effect, Link, Walk};

@@ -7,7 +7,7 @@ mod names;
 mod records;
 
 use foldhash::HashSet;
-use keyplan_runtime::v2::codec::Len;
+use keyplan_runtime::v3::codec::Len;
 
 use super::parameters::KeptTypes;
 use super::{Both, Example, Reads, Side, Verdict};

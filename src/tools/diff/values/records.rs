@@ -1,8 +1,8 @@
 //! Compares the fields of records, and the variants of unions.
 
 use foldhash::{HashMap, HashSet};
-use keyplan_runtime::v2::codec::NoneAs;
-use keyplan_runtime::v2::codec::dynamic::Discard;
+use keyplan_runtime::v3::codec::NoneAs;
+use keyplan_runtime::v3::codec::dynamic::Discard;
 
 use super::example::{Step, Within};
 use super::leaves::{self, Fit, Form};
