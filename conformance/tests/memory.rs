@@ -60,7 +60,7 @@ async fn a_subscriber_that_stops_reading_stays_bounded() {
     for _ in 0..100 {
         // The confirmation comes behind the messages so far.
         subscriber.subscribe(&room).await.unwrap();
-        batch(vec![publish.clone(); 10]).run_blocking(&mut redis);
+        batch(vec![publish.clone(); 10]).try_run_blocking(&mut redis).unwrap();
     }
     assert!(subscriber.stats().overflowed > 700);
     assert!(HEAP.allocated() - before < 20 << 20, "{} bytes", HEAP.allocated() - before);

@@ -137,7 +137,7 @@ async fn one_overflow_gives_one_gap() {
     // more come during each catch-up.
     let mut owed = 100;
     for round in 0..150 {
-        batch(vec![room.publish(&job(1)); owed]).run(&redis).await;
+        batch(vec![room.publish(&job(1)); owed]).try_run(&redis).await.unwrap();
         // Its confirmation comes behind those messages.
         subscriber.subscribe(&room).await.unwrap();
         let taken;

@@ -138,7 +138,7 @@ impl NearCache {
         decode: Decode<'a>,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
-            let fetched = self.read(spec, key, contents::read(spec.kind, key), decode).await;
+            let fetched = self.read(spec, key, contents::read(spec, key), decode).await;
             fetched.or_else(|error| miss(spec, error).map(|()| None))
         })
     }
@@ -153,7 +153,7 @@ impl NearCache {
         decode: Decode<'a>,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
-            let read = self.read(spec, key, contents::read(spec.kind, key).optional(), decode);
+            let read = self.read(spec, key, contents::read(spec, key).optional(), decode);
             tokio::time::timeout_at(deadline.into(), read).await.map_err(|_| Error::timeout())?
         })
     }
