@@ -25,7 +25,8 @@ async fn ten_times_max_size_of_distinct_keys_stays_near_the_bound() {
         let keys: Vec<_> = (0..count).map(|n| CachedNote::new(&n.to_string()).unwrap()).collect();
         for keys in keys.chunks(1000) {
             batch(keys.iter().map(|key| key.set(&note)).collect::<Vec<_>>())
-                .run_blocking(&mut server.connection());
+                .try_run_blocking(&mut server.connection())
+                .unwrap();
         }
         let before = HEAP.allocated();
         let cache = PushCache::connect(server.client()).await.unwrap();

@@ -189,6 +189,7 @@ fn the_page_of_an_entry_shows_its_operations_and_no_others() {
             ["new", "params", "parse", "as_str", "slot", "channels", "with_ttl", "without_ttl"];
         let shown: BTreeSet<_> = shown
             .map(|name| name.trim_end_matches("_blocking").trim_end_matches("_with"))
+            .map(|name| name.trim_end_matches("_shared").trim_end_matches("_optional"))
             .filter(|name| !is_no_operation.contains(name))
             .collect();
         // These are functions, methods of a subscriber, or come after `with_ttl`.

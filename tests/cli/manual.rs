@@ -31,13 +31,13 @@ fn getting_started_works_as_written() {
     assert_eq!(shop.cargo("run").exits(0).stdout, "heard of Guest\nwelcome, u_42\n");
 
     project.write("old.yaml", &registry);
-    for (field, advice) in [("string", "new code rejects"), ("string?", "trusts")] {
+    for (field, status, advice) in [("string", 1, "new code rejects"), ("string?", 0, "trusts")] {
         let changed = registry
             .replace("      avatarUrl:", &format!("      email: {field}\n      avatarUrl:"));
         project
             .write("schema/registry.yaml", changed)
             .run("diff --against old.yaml")
-            .exits(0)
+            .exits(status)
             .says(advice);
     }
 }

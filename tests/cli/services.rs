@@ -34,7 +34,7 @@ fn gen_writes_only_what_the_service_uses() {
     assert!(rust.contains("pub struct Visit ") && rust.contains("pub struct Motd "));
     assert!(!rust.contains("Invoice") && !rust.contains("ProjectId") && !rust.contains("Sku"));
     project.run("gen --service web --rust web.rs --check").exits(0);
-    project.run("gen --service wbe --rust web.rs").exits(2).says("`billing` and `web`");
+    project.run("gen --service wbe --rust web.rs").exits(2).says("`web` and `billing`");
 }
 
 #[test]

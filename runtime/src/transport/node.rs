@@ -97,8 +97,7 @@ impl Node {
                 replies => break replies?,
             }
         };
-        let is_refused =
-            |reply| matches!(reply, &Reply::Error(ref error) if error.code() == Some("READONLY"));
+        let is_refused = |reply: &Reply| matches!(reply, Reply::Error(error) if error.code() == Some("READONLY"));
         if replies.iter().any(is_refused) {
             self.is_read_only.notify_waiters();
         }

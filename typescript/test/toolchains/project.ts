@@ -64,7 +64,7 @@ export function compileLarge(count: number): void {
     "  Wide:\n    fields:",
     ...each((n) => `      f${n}: { type: u64, max: ${n} }`),
     "entries:",
-    ...each((n) => `  e${n}: { role: kv, key: "e${n}:{id}", value: Country, ttl: 1h }`),
+    ...each((n) => `  e${n}: { role: kv, key: "e${n}:{id}", value: bool, ttl: 1h }`),
     "  rest: { role: external, key: '{rest}', params: { rest: string }, yields_to: all }",
   ];
   write("large.yaml", registry.join("\n"));

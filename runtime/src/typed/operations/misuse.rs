@@ -62,19 +62,16 @@ impl<E> Missing<E> {
     pub fn consumer(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "an operation does nothing until it is run",
-    label = "put `.run(&db)` before `.await`"
-)]
+/// Nothing implements it.
 pub trait IsRun {}
 
-// Without these, the compiler would only say that an operation is not a future.
+// Awaiting an operation is an error, in which the compiler quotes this bound with its comment.
 macro_rules! needs_run {
     ($($type:ty $(, $more:ident)?;)*) => {$(
         #[doc(hidden)]
         impl<T $(, $more)?> IntoFuture for $type
         where
-            Self: IsRun,
+            Self: IsRun, // Put `.run(&db)` before `.await`, or nothing is sent.
         {
             type Output = ();
             type IntoFuture = Pending<()>;
