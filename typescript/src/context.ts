@@ -7,6 +7,8 @@ import type { Logger } from "./log.js";
 import type { Observer, Operation, OperationSpan } from "./observer.js";
 import type { Invalidations } from "./operations/invalidations.js";
 import type { Flights } from "./operations/single-flight.js";
+import type { Stats } from "./stats.js";
+import { type Command, keysOf } from "./transport/command.js";
 import type { Connections } from "./transport/connections.js";
 import type { Router } from "./transport/router.js";
 import type { Spares } from "./transport/spares.js";
@@ -17,6 +19,9 @@ export interface Context {
   readonly spares: Spares;
   readonly flights: Flights;
   readonly invalidations: Invalidations;
+  /** Each write evicts its keys from these when it ends. */
+  readonly nearCaches: Set<{ evict(key: string): unknown }>;
+  readonly stats: Stats;
   readonly logger: Logger;
   readonly lifecycle: Lifecycle;
   /** Aborts when `close` is called. Whatever waits or retries ends then. */
@@ -39,4 +44,11 @@ export function operate<T>(
   work: (span?: OperationSpan) => Promise<T>,
 ): Promise<T> {
   return lifecycle.track(observer ? () => observer.run(operation, work) : work, operation.entry);
+}
+
+/** Sees to it that no near cache serves what these commands may have changed. */
+export function evict({ nearCaches }: Context, writes: readonly Command[]): void {
+  for (const cache of nearCaches) {
+    for (const key of writes.flatMap(keysOf)) cache.evict(key);
+  }
 }

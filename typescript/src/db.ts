@@ -1,12 +1,13 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
-import type { Context } from "./context.js";
+import { type Context, operate } from "./context.js";
 import type { Selection } from "./key/entry.js";
 import type { Key } from "./key/key.js";
 import { Lifecycle } from "./lifecycle.js";
 import { CONSOLE, type Logger } from "./log.js";
 import { Observer, type Operation, type Tracer } from "./observer.js";
 import { billAll, type Debit } from "./operations/billing.js";
+import { get } from "./operations/fills.js";
 import { Invalidations } from "./operations/invalidations.js";
 import { listKeys } from "./operations/listing.js";
 import { getOrLoadMany } from "./operations/load.js";
@@ -19,8 +20,10 @@ import {
   Subscriber,
   type SubscriberOptions,
 } from "./pubsub/subscriber.js";
+import { type EntryStats, Stats } from "./stats.js";
 import { Connections } from "./transport/connections.js";
 import type { Deployment } from "./transport/endpoint.js";
+import type { State } from "./transport/link.js";
 import { MAX_DELAY } from "./transport/wait.js";
 
 /** Settings of a `Db`. */
@@ -45,24 +48,30 @@ export interface DbOptions {
 type Readable = { get(db: Db): Promise<unknown>; reset?: never } | { all(db: Db): unknown };
 
 /** What a read of the whole key `K` returns. */
-type Found<K> = K extends { all(db: Db): Promise<Iterable<[string, infer V]> | undefined> }
+export type Found<K> = K extends { all(db: Db): Promise<Iterable<[string, infer V]> | undefined> }
   ? Map<string, V> | undefined
   : K extends { get(db: Db): Promise<infer V> }
     ? V
     : never;
 
-type Loadable = Key<string, object> & { getOrLoad(db: Db, load: never): Promise<unknown> };
-type ValueOf<K extends Loadable> = Awaited<ReturnType<K["getOrLoad"]>>;
-type InputOf<K extends Loadable> = K["getOrLoad"] extends (db: Db, load: () => infer R) => unknown
-  ? Awaited<R>
+export type Loadable = Key<string, object> & { getOrLoad(db: Db, load: never): Promise<unknown> };
+export type ValueOf<K extends Loadable> = Exclude<Awaited<ReturnType<K["getOrLoad"]>>, undefined>;
+export type InputOf<K extends Loadable> = K["getOrLoad"] extends (
+  db: Db,
+  load: () => infer R,
+) => unknown
+  ? Exclude<Awaited<R>, undefined>
   : never;
-type Pairs<K extends Loadable> = Iterable<readonly [K, InputOf<K> | undefined]>;
+export type Pairs<K extends Loadable> = Iterable<readonly [K, InputOf<K> | undefined]>;
 
 /** Where a client holds its connections, by timeout. Every copy of this package finds them there. */
 const CONNECTIONS = Symbol.for("keyplan.connections.1");
 
 /** What each `Db` on the same connections knows of their caches. */
-const caches = new WeakMap<Connections, Pick<Context, "flights" | "invalidations">>();
+const caches = new WeakMap<
+  Connections,
+  Pick<Context, "flights" | "invalidations" | "nearCaches" | "stats">
+>();
 
 /**
  * A service's way to Redis. Pass it to any operation.
@@ -83,6 +92,8 @@ export class Db {
     const { closing } = lifecycle;
     const shared = caches.get(connections) ?? {
       flights: new Map(),
+      stats: new Stats(),
+      nearCaches: new Set(),
       invalidations: new Invalidations(router),
     };
     caches.set(connections, shared);
@@ -139,6 +150,26 @@ export class Db {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  /**
+   * Checks that Redis answers and accepts the login. In a cluster it asks one primary. It does not
+   * wait for a reconnect.
+   */
+  async ping(): Promise<void> {
+    const context = this[CONTEXT];
+    await operate(context, { name: "ping" }, () => context.router.send(get("", "PING", [])));
+  }
+
+  /** Whether Redis can be reached, as far as is known. If not, this starts an attempt to connect. */
+  state(): State | "closed" {
+    const { closing, router } = this[CONTEXT];
+    return closing.aborted ? "closed" : router.state();
+  }
+
+  /** The counts of each entry that has counted something, by its name in the registry. */
+  stats(): Record<string, EntryStats> {
+    return this[CONTEXT].stats.snapshot();
   }
 
   [RUN]<T>(plan: () => Op<T>): Promise<T> {

@@ -4,6 +4,7 @@
 import { script as makeScript, type ScriptCall } from "./operations/script.js";
 
 export * from "./declarations.js";
+export { type NearCacheDeclaration, nearCache } from "./near/cache.js";
 export type { ScriptCall, WithTtl } from "./operations/script.js";
 export * from "./roles/index.js";
 

@@ -22,6 +22,8 @@ export type {
 } from "./key/entry.js";
 export type { Key } from "./key/key.js";
 export type { LogFields, Logger } from "./log.js";
+export type { NearCache, NearOptions } from "./near/cache.js";
+export type { NearStats } from "./near/tracker.js";
 export type { Operation, Tracer } from "./observer.js";
 export type { Charge } from "./operations/billing.js";
 export type { Loaded } from "./operations/load.js";
@@ -41,6 +43,7 @@ export type { Member } from "./roles/member.js";
 export type { Added, AddOptions, MeterOptions, Reset, Settled, Subtracted } from "./roles/meter.js";
 export type { Scored } from "./roles/sorted-set.js";
 export type { Backlog } from "./roles/stream.js";
+export type { EntryStats } from "./stats.js";
 export type { ConsumerStats } from "./stream/client.js";
 export type { ConsumerOptions } from "./stream/consumer.js";
 export type { DeadLetter, StreamEntry } from "./stream/entries.js";

@@ -16,3 +16,7 @@ export {
 export function script(): () => Promise<never> {
   return () => Promise.reject(new TypeError("a bundle for a browser cannot run a script"));
 }
+
+export function nearCache(): { connect(): Promise<never> } {
+  return { connect: () => Promise.reject(new TypeError("a bundle for a browser cannot connect")) };
+}

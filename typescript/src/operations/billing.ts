@@ -71,12 +71,12 @@ export async function billAll<K>(
 }
 
 /** Returns how many charges there are and the parts of the oldest, or nothing. */
-async function oldestCharge({ router }: Context, key: BaseKey, command: Command) {
+async function oldestCharge({ router, stats }: Context, key: BaseKey, command: Command) {
   try {
     const reply = await router.send(command);
     if (reply === null || Array.isArray(reply)) return list(reply).map(text);
     throw new Invalid(`an integer from 0 to ${MAX_I64}`);
   } catch (error) {
-    throw failure(error, key.entry);
+    throw stats.countFailure(failure(error, key.entry));
   }
 }

@@ -3,7 +3,7 @@
 // Before a load, the caller takes the key's lease or shares the one that stands. Every write
 // deletes the lease, and a result is stored only if its lease is still there.
 
-import type { Context } from "../context.js";
+import { type Context, evict } from "../context.js";
 import { failure, isDenial, isMismatch, KeyplanError } from "../error.js";
 import { about, type Invalid } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
@@ -187,7 +187,7 @@ function validate(
   miss: Miss,
   loaded: { value: unknown; ttl?: number } | undefined,
 ): Fill | undefined {
-  if (loaded === undefined) return undefined;
+  if (loaded?.value === undefined) return undefined;
   const { key, lease, token } = miss;
   const { spec } = key;
   let expiry: ReturnType<typeof atMost>;
@@ -226,6 +226,7 @@ async function write<W extends { readonly key: BaseKey }>(
     (await sendWithin(context, writes.map(one), limit));
   for (const [place, { key }] of writes.entries()) {
     const outcome = outcomes[place];
+    evict(context, [read(key)]);
     if (!(outcome instanceof KeyplanError)) continue;
     tolerate(context, key, outcome, "a loaded value could not be cached");
   }

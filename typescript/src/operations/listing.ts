@@ -41,7 +41,7 @@ export async function listKeys<K>(
         }
       }
     } catch (error) {
-      throw failure(error, entry);
+      throw context.stats.countFailure(failure(error, entry));
     }
     return [...keys.values()].sort(([a], [b]) => a.compare(b)).map(([, key]) => key);
   });

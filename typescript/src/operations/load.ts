@@ -20,12 +20,16 @@ export interface Loaded<V> {
   readonly ttl: number;
 }
 
+/** Returns all that a key holds, in place of a read from Redis. */
+export type Reader = (key: BaseKey) => Promise<Outcome>;
+
 /** `name` is `getOrLoad`, whose loader returns no TTL, or `getOrLoadWithTtl`. */
 export async function getOrLoad<V>(
   db: Connected,
   key: BaseKey,
   name: string,
   load: () => Promise<{ value: unknown; ttl?: number }>,
+  near?: Reader,
 ): Promise<V> {
   const context = contextOf(db, key.spec);
   // A mistake is refused on a hit too, so that it does not wait for the first miss.
@@ -33,7 +37,7 @@ export async function getOrLoad<V>(
   checkTtl(key, name === "getOrLoad");
   return operate(context, { name, entry: key.entry, key: key.key }, async (span) => {
     const isStale = context.invalidations.has(key.key);
-    const reply = context.router.send(read(key)).catch(asOutcome);
+    const reply = near?.(key) ?? context.router.send(read(key)).catch(asOutcome);
     const outcome = await withTimeout<Outcome>(readLimit(1), reply, late);
     const found = isStale ? undefined : decodeFound(key, outcome);
     const isHit = found !== undefined && !(found instanceof KeyplanError);
@@ -50,6 +54,7 @@ export async function getOrLoadMany(
   context: Context,
   given: Iterable<unknown>,
   load: (missing: never) => unknown,
+  near?: Reader,
 ): Promise<unknown[]> {
   const keys = checkKeys(given, "getOrLoadMany");
   if (keys[0]) checkLayout(context, keys[0].spec);
@@ -57,7 +62,9 @@ export async function getOrLoadMany(
   const operation = { name: "getOrLoadMany", entry: keys[0]?.entry, size: keys.length };
   return operate(context, operation, async (span) => {
     const stale = keys.map(({ key }) => context.invalidations.has(key));
-    const replies = readEach(context.router, keys, keys.map(read));
+    const replies = near
+      ? Promise.all(keys.map(near))
+      : readEach(context.router, keys, keys.map(read));
     const timeouts = () => new Array<Outcome>(keys.length).fill(late());
     const outcomes = await withTimeout(readLimit(keys.length), replies, timeouts);
     const missing = new Map<string, Unfound>();

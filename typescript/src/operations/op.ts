@@ -1,6 +1,6 @@
 // Runs a planned operation, and sees to it that a failed write leaves no stale cache.
 
-import { type Context, checkLayout, operate } from "../context.js";
+import { type Context, checkLayout, evict, operate } from "../context.js";
 import { failure, isDenial, isMismatch, isOutage } from "../error.js";
 import type { BaseKey } from "../key/key.js";
 import type { Spec } from "../key/spec.js";
@@ -33,6 +33,8 @@ export interface Op<T> {
   readonly canMiss?: boolean;
   decode(reply: Reply): T;
   miss?(): T;
+  /** Whether the result counts as a refusal. */
+  isRefusal?(result: T): boolean;
   /** The command to send next, if the reply to the first calls for one. */
   again?(reply: Reply): Command | undefined;
   /** The keys of the caches that it writes, and so must be deleted if it fails. */
@@ -107,21 +109,24 @@ export function isAwaitingDeletion({ invalidations }: Context, op: Op<unknown>):
 
 export function finish<T>(context: Context, op: Op<T>, reply: Reply, span?: OperationSpan): T {
   let result: T;
+  evictWritten(context, op);
   try {
     result = reply === null && op.canMiss && op.miss ? op.miss() : op.decode(reply);
   } catch (error) {
     return fail(context, op, error, span);
   }
-  if (op.isLookup) span?.hit(reply !== null && result !== undefined);
+  if (op.isLookup) countLookup(context, op.entry, reply !== null && result !== undefined, span);
+  else if (op.isRefusal?.(result)) context.stats.of(op.entry).refusals += 1;
   return result;
 }
 
 /** Throws the error, unless it is about what a cache holds. That is only logged. */
 export function fail<T>(context: Context, op: Op<T>, caught: unknown, span?: OperationSpan): T {
-  const error = failure(caught, op.entry);
+  evictWritten(context, op);
+  const error = context.stats.countFailure(failure(caught, op.entry));
   if (op.canMiss && op.miss && isMismatch(error)) {
     warn(context.logger, "an invalid cached value counts as a miss", error);
-    if (op.isLookup) span?.hit(false);
+    if (op.isLookup) countLookup(context, op.entry, false, span);
     return op.miss();
   }
   // The source changes before its cache is written, so the old value must go in any case.
@@ -130,6 +135,16 @@ export function fail<T>(context: Context, op: Op<T>, caught: unknown, span?: Ope
     context.invalidations.add([...op.deletions.map(({ key }) => key), ...caches], context.logger);
   }
   throw op.id ? error.with({ operationId: op.id }) : error;
+}
+
+export function countLookup(context: Context, entry: string, isHit: boolean, span?: OperationSpan) {
+  if (isHit) context.stats.of(entry).hits += 1;
+  else context.stats.of(entry).misses += 1;
+  span?.hit(isHit);
+}
+
+function evictWritten(context: Context, { deletions, command }: Op<unknown>): void {
+  if (context.nearCaches.size > 0 && !command.isReadOnly) evict(context, [...deletions, command]);
 }
 
 export function send(

@@ -40,12 +40,13 @@ export function readAll<R>(db: Connected, key: BaseKey, name: string): R {
 
 async function* each(db: Connected, key: BaseKey, name: string): AsyncGenerator<unknown[]> {
   const call = new Call<unknown[]>(key, name);
+  const context = contextOf(db, key.spec);
   try {
-    for await (const page of read(contextOf(db, key.spec), call, new Cursor(key.spec.kind))) {
+    for await (const page of read(context, call, new Cursor(key.spec.kind))) {
       yield call.decode(page);
     }
   } catch (error) {
-    throw failure(error, key.entry);
+    throw context.stats.countFailure(failure(error, key.entry));
   }
 }
 

@@ -107,6 +107,10 @@ export class Call<T = unknown> implements Op<T> {
     return (reportsMiss || row.isLookup ? undefined : read(null, this)) as T;
   }
 
+  isRefusal(result: T): boolean {
+    return this.name === "addWithin" && Object(result).accepted === false;
+  }
+
   caches(): readonly string[] {
     const { invalidates, secondKey } = this.#sent;
     if (!invalidates) return NONE;

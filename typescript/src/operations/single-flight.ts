@@ -54,6 +54,7 @@ export class Waiter {
   #notify: Notify | undefined;
   #isLoading = false;
   #hasLoaded = false;
+  #refusals = 0;
 
   constructor(all: Flights, key: string) {
     this.#all = all;
@@ -79,8 +80,9 @@ export class Waiter {
     this.#flight.callers.add(notify);
   }
 
-  /** Turns down its flight's outcome, and joins the next flight. */
+  /** Turns down its flight's outcome, and joins the next flight. After two, it waits no more. */
   rejoin(notify: Notify): void {
+    this.#refusals += 1;
     this.#flight.callers.delete(notify);
     this.#arrivedAt = ++this.#state.step;
     this.join(this.#flight.lease, notify);
@@ -88,6 +90,7 @@ export class Waiter {
 
   /** Until when the caller should wait for the loads of others. It is 0 if there are none. */
   waitsUntil(): number {
+    if (this.#refusals >= 2) return 0;
     const running = this.#neighbours().filter(({ running, outcome }) => running > 0 && !outcome);
     return running.reduce((latest, { due }) => Math.max(latest, due), 0);
   }

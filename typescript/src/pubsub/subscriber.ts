@@ -3,7 +3,7 @@ import { failure } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { Selection } from "../key/entry.js";
 import type { Key } from "../key/key.js";
-import { type Logger, warn } from "../log.js";
+import { warn } from "../log.js";
 import type { Runner } from "../operations/op.js";
 import { decode } from "../operations/values.js";
 import { GAP, Inbox } from "./inbox.js";
@@ -63,7 +63,7 @@ const listed = (channels: unknown) => (Array.isArray(channels) ? channels : [cha
 export class Subscriber<K extends Channel> implements AsyncIterableIterator<Message<K> | Gap> {
   readonly #inbox: Inbox<Received>;
   readonly #subscriptions: Subscriptions;
-  readonly #logger: Logger;
+  readonly #context: Context;
   readonly #signal: AbortSignal | undefined;
   readonly #leaveDb: () => void;
   readonly #counts = { messages: 0, invalid: 0, gaps: 0 };
@@ -73,7 +73,7 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
     signal?.addEventListener("abort", this.close);
     this.#inbox = new Inbox(maxQueuedBytes);
     this.#subscriptions = new Subscriptions(context, this.#inbox);
-    this.#logger = context.logger;
+    this.#context = context;
     this.#signal = signal;
     this.#leaveDb = context.lifecycle.onClosing(this.close);
     if (signal?.aborted || context.closing.aborted) this.close();
@@ -154,7 +154,9 @@ export class Subscriber<K extends Channel> implements AsyncIterableIterator<Mess
       return { kind: "message", entry: channel.entry, channel, message } as unknown as Message<K>;
     } catch (error) {
       this.#counts.invalid += 1;
-      warn(this.#logger, "an invalid message was dropped", failure(error, channel.entry));
+      const { logger, stats } = this.#context;
+      const cause = stats.countFailure(failure(error, channel.entry));
+      warn(logger, "an invalid message was dropped", cause);
       return undefined;
     }
   }

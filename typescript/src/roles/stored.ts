@@ -1,9 +1,12 @@
+import { Invalid } from "../invalid.js";
 import { BaseKey } from "../key/key.js";
 import { getOrLoad, type Loaded } from "../operations/load.js";
 import { type Connected, perform, type Runner } from "../operations/op.js";
 
 /** What a read of one item returns without it. A whole cache keeps `undefined` for a miss. */
 export type Absent<Miss> = [Miss] extends [never] ? undefined : null | undefined;
+
+type Loader<T> = () => T | PromiseLike<T>;
 
 /** The operations that do not depend on what a key holds. */
 export abstract class StoredKey<C> extends BaseKey<C> {
@@ -39,7 +42,10 @@ export abstract class LoadableKey<V, Input, C> extends StoredKey<C> {
    * A write that overtakes the load keeps it from being stored. Callers in one process share one
    * load, and its error. If Redis fails or is slow, that is logged and `load` decides.
    */
-  getOrLoad(db: Connected, load: () => Input | PromiseLike<Input>): Promise<V> {
+  getOrLoad(db: Connected, load: Loader<Input>): Promise<V>;
+  /** A loader that returns `undefined` has found nothing, and nothing is stored. */
+  getOrLoad(db: Connected, load: Loader<Input | undefined>): Promise<V | undefined>;
+  getOrLoad(db: Connected, load: Loader<unknown>): Promise<V | undefined> {
     return getOrLoad(db, this, "getOrLoad", async () => ({ value: await load() }));
   }
 
@@ -47,13 +53,15 @@ export abstract class LoadableKey<V, Input, C> extends StoredKey<C> {
    * Like `getOrLoad`, where `load` also says for how many milliseconds its value is good, as for a
    * token that expires. The value is kept no longer than that, and no longer than the entry allows.
    */
-  getOrLoadWithTtl(
-    db: Connected,
-    load: () => Loaded<Input> | PromiseLike<Loaded<Input>>,
-  ): Promise<V> {
+  getOrLoadWithTtl(db: Connected, load: Loader<Loaded<Input>>): Promise<V>;
+  /** A loader that returns `undefined` has found nothing, and nothing is stored. */
+  getOrLoadWithTtl(db: Connected, load: Loader<Loaded<Input> | undefined>): Promise<V | undefined>;
+  getOrLoadWithTtl(db: Connected, load: Loader<Loaded<Input> | undefined>): Promise<V | undefined> {
     return getOrLoad(db, this, "getOrLoadWithTtl", async () => {
       const loaded = await load();
-      return { value: loaded?.value, ttl: loaded?.ttl };
+      if (loaded === undefined) return { value: undefined };
+      if (loaded?.value === undefined) throw new Invalid("`{ value, ttl }`", [], this.entry);
+      return { value: loaded.value, ttl: loaded.ttl };
     });
   }
 }

@@ -6,7 +6,7 @@ import type { Command } from "./command.js";
 import { silenceError } from "./connection.js";
 import type { Address, Deployment } from "./endpoint.js";
 import { announced } from "./layouts.js";
-import { ASKING, Link, type LinkSettings } from "./link.js";
+import { ASKING, Link, type LinkSettings, type State } from "./link.js";
 import { Redirect } from "./redirect.js";
 import { asOutcome, lastReply, type Outcome, type Reply } from "./reply.js";
 import type { Router } from "./router.js";
@@ -78,6 +78,14 @@ export class Cluster implements Router {
 
   primaries(): Link[] {
     return this.#topology.primaries().map((address) => this.#link(address));
+  }
+
+  state(): State {
+    this.#topology.watch(this.#follow);
+    const states = this.primaries().map((link) => link.state());
+    if (states.length === 0) this.#topology.refresh().catch(asOutcome);
+    if (states.includes("down") || this.#topology.outage) return "down";
+    return states.length === 0 || states.includes("connecting") ? "connecting" : "up";
   }
 
   reset(): void {

@@ -8,7 +8,7 @@ import { isOutage, KeyplanError } from "../error.js";
 import { type Command, keyless } from "./command.js";
 import { type Credentials, credentialsError, type Renewal } from "./credentials.js";
 import type { Access } from "./endpoint.js";
-import { asOutcome, list, type Outcome, type Reply, text } from "./reply.js";
+import { asOutcome, fieldOf, type Reply } from "./reply.js";
 
 /** What the server has said about a connection. A proxy that lacks `HELLO` says nothing. */
 export interface Greeting {
@@ -55,21 +55,16 @@ export async function handshake(
     }
   }
   if (selection instanceof KeyplanError) throw selection;
+  const said = (field: string) => fieldOf(hello, field)?.toString();
   return {
-    id: fieldOf(hello, "id"),
+    id: said("id"),
     name,
-    isReplica: fieldOf(hello, "role") === "replica",
-    isResp3: fieldOf(hello, "proto") === "3",
+    isReplica: said("role") === "replica",
+    isResp3: said("proto") === "3",
   };
 }
 
 /** ioredis goes on after this refusal, so programs have come to rely on that. */
 function isNeedlessPassword({ message }: KeyplanError): boolean {
   return message.includes("without any password configured");
-}
-
-function fieldOf(hello: Outcome, name: string): string | undefined {
-  const fields = Array.isArray(hello) ? list(hello) : [];
-  const at = fields.findIndex((field, at) => at % 2 === 0 && String(field) === name);
-  return at < 0 ? undefined : text(fields[at + 1]);
 }

@@ -27,6 +27,9 @@ const SHORTEST_LIFE = 1000;
 
 export const ASKING = keyless("ASKING");
 
+/** `connecting` until the server has answered, and `down` while it cannot be reached. */
+export type State = "connecting" | "up" | "down";
+
 export interface LinkSettings extends ConnectionSettings {
   /** Whether no request waits for a reconnect or a fence, since the caller repeats them itself. */
   readonly failsFast: boolean;
@@ -64,6 +67,13 @@ export class Link {
   /** Where the current connection leads. */
   get address(): Address | undefined {
     return this.#connection?.address;
+  }
+
+  /** It connects if it is not connected, so that the answer does not stay the same for ever. */
+  state(): State {
+    if (this.#connection === undefined && this.#pause === undefined) this.#open();
+    if (this.#connection?.greeting) return "up";
+    return this.#outage ? "down" : "connecting";
   }
 
   /** Sends the command right behind those `before` it. It fails if one of them does. */

@@ -65,6 +65,13 @@ export function pairs<T>(reply: Reply, read: (first: Uint8Array, second: Uint8Ar
   );
 }
 
+/** The value of one field of a map, if the outcome is a map that has it. */
+export function fieldOf(map: Outcome, name: string): Reply | undefined {
+  const fields = Array.isArray(map) ? list(map) : [];
+  const at = fields.findIndex((field, at) => at % 2 === 0 && String(field) === name);
+  return at < 0 ? undefined : fields[at + 1];
+}
+
 /** Whether this is what a read of a missing string or hash returns. */
 export function isMissing(reply: Reply): boolean {
   return reply === null || (Array.isArray(reply) && reply.length === 0);

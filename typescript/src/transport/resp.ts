@@ -89,6 +89,8 @@ export class RespReader {
     const marker = String.fromCharCode(bytes[start] as number);
     switch (marker) {
       case "$":
+      // A verbatim string keeps the four bytes that name its format.
+      case "=":
         return this.#readString(bytes, next, lengthOf(bytes, start + 1, end));
       case "*":
       case "~":

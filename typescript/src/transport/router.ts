@@ -1,7 +1,7 @@
 import { KeyplanError } from "../error.js";
 import type { Command } from "./command.js";
 import type { Address } from "./endpoint.js";
-import { Link, type LinkSettings } from "./link.js";
+import { Link, type LinkSettings, type State } from "./link.js";
 import { asOutcome, type Outcome, type Reply } from "./reply.js";
 import type { Topology } from "./topology.js";
 
@@ -19,6 +19,8 @@ export interface Router {
   /** Asks a cluster which primary has which slot. */
   refresh(): Promise<void>;
   primaries(): Link[];
+  /** The worst state of any primary. */
+  state(): State;
   /** Lets each connection end after its commands. A later command gets a new one. */
   reset(): void;
 }
@@ -61,6 +63,10 @@ export class OneServer implements Router {
 
   primaries(): Link[] {
     return [this.#link];
+  }
+
+  state(): State {
+    return this.#link.state();
   }
 
   reset(): void {

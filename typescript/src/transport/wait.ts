@@ -39,6 +39,11 @@ export function withTimeout<T>(ms: number, work: Promise<T>, late: () => T): Pro
   });
 }
 
+/** Keeps the process alive for work that would not, as keyplan's own commands do not. */
+export function keepingAlive<T>(work: Promise<T>): Promise<T> {
+  return work.finally(startTimeout(Infinity, () => {}));
+}
+
 /** Lets any number of tasks sleep until something changes. */
 export class Notify {
   readonly #sleepers = new Queue<() => void>();

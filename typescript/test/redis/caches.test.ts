@@ -67,7 +67,7 @@ describe("a load", { concurrency: true }, () => {
       error,
     );
     await assert.rejects(
-      balance.getOrLoad(db, () => undefined as never),
+      balance.getOrLoad(db, () => "one" as never),
       /^Invalid: balance: expected/,
     );
     assert.equal(await balance.exists(db), false);
