@@ -19,6 +19,7 @@ pub use jiff::{self, Timestamp, civil::Date};
 pub use schema::codec::parts::{Json, UnknownFields};
 pub use schema::codec::{self, BytesCodec};
 pub use schema::invalid::Invalid;
+pub use schema::spec::{Compression, Compressor, IfDown, Rate, SingleFlight, Stale};
 pub use schema::spec::{Retain, Role, Spec, Ttl, TtlFrom};
 pub use serde;
 pub use typed::entry::{Entry, Spread, Stored};

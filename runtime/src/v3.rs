@@ -13,6 +13,7 @@ pub use crate::schema::near::{NearSpec, TrackingMode};
 pub use crate::schema::regex::{Regex, RegexError};
 pub use crate::schema::spec::Kind;
 pub use crate::typed::entry::{Deduplicated, Entry, Holds, Members, Spread, Stored, Unsharded};
+pub use crate::{Compressor, IfDown, Rate, SingleFlight, Stale};
 pub use crate::{Date, Invalid, Key, Member, Selection, Timestamp, Uuid, kind, ttl};
 pub use crate::{Retain, Role, Spec, Ttl, TtlFrom};
 #[cfg(feature = "redis")]

@@ -179,7 +179,14 @@ fn check_ambiguity(registry: &mut Registry, report: &mut Report) {
         let (name, noun) = (quoted(entry.name()), entry.noun());
         let finding = match ambiguous_key(&pieces, &registry.refused_by(id)) {
             Outcome::Never => continue,
-            _ if entry.declared.waivers.iter().any(|waiver| waiver.rule == "ambiguous-pattern") => {
+            // Two sets of values that share a generation are only invalidated more often.
+            _ if entry.scope().is_some()
+                || entry
+                    .declared
+                    .waivers
+                    .iter()
+                    .any(|waiver| waiver.rule == "ambiguous-pattern") =>
+            {
                 waived.push(id);
                 continue;
             }

@@ -1,10 +1,10 @@
 //! Says in words what the registry declares, for messages, docs and the inventory.
 
 use keyplan_runtime::v3::codec::{self, Charset, Len, UnixTime};
-use keyplan_runtime::{Retain, Ttl, TtlFrom};
+use keyplan_runtime::{Compressor, IfDown, Rate, Retain, Role, Ttl, TtlFrom};
 
-use super::{Entry, Stream, Truth, Type, Types};
-use crate::text::duration;
+use super::{Entry, Limit, Stream, Truth, Type, Types, role_name};
+use crate::text::{duration, size};
 
 impl Types {
     /// A type as a registry spells it, without its constraints.
@@ -106,6 +106,7 @@ impl Entry {
     /// The TTL with who sets it and what restarts it.
     pub fn describe_ttl(&self) -> String {
         let from = match self.expiry().from {
+            _ if self.role() == Role::Lock => "from its holder's last renewal",
             TtlFrom::Write => "from the last write",
             TtlFrom::Create => "from the key's creation",
             TtlFrom::Access => "from the last read or write",
@@ -121,7 +122,36 @@ impl Entry {
         if self.jitter() > 0 {
             text += &format!("; shortened at random by up to {}%", self.jitter());
         }
+        if let Some(stale) = self.describe_stale() {
+            text += &format!("; then served stale {stale}");
+        }
         text
+    }
+
+    /// When an old value is given out, such as `for 1m while it loads`.
+    pub fn describe_stale(&self) -> Option<String> {
+        let stale = self.loading().stale;
+        let windows =
+            [(stale.while_loading, "while it loads"), (stale.if_error, "if a load fails")];
+        let stated = windows.into_iter().filter(|(window, _)| !window.is_zero());
+        let texts: Vec<_> =
+            stated.map(|(window, when)| format!("for {} {when}", duration(window))).collect();
+        (!texts.is_empty()).then(|| texts.join(" and "))
+    }
+
+    /// Such as `zstd over 1KiB`.
+    pub fn describe_compression(&self) -> Option<String> {
+        let compression = self.compression()?;
+        let name = match compression.with {
+            Compressor::Zstd => "zstd",
+            Compressor::Gzip => "gzip",
+        };
+        Some(format!("{name} over {}", size(compression.over as u64)))
+    }
+
+    /// Its role as the registry spells it, or `scope`.
+    pub fn describe_role(&self) -> &'static str {
+        if self.scope().is_some() { "scope" } else { role_name(self.role()) }
     }
 
     pub fn describe_truth(&self) -> Option<&str> {
@@ -130,6 +160,28 @@ impl Entry {
             Truth::Nowhere => "None is needed",
             Truth::Redis => "Redis holds the only copy",
         })
+    }
+}
+
+impl Limit {
+    /// Such as `100 in any 1m`.
+    pub fn describe_rate(self) -> String {
+        match self.rate {
+            Rate::Caller => "set by the caller".into(),
+            Rate::Fixed { count, per, burst: None } => format!("{count} in any {}", duration(per)),
+            Rate::Fixed { count, per, burst: Some(burst) } => {
+                format!("{count} in each {}, with bursts of {burst}", duration(per))
+            }
+        }
+    }
+
+    /// What happens to a call while Redis is down.
+    pub fn describe_if_down(self) -> &'static str {
+        match self.if_down {
+            Some(IfDown::Allow) => "allowed",
+            Some(IfDown::Deny) => "refused",
+            None => "an error",
+        }
     }
 }
 

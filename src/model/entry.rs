@@ -2,20 +2,23 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::{Role, Ttl, TtlFrom};
+use keyplan_runtime::{Compression, Rate, Role, Ttl, TtlFrom};
 
 use super::kind::{
-    Cache, Channel, Expiry, External, Group, Kind, Kv, Meter, Shape, Stream, Structure, Value,
+    Cache, Channel, Expiry, External, Group, Kind, Kv, Limit, Loading, Meter, Scope, Shape, Stream,
+    Structure, Value,
 };
 use super::{Declaration, EntryId, Pattern};
 use crate::diagnostic::Span;
 
-pub(crate) const ROLES: [(&str, Role); 6] = [
+pub(crate) const ROLES: [(&str, Role); 8] = [
     ("cache", Role::Cache),
     ("kv", Role::Kv),
     ("meter", Role::Meter),
     ("pubsub", Role::Pubsub),
     ("stream", Role::Stream),
+    ("limit", Role::Limit),
+    ("lock", Role::Lock),
     ("external", Role::External),
 ];
 
@@ -59,11 +62,13 @@ impl Entry {
 
     pub fn role(&self) -> Role {
         match self.kind {
-            Kind::Cache(_) => Role::Cache,
+            Kind::Cache(_) | Kind::Scope(_) => Role::Cache,
             Kind::Kv(_) => Role::Kv,
             Kind::Meter(_) => Role::Meter,
             Kind::Channel(_) => Role::Pubsub,
             Kind::Stream(_) => Role::Stream,
+            Kind::Limit(_) => Role::Limit,
+            Kind::Lock(_) => Role::Lock,
             Kind::External(_) => Role::External,
         }
     }
@@ -94,20 +99,22 @@ impl Entry {
     pub fn structure(&self) -> Option<Structure> {
         match &self.kind {
             Kind::Cache(_) | Kind::Kv(_) | Kind::Channel(_) => self.shape().map(Shape::structure),
-            Kind::Meter(_) => Some(Structure::String),
+            Kind::Meter(_) | Kind::Limit(_) | Kind::Lock(_) | Kind::Scope(_) => {
+                Some(Structure::String)
+            }
             Kind::Stream(_) => Some(Structure::Stream),
             Kind::External(external) => external.structure,
         }
     }
 
-    /// `None` for a meter and for an external entry.
+    /// `None` where the registry declares no type, as for a meter.
     pub fn value(&self) -> Option<&Value> {
         match &self.kind {
             Kind::Cache(Cache { value, .. })
             | Kind::Kv(Kv { value, .. })
             | Kind::Channel(Channel { value, .. })
             | Kind::Stream(Stream { value, .. }) => Some(value),
-            Kind::Meter(_) | Kind::External(_) => None,
+            _ => None,
         }
     }
 
@@ -121,19 +128,53 @@ impl Entry {
         }
     }
 
-    /// A channel or an external entry has no TTL.
+    /// A channel, a limit or an external entry declares no TTL.
     pub fn expiry(&self) -> Expiry {
         match self.kind {
             Kind::Cache(Cache { expiry, .. })
             | Kind::Kv(Kv { expiry, .. })
             | Kind::Meter(Meter { expiry, .. })
+            | Kind::Lock(expiry)
+            | Kind::Scope(Scope { expiry, .. })
             | Kind::Stream(Stream { expiry, .. }) => expiry,
-            Kind::Channel(_) | Kind::External(_) => Expiry { ttl: Ttl::None, from: TtlFrom::Write },
+            Kind::Channel(_) | Kind::Limit(_) | Kind::External(_) => {
+                Expiry { ttl: Ttl::None, from: TtlFrom::Write }
+            }
         }
     }
 
     pub fn stream(&self) -> Option<&Stream> {
         if let Kind::Stream(stream) = &self.kind { Some(stream) } else { None }
+    }
+
+    pub fn limit(&self) -> Option<Limit> {
+        if let Kind::Limit(limit) = self.kind { Some(limit) } else { None }
+    }
+
+    pub fn has_caller_rate(&self) -> bool {
+        self.limit().is_some_and(|limit| limit.rate == Rate::Caller)
+    }
+
+    /// The scope that it is, if it was declared under `scopes`.
+    pub fn scope(&self) -> Option<&Scope> {
+        if let Kind::Scope(scope) = &self.kind { Some(scope) } else { None }
+    }
+
+    /// The scopes that a cache is in.
+    pub fn scopes(&self) -> &[EntryId] {
+        if let Kind::Cache(cache) = &self.kind { &cache.scopes } else { &[] }
+    }
+
+    pub fn loading(&self) -> Loading {
+        match &self.kind {
+            Kind::Cache(cache) => cache.loading,
+            Kind::Scope(scope) => Loading { source_lag: scope.source_lag, ..Loading::DEFAULT },
+            _ => Loading::DEFAULT,
+        }
+    }
+
+    pub fn compression(&self) -> Option<Compression> {
+        self.value()?.compression
     }
 
     /// A stream's consumer groups.
@@ -198,11 +239,17 @@ impl Entry {
     /// Whether a key of this entry can be without a TTL.
     pub fn can_live_forever(&self) -> bool {
         !self.is_channel()
+            && self.limit().is_none()
             && matches!(self.expiry().ttl, Ttl::None | Ttl::Caller { optional: true, .. })
     }
 
     /// The longest TTL that a key of this entry can have, if that is bounded.
     pub fn longest_ttl(&self) -> Option<Duration> {
         self.expiry().longest()
+    }
+
+    /// How long a key can stay in Redis, which a stale value does past its TTL.
+    pub fn longest_life(&self) -> Option<Duration> {
+        Some(self.longest_ttl()? + self.loading().stale.longest())
     }
 }

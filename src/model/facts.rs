@@ -18,6 +18,9 @@ impl Registry {
             (Kind::Meter(_), None) => catalogue::Kind::Meter,
             (Kind::Stream(_), None) => catalogue::Kind::Stream,
             (Kind::Channel(_), None) => catalogue::Kind::Channel,
+            (Kind::Limit(_), None) => catalogue::Kind::Limit,
+            (Kind::Lock(_), None) => catalogue::Kind::Lock,
+            (Kind::Scope(_), None) => catalogue::Kind::Scope,
             (_, None) => catalogue::Kind::External,
         };
         Facts {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use keyplan_runtime::{Retain, Ttl, TtlFrom};
+use keyplan_runtime::{Compression, IfDown, Rate, Retain, SingleFlight, Stale, Ttl, TtlFrom};
 
 use super::{Declaration, EntryId, Spanned, Type, Types};
 use crate::diagnostic::Span;
@@ -14,6 +14,10 @@ pub(crate) enum Kind {
     Meter(Meter),
     Channel(Channel),
     Stream(Stream),
+    Limit(Limit),
+    /// With how long it outlasts a holder that has stopped renewing it.
+    Lock(Expiry),
+    Scope(Scope),
     External(External),
 }
 
@@ -30,6 +34,39 @@ pub(crate) struct Cache {
     pub invalidates: Vec<EntryId>,
     /// Whether a collection is filled piece by piece. Otherwise it is whole or missing.
     pub partial: bool,
+    pub loading: Loading,
+    /// The scopes that it is in.
+    pub scopes: Vec<EntryId>,
+}
+
+/// How a cache's `get_or_load` behaves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Loading {
+    pub stale: Stale,
+    pub single_flight: SingleFlight,
+    /// For how long after an invalidation a load is not stored.
+    pub source_lag: Option<Duration>,
+}
+
+impl Loading {
+    pub const DEFAULT: Self =
+        Self { stale: Stale::NEVER, single_flight: SingleFlight::Process, source_lag: None };
+}
+
+/// Caches that are invalidated together. Its key holds their generation.
+#[derive(Debug)]
+pub(crate) struct Scope {
+    pub entries: Vec<EntryId>,
+    /// It outlives each key of its entries.
+    pub expiry: Expiry,
+    /// The longest of its entries'.
+    pub source_lag: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limit {
+    pub rate: Rate,
+    pub if_down: Option<IfDown>,
 }
 
 #[derive(Debug)]
@@ -100,6 +137,9 @@ pub(crate) struct Group {
     pub max_attempts: u32,
     /// How long one handler call may take.
     pub timeout: Option<Duration>,
+    /// Whether a new group skips the events that are already there.
+    pub starts_at_new: bool,
+    pub ordered_by: Option<Spanned>,
 }
 
 impl Group {
@@ -200,6 +240,7 @@ pub(crate) struct Value {
     /// Whether a scalar is stored as JSON, where it would be plain text.
     pub as_json: bool,
     pub max_size: usize,
+    pub compression: Option<Compression>,
     /// The author's example, as JSON.
     pub example: Option<String>,
     /// Whether it is hidden wherever it is printed.

@@ -26,8 +26,8 @@ use keyplan_runtime::v3::key::{Matcher, Piece, RESERVED};
 pub(crate) use declaration::{Acceptance, Declaration, EntryId, Item, Spanned, Waiver};
 pub(crate) use entry::{Entry, ROLES, Truth, role_name};
 pub(crate) use kind::{
-    Cache, Channel, Dedupe, Expiry, External, Group, Kind, Kv, Meter, STRUCTURES, Shape, Stream,
-    Structure, Value, Wire,
+    Cache, Channel, Dedupe, Expiry, External, Group, Kind, Kv, Limit, Loading, Meter, STRUCTURES,
+    Scope, Shape, Stream, Structure, Value, Wire,
 };
 pub(crate) use pattern::{Param, Pattern};
 pub(crate) use schema::Schemas;

@@ -5,7 +5,7 @@ use keyplan_runtime::v3::key::Param;
 use keyplan_runtime::v3::{GroupSpec, Kind, NearSpec, TrackingMode};
 use keyplan_runtime::{Role, Spec};
 
-use super::{Entry, Mode, Pattern, Registry, Transport};
+use super::{Entry, EntryId, Mode, Pattern, Registry, Transport};
 
 /// What generated code would declare for a registry.
 #[derive(Debug, Clone, Copy)]
@@ -23,10 +23,11 @@ impl Registry {
     pub fn specs(&self) -> Specs {
         let prefix =
             leak(with_pattern(Spec::new("prefix", Role::External, Kind::External), &self.prefix));
-        // A spec names those that it yields to, which need no such list of their own.
+        // A spec names its scopes and those that it yields to, which need no such lists of their own.
         let rivals: Vec<_> = self.entries.iter().map(|own| leak(self.spec(own, prefix))).collect();
         let spec = |(entry, rival): (&Entry, &&Spec)| {
-            leak(rival.yields_to(slice(entry.yields_to.iter().map(|id| rivals[id.0]))))
+            let others = |ids: &[EntryId]| slice(ids.iter().map(|id| rivals[id.0]));
+            leak(rival.yields_to(others(&entry.yields_to)).scopes(others(entry.scopes())))
         };
         let entries = slice(self.entries.iter().zip(&rivals).map(spec));
         let keyspace = |is_channel| {
@@ -46,6 +47,8 @@ impl Registry {
             retry_after: own.retry_after,
             max_attempts: own.max_attempts,
             timeout: own.timeout,
+            starts_at_new: own.starts_at_new,
+            ordered_by: own.ordered_by.as_ref().map(|field| text(&field.text)),
         })
     }
 
@@ -78,7 +81,13 @@ impl Registry {
             spec = spec.after(prefix);
         }
         spec.bounds = self.bounds(entry);
+        spec.compression = entry.compression();
         with_pattern(spec, &entry.own_pattern)
+            .rate(entry.limit().map(|limit| limit.rate))
+            .if_down(entry.limit().and_then(|limit| limit.if_down))
+            .stale(entry.loading().stale)
+            .single_flight(entry.loading().single_flight)
+            .source_lag(entry.loading().source_lag)
             .invalidates(slice(entry.invalidates().iter().map(|&id| text(self[id].name()))))
             .single_server(self.single_server)
             .partial(facts.is_partial)

@@ -8,7 +8,7 @@ use super::{EntryId, Registry, ScriptId, Service, Type, TypeId};
 pub(crate) struct Subset<'a> {
     /// The entries that get their operations.
     pub entries: BTreeSet<EntryId>,
-    /// Those, and the entries that they yield to or invalidate, whose patterns they need.
+    /// Those, and their scopes and the entries that they yield to or invalidate, whose patterns they need.
     pub patterns: BTreeSet<EntryId>,
     pub types: BTreeSet<TypeId>,
     pub scripts: BTreeSet<ScriptId>,
@@ -32,8 +32,9 @@ impl Registry {
         entries.extend(scripts().flat_map(|script| &script.reads() | &script.writes()));
         let used = || entries.iter().map(|&id| &self[id]);
         let invalidated = used().flat_map(|entry| entry.invalidates());
-        let patterns =
-            reachable(entries.iter().chain(invalidated).copied(), |id| self[id].yields_to.clone());
+        let patterns = reachable(entries.iter().chain(invalidated).copied(), |id| {
+            [&self[id].yields_to, self[id].scopes()].concat()
+        });
         let params = used().flat_map(|entry| &entry.pattern.params).chain(&self.prefix.params);
         let values = used().filter_map(|entry| Some(&entry.value()?.ty));
         let passed = scripts()

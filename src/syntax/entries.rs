@@ -34,6 +34,12 @@ fn refusal(role: Role, field: &str) -> String {
         (Role::Meter, "value" | "structure" | "encoding" | "max_size" | "default") => {
             "a meter is always a plain integer from 0 up, and reads as 0 when it is missing"
         }
+        (Role::Limit, "ttl" | "ttl_from") => "a limit's key expires by itself; its `rate` says for how long it counts",
+        (Role::Limit | Role::Lock, "value" | "structure" | "source") => {
+            "keyplan decides what its key holds, and that is no data to keep"
+        }
+        (Role::Kv, "stale" | "single_flight" | "source_lag") => "only a cache is loaded from a source; use `role: cache`",
+        (Role::Pubsub | Role::Stream, "compression") => "only the string key of a `cache` or a `kv` is compressed",
         (Role::Cache, "default") => "a miss must reach the source of truth; for a setting, use `role: kv`",
         (Role::Stream, "structure" | "encoding") => "a stream entry holds each field of its value as one Redis field",
         _ => {
@@ -44,9 +50,10 @@ fn refusal(role: Role, field: &str) -> String {
     .into()
 }
 
-/// Returns what each entry says that it yields to.
+/// Reads the entries and their scopes. Returns what each says that it yields to.
 pub(super) fn read(
     pairs: &[&Pair],
+    scopes: &[&Pair],
     prefix: Option<&Node>,
     params: &Params<'_>,
     scope: &mut Scope,
@@ -68,7 +75,9 @@ pub(super) fn read(
         }
         report.blame_since(first_finding, &pair.name);
     }
-    let names = Names::new(pairs, &registry.entries);
+    super::scopes::read(scopes, &Names::new(pairs, &registry.entries), registry, report);
+    all_fields.resize(registry.entries.len(), Fields::NONE);
+    let names = Names::new(&[pairs, scopes].concat(), &registry.entries);
     let read = |(id, fields): (usize, &Fields<'_>)| match fields.get("yields_to") {
         Some(node) => read_yields(EntryId(id), node, &names, &registry.entries, report),
         None => Yields::To(Vec::new()),

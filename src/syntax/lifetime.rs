@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use keyplan_runtime::{Retain, Ttl};
 
-use super::fields::table::{GROUP, RETAIN, TTL};
+use super::fields::table::{GROUP, RETAIN, STARTS, TTL};
 use super::read::Fields;
 use super::yaml::{Node, Pair};
 use super::{declaration, spanned};
 use crate::diagnostic::Report;
-use crate::model::{Group, Item};
-use crate::text::quoted;
+use crate::model::{Definition, Field, Group, Item, Spanned, Type, Types};
+use crate::text::{closest, quoted};
 
 /// Takes the place of a TTL that could not be read. No lint fires on it.
 pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
@@ -96,7 +96,43 @@ pub(super) fn groups(node: &Node, report: &mut Report) -> Vec<Group> {
                 .get("timeout")
                 .and_then(|node| node.duration_or_none(report))
                 .unwrap_or(Some(TIMEOUT)),
+            starts_at_new: fields.get("start").and_then(|node| node.word(&STARTS, report))
+                == Some(true),
+            ordered_by: fields.get("ordered_by").and_then(|node| spanned(node, report)),
         })
     };
     pairs.iter().filter_map(group).collect()
+}
+
+/// The order goes by the bytes of one Redis field, so each event must have it, in one spelling.
+pub(super) fn check_ordered_by(name: &Spanned, event: &Type, types: &Types, report: &mut Report) {
+    let definition = types.definition(event).filter(|_| types.has_flat_form(event));
+    let records = definition.map_or(Vec::new(), Definition::records);
+    let is_named = |field: &&Field| field.name() == name.text;
+    let found: Vec<_> =
+        records.iter().filter_map(|record| record.fields.iter().find(is_named)).collect();
+    let is_scalar = |field: &&Field| {
+        let is_nested =
+            matches!(types.resolve(&field.ty), Type::List(..) | Type::Map(..) | Type::Json);
+        !is_nested && matches!(types.definition(&field.ty), None | Some(Definition::Enum(_)))
+    };
+    let help = if records.is_empty() {
+        "only a record, or a union with a tag, has fields to order by".to_owned()
+    } else if found.is_empty() {
+        let names = records.iter().flat_map(|record| &record.fields).map(Field::name);
+        match closest(&name.text, names) {
+            Some(near) => format!("the event has no such field; did you mean {}?", quoted(near)),
+            None => "the event has no such field".to_owned(),
+        }
+    } else if found.len() < records.len() {
+        "some variants lack it, so their events would have no place in the order".to_owned()
+    } else if !found.iter().all(|field| field.is_required()) {
+        "an event may leave it out; make it required, with no `default`".to_owned()
+    } else if !found.iter().all(is_scalar) {
+        "equal values of its type can be written differently; use a field such as an id".to_owned()
+    } else {
+        return;
+    };
+    let message = format!("the group cannot be ordered by {}", quoted(&name.text));
+    report.error("invalid-order", &name.span, message).help(help);
 }

@@ -3,6 +3,7 @@
 //! A part that cannot be read is left out or replaced by a harmless stand-in, so that the rest is
 //! still checked and one fault causes one error.
 
+mod compression;
 mod constraints;
 mod defaults;
 mod entries;
@@ -10,11 +11,14 @@ pub(crate) mod fields;
 mod files;
 mod inline;
 mod lifetime;
+mod limit;
+mod loading;
 mod parsed;
 mod pattern;
 mod read;
 mod references;
 mod scan;
+mod scopes;
 mod scripts;
 mod services;
 mod settings;
@@ -103,15 +107,24 @@ fn parse(
         ..Registry::default()
     };
 
-    let [params, types, entries, scripts, services] =
-        ["params", "types", "entries", "scripts", "services"]
+    let [params, types, entries, scopes, scripts, services] =
+        ["params", "types", "entries", "scopes", "scripts", "services"]
             .map(|name| section(&files, name, report));
-    let (params, entries, scripts, services) = (params?, entries?, scripts?, services?);
+    let (params, entries, scopes, scripts, services) =
+        (params?, entries?, scopes?, scripts?, services?);
     let types = inline::collect(&types?, &params, &entries, &scripts, report)?;
     let mut scope = types::read(types, &mut registry.types, report);
     let params = pattern::read_params(params, &mut scope, report);
-    let yields =
-        entries::read(&entries, top.get("prefix"), &params, &mut scope, &mut registry, report);
+    let yields = entries::read(
+        &entries,
+        &scopes,
+        top.get("prefix"),
+        &params,
+        &mut scope,
+        &mut registry,
+        report,
+    );
+    let entries = [entries, scopes].concat();
     scripts::read(&scripts, &entries, texts, &mut scope, &mut registry, report);
     services::read(&services, &entries, &mut registry, report);
     let accepted = section(&files, "accept", report).unwrap_or_default();

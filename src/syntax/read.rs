@@ -110,6 +110,14 @@ impl Node {
         }
     }
 
+    /// A stretch of this scalar, as a node of its own.
+    pub fn part(&self, text: &str) -> Self {
+        Self {
+            span: self.span.find(text),
+            content: Content::Scalar { text: text.into(), quoted: true },
+        }
+    }
+
     pub fn is_mapping(&self) -> bool {
         matches!(self.content, Content::Mapping(_))
     }

@@ -20,6 +20,10 @@ impl<'a> Names<'a> {
         Self(pairs.iter().map(|pair| (&*pair.name, ids.get(&*pair.name).copied())).collect())
     }
 
+    pub fn id(&self, name: &str) -> Option<EntryId> {
+        *self.0.get(name)?
+    }
+
     pub fn find(&self, node: &Node, report: &mut Report) -> Option<EntryId> {
         let name = node.text(report)?;
         if !self.0.contains_key(name) {
@@ -32,7 +36,7 @@ impl<'a> Names<'a> {
             );
             finding.help.get_or_insert_with(|| "declare it under `entries`".into());
         }
-        *self.0.get(name)?
+        self.id(name)
     }
 }
 
@@ -78,6 +82,8 @@ pub(super) fn read_invalidates(
         let name = quoted(theirs.name());
         let (message, help) = if other == id {
             ("a cache cannot invalidate itself".into(), "remove it from `invalidates`")
+        } else if theirs.scope().is_some() {
+            (format!("{name} is a scope, and not a cache"), "call its `invalidate` after the write")
         } else if theirs.role() != Role::Cache {
             (
                 format!("{name} is not a cache, so deleting its key would lose data"),

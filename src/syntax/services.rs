@@ -145,9 +145,17 @@ fn near_cache(
         prefixes: Vec::new(),
     };
     if cache.mode == Mode::Broadcast {
+        let mut scopes: Vec<_> = cached
+            .iter()
+            .flat_map(|&(id, item)| registry[id].scopes().iter().map(move |&scope| (scope, item)))
+            .collect();
+        scopes.sort_by_key(|&(id, _)| id);
+        scopes.dedup_by_key(|&mut (id, _)| id);
+        // A copy goes when its generation does, so that key is tracked too.
+        let tracked = [cached, scopes].concat();
         cache.prefixes = match fields.get("prefixes") {
-            Some(node) => listed_prefixes(node, &cached, registry, report),
-            None => derived_prefixes(&cached, registry, report),
+            Some(node) => listed_prefixes(node, &tracked, registry, report),
+            None => derived_prefixes(&tracked, registry, report),
         };
         return Some(cache);
     }

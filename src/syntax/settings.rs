@@ -10,13 +10,15 @@ use super::fields::table::{TTL_FROMS, VALUE};
 use super::read::Fields;
 use super::type_expr::Scope;
 use super::yaml::{Node, Pair};
-use super::{lifetime, types};
+use super::{compression, lifetime, limit, loading, types};
 use crate::diagnostic::Report;
 use crate::model::{
     Cache, Channel, Dedupe, Expiry, External, Kind, Kv, Meter, STRUCTURES, Shape, Stream,
     Structure, Type, Types, Value, Wire,
 };
 use crate::text::quoted;
+
+const SHORTEST_LOCK: Duration = Duration::from_millis(100);
 
 pub(super) struct SettingsReader<'a> {
     pub pair: &'a Pair,
@@ -36,6 +38,10 @@ impl<'a> SettingsReader<'a> {
             Role::Meter => Kind::Meter(self.meter()),
             Role::Pubsub => Kind::Channel(self.channel()),
             Role::Stream => Kind::Stream(self.stream()),
+            Role::Limit => {
+                Kind::Limit(limit::read(self.require("rate", "100/1m"), self.fields, self.report))
+            }
+            Role::Lock => Kind::Lock(self.lock()),
             Role::External => {
                 let structure = self
                     .fields
@@ -53,7 +59,18 @@ impl<'a> SettingsReader<'a> {
         let (shape, value) = self.stored(ty, structure);
         let jitter = self.jitter(expiry.ttl != Ttl::None || ttl_if_none.is_some());
         let partial = self.partial(shape);
-        Cache { shape, value, expiry, jitter, ttl_if_none, invalidates: Vec::new(), partial }
+        let loading = loading::read(self.fields, expiry, partial, self.report);
+        Cache {
+            shape,
+            value,
+            expiry,
+            jitter,
+            ttl_if_none,
+            invalidates: Vec::new(),
+            partial,
+            loading,
+            scopes: Vec::new(),
+        }
     }
 
     fn partial(&mut self, shape: Shape) -> bool {
@@ -84,6 +101,25 @@ impl<'a> SettingsReader<'a> {
             None => Dedupe::Unstated,
         };
         Meter { expiry: self.expiry(), dedupe }
+    }
+
+    fn lock(&mut self) -> Expiry {
+        let ttl = self.require("ttl", "30s").and_then(|node| {
+            if node.is_mapping() || node.is("none") {
+                self.report
+                    .error("invalid-ttl", &node.span, "a lock needs a fixed `ttl`")
+                    .help("it is how long a crashed holder keeps the lock; `hold` renews it for longer work");
+                return None;
+            }
+            let ttl = node.duration(self.report)?;
+            if ttl < SHORTEST_LOCK {
+                self.report
+                    .error("invalid-ttl", &node.span, "a lock's `ttl` is at least `100ms`")
+                    .help("its holder must have the time to renew it");
+            }
+            Some(ttl)
+        });
+        Expiry { ttl: ttl.map_or(lifetime::STAND_IN, Ttl::Fixed), from: TtlFrom::Write }
     }
 
     fn channel(&mut self) -> Channel {
@@ -118,6 +154,11 @@ impl<'a> SettingsReader<'a> {
                 )
                 .help("remove `ttl`, or accept the loss with `lossy: true` under `retain`");
         }
+        if let Some(ty) = &ty {
+            for name in groups.iter().filter_map(|group| group.ordered_by.as_ref()) {
+                lifetime::check_ordered_by(name, ty, self.types, self.report);
+            }
+        }
         Stream { value: self.value(ty, Some(Structure::Stream)), expiry, retain, lossy, groups }
     }
 
@@ -141,7 +182,7 @@ impl<'a> SettingsReader<'a> {
     }
 
     fn stored(&mut self, ty: Option<Type>, structure: Option<Structure>) -> (Shape, Value) {
-        let value = self.value(ty, structure);
+        let mut value = self.value(ty, structure);
         let shape = match (structure, &value.wire) {
             (Some(Structure::Hash), Wire::Items(_)) => Shape::Map,
             (Some(Structure::Hash), _) => Shape::Record,
@@ -150,6 +191,10 @@ impl<'a> SettingsReader<'a> {
             (Some(Structure::List), _) => Shape::List,
             _ => Shape::String,
         };
+        value.compression = self
+            .fields
+            .pair("compression")
+            .and_then(|pair| compression::read(pair, shape, &value, self.types, self.report));
         (shape, value)
     }
 
@@ -168,6 +213,7 @@ impl<'a> SettingsReader<'a> {
                 || matches!(ty, Type::Optional(_)),
             max_size: max_size
                 .map_or(Spec::DEFAULT_MAX_SIZE, |size| size.min(u32::MAX.into()) as usize),
+            compression: None,
             example,
             sensitive: own.flag("sensitive", self.report) == Some(true),
             ty,

@@ -13,4 +13,8 @@ pub struct GroupSpec {
     pub max_attempts: u32,
     /// How long one attempt may take.
     pub timeout: Option<Duration>,
+    /// Whether a new group skips the entries that are already there.
+    pub starts_at_new: bool,
+    /// The field whose equal values are handled one at a time, and in order.
+    pub ordered_by: Option<&'static str>,
 }

@@ -9,7 +9,7 @@ use crate::schema::pattern::{Param, Template};
 pub enum Role {
     /// A copy that can be lost or rebuilt.
     Cache,
-    /// Configuration, sessions, locks and indexes.
+    /// Configuration, sessions and indexes.
     Kv,
     /// An atomic, non-negative counter.
     Meter,
@@ -17,6 +17,10 @@ pub enum Role {
     Pubsub,
     /// Durable events.
     Stream,
+    /// A rate limit.
+    Limit,
+    /// A lock that one holder has at a time.
+    Lock,
     /// Keys or channels of another library.
     External,
 }
@@ -42,6 +46,12 @@ pub enum Kind {
     Stream,
     /// A pub/sub channel.
     Channel,
+    /// A rate limit's state.
+    Limit,
+    /// The token of a lock's holder.
+    Lock,
+    /// The generation of a scope of caches.
+    Scope,
     /// Another library's key or channel. It has no operations.
     External,
 }
@@ -50,7 +60,7 @@ impl Kind {
     /// The structure, as Redis's `TYPE` names it.
     pub const fn structure(self) -> &'static str {
         match self {
-            Self::String | Self::Meter => "string",
+            Self::String | Self::Meter | Self::Limit | Self::Lock | Self::Scope => "string",
             Self::Record | Self::Map => "hash",
             Self::Set => "set",
             Self::SortedSet => "zset",
@@ -128,6 +138,77 @@ pub enum Retain {
     Age(Duration),
 }
 
+/// How much a limit allows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rate {
+    /// What the registry states.
+    Fixed {
+        /// How many units are allowed in each period.
+        count: u64,
+        /// The period.
+        per: Duration,
+        /// The size of a token bucket. Without one, no period ever has more than `count`.
+        burst: Option<u64>,
+    },
+    /// The caller says.
+    Caller,
+}
+
+/// What a limit answers while Redis is down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IfDown {
+    /// Each call is allowed.
+    Allow,
+    /// Each call is refused.
+    Deny,
+}
+
+/// For how long after its TTL a cache's old value is still given out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stale {
+    /// While one caller refreshes it.
+    pub while_loading: Duration,
+    /// When a load fails.
+    pub if_error: Duration,
+}
+
+impl Stale {
+    /// An old value is never given out.
+    pub const NEVER: Self = Self { while_loading: Duration::ZERO, if_error: Duration::ZERO };
+
+    /// How long a key outlives its TTL.
+    pub fn longest(self) -> Duration {
+        self.while_loading.max(self.if_error)
+    }
+}
+
+/// Which callers share one load of a missing key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SingleFlight {
+    /// Those of one process.
+    Process,
+    /// Those of all processes.
+    Fleet,
+}
+
+/// How an entry's values are compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Compression {
+    /// The format that is written.
+    pub with: Compressor,
+    /// A value of up to this many bytes stays plain.
+    pub over: usize,
+}
+
+/// A format of compression.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compressor {
+    /// Zstandard.
+    Zstd,
+    /// gzip.
+    Gzip,
+}
+
 /// An entry's declaration. The fields mirror those of the registry.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -172,6 +253,20 @@ pub struct Spec {
     pub single_server: bool,
     /// The names of a stream's declared groups.
     pub groups: &'static [&'static str],
+    /// How much a limit allows.
+    pub rate: Option<Rate>,
+    /// What a limit answers while Redis is down. Without it, the call fails.
+    pub if_down: Option<IfDown>,
+    /// For how long after its TTL a cache's old value is still given out.
+    pub stale: Stale,
+    /// Which callers share one load of a cache.
+    pub single_flight: SingleFlight,
+    /// For how long after an invalidation a cache's loads are not stored.
+    pub source_lag: Option<Duration>,
+    /// How its values are compressed.
+    pub compression: Option<Compression>,
+    /// The scopes that a cache is in.
+    pub scopes: &'static [&'static Spec],
 }
 
 macro_rules! setters {
@@ -211,6 +306,13 @@ impl Spec {
             lossy: false,
             single_server: false,
             groups: &[],
+            rate: None,
+            if_down: None,
+            stale: Stale::NEVER,
+            single_flight: SingleFlight::Process,
+            source_lag: None,
+            compression: None,
+            scopes: &[],
         }
     }
 
@@ -232,6 +334,16 @@ impl Spec {
         self
     }
 
+    /// Generated code calls this in a constant, so a missing feature is an error at compile time.
+    #[doc(hidden)]
+    pub const fn compression(mut self, with: Compressor, over: usize) -> Self {
+        if cfg!(all(feature = "redis", not(feature = "compression"))) {
+            panic!("an entry has `compression`: turn on that feature of keyplan-runtime");
+        }
+        self.compression = Some(Compression { with, over });
+        self
+    }
+
     setters! {
         yields_to: &'static [&'static Spec],
         invalidates: &'static [&'static str],
@@ -248,5 +360,11 @@ impl Spec {
         lossy: bool,
         single_server: bool,
         groups: &'static [&'static str],
+        rate: Option<Rate>,
+        if_down: Option<IfDown>,
+        stale: Stale,
+        single_flight: SingleFlight,
+        source_lag: Option<Duration>,
+        scopes: &'static [&'static Spec],
     }
 }

@@ -21,7 +21,27 @@ impl<E> Group<E> {
         max_attempts: u32,
         timeout: Option<Duration>,
     ) -> Self {
-        Self { spec: GroupSpec { name, retry_after, max_attempts, timeout }, entry: PhantomData }
+        let spec = GroupSpec {
+            name,
+            retry_after,
+            max_attempts,
+            timeout,
+            starts_at_new: false,
+            ordered_by: None,
+        };
+        Self { spec, entry: PhantomData }
+    }
+
+    #[doc(hidden)]
+    pub const fn starts_at_new(mut self, starts_at_new: bool) -> Self {
+        self.spec.starts_at_new = starts_at_new;
+        self
+    }
+
+    #[doc(hidden)]
+    pub const fn ordered_by(mut self, field: &'static str) -> Self {
+        self.spec.ordered_by = Some(field);
+        self
     }
 
     /// The group's name in Redis.

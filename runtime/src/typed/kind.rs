@@ -34,6 +34,12 @@ markers! {
     Stream<G>;
     /// A pub/sub channel.
     Channel;
+    /// A rate limit. `R` is [`FixedRate`] or [`CallerRate`].
+    Limit<R>;
+    /// A lock.
+    Lock;
+    /// A scope of caches, which are invalidated together.
+    Scope;
     /// Another library's key or channel, or the registry's prefix. It has no operations.
     External;
 
@@ -57,4 +63,8 @@ markers! {
     Groups;
     /// A stream has none.
     NoGroups;
+    /// The registry states a limit's rate.
+    FixedRate;
+    /// The caller passes it.
+    CallerRate;
 }

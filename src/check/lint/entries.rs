@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 use keyplan_runtime::{Role, TtlFrom};
 
 use super::Context;
-use crate::model::{Definition, Entry, Group, Registry, Truth, Type};
+use crate::model::{Definition, Entry, Group, Kind, Registry, Truth, Type};
 use crate::text::{duration, quoted};
 
 const MONEY_WORDS: [&str; 6] = ["balance", "ledger", "order", "payment", "invoice", "wallet"];
@@ -21,7 +21,7 @@ pub(super) fn cache_without_ttl(registry: &Registry, context: &mut Context<'_>) 
     for entry in registry
         .entries
         .iter()
-        .filter(|entry| entry.role() == Role::Cache && entry.can_live_forever())
+        .filter(|entry| matches!(entry.kind, Kind::Cache(_)) && entry.can_live_forever())
     {
         let message = format!("the cache {} can live forever", quoted(entry.name()));
         context.fire_on(
@@ -96,6 +96,9 @@ pub(super) fn parsed_although_ambiguous(registry: &Registry, context: &mut Conte
         let lister = registry.services.iter().find(|service| service.lists.contains(&id));
         let help = match lister {
             Some(service) => format!("remove it from the `lists` of {}", quoted(service.name())),
+            None if entry.scopes().iter().any(|&id| !registry[id].pattern.params.is_empty()) => {
+                "take it out of its scopes, which read this key's parameters".into()
+            }
             None if entry.invalidates().is_empty() => continue,
             None => "remove its `invalidates`, which reads this key's parameters".into(),
         };
@@ -119,7 +122,7 @@ pub(super) fn missing_source(registry: &Registry, context: &mut Context<'_>) {
             Role::Kv | Role::Meter | Role::Stream => {
                 "say where the truth lives, `none` if a loss is harmless, or `self` if this is the only copy"
             }
-            Role::Cache | Role::External => continue,
+            Role::Cache | Role::Limit | Role::Lock | Role::External => continue,
         };
         context.fire_on(entry, format!("{} has no `source`", quoted(entry.name())), help);
     }

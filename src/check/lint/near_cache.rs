@@ -21,7 +21,7 @@ pub(super) fn noise(registry: &Registry, context: &mut Context<'_>) {
         let others: Vec<_> = registry
             .ids_in(false)
             .into_iter()
-            .filter(|id| !cache.entries.contains(id))
+            .filter(|&id| !cache.entries.contains(&id) && registry[id].scope().is_none())
             .map(|id| &registry[id])
             .collect();
         for prefix in &cache.prefixes {

@@ -1,8 +1,8 @@
 //! Every field, by the mapping that has it.
 
-use keyplan_runtime::Role::{Cache, External, Kv, Meter, Pubsub, Stream};
-use keyplan_runtime::TtlFrom;
+use keyplan_runtime::Role::{Cache, External, Kv, Limit, Lock, Meter, Pubsub, Stream};
 use keyplan_runtime::v3::codec::{NoneAs, UnixTime};
+use keyplan_runtime::{Compressor, IfDown, SingleFlight, TtlFrom};
 
 use super::Expects::{
     Duration, Flag, Listed, Mapping, Named, NamedTexts, Number, Size, Text, Texts, Type, Value,
@@ -24,6 +24,13 @@ pub const UNKNOWNS: [(&str, Unknown); 3] =
 pub const ENCODINGS: [(&str, bool); 2] = [("json", true), ("plain", false)];
 /// Each with whether the union has a tag field.
 pub const TAGGINGS: [(&str, bool); 2] = [("internal", true), ("external", false)];
+/// Each with whether a new group skips the events that are there.
+pub const STARTS: [(&str, bool); 2] = [("beginning", false), ("new", true)];
+pub const IF_DOWNS: [(&str, IfDown); 2] = [("allow", IfDown::Allow), ("deny", IfDown::Deny)];
+pub const SINGLE_FLIGHTS: [(&str, SingleFlight); 2] =
+    [("process", SingleFlight::Process), ("fleet", SingleFlight::Fleet)];
+pub const COMPRESSORS: [(&str, Compressor); 2] =
+    [("zstd", Compressor::Zstd), ("gzip", Compressor::Gzip)];
 pub const MODES: [(&str, Mode); 2] = [("broadcast", Mode::Broadcast), ("keys", Mode::Keys)];
 pub const TRANSPORTS: [(&str, Transport); 2] =
     [("resp3", Transport::Resp3), ("redirect", Transport::Redirect)];
@@ -86,6 +93,14 @@ mappings! {
         default: Duration, "The TTL when the caller passes none.";
         optional: Flag, "`true` lets the caller ask for a key that never expires.";
     }];
+    STALE "`stale`" => [fields! {
+        while_loading: Duration, "For this long after the TTL, the old value is given at once, and one caller refreshes it.";
+        if_error: Duration, "For this long after the TTL, a failed load gives the old value.";
+    }];
+    COMPRESSION "`compression`" or Word(&COMPRESSORS) => [fields! {
+        with: Word(&COMPRESSORS), "The format that is written.";
+        over: Size, "A value of up to this size stays plain. The default is `1KiB`.";
+    }];
     RETAIN "`retain`" or Word(&[("all", ())]) => [fields! {
         len: Number, "About how many events to keep.";
         age: Duration, "How long to keep an event.";
@@ -96,6 +111,13 @@ mappings! {
         retry_after: Duration, "The wait before the first retry, `30s` by default. It doubles, up to an hour.";
         max_attempts: Number, "The attempts before an event becomes a dead letter, 16 by default.";
         timeout: Duration, "How long one attempt may take, or `none`. The default is `30m`.";
+        start: Word(&STARTS), "`new` makes a new group skip the events that are already there.";
+        ordered_by: Text, "A field of the event. Events with the same value are handled one at a time, in order.";
+    }];
+
+    SCOPE "a scope" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
+        entries: Texts, "The caches that are invalidated together.";
+        params: Texts, "The parameters that say which of their keys go. Without any, all of them do.";
     }];
 
     SCRIPT "a script" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
@@ -144,6 +166,7 @@ static SECTIONS: &[FieldSpec] = fields! {
     params: Named(&PARAMETER), "The type of each parameter, for every pattern.";
     types: Named(&NAMED_TYPE), "The named types.";
     entries: Named(&ENTRY), "The keys, channels and streams.";
+    scopes: Named(&SCOPE), "Sets of caches that one call invalidates.";
     scripts: Named(&SCRIPT), "Your own Lua scripts.";
     services: Named(&SERVICE), "Which program reads and writes what.";
     accept: NamedTexts, "The changes that `keyplan diff` lets pass: each id with its reason.";
@@ -151,20 +174,27 @@ static SECTIONS: &[FieldSpec] = fields! {
 
 static ENTRY_FIELDS: &[FieldSpec] = fields! {
     role: Word(&ROLES), "What the entry is for.";
-    key: Text, "The pattern of the key, such as \"user:{user_id}:cart\"." for Cache Kv Meter Stream External;
+    key: Text, "The pattern of the key, such as \"user:{user_id}:cart\"." for Cache Kv Meter Stream Limit Lock External;
     channel: Text, "The pattern of the channel." for Pubsub External;
     params: Named(&PARAMETER), "The type of each parameter, for this pattern only.";
     value: Mapping(&VALUE), "The type of the value, the member, the message or the event." for Cache Kv Pubsub Stream;
     structure: Word(&STRUCTURES), "The Redis structure. The default is `string`." for Cache Kv External;
     encoding: Word(&ENCODINGS), "`json` stores a scalar as JSON, not as plain text." for Cache Kv Pubsub;
     max_size: Size, "The largest encoded value or member, `32MiB` by default." for Cache Kv Pubsub Stream;
-    ttl: Mapping(&TTL), "A duration, `none`, or a bound on what the caller passes." for Cache Kv Meter Stream;
+    ttl: Mapping(&TTL), "A duration, `none`, or a bound on what the caller passes." for Cache Kv Meter Stream Lock;
     ttl_from: Word(&TTL_FROMS), "When the TTL starts. The default is at each `write`." for Cache Kv Meter;
     source: Text, "Where the truth lives. `none`: a loss is harmless. `self`: Redis has the only copy." for Cache Kv Meter Pubsub Stream;
     jitter: Text, "Shortens each TTL by a random share up to this, such as `10%`." for Cache;
     ttl_if_none: Duration, "How long a cache of an optional value keeps \"not found\"." for Cache;
     invalidates: Texts, "The caches whose key with the same parameters is deleted when this one changes." for Cache;
     partial: Flag, "`true` declares a cached collection that is filled piece by piece." for Cache;
+    stale: Mapping(&STALE), "For how long after the TTL the old value is still given out." for Cache;
+    single_flight: Word(&SINGLE_FLIGHTS), "`fleet` makes other processes wait for a load too. The default is `process`." for Cache;
+    source_lag: Duration, "For this long after an invalidation, loads are not stored. It is for a source behind a replica." for Cache;
+    compression: Mapping(&COMPRESSION), "Compresses the large values of a string key, with `zstd` or `gzip`." for Cache Kv;
+    rate: Text, "How much is allowed, such as `100/1m`, or `caller`." for Limit;
+    burst: Number, "Makes the limit a token bucket of this size." for Limit;
+    if_down: Word(&IF_DOWNS), "The answer while Redis is down. Without it, the call fails." for Limit;
     default: Value, "What a read of a missing string key returns." for Kv;
     dedupe: Duration, "How long a meter remembers an operation, so that a retry counts once, or `none`." for Meter;
     sharded: Flag, "`true` uses a cluster's sharded pub/sub." for Pubsub;

@@ -6,7 +6,7 @@ mod text;
 
 use std::collections::BTreeSet;
 
-use keyplan_runtime::{Retain, Ttl};
+use keyplan_runtime::{Retain, Stale, Ttl};
 
 use self::commands::Declared;
 pub(super) use self::text::Texts;
@@ -19,7 +19,9 @@ use super::{declaration, types};
 use crate::commands::{Command, Effect};
 use crate::diagnostic::Report;
 use crate::lua::{self, Calls, Retention, TtlRule};
-use crate::model::{Argument, Entry, EntryId, Item, Registry, Script, ScriptKey, UndeclaredIndex};
+use crate::model::{
+    Argument, Entry, EntryId, Item, Kind, Registry, Script, ScriptKey, UndeclaredIndex,
+};
 use crate::text::quoted;
 
 pub(super) fn read(
@@ -132,6 +134,30 @@ fn undeclared_indexes(
     tables.into_iter().filter_map(first).collect()
 }
 
+/// Some keys mean what they should only together with the runtime's own logic.
+fn why_not_a_key(entry: &Entry, is_written: bool) -> Option<&'static str> {
+    Some(match entry.kind {
+        Kind::Limit(_) => "a limit's state is keyplan's own; call `take` before the script",
+        Kind::Lock(_) => "only `hold` renews and releases a lock; run the script inside `hold`",
+        Kind::Scope(_) => {
+            "a scope's generation is keyplan's own; call `invalidate` after the script"
+        }
+        _ if entry.compression().is_some() => {
+            "Lua cannot read a compressed value; remove the entry's `compression`"
+        }
+        _ if !entry.scopes().is_empty() => {
+            "Lua would see values that their scope has invalidated; take the entry out of its scopes"
+        }
+        _ if entry.loading().stale != Stale::NEVER => {
+            "Lua would take a stale value for a fresh one; remove the entry's `stale`"
+        }
+        _ if is_written && entry.loading().source_lag.is_some() => {
+            "a script's write would not start the entry's `source_lag`; remove that, or use `delete`"
+        }
+        _ => return None,
+    })
+}
+
 struct SignatureReader<'a> {
     fields: Fields<'a>,
     names: &'a Names<'a>,
@@ -209,11 +235,14 @@ impl<'a> SignatureReader<'a> {
                 .error("invalid-script", &pair.value.span, "only the last of `keys` can be a list")
                 .help("the script could not tell where it ends; move it to the end");
         }
-        let content = Content::Scalar { text: name.into(), quoted: true };
+        let node = pair.value.part(name);
+        let entry = self.names.find(&node, self.report)?;
+        if let Some(why) = why_not_a_key(&self.entries[entry.0], self.is_written(&pair.name)) {
+            let message = format!("a script cannot take a key of {}", quoted(name));
+            self.report.error("invalid-script", &node.span, message).help(why);
+        }
         Some(ScriptKey {
-            entry: self
-                .names
-                .find(&Node { span: pair.value.span.find(name), content }, self.report)?,
+            entry,
             declared: declaration(pair, Fields::NONE, Item::Field, self.report),
             is_list: item.is_some(),
             is_written: false,
@@ -221,6 +250,10 @@ impl<'a> SignatureReader<'a> {
             ttl: None,
             is_trimmed: false,
         })
+    }
+
+    fn is_written(&self, key: &str) -> bool {
+        self.fields.items("writes").iter().any(|item| item.scalar() == Some(key))
     }
 
     /// Each item of `field`, with the place in `keys` of the key that it names.

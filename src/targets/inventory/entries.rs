@@ -94,8 +94,15 @@ pub(super) fn section(
         section.fact("Companion key", example.as_ref().map(|key| companion(entry, kind, key)));
     }
     let groups = entry.groups().iter().map(|group| {
+        let mut name = cell_code(&group.declared.name);
+        if let Some(field) = &group.ordered_by {
+            name += &format!(", in order for each {}", cell_code(&field.text));
+        }
+        if group.starts_at_new {
+            name += ", starting at new events";
+        }
         vec![
-            cell_code(&group.declared.name),
+            name,
             group.service.as_ref().map(|service| cell(&service.text)).unwrap_or_default(),
             format!(
                 "{}, the first retry after {}",

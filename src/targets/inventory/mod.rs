@@ -16,12 +16,14 @@ use crate::markdown::{cell, code, escape, paragraphs};
 use crate::model::{Declaration, Registry, Truth, TypeId, role_name};
 use crate::parallel;
 
-const ROLES: [(Role, &str); 6] = [
+const ROLES: [(Role, &str); 8] = [
     (Role::Cache, "A copy that can be lost or rebuilt"),
-    (Role::Kv, "Configuration, a session, a lock or an index"),
+    (Role::Kv, "Configuration, a session or an index"),
     (Role::Meter, "An atomic counter that never goes below zero"),
     (Role::Pubsub, "A channel of notifications, which keeps nothing"),
     (Role::Stream, "Durable events, delivered at least once"),
+    (Role::Limit, "A rate limit"),
+    (Role::Lock, "A lock that one holder has at a time"),
     (Role::External, "Keys or channels of another library"),
 ];
 

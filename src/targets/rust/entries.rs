@@ -12,7 +12,7 @@ use super::printer::{Printer, Std};
 use super::trait_impls::TraitImpls;
 use super::{docs, keyspace, spec, types};
 use crate::markdown::{cell, code};
-use crate::model::{Entry, EntryId, role_name};
+use crate::model::{Entry, EntryId, Limit};
 use crate::targets::render;
 use crate::text::visible;
 
@@ -69,7 +69,7 @@ pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
     let (docs, key, trait_impls) = if is_used {
         (
             docs(entry.declared.description.as_deref(), [facts(printer, entry)]),
-            key_type(&registry.facts(entry), entry.default().is_some()),
+            key_type(entry, &registry.facts(entry)),
             TraitImpls::of(printer, entry),
         )
     } else {
@@ -101,18 +101,18 @@ pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
 }
 
 fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
-    let structure = entry
-        .structure()
-        .filter(|_| matches!(entry.role(), Role::Cache | Role::Kv | Role::External));
+    let structure =
+        entry.structure().filter(|_| entry.shape().is_some() || entry.role() == Role::External);
     let structure =
         structure.map(|structure| format!(", as a {}", structure.name())).unwrap_or_default();
     let operations = catalogue::operations(printer.registry.facts(entry));
     let operations: Vec<_> = operations.map(|operation| code(operation.name)).collect();
     let facts = [
-        ("Role", Some(format!("`{}`{structure}", role_name(entry.role())))),
+        ("Role", Some(format!("`{}`{structure}", entry.describe_role()))),
         ("Pattern", Some(code(&entry.pattern.to_string()))),
         ("Value", entry.value().map(|value| types::describe(printer, &value.ty))),
         ("TTL", (entry.expiry().ttl != Ttl::None).then(|| entry.describe_ttl())),
+        ("Rate", entry.limit().map(Limit::describe_rate)),
         ("Source of truth", entry.describe_truth().map(cell)),
         ("Owner", entry.owner.as_deref().map(cell)),
         ("Operations", (!operations.is_empty()).then(|| operations.join(", "))),
@@ -124,24 +124,26 @@ fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
         .join("\n")
 }
 
-fn key_type(entry: &Facts, has_default: bool) -> String {
-    let role = match entry.role {
+fn key_type(entry: &Entry, facts: &Facts) -> String {
+    let role = match facts.role {
         Role::Cache => "kind::Cache",
-        _ if has_default => "kind::Kv<kind::OrDefault>",
+        _ if entry.default().is_some() => "kind::Kv<kind::OrDefault>",
         _ => "kind::Kv<kind::OrNone>",
     };
-    let value = if entry.is_integer { "Integer" } else { "Value" };
-    let filling = if entry.is_whole_collection() { "Whole" } else { "Piecewise" };
-    let arguments = match entry.kind {
+    let value = if facts.is_integer { "Integer" } else { "Value" };
+    let filling = if facts.is_whole_collection() { "Whole" } else { "Piecewise" };
+    let arguments = match facts.kind {
         Kind::String => format!("<{role}, kind::{value}>"),
         Kind::Record => format!("<{role}>"),
         Kind::Map => format!("<kind::{filling}, kind::{value}>"),
         Kind::Set | Kind::SortedSet | Kind::List => format!("<kind::{filling}>"),
-        Kind::Stream if entry.has_groups => "<kind::Groups>".into(),
+        Kind::Stream if facts.has_groups => "<kind::Groups>".into(),
         Kind::Stream => "<kind::NoGroups>".into(),
-        Kind::Meter | Kind::Channel | Kind::External => String::new(),
+        Kind::Limit if entry.has_caller_rate() => "<kind::CallerRate>".into(),
+        Kind::Limit => "<kind::FixedRate>".into(),
+        Kind::Meter | Kind::Channel | Kind::Lock | Kind::Scope | Kind::External => String::new(),
     };
-    let ttl = match entry.ttl {
+    let ttl = match facts.ttl {
         Ttl::None => "Never",
         Ttl::Fixed(_) => "Fixed",
         Ttl::Caller { default: None, optional: false, .. } => "Required",
@@ -149,5 +151,5 @@ fn key_type(entry: &Facts, has_default: bool) -> String {
         Ttl::Caller { optional: false, .. } => "Defaulted",
         Ttl::Caller { optional: true, .. } => "DefaultedOptional",
     };
-    format!("rt::Key<Self, kind::{:?}{arguments}, ttl::{ttl}>", entry.kind)
+    format!("rt::Key<Self, kind::{:?}{arguments}, ttl::{ttl}>", facts.kind)
 }

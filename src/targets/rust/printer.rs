@@ -21,7 +21,7 @@ pub(super) struct Std {
     pub option: &'static str,
     boxed: &'static str,
     pub some: &'static str,
-    none: &'static str,
+    pub none: &'static str,
     pub result: &'static str,
     from: &'static str,
     default: &'static str,

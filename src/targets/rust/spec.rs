@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use keyplan_runtime::{Retain, Spec, Ttl, TtlFrom};
+use keyplan_runtime::{Rate, Retain, SingleFlight, Spec, Stale, Ttl, TtlFrom};
 
 use super::literals::{duration, number, string, strings};
 use super::names::Named;
-use super::printer::Printer;
-use crate::model::{Entry, EntryId, Param, Pattern, Registry};
+use super::printer::{Printer, Std};
+use crate::model::{Entry, EntryId, Loading, Param, Pattern, Registry};
 
 pub(super) fn of_prefix(printer: &Printer<'_>) -> String {
     let pattern = pattern(printer, &printer.registry.prefix);
@@ -39,6 +39,17 @@ pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
     });
     let max_size = entry.value().map(|value| value.max_size);
     let groups = strings(entry.groups().iter().map(|group| group.declared.name.as_str()));
+    let Loading { stale, single_flight, source_lag } = entry.loading();
+    let stale = (stale != Stale::NEVER).then(|| {
+        let [while_loading, if_error] = [stale.while_loading, stale.if_error].map(duration);
+        format!("rt::Stale {{ while_loading: {while_loading}, if_error: {if_error} }}")
+    });
+    let is_fleet = single_flight == SingleFlight::Fleet;
+    let compression = entry
+        .compression()
+        .map(|own| format!("rt::Compressor::{:?}, {}", own.with, number(own.over)));
+    let some = |value: String| format!("{}({value})", printer.std.some);
+    let if_down = entry.limit().and_then(|limit| limit.if_down);
     let settings = [
         ("after", entry.takes_prefix().then(|| reference("Prefix"))),
         ("pattern", Some(pattern(printer, &entry.own_pattern))),
@@ -58,6 +69,13 @@ pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
         ("retain", retain),
         ("lossy", entry.stream().is_some_and(|stream| stream.lossy).then(|| "true".into())),
         ("groups", slice(groups)),
+        ("rate", entry.limit().map(|limit| some(rate(printer, limit.rate)))),
+        ("if_down", if_down.map(|answer| some(format!("rt::IfDown::{answer:?}")))),
+        ("stale", stale),
+        ("single_flight", is_fleet.then(|| "rt::SingleFlight::Fleet".into())),
+        ("source_lag", source_lag.map(Some).map(optional)),
+        ("compression", compression),
+        ("scopes", slice(references(registry, entry.scopes()))),
     ];
     let (name, role, kind) = (string(entry.name()), entry.role(), registry.facts(entry).kind);
     let mut spec = format!("rt::Spec::new({name}, rt::Role::{role:?}, rt::Kind::{kind:?})");
@@ -65,6 +83,17 @@ pub(super) fn of_entry(printer: &Printer<'_>, entry: &Entry) -> String {
         settings.into_iter().filter_map(|(name, value)| Some(format!("\n.{name}({})", value?))),
     );
     spec
+}
+
+fn rate(printer: &Printer<'_>, rate: Rate) -> String {
+    let Rate::Fixed { count, per, burst } = rate else { return "rt::Rate::Caller".into() };
+    let Std { some, none, .. } = &printer.std;
+    let burst = burst.map_or(none.to_string(), |burst| format!("{some}({})", number(burst)));
+    format!(
+        "rt::Rate::Fixed {{ count: {}, per: {}, burst: {burst} }}",
+        number(count),
+        duration(per)
+    )
 }
 
 fn bounds((min, max): (i64, i64)) -> String {

@@ -46,6 +46,8 @@ struct GroupView {
     retry_after: String,
     max_attempts: u32,
     timeout: String,
+    starts_at_new: bool,
+    ordered_by: Option<String>,
 }
 
 impl TraitImpls {
@@ -131,5 +133,7 @@ fn group(printer: &Printer<'_>, group: &Group) -> GroupView {
         retry_after: duration(group.retry_after),
         max_attempts: group.max_attempts,
         timeout: printer.optional_duration(group.timeout),
+        starts_at_new: group.starts_at_new,
+        ordered_by: group.ordered_by.as_ref().map(|field| string(&field.text)),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use keyplan_runtime::v3::catalogue::Kind;
 use keyplan_runtime::v3::codec::{Integer, Wide};
 use keyplan_runtime::v3::key::Breadth;
-use keyplan_runtime::{Retain, Role, Ttl, TtlFrom};
+use keyplan_runtime::{Rate, Retain, Role, SingleFlight, Stale, Ttl, TtlFrom};
 use serde::Serialize;
 
 use super::printer::{
@@ -13,7 +13,9 @@ use super::printer::{
 };
 use super::{docs, names, operations, types};
 use crate::markdown::{cell, code};
-use crate::model::{Entry, EntryId, Group, Pattern, Registry, Type, Value, Wire, role_name};
+use crate::model::{
+    Entry, EntryId, Group, Limit, Loading, Pattern, Registry, Type, Value, Wire, role_name,
+};
 use crate::targets::render;
 
 #[derive(Serialize)]
@@ -106,10 +108,11 @@ pub(super) fn entry(printer: Printer<'_>, id: EntryId) -> String {
 
 fn summary(registry: &Registry, entry: &Entry) -> String {
     let facts = [
-        ("Role", Some(code(role_name(entry.role())))),
+        ("Role", Some(code(entry.describe_role()))),
         ("Pattern", Some(code(&entry.pattern.to_string()))),
         ("Value", entry.value().map(|value| types::describe(&registry.types, &value.ty))),
         ("TTL", (entry.expiry().ttl != Ttl::None).then(|| entry.describe_ttl())),
+        ("Rate", entry.limit().map(Limit::describe_rate)),
         ("Source of truth", entry.describe_truth().map(cell)),
         ("Owner", entry.owner.as_deref().map(cell)),
     ];
@@ -166,7 +169,23 @@ fn group(group: &Group) -> Option<String> {
         ("retryAfter", Some(millis(group.retry_after))),
         ("maxAttempts", Some(number(group.max_attempts))),
         ("timeout", group.timeout.map(millis)),
+        ("startsAtNew", group.starts_at_new.then(|| "true".into())),
+        ("orderedBy", group.ordered_by.as_ref().map(|field| string(&field.text))),
     ])
+}
+
+fn rate(limit: Limit) -> Option<String> {
+    let Rate::Fixed { count, per, burst } = limit.rate else { return Some(string("caller")) };
+    object([
+        ("count", Some(number(count))),
+        ("per", Some(millis(per))),
+        ("burst", burst.map(number)),
+    ])
+}
+
+/// A variant of one of the runtime's enums, as the registry spells it.
+fn word(variant: impl std::fmt::Debug) -> String {
+    string(&format!("{variant:?}").to_lowercase())
 }
 
 fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Property> {
@@ -188,11 +207,7 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
             (default, object([("max", Some(max)), ("optional", Some(optional.to_string()))]))
         }
     };
-    let ttl_from = match entry.expiry().from {
-        TtlFrom::Write => None,
-        TtlFrom::Create => Some(string("create")),
-        TtlFrom::Access => Some(string("access")),
-    };
+    let ttl_from = Some(entry.expiry().from).filter(|&from| from != TtlFrom::Write).map(word);
     let within_i64 = |bound: Wide| bigint(bound.clamp(i64::MIN.widen(), i64::MAX.widen()));
     let retain = entry.stream().and_then(|stream| match stream.retain {
         Retain::All => None,
@@ -200,6 +215,12 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
         Retain::Age(age) => object([("age", Some(millis(age)))]),
     });
     let groups = entry.groups();
+    let Loading { stale, single_flight, source_lag } = entry.loading();
+    let windows = [("whileLoading", stale.while_loading), ("ifError", stale.if_error)];
+    let windows = object(windows.map(|(name, window)| (name, Some(millis(window)))));
+    let compression = entry
+        .compression()
+        .and_then(|own| object([("with", Some(word(own.with))), ("over", Some(size(own.over)))]));
     vec![
         ("name", Some(string(entry.name()))),
         ("role", Some(string(role_name(entry.role())))),
@@ -228,5 +249,12 @@ fn spec(printer: Printer<'_>, entry: &Entry, has_operations: bool) -> Vec<Proper
         ("retain", retain),
         flag("lossy", entry.stream().is_some_and(|stream| stream.lossy)),
         ("groups", (!groups.is_empty()).then(|| array(groups.iter().filter_map(group)))),
+        ("rate", entry.limit().and_then(rate)),
+        ("ifDown", entry.limit().and_then(|limit| limit.if_down).map(word)),
+        ("stale", windows.filter(|_| stale != Stale::NEVER)),
+        ("singleFlight", (single_flight == SingleFlight::Fleet).then(|| word(single_flight))),
+        ("sourceLag", source_lag.map(millis)),
+        ("compression", compression),
+        ("scopes", others(entry.scopes())),
     ]
 }

@@ -42,7 +42,8 @@ pub(super) fn has_spellings(printer: Printer<'_>, entry: &Entry) -> bool {
 
 fn type_arguments(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> String {
     let Some(value) = entry.value() else {
-        return if facts.has_receipts { "" } else { "<never>" }.into();
+        return if facts.kind == Kind::Meter && !facts.has_receipts { "<never>" } else { "" }
+            .into();
     };
     let ty = printer.ty(if let Wire::Items(item) = &value.wire { item } else { &value.ty });
     let member = if has_spellings(printer, entry) { format!("$.Member<{ty}>") } else { ty.clone() };

@@ -180,7 +180,11 @@ fn groups<T>(node: &mut Node, seen: &mut Seen<T>) -> Result<(), Error> {
     // This is an error too if the key has just gone.
     let reply = node.exchange()?.next().filter(|reply| refusal(reply) != Some("ERR"));
     let groups = reply.and_then(|reply| items(seen.unless_refused(reply)?)).unwrap_or_default();
-    let groups: Vec<_> = groups.into_iter().filter_map(items).collect();
+    let mut groups: Vec<_> = groups.into_iter().filter_map(items).collect();
+    // The index of a group with `ordered_by` is keyplan's own.
+    groups.retain(|group| {
+        !field(group, "name").and_then(text).is_some_and(|name| name.starts_with("keyplan:order:"))
+    });
     let name = |group| field(group, "name").cloned().and_then(bytes).unwrap_or_default();
     for group in &groups {
         node.queue("XPENDING", &[&seen.key, &name(group), b"-", b"+", b"1"]);

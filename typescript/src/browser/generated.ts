@@ -3,10 +3,13 @@
 export * from "../declarations.js";
 export {
   BaseKey as ChannelKey,
+  BaseKey as LimitKey,
   BaseKey as ListKey,
+  BaseKey as LockKey,
   BaseKey as MapKey,
   BaseKey as MeterKey,
   BaseKey as RecordKey,
+  BaseKey as ScopeKey,
   BaseKey as SetKey,
   BaseKey as SortedSetKey,
   BaseKey as StreamKey,

@@ -7,7 +7,7 @@ import type { Pattern } from "./pattern.js";
 export type Many<T> = readonly [] | readonly T[];
 
 /** What an entry is for. */
-export type Role = "cache" | "kv" | "meter" | "pubsub" | "stream" | "external";
+export type Role = "cache" | "kv" | "meter" | "pubsub" | "stream" | "limit" | "lock" | "external";
 
 /** What an entry's keys hold. */
 export type Kind =
@@ -20,13 +20,28 @@ export type Kind =
   | "Meter"
   | "Stream"
   | "Channel"
+  | "Limit"
+  | "Lock"
+  | "Scope"
   | "External";
+
+/** How much a limit allows. */
+export interface Rate {
+  /** How many units are allowed in each period. */
+  readonly count: number;
+  /** The period, in milliseconds. */
+  readonly per: number;
+  /** The size of a token bucket. Without one, no period ever has more than `count`. */
+  readonly burst?: number;
+}
 
 /** A stream's consumer group. */
 export interface Group {
   readonly name: string;
   readonly retryAfter: number;
   readonly maxAttempts: number;
+  readonly startsAtNew?: boolean;
+  readonly orderedBy?: string;
   /** How long one call of a handler may take. */
   readonly timeout?: number;
 }
@@ -80,4 +95,17 @@ export interface Spec<C = unknown> {
   /** Whether trimming may remove entries that a group has not acknowledged. */
   readonly lossy?: true;
   readonly groups?: readonly Group[];
+  readonly rate?: Rate | "caller";
+  /** What a limit answers while Redis is down. */
+  readonly ifDown?: "allow" | "deny";
+  /** For how long after its TTL a cache's old value is given out. Either can be 0. */
+  readonly stale?: { readonly whileLoading: number; readonly ifError: number };
+  /** Present if other processes wait for a load too. */
+  readonly singleFlight?: "fleet";
+  /** For how long after an invalidation a cache's loads are not stored. */
+  readonly sourceLag?: number;
+  /** A value of up to `over` bytes stays plain. */
+  readonly compression?: { readonly with: "zstd" | "gzip"; readonly over: number };
+  /** The scopes that a cache is in. */
+  readonly scopes?: () => Many<{ readonly spec: Spec }>;
 }

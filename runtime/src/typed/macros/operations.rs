@@ -35,11 +35,11 @@ macro_rules! fields {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! groups {
-    ($type:ident { $($(#[$doc:meta])* $constant:ident: $name:literal, retry_after = $wait:expr, max_attempts = $attempts:literal, timeout = $timeout:expr;)* }) => {
+    ($type:ident { $($(#[$doc:meta])* $constant:ident: $name:literal, retry_after = $wait:expr, max_attempts = $attempts:literal, timeout = $timeout:expr $(, $setting:ident = $value:expr)*;)* }) => {
         $crate::if_redis! {
             impl $type {$(
                 $(#[$doc])*
-                pub const $constant: $crate::Group<Self> = $crate::Group::new($name, $wait, $attempts, $timeout);
+                pub const $constant: $crate::Group<Self> = $crate::Group::new($name, $wait, $attempts, $timeout)$(.$setting($value))*;
             )*}
         }
     };

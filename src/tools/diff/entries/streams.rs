@@ -47,15 +47,25 @@ impl Pair<'_> {
         match (groups.old, groups.new) {
             (Some(old), Some(new)) => {
                 let groups = Both { old, new };
-                let judged = if gives_up_sooner(groups) {
+                let orders = groups.map(|group| group.ordered_by.as_ref().map(|field| &field.text));
+                let judged = if orders.differs() && orders.old.is_some() {
+                    self.loses("events that were handled in order can overtake each other")
+                } else if gives_up_sooner(groups) {
                     self.loses(
                         "events that would have been handled in the end can become dead letters",
                     )
+                } else if orders.differs() {
+                    (Verdict::Safe, "the order holds for events that are read after the last old consumer has ended".into())
                 } else {
                     (Verdict::Safe, "pending entries follow the new settings".into())
                 };
                 setting(&path, &noun, groups.map(describe), judged)
             }
+            (None, Some(new)) if new.starts_at_new => Some(Change::note(
+                &path,
+                format!("{noun} is new"),
+                "it skips the events that are there when its first consumer joins; nothing is trimmed until then",
+            )),
             (None, _) => Some(Change::note(
                 &path,
                 format!("{noun} is new"),
@@ -92,8 +102,12 @@ fn describe(group: &Group) -> String {
     let timeout = group
         .timeout
         .map_or("no timeout".into(), |timeout| format!("a timeout of {}", duration(timeout)));
+    let order =
+        group.ordered_by.as_ref().map(|field| format!(", ordered by {}", quoted(&field.text)));
+    let order = order.unwrap_or_default();
+    let start = if group.starts_at_new { ", starting at new events" } else { "" };
     format!(
-        "{} attempts{} ({timeout}, the first retry after {})",
+        "{} attempts{} ({timeout}, the first retry after {}{order}{start})",
         group.max_attempts,
         service.unwrap_or_default(),
         duration(group.retry_after)

@@ -1,0 +1,4 @@
+import { BaseKey } from "../key/key.js";
+
+/** A rate limit. */
+export class LimitKey extends BaseKey<unknown> {}
