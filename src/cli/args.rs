@@ -59,6 +59,13 @@ pub(super) enum Command {
     )]
     Init(Init),
 
+    /// Print the `types` for a JSON Schema, and name each thing that they cannot carry over
+    #[command(after_help = "Example:\n  keyplan import order.schema.json > schema/order.yaml")]
+    Import {
+        /// A JSON Schema, as zod, pydantic, TypeBox or schemars export it
+        file: PathBuf,
+    },
+
     /// Report every error and lint in the registry
     #[command(
         after_help = "Examples:\n  keyplan check\n  keyplan check --deny-warnings --format github"
@@ -83,7 +90,7 @@ pub(super) enum Command {
     )]
     Diff(Against),
 
-    /// Find Rust, TypeScript and JavaScript that goes around the generated helpers
+    /// Find source code that goes around the generated helpers
     #[command(
         after_help = "Examples:\n  keyplan scan\n  keyplan scan src tests --format github\n  keyplan scan --write-baseline"
     )]

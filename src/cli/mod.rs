@@ -44,6 +44,10 @@ fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         Command::Init(options) => {
             init::run(arguments.registry.as_deref().unwrap_or(Path::new(DEFAULT_REGISTRY)), options)
         }
+        Command::Import { file } => {
+            let (yaml, report) = crate::tools::import::run(file)?;
+            Ok(Outcome::from(report).field("yaml", &yaml).text(yaml))
+        }
         Command::Check => load().map(|(registry, report)| check(&registry, report)),
         Command::Gen(options) => {
             let (registry, report) = load()?;

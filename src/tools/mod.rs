@@ -12,6 +12,8 @@ pub(crate) mod explain;
 #[cfg(feature = "cli")]
 mod families;
 #[cfg(feature = "cli")]
+pub(crate) mod import;
+#[cfg(feature = "cli")]
 pub(crate) mod json;
 #[cfg(feature = "cli")]
 pub(crate) mod json_schema;

@@ -13,6 +13,7 @@ mod draft_source;
 mod examples;
 mod explain;
 mod generate;
+mod import;
 mod inventory;
 mod language;
 mod layout;

@@ -6,6 +6,7 @@
 mod census;
 mod facts;
 mod libraries;
+mod names;
 mod shape;
 mod sketch;
 mod ttl;
@@ -30,7 +31,9 @@ use crate::text::count;
 use crate::{Error, load};
 use census::{Census, MAX_KEY_BYTES};
 use facts::Facts;
+pub(super) use names::Names;
 use sketch::Sketch;
+pub(super) use words::{singular, yaml_name, yaml_string};
 
 pub(crate) struct Draft {
     pub yaml: String,
@@ -84,8 +87,8 @@ fn make_disjoint(mut sketches: Vec<Sketch>) -> Result<(Vec<Sketch>, Registry), E
     loop {
         sketch::yield_to_narrower(&mut sketches);
         let outline = yaml::registry(&sketches, &[], &[], false);
-        let report = match load::from(Path::new("draft.yaml"), &InMemory(&outline)) {
-            Ok((registry, _)) => {
+        let report = match load_text(&outline) {
+            Ok(registry) => {
                 for (sketch, entry) in sketches.iter_mut().zip(&registry.entries) {
                     sketch.yields_to =
                         entry.yields_to.iter().map(|&id| registry[id].name().to_owned()).collect();
@@ -119,6 +122,11 @@ fn make_disjoint(mut sketches: Vec<Sketch>) -> Result<(Vec<Sketch>, Registry), E
         }
         sketch::drop_repeats(&mut sketches);
     }
+}
+
+/// Checks a registry that is in no file.
+pub(super) fn load_text(yaml: &str) -> Result<Registry, Error> {
+    Ok(load::from(Path::new("draft.yaml"), &InMemory(yaml))?.0)
 }
 
 struct InMemory<'a>(&'a str);

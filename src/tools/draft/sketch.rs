@@ -3,7 +3,7 @@
 use keyplan_runtime::v3::key::Piece;
 
 use super::libraries::Libraries;
-use super::types::Names;
+use super::names::Names;
 use super::usage::Usage;
 use super::words::{singular, words};
 use crate::model::{Item, Structure};
@@ -22,15 +22,6 @@ pub(super) struct Sketch {
     pub is_masked: bool,
     /// Set if the source builds these keys.
     pub usage: Option<Usage>,
-}
-
-/// The names that generated code has whatever the registry.
-pub(super) fn reserved_names() -> Names {
-    let mut names = Names::default();
-    for name in ["Prefix", "AnyKey", "AnyChannel", "AnyChannelMessage", "All"] {
-        names.take(name, Item::Entry);
-    }
-    names
 }
 
 pub(super) fn all(
@@ -67,7 +58,7 @@ pub(super) fn all(
     let mut sketches: Vec<_> =
         claimed.chain(from_source).chain(families.into_iter().map(sketch)).collect();
     drop_repeats(&mut sketches);
-    let mut taken = reserved_names();
+    let mut taken = Names::reserved();
     for sketch in &mut sketches {
         let words = sketch.words().take(6).collect::<Vec<_>>().join("_");
         let base = if words.is_empty() { "unnamed".into() } else { words };

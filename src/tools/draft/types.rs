@@ -1,12 +1,11 @@
 //! Turns shapes into types, and names the records among them.
 
-use foldhash::{HashMap, HashSet};
-use heck::ToUpperCamelCase;
+use foldhash::HashMap;
 
+use super::names::Names;
 use super::shape::{Kind, Shape};
 use super::words::{singular, yaml_name};
 use crate::model::Item;
-use crate::targets::LANGUAGES;
 use crate::text::count;
 use crate::tools::families::traits::MANY;
 
@@ -14,32 +13,6 @@ use crate::tools::families::traits::MANY;
 const PLENTY: u64 = 20;
 /// Digits in these are text: tomorrow's may begin with a zero or a plus.
 const DIGIT_TEXTS: [&str; 7] = ["zip", "postcode", "postal", "phone", "code", "pin", "otp"];
-
-/// The names that are taken, as each language spells them.
-#[derive(Default)]
-pub(super) struct Names(HashSet<(usize, String)>);
-
-impl Names {
-    /// Takes the name, unless some language would confuse it with an earlier one.
-    pub fn take(&mut self, name: &str, item: Item) -> bool {
-        let spellings = LANGUAGES.iter().map(|language| language.derive(name, item)).enumerate();
-        let spellings: Vec<_> = spellings.collect();
-        let is_free = spellings.iter().all(|spelling| !self.0.contains(spelling));
-        self.0.extend(spellings.into_iter().filter(|_| is_free));
-        is_free
-    }
-
-    /// The first of `wishes` that is free, or else the first of them with a number.
-    pub fn first_free(&mut self, wishes: &[String], item: Item) -> String {
-        let numbered = (2..).map(|number| format!("{}_{number}", wishes[0]));
-        wishes
-            .iter()
-            .cloned()
-            .chain(numbered)
-            .find(|name| self.take(name, item))
-            .unwrap_or_default()
-    }
-}
 
 /// The type of a Redis string, a member or a Redis field.
 pub(super) struct Stored {
@@ -167,12 +140,7 @@ impl Types {
         if let Some(known) = self.known.get(&body) {
             return known.clone();
         }
-        let wishes =
-            ["", "_record", "_value"].map(|suffix| format!("{name}{suffix}").to_upper_camel_case());
-        let wishes = wishes.map(|wish| {
-            if wish.starts_with(char::is_uppercase) { wish } else { format!("Of{wish}") }
-        });
-        let name = self.names.first_free(&wishes, Item::Type).replace('_', "");
+        let name = self.names.take_for_type(name);
         let values = count(shape.objects as usize, "value");
         self.yaml += &format!("\n  {name}: # guess, from {values}\n{body}");
         self.known.insert(body, name.clone());

@@ -3,8 +3,9 @@
 use keyplan_runtime::Spec;
 
 use super::facts::Facts;
-use super::sketch::{self, Sketch};
-use super::types::{Names, Stored, Types};
+use super::names::Names;
+use super::sketch::Sketch;
+use super::types::{Stored, Types};
 use super::usage::Usage;
 use super::words::{singular, yaml_name, yaml_string};
 use crate::model::{Item, Structure};
@@ -32,7 +33,7 @@ pub(super) fn registry(
     left_out: &[String],
     shows_keys: bool,
 ) -> String {
-    let mut names = sketch::reserved_names();
+    let mut names = Names::reserved();
     sketches.iter().for_each(|sketch| _ = names.take(&sketch.name, Item::Entry));
     let (mut types, none) = (Types::new(names, shows_keys), Facts::default());
     let entry = |(index, sketch)| entry(sketch, facts.get(index).unwrap_or(&none), &mut types);
