@@ -10,7 +10,7 @@ use keyplan_runtime::{Invalid, Role, Spec};
 
 use super::args::Explain;
 use super::output::Outcome;
-use crate::model::role_name;
+use crate::model::{EntryId, Limit};
 use crate::syntax::{Disk, Files};
 use crate::targets::languages_of;
 use crate::text::{quoted, size, visible};
@@ -26,14 +26,18 @@ pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Err
     let (found, other) = if options.channel { (as_channel, as_key) } else { (as_key, as_channel) };
     let Some(found) = found else { return Ok(unowned(registry, options, other.is_some()).into()) };
     let entry = found.entry;
-    let stores =
-        !matches!(entry.role(), Role::Pubsub | Role::External) && found.companion.is_none();
+    let stores = !matches!(entry.role(), Role::Pubsub | Role::Limit | Role::External)
+        && found.companion.is_none();
+    let names = |ids: &[EntryId]| {
+        let names: Vec<_> = ids.iter().map(|&id| registry[id].name()).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
     let facts = [
         ("entry", Some(entry.name().to_owned())),
         ("companion", found.companion.map(|kind| kind.name().to_owned())),
         ("description", entry.declared.description.clone()),
         ("deprecated", entry.deprecated.clone()),
-        ("role", Some(role_name(entry.role()).to_owned())),
+        ("role", Some(entry.describe_role().to_owned())),
         ("pattern", Some(entry.pattern.to_string())),
         (
             "structure",
@@ -50,6 +54,10 @@ pub(super) fn run(registry: &Registry, options: &Explain) -> Result<Outcome, Err
                 .map(|value| registry.types.type_name(&value.ty)),
         ),
         ("ttl", stores.then(|| entry.describe_ttl())),
+        ("rate", entry.limit().map(Limit::describe_rate)),
+        ("compression", entry.describe_compression()),
+        ("scopes", names(entry.scopes())),
+        ("covers", entry.scope().and_then(|scope| names(&scope.entries))),
         ("source", entry.describe_truth().map(str::to_owned)),
         ("owner", entry.owner.clone()),
     ];
@@ -103,7 +111,8 @@ fn unowned(registry: &Registry, options: &Explain, is_other_kind: bool) -> Repor
 }
 
 fn check_value(found: &Explanation<'_>, path: &Path) -> Result<Option<Finding>, Error> {
-    if found.companion.is_some() || found.entry.role() == Role::External {
+    let has_value = found.entry.value().is_some() || found.entry.role() == Role::Meter;
+    if found.companion.is_some() || !has_value {
         return Err(Error::failed("the registry declares no value for this", "drop `--value`"));
     }
     let value = found.entry.value();

@@ -103,8 +103,14 @@ impl Entry {
         }
     }
 
-    /// The TTL with who sets it and what restarts it.
+    /// The TTL in full, and how long a value is then served stale.
     pub fn describe_ttl(&self) -> String {
+        let stale = self.describe_stale().map(|stale| format!("; then served stale {stale}"));
+        self.describe_expiry() + &stale.unwrap_or_default()
+    }
+
+    /// The TTL with who sets it and what restarts it.
+    pub fn describe_expiry(&self) -> String {
         let from = match self.expiry().from {
             _ if self.role() == Role::Lock => "from its holder's last renewal",
             TtlFrom::Write => "from the last write",
@@ -121,9 +127,6 @@ impl Entry {
         }
         if self.jitter() > 0 {
             text += &format!("; shortened at random by up to {}%", self.jitter());
-        }
-        if let Some(stale) = self.describe_stale() {
-            text += &format!("; then served stale {stale}");
         }
         text
     }

@@ -27,8 +27,6 @@ pub(super) fn read(
         "plain bytes can look like a compressed frame, so a read could not tell the two apart"
     } else if types.has_plain_form(ty) && !matches!(types.resolve(ty), Type::Text(_)) {
         "its values are a few bytes long; only JSON and text are compressed"
-    } else if compression.over >= value.max_size {
-        "no value is larger than `over`, because of `max_size`; lower `over`"
     } else {
         return Some(compression);
     };

@@ -20,6 +20,9 @@ pub(super) fn read(
     registry: &mut Registry,
     report: &mut Report,
 ) {
+    // A key's stamp lists its generations in this order, which must not depend on the files.
+    let mut pairs = pairs.to_vec();
+    pairs.sort_by_key(|pair| &pair.name);
     for pair in pairs {
         let first_finding = report.findings.len();
         if let Some(scope) = scope(pair, names, registry, report) {

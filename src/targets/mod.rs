@@ -99,7 +99,7 @@ macro_rules! templates {
 static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
     let templates = templates!(
         "rust/file" "rust/newtype" "rust/enum" "rust/record" "rust/union" "rust/extern" "rust/entry" "rust/keyspace" "rust/script" "rust/near_cache"
-        "typescript/file" "typescript/alias" "typescript/enum" "typescript/record" "typescript/union" "typescript/entry" "typescript/keyspace" "typescript/script"
+        "typescript/file" "typescript/alias" "typescript/enum" "typescript/record" "typescript/union" "typescript/entry" "typescript/keyspace" "typescript/script" "typescript/near_cache"
         "inventory/page" "inventory/section"
     );
     let mut tera = Tera::new();

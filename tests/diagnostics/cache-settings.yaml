@@ -10,7 +10,7 @@ entries:
   members: { <<: *cache, key: f, structure: set, compression: zstd }
   blob: { <<: *cache, key: g, value: bytes, compression: gzip }
   number: { <<: *cache, key: h, value: u64, compression: gzip }
-  small: { <<: *cache, key: i, max_size: 1KiB, compression: { with: zstd, over: 2KiB } }
+  unnamed: { <<: *cache, key: i, compression: { over: 2KiB } }
   packed: { <<: *cache, key: j, compression: zstd }
   old: { <<: *cache, key: k, stale: { while_loading: 1m } }
   lagging: { <<: *cache, key: l, source_lag: 2s }

@@ -133,7 +133,7 @@ mappings! {
     }];
     ARGUMENT "an argument" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, ENCODING, RUST_NAME];
 
-    SERVICE "a service" => [DESCRIPTION, RUST_NAME, ALLOW, fields! {
+    SERVICE "a service" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
         reads: Texts, "The entries that it reads, subscribes to or consumes.";
         writes: Texts, "The entries that it writes, publishes or appends to.";
         lists: Texts, "The entries whose keys or open channels it lists. Its ACL then allows `SCAN` or `PUBSUB`.";

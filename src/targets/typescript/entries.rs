@@ -133,11 +133,11 @@ fn params(printer: Printer<'_>, pattern: &Pattern) -> String {
     }
 }
 
-fn millis(duration: Duration) -> String {
+pub(super) fn millis(duration: Duration) -> String {
     number(duration.as_millis())
 }
 
-fn pattern(printer: Printer<'_>, Pattern { head, params }: &Pattern) -> String {
+pub(super) fn pattern(printer: Printer<'_>, Pattern { head, params }: &Pattern) -> String {
     let params = params.iter().map(|param| {
         let mut items =
             vec![string(&names::param(param)), printer.part(param), string(&param.then)];

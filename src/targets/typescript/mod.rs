@@ -7,6 +7,7 @@ mod externs;
 mod input;
 mod literal;
 mod names;
+mod near_cache;
 mod operations;
 mod printer;
 mod regex;
@@ -68,6 +69,9 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     items.extend(entries::prefix(printer));
     items.extend(parallel::map(&entries, 200, |&&id| entries::entry(printer, id)));
     items.extend(subset.scripts.iter().map(|&id| scripts::declaration(printer, &registry[id])));
+    items.extend(subset.services.iter().filter_map(|service| {
+        Some(near_cache::declaration(printer, service, service.near_cache.as_ref()?))
+    }));
     items.extend([false, true].map(|channels| entries::keyspace(printer, channels)));
     items.iter_mut().for_each(|item| *item = item.trim().to_owned());
     let schemas = types.iter().filter_map(|&&id| externs::Import::of(&registry[id].declared));

@@ -5,7 +5,7 @@ use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use crate::diagnostic::{Report, Span};
-use crate::model::{Declaration, Entry, Item, Param, Registry, Script};
+use crate::model::{Declaration, Entry, Item, Param, Registry, Script, Service};
 use crate::targets::spelling;
 use crate::text::quoted;
 
@@ -73,15 +73,24 @@ pub(super) fn key_type(entry: &Entry) -> String {
     initial + letters.as_str() + if entry.is_channel() { "Channel" } else { "Key" }
 }
 
+/// The constant that declares a service's near cache.
+pub(super) fn near_cache(service: &Service) -> String {
+    let given = service.declared.hint(HINT).map(|hint| hint.text.trim()).filter(|it| is_usable(it));
+    given.map_or_else(|| property(service.name()), str::to_owned) + "Cache"
+}
+
 pub(super) fn check(registry: &Registry, report: &mut Report) {
-    let types = registry.types.iter().map(|named| (&named.declared, None));
-    let entries = registry.entries.iter().map(|entry| (&entry.declared, Some(key_type(entry))));
-    let scripts = registry.scripts.iter().map(|script| (&script.declared, None));
+    let types = registry.types.iter().map(|named| (&named.declared, vec![of(&named.declared)]));
+    let entries =
+        registry.entries.iter().map(|it| (&it.declared, vec![of(&it.declared), key_type(it)]));
+    let scripts = registry.scripts.iter().map(|it| (&it.declared, vec![of(&it.declared)]));
+    let caches = registry.services.iter().filter(|service| service.near_cache.is_some());
+    let caches = caches.map(|service| (&service.declared, vec![near_cache(service)]));
     let has_prefix = !registry.prefix.params.is_empty();
     let mut claims = HashMap::<String, &Declaration>::default();
-    for (declared, key_type) in types.chain(entries).chain(scripts) {
+    for (declared, names) in types.chain(entries).chain(scripts).chain(caches) {
         check_hint(declared, report);
-        for name in [of(declared)].into_iter().chain(key_type) {
+        for name in names {
             let own = quoted(&declared.name);
             let finding = if ["AnyKey", "AnyChannel"].contains(&&*name)
                 || has_prefix && name == "Prefix"

@@ -282,8 +282,11 @@ impl Auditor<'_> {
 }
 
 fn ttl_fault(entry: &Entry, ttl: Option<Duration>) -> Option<(&'static str, String)> {
-    match (ttl, entry.longest_ttl()) {
+    // The runtime chooses the TTLs of limits and generations.
+    let is_declared = entry.limit().is_none() && entry.scope().is_none();
+    match (ttl, entry.longest_life()) {
         (None, _) if !entry.can_live_forever() => Some(("missing-ttl", "no TTL".into())),
+        _ if !is_declared => None,
         (Some(_), _) if entry.expiry().ttl == Ttl::None && entry.ttl_if_none().is_none() => {
             Some(("unexpected-ttl", "a TTL, where none is declared".into()))
         }

@@ -87,7 +87,7 @@ pub(super) fn run(
 fn check_policy(registry: &Registry, policy: &str, has_limit: bool, report: &mut Report) {
     let has_ttl = |entry: &Entry| entry.expiry().ttl != Ttl::None || entry.dedupe().is_some();
     let is_at_risk = |entry: &&Entry| {
-        matches!(entry.role(), Role::Meter | Role::Stream)
+        matches!(entry.role(), Role::Meter | Role::Stream | Role::Lock)
             && (policy.starts_with("allkeys") || policy.starts_with("volatile") && has_ttl(entry))
     };
     let at_risk: Vec<_> = registry.entries.iter().filter(is_at_risk).map(Entry::name).collect();

@@ -94,7 +94,7 @@ impl Pair<'_> {
     fn untrusted(&self, difference: &Difference, harm: &str) -> Change {
         let Difference { path, what, .. } = difference;
         let (_, writers) = self.ends();
-        let ttl = self.entries.old.longest_ttl().filter(|_| !self.entries.old.can_live_forever());
+        let ttl = self.entries.old.longest_life().filter(|_| !self.entries.old.can_live_forever());
         let wait = match (ttl, self.why_old_data_stays(difference)) {
             (None, _) => "invalidate every key before any code trusts the field".to_owned(),
             (Some(ttl), None) => format!("wait {} before any code trusts the field", duration(ttl)),
@@ -116,7 +116,7 @@ impl Pair<'_> {
             );
             return Change::new(Verdict::Breaking, path, what, advice);
         }
-        let Some(ttl) = self.entries.old.longest_ttl() else {
+        let Some(ttl) = self.entries.old.longest_life() else {
             return Change::note(path, what, "this matters only for messages that lack the field");
         };
         let advice = format!(
@@ -170,7 +170,7 @@ impl Pair<'_> {
             );
             return Change::new(Verdict::Breaking, path, what, advice);
         }
-        let wait = self.entries.old.longest_ttl();
+        let wait = self.entries.old.longest_life();
         let waiting =
             wait.map(|wait| format!(", wait {} without extending any key", duration(wait)));
         let waiting = waiting.unwrap_or_default();

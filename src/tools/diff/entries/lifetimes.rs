@@ -16,6 +16,9 @@ const KEEPS_OLD_TTL: &str = "each key keeps its old TTL until it is next written
 
 impl Pair<'_> {
     pub(super) fn ttl_change(&self) -> Option<Change> {
+        if self.both_are(Role::Lock) {
+            return self.lock_ttl_change();
+        }
         let Both { old, new } = self.entries;
         let safe = |advice: &str| (Verdict::Safe, advice.to_owned());
         let is_sooner = may_expire_sooner(self.entries);
@@ -39,7 +42,7 @@ impl Pair<'_> {
                 "what is meant to end, such as a token or a lock, can last longer; {KEEPS_OLD_TTL}"
             ))
         };
-        let texts = self.entries.map(|entry| quoted(&entry.describe_ttl()));
+        let texts = self.entries.map(|entry| quoted(&entry.describe_expiry()));
         let change = setting("ttl", "the TTL", texts, judged)?;
         let lasts_longer = may_expire_sooner(Both { old: new, new: old });
         let is_note = stops_expiring || lasts_longer && !is_sooner && new.role() != Role::Cache;

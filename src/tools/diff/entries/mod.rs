@@ -1,8 +1,10 @@
 //! Compares the entries: each new one with every old one whose keys it has.
 
+mod caches;
 mod data;
 mod keys;
 mod lifetimes;
+mod limits;
 mod order;
 mod removals;
 mod settings;
@@ -19,7 +21,7 @@ use super::pairing::Pairs;
 use super::parameters::KeptTypes;
 use super::values::Comparer;
 use super::{Both, Change, Order, Side, Subject, Verdict};
-use crate::model::{Entry, EntryId, Registry, Structure, Truth, Users, role_name};
+use crate::model::{Entry, EntryId, Registry, Structure, Truth, Users};
 use crate::text::quoted;
 
 const MOVE_CACHE: &str = "move it in three releases: add the new entry, and have each name the other under `invalidates`; move the callers; remove the old entry";
@@ -129,6 +131,7 @@ fn addition(entry: &Entry, is_proved: bool) -> Change {
             "the patterns are too entangled to tell whether it takes over old keys; remove entries and add others in separate releases",
         ),
         Role::Pubsub => (Verdict::Safe, "old code does not use it"),
+        _ if entry.scope().is_some() => (Verdict::Safe, "it holds a scope's generation"),
         _ => (Verdict::Safe, "no old entry had any of its keys"),
     };
     Change::new(verdict, "", format!("{} is new", quoted(&entry.pattern.to_string())), advice)
@@ -149,7 +152,13 @@ impl<'a> Pair<'a> {
         if let Some(change) = self.kind_change() {
             return vec![change];
         }
+        // A scope's settings follow from those of its caches.
+        if self.entries.new.scope().is_some() {
+            return Vec::new();
+        }
         let mut changes = self.setting_changes();
+        changes.extend(self.cache_changes());
+        changes.extend(self.limit_changes());
         changes.extend(self.stream_changes());
         changes.extend(self.value_changes(comparer.compare(self.entries)));
         changes
@@ -187,7 +196,7 @@ impl<'a> Pair<'a> {
 
     /// A change of role or structure after which nothing else can be compared.
     fn kind_change(&self) -> Option<Change> {
-        let roles = self.entries.map(|entry| role_name(entry.role()));
+        let roles = self.entries.map(Entry::describe_role);
         let structures =
             self.entries.map(|entry| entry.structure().map_or("none", Structure::name));
         // A cache and a kv store their data in the same way.
@@ -205,6 +214,10 @@ impl<'a> Pair<'a> {
             Role::External => (
                 Verdict::Breaking,
                 "the old registry does not say what is stored there; let `audit` confirm it, then accept this".into(),
+            ),
+            Role::Kv if self.entries.new.role() == Role::Lock && !structures.differs() => (
+                Verdict::Breaking,
+                "`hold` and `set_if_absent` exclude each other, so accept this if old code uses the key only as a lock".into(),
             ),
             _ => (Verdict::Breaking, format!("old and new code would treat one key in two ways; {}", self.way_around())),
         };
@@ -262,6 +275,10 @@ impl<'a> Pair<'a> {
 
     /// What to do in place of a change that no deploy order makes safe.
     fn way_around(&self) -> String {
+        if self.entries.new.scope().is_some() {
+            return "add a new scope, invalidate both for a while, and remove this one later"
+                .into();
+        }
         if self.is_cache() {
             return MOVE_CACHE.into();
         }

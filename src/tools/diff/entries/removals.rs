@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use keyplan_runtime::Role;
 
 use super::{Context, HARMLESS, MOVE_CACHE};
-use crate::model::{Entry, EntryId, Registry, Truth, Type, role_name};
+use crate::model::{Entry, EntryId, Registry, Truth, Type};
 use crate::proof::Outcome;
 use crate::text::quoted;
 use crate::tools::diff::{Both, Change, Example, Side, Subject, Verdict};
@@ -18,7 +18,7 @@ pub(super) fn compare(Context { registries, pairs, overlaps, .. }: &Context<'_>)
     let mut added = HashMap::default();
     for entry in new.entry_ids().filter(is_added).map(|id| &new[id]) {
         for likeness in likenesses(new, entry) {
-            added.insert((role_name(entry.role()), likeness), entry);
+            added.insert((entry.describe_role(), likeness), entry);
         }
     }
     let successor = |id: EntryId| {
@@ -28,7 +28,7 @@ pub(super) fn compare(Context { registries, pairs, overlaps, .. }: &Context<'_>)
         if old[id].invalidates().iter().any(is_partner) {
             return None;
         }
-        let role = role_name(old[id].role());
+        let role = old[id].describe_role();
         likenesses(old, &old[id]).into_iter().find_map(|it| added.get(&(role, it)).copied())
     };
     let removal = |id: EntryId| {
@@ -39,8 +39,12 @@ pub(super) fn compare(Context { registries, pairs, overlaps, .. }: &Context<'_>)
         }
         let (verdict, mut advice) = match entry.role() {
             Role::External => (Verdict::Safe, "keyplan does not use another library's keys".into()),
+            _ if entry.scope().is_some() => {
+                (Verdict::Safe, "it only holds a scope's generation".into())
+            }
+            Role::Limit | Role::Lock => disposable(successor(id), "it holds no data"),
             Role::Cache => cache(entry, successor(id)),
-            _ if entry.truth == Some(Truth::Nowhere) => disposable(successor(id)),
+            _ if entry.truth == Some(Truth::Nowhere) => disposable(successor(id), HARMLESS),
             _ => (Verdict::Lossy, loss(entry).into()),
         };
         let mut what = format!("{} is removed", quoted(&entry.pattern.to_string()));
@@ -96,9 +100,9 @@ fn cache(entry: &Entry, successor: Option<&Entry>) -> (Verdict, String) {
     }
 }
 
-/// Judges an entry with `source: none`. Its data may go, but a lock or a limit cannot be in two places.
-fn disposable(successor: Option<&Entry>) -> (Verdict, String) {
-    let Some(successor) = successor else { return (Verdict::Safe, HARMLESS.into()) };
+/// Judges an entry whose data may go, for the reason `why`. But a lock or a limit cannot be in two places.
+fn disposable(successor: Option<&Entry>, why: &str) -> (Verdict, String) {
+    let Some(successor) = successor else { return (Verdict::Safe, why.into()) };
     let advice = format!(
         "{} seems to take its place, and during the deploy old and new code would not see each other's data; accept this if that is harmless too",
         quoted(successor.name())
