@@ -29,7 +29,7 @@ type Scalar<'a> = (&'static str, Vec<Pair<'a>>);
 /// Takes out the keywords that give `min_len` and `max_len`, which end in `noun`.
 pub(super) fn lengths<'a>(schema: &mut Schema<'a>, noun: &str) -> Vec<Pair<'a>> {
     let length = |end| {
-        let read = |it: &Node<'_>| it.text.parse::<u32>().ok();
+        let read = |it: &Node<'_>| u32::try_from(whole_bound(it, 1, false)?).ok();
         let (count, keyword) = schema.take_as(&format!("{end}{noun}"), read)?;
         Some(Pair::text(format!("{end}_len"), count, keyword))
     };
