@@ -7,7 +7,7 @@ use keyplan_runtime::{Spec, Ttl};
 /// The fields of `Profile`, which is the one record of the registry.
 const FIELDS: [&str; 3] = ["name", "age", "visits"];
 /// The entries that are read through the near cache.
-const NEAR: [&str; 2] = ["balance", "setting"];
+const NEAR: [&str; 5] = ["balance", "setting", "rates", "account", "page"];
 
 pub fn source(registry: &Registry) -> String {
     let (mut arms, mut functions) = (String::new(), String::new());

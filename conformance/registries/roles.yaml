@@ -39,7 +39,16 @@ entries:
   seen_at: { <<: *cache, key: "seen:{id}", value: { type: timestamp, as: seconds } }
   before_move: { <<: *cache, key: "before:{team}:{id}", value: u8, invalidates: [after_move] }
   after_move: { <<: *cache, key: "after:{id}:{team}", value: u8, invalidates: [before_move] }
+  rates: { <<: *cache, key: "rates:{id}", value: u32, stale: { while_loading: 1m, if_error: 1d } }
+  backup: { <<: *cache, key: "backup:{id}", structure: hash, value: Profile, stale: { if_error: 1d }, single_flight: fleet }
+  labels: { <<: *cache, key: "labels:{id}", structure: set, value: u32, stale: { while_loading: 1m } }
+  report: { <<: *cache, key: "report:{id}", value: u32, single_flight: fleet }
+  replica: { <<: *cache, key: "replica:{tenant}", value: u32, source_lag: 1m }
+  account: { <<: *cache, key: "account:{tenant}:{id}", value: u32 }
+  seats: { <<: *cache, key: "seats:{tenant}", structure: set, value: u32, stale: { while_loading: 1m } }
+  page: { <<: *cache, key: "page:{id}", value: string, max_size: 1KiB, compression: { with: zstd, over: 20B } }
 
+  archive: { <<: *kv, key: "archive:{id}", value: string, max_size: 1KiB, compression: { with: gzip, over: 20B } }
   setting: { <<: *kv, key: "setting:{id}", value: u32, default: 5, ttl: none }
   token: { <<: *kv, key: "token:{id}", value: string, ttl: 1500ms, max_size: 100B }
   lock: { <<: *kv, key: "lock:{id}", value: string, ttl: { max: 1m, optional: true } }
@@ -86,9 +95,14 @@ entries:
   firehose: { <<: *stream, key: "firehose:{id}", retain: { len: 1000, lossy: true } }
   recent: { <<: *stream, key: "recent:{id}", retain: { age: 1h } }
 
+scopes:
+  tenant_data: { params: [tenant], entries: [account, seats] }
+  all_accounts: { entries: [account] }
+  replicated: { params: [tenant], entries: [replica] }
+
 services:
   push:
-    near_cache: &held { entries: [balance, brief, setting, cached_profile, scores, cached_note], max_size: 8MiB }
+    near_cache: &held { entries: [balance, brief, setting, cached_profile, scores, cached_note, rates, account, page], max_size: 8MiB }
   redirect:
     near_cache: { <<: *held, transport: redirect }
   through:

@@ -37,6 +37,8 @@ mod error;
 #[cfg(feature = "redis")]
 mod log;
 #[cfg(feature = "redis")]
+mod stats;
+#[cfg(feature = "redis")]
 mod transport;
 #[cfg(feature = "redis")]
 mod wire;
@@ -49,7 +51,8 @@ pub use {
     engine::{DeadLetter, StreamId},
     error::{Error, ErrorKind},
     redis,
-    transport::{Credentials, Db, DbOptions, Pooled, Server, Settings, Transport},
+    stats::EntryStats,
+    transport::{ConnectionState, Credentials, Db, DbOptions, Pooled, Server, Settings, Transport},
     typed::consumer::{Consumer, Delivery, Failure},
     typed::group::Group,
     typed::near_cache::NearCache,

@@ -1,8 +1,8 @@
 //! What the catalogue of operations needs to know of an entry.
 
-use keyplan_runtime::Retain;
 use keyplan_runtime::v3::catalogue::{self, Facts};
 use keyplan_runtime::v3::codec::{Int, Integer, Wide};
+use keyplan_runtime::{Retain, SingleFlight, Stale};
 
 use super::{Entry, Kind, Registry, Shape, Type, Wire};
 
@@ -34,6 +34,10 @@ impl Registry {
             is_partial: entry.is_partial(),
             has_jitter: entry.jitter() > 0,
             has_ttl_if_none: entry.ttl_if_none().is_some(),
+            has_stale: entry.loading().stale != Stale::NEVER,
+            is_fleet_wide: entry.loading().single_flight == SingleFlight::Fleet,
+            has_source_lag: entry.loading().source_lag.is_some(),
+            is_scoped: !entry.scopes().is_empty(),
             has_receipts: entry.dedupe().is_some(),
             has_groups: !entry.groups().is_empty(),
             is_lossy: entry.stream().is_some_and(|stream| stream.lossy),

@@ -193,7 +193,8 @@ fn the_page_of_an_entry_shows_its_operations_and_no_others() {
             .filter(|name| !is_no_operation.contains(name))
             .collect();
         // These are functions, methods of a subscriber, or come after `with_ttl`.
-        let elsewhere = ["get_many", "get_or_load_many", "subscribe", "subscribe_all", "touch"];
+        let elsewhere =
+            ["channels", "get_many", "get_or_load_many", "subscribe", "subscribe_all", "touch"];
         assert!(shown.is_subset(&listed), "{path:?} shows {:?}", shown.difference(&listed));
         assert!(
             listed.difference(&shown).all(|name| elsewhere.contains(name)),

@@ -134,8 +134,10 @@ impl Audit {
 
     async fn rehearse(&mut self, call: &Rc<Call>, prepare: Prepare) {
         let (row, facts, key) = (call.row, Facts::of(call.spec), call.keys.first());
-        let is_on_data =
-            matches!(row.access, Access::Read | Access::Write) && facts.kind != Kind::Channel;
+        // A copy of one key has no stamp, and with a short TTL it would be stale.
+        let is_on_data = matches!(row.access, Access::Read | Access::Write)
+            && !matches!(facts.kind, Kind::Channel | Kind::Scope)
+            && !(facts.is_scoped || facts.has_stale);
         let Some(key) = key.filter(|_| is_on_data) else { return };
         let caller = Caller::new(self.client(call, 1).await, Rc::default());
         let Prepared::OneShot(operation) = prepare(Rc::clone(call), Rc::clone(&caller)) else {
@@ -216,8 +218,10 @@ fn rules_of_row(call: &Call) -> String {
     for catalogue::Call { command, target } in calls {
         let keys = match target {
             _ if command.starts_with("EVAL") => "*".into(),
-            // No entry's key begins as a companion's does.
+            Target::Own if facts.kind == Kind::Scope => "keyplan:scope:*".into(),
+            // No other entry's key begins as a companion's does.
             Target::Own => "[^k]*".into(),
+            Target::Generation => "keyplan:scope:*".into(),
             Target::Companion(kind) => format!("keyplan:*:{}*", kind.name()),
         };
         write!(rules, " (~{keys} &*{})", allow(command)).unwrap();

@@ -9,7 +9,7 @@ use std::vec;
 use futures_util::future::LocalBoxFuture;
 use keyplan::{Registry, Specs};
 use keyplan_runtime::v3::catalogue::{self, Facts, Operation};
-use keyplan_runtime::v3::engine::{Outcome, Plan};
+use keyplan_runtime::v3::engine::{Plan, Sent};
 use keyplan_runtime::v3::key::Keyspace;
 use keyplan_runtime::{Error, Invalid, Operations, Spec};
 use serde_json::{Value, json};
@@ -103,7 +103,7 @@ pub struct OneShot(pub Rc<dyn Runnable>);
 pub trait Runnable {
     fn run<'a>(&'a self, caller: &'a Caller) -> LocalBoxFuture<'a, Value>;
     fn add_plan<'a>(&'a self, plans: &mut Vec<&'a Plan>);
-    fn result(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Value;
+    fn result(&self, outcomes: &mut vec::IntoIter<Sent>) -> Value;
 }
 
 impl Operations for OneShot {
@@ -114,7 +114,7 @@ impl Operations for OneShot {
         self.0.add_plan(plans);
     }
 
-    fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Value {
+    fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Value {
         self.0.result(outcomes)
     }
 

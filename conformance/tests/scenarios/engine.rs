@@ -12,12 +12,11 @@ use futures_util::future::LocalBoxFuture;
 use keyplan_runtime::v3::catalogue::Shape;
 use keyplan_runtime::v3::engine::cache_fill::{self, CacheFill, Loaded, Next, Sharing};
 use keyplan_runtime::v3::engine::{
-    self, Argument, Outcome, Plan, consumer, near_cache, subscriber,
+    self, Argument, Counter, Plan, Sent, consumer, near_cache, subscriber,
 };
 use keyplan_runtime::v3::key::Companion;
-use keyplan_runtime::{Error, Invalid, Reply};
+use keyplan_runtime::{Connection, Error, Invalid, Reply};
 use serde_json::{Value, json};
-use tracing::Span;
 
 use crate::call::*;
 use crate::play::Caller;
@@ -38,9 +37,8 @@ impl Runnable for Planned {
         plans.push(&self.0);
     }
 
-    fn result(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Value {
-        let result =
-            self.0.finish(outcomes.next().unwrap(), &Span::none(), &|reply| self.1.decode(reply));
+    fn result(&self, outcomes: &mut vec::IntoIter<Sent>) -> Value {
+        let result = self.0.finish(outcomes.next().unwrap(), &|reply| self.1.decode(reply));
         result.unwrap_or_else(describe)
     }
 }
@@ -119,7 +117,10 @@ async fn load(call: &Call, caller: &Caller) -> Result<Value, Error> {
         (CacheFill::new(call.spec, sharing), Vec::new(), HashMap::new());
     for ((key, name), read) in keys.into_iter().zip(&call.keys).zip(reads) {
         match read.and_then(|found| found.map(|own| call.read(Shape::Contents, &own)).transpose()) {
-            Ok(Some(value)) => drop(values.insert(name, value)),
+            Ok(Some(value)) => {
+                redis.counters().add(call.spec, Counter::Hits, 1);
+                values.insert(name, value);
+            }
             _ if missing.contains(&name) => {}
             missed => {
                 fill.add(redis, key, missed.err())?;
@@ -136,28 +137,30 @@ async fn load(call: &Call, caller: &Caller) -> Result<Value, Error> {
         Next::Failed(_) => return Ok(load_error()),
         Next::Load(places) => {
             let wanted = places.iter().map(|&place| missing[place].as_str()).collect();
-            let Ok(answer) =
-                fill.while_loading(redis, caller.callback(wanted, call.arguments.first())).await
-            else {
-                fill.fail(is_shared.then(|| Arc::new(()) as _));
+            let answer =
+                fill.while_loading(redis, caller.callback(wanted, call.arguments.first())).await;
+            if let Ok(answer) = answer {
+                fill.store(redis, loaded(call, &missing, &answer)?, &mut accept).await?;
+            } else if !fill.fail(redis, is_shared.then(|| Arc::new(()) as _), &mut accept).await {
                 return Ok(load_error());
-            };
-            let loaded = |place, value: &Value, ttl| {
-                Ok(Loaded { place, contents: call.contents(value)?, ttl })
-            };
-            let of_key = |pair: &Value| {
-                Some(loaded(missing.iter().position(|key| pair[0] == **key)?, &pair[1], None))
-            };
-            let all: Result<_, Invalid> = match call.row.name {
-                "get_or_load" => [loaded(0, &answer, None)].into_iter().collect(),
-                "get_or_load_many" => items(&answer).iter().filter_map(of_key).collect(),
-                _ => [loaded(0, &answer[0], Some(millis(&answer[1])))].into_iter().collect(),
-            };
-            fill.store(redis, all?, &mut accept).await?;
+            }
         }
     }
     let mut results = call.keys.iter().map(|key| values.get(key).cloned().unwrap_or(none()));
     Ok(if is_many { results.collect() } else { results.next().unwrap() })
+}
+
+/// What a loader's answer has for the missing keys.
+fn loaded(call: &Call, missing: &[&String], answer: &Value) -> Result<Vec<Loaded>, Invalid> {
+    let one =
+        |place, value: &Value, ttl| Ok(Loaded { place, contents: call.contents(value)?, ttl });
+    let of_key =
+        |pair: &Value| Some(one(missing.iter().position(|key| pair[0] == **key)?, &pair[1], None));
+    match call.row.name {
+        "get_or_load" => [one(0, answer, None)].into_iter().collect(),
+        "get_or_load_many" => items(answer).iter().filter_map(of_key).collect(),
+        _ => [one(0, &answer[0], Some(millis(&answer[1])))].into_iter().collect(),
+    }
 }
 
 async fn bill(call: &Call, caller: &Caller) -> Result<Value, Error> {
@@ -246,7 +249,7 @@ async fn near(call: &Call, caller: &Caller) -> Result<Value, Error> {
     };
     let value = match cache.get(call.key()) {
         Some(held) => held,
-        None => cache.fetch(call.spec, call.key(), &decode).await?,
+        None => cache.fetch(call.untyped(call.key()), &decode).await?,
     };
     Ok(value.unwrap().downcast_ref::<Value>().unwrap().clone())
 }

@@ -163,6 +163,10 @@ impl<'a> Player<'a> {
         let mut task = match action {
             "sent" => return self.commands(),
             "calls" => return self.calls.take().into(),
+            _ if action.starts_with("stats ") => {
+                let stats = self.clients[0].db.stats().remove(&action[6..]).unwrap_or_default();
+                return stats.counts().filter(|&(_, count)| count > 0).collect();
+            }
             "again" => {
                 let failed = self.last_failed.borrow().clone().unwrap();
                 return failed.0.run(&Caller::new(self.clients[0].clone(), Rc::default())).await;

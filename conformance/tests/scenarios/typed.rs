@@ -11,7 +11,7 @@ use std::vec;
 use futures_util::future::LocalBoxFuture;
 use keyplan_conformance::roles::*;
 use keyplan_runtime::codec::Decode;
-use keyplan_runtime::v3::engine::{Outcome, Plan};
+use keyplan_runtime::v3::engine::{Plan, Sent};
 use keyplan_runtime::*;
 use serde_json::{Value, json};
 
@@ -147,7 +147,7 @@ macro_rules! runnable {
                 self.0.plans(plans);
             }
 
-            fn result(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Value {
+            fn result(&self, outcomes: &mut vec::IntoIter<Sent>) -> Value {
                 self.1(self.0.results(outcomes))
             }
         }

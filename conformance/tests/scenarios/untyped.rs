@@ -22,11 +22,11 @@ struct Entry {
 
 static ENTRIES: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
     let entry = |spec: &&'static keyplan_runtime::Spec| {
-        let whole = REGISTRY.codec(spec.name).unwrap();
+        let whole = REGISTRY.codec(spec.name)?;
         let item = if spec.kind == Kind::Map { whole.field("").unwrap() } else { whole.clone() };
-        (spec.name, Entry { whole, item })
+        Some((spec.name, Entry { whole, item }))
     };
-    REGISTRY.specs().entries.iter().map(entry).collect()
+    REGISTRY.specs().entries.iter().filter_map(entry).collect()
 });
 
 thread_local! {
@@ -86,7 +86,8 @@ impl Call {
     }
 
     pub fn untyped(&self, key: &str) -> engine::Key<'static> {
-        let (spec, keyspace, codec) = (self.spec, self.keyspace, Some(self.entry() as _));
+        let (spec, keyspace) = (self.spec, self.keyspace);
+        let codec = ENTRIES.get(spec.name).map(|entry| entry as _);
         engine::Key { spec, keyspace, text: key.to_owned().into(), ttl: self.ttl(), codec }
     }
 
@@ -253,7 +254,7 @@ impl Call {
             }
             Shape::DeadLetters => {
                 let letters = engine::dead_letters(reply.clone(), &|fields| self.event(fields))?;
-                letters.into_iter().map(|letter| crate::typed::Plain::plain(letter)).collect()
+                letters.into_iter().map(crate::typed::Plain::plain).collect()
             }
             Shape::Pair(&first, &second) => {
                 let second = self.read(second, &parts(reply)[1]);

@@ -9,8 +9,10 @@ mod fred_adapter;
 #[path = "../../../generated-example/examples/redis_0_32.rs"]
 mod redis_adapter;
 
-use keyplan_runtime::v3::engine::BlockingLink;
-use keyplan_runtime::{Connection, Db, DbOptions, Error, Pooled, Reply, Request, Transport};
+use keyplan_runtime::v3::engine::{BlockingLink, Counters};
+use keyplan_runtime::{
+    Command, Connection, Db, DbOptions, Error, Pooled, Reply, Request, Transport,
+};
 use keyplan_testkit::PATIENCE;
 use redis::FromRedisValue;
 use redis::aio::MultiplexedConnection;
@@ -164,8 +166,12 @@ impl Connection for &Anywhere {
         self.db.as_ref()?.blocking_link()
     }
 
-    fn invalidate_later(&self, keys: &mut dyn Iterator<Item = &str>) {
-        self.db.iter().for_each(|db| db.invalidate_later(keys));
+    fn invalidate_later(&self, deletions: &mut dyn Iterator<Item = Command>) {
+        self.db.iter().for_each(|db| db.invalidate_later(deletions));
+    }
+
+    fn counters(&self) -> &Counters {
+        self.db.as_ref().map_or(Counters::NONE, Db::counters)
     }
 
     fn is_invalidating(&self, key: &str) -> bool {

@@ -290,15 +290,20 @@ async fn no_read_after_a_barrier_is_older<S: Service>(options: NearOptions) {
     let keys: Arc<Vec<_>> =
         Arc::new((0..4).map(|_| (fresh!(Balance), AtomicI64::new(0))).collect());
     let done = Arc::new(AtomicBool::new(false));
+    // A write that a cut leaves in doubt is followed by a deletion, so any read may miss from then on.
+    let was_cut = Arc::new(AtomicBool::new(false));
     let reader = |seed| {
         let (cache, keys, done) = (cache.clone(), Arc::clone(&keys), Arc::clone(&done));
+        let was_cut = Arc::clone(&was_cut);
         tokio::spawn(async move {
             let mut random = fastrand::Rng::with_seed(seed);
             while !done.load(SeqCst) {
                 let (key, floor) = &keys[random.usize(..4)];
                 let floor = floor.load(SeqCst);
-                if let Ok(version) = cache.get(key).await {
-                    assert!(version.map_or(0, |version| *version) >= floor);
+                match cache.get(key).await {
+                    Ok(Some(version)) => assert!(*version >= floor),
+                    Ok(None) => assert!(floor == 0 || was_cut.load(SeqCst)),
+                    Err(_) => {}
                 }
                 if random.u8(..8) == 0 { pause(0).await } else { tokio::task::yield_now().await }
             }
@@ -318,6 +323,7 @@ async fn no_read_after_a_barrier_is_older<S: Service>(options: NearOptions) {
             floor.store(version * 2, SeqCst);
             pause(random.u64(..3)).await;
             if index == 0 && version % 40 == 0 {
+                was_cut.store(true, SeqCst);
                 proxy.cut(proxy.connections() - 1 - random.usize(..2).min(proxy.connections() - 1));
                 proxy.drop_next_reply();
             }

@@ -2,7 +2,7 @@
 
 use crate::schema::pattern::Companion;
 use crate::schema::spec::Kind;
-use crate::{Retain, Role, Spec, Ttl, TtlFrom};
+use crate::{Retain, Role, SingleFlight, Spec, Ttl, TtlFrom};
 
 /// The settings of an entry that decide which operations it has, and what they send.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,14 @@ pub struct Facts {
     pub has_jitter: bool,
     /// Whether a cache has a `ttl_if_none`.
     pub has_ttl_if_none: bool,
+    /// Whether a cache has `stale`.
+    pub has_stale: bool,
+    /// Whether a cache has `single_flight: fleet`.
+    pub is_fleet_wide: bool,
+    /// Whether a cache or a scope has a `source_lag`.
+    pub has_source_lag: bool,
+    /// Whether a cache is in a scope.
+    pub is_scoped: bool,
     /// Whether a meter has a `dedupe`.
     pub has_receipts: bool,
     /// Whether a stream has groups.
@@ -53,6 +61,10 @@ impl Facts {
             is_partial: spec.partial,
             has_jitter: spec.jitter > 0,
             has_ttl_if_none: spec.ttl_if_none.is_some(),
+            has_stale: spec.grace() > 0,
+            is_fleet_wide: spec.single_flight == SingleFlight::Fleet,
+            has_source_lag: spec.source_lag.is_some(),
+            is_scoped: !spec.scopes.is_empty(),
             has_receipts: spec.dedupe.is_some(),
             has_groups: !spec.groups.is_empty(),
             is_lossy: spec.lossy,
@@ -70,7 +82,14 @@ impl Facts {
     #[inline]
     pub fn has(&self, companion: Companion) -> bool {
         match companion {
-            Companion::Lease => self.role == Role::Cache && !self.is_partial,
+            Companion::Lease => {
+                self.role == Role::Cache && !self.is_partial && self.kind != Kind::Scope
+            }
+            Companion::Turn => {
+                self.has(Companion::Lease)
+                    && (self.has_stale || self.is_fleet_wide || self.has_source_lag)
+            }
+            Companion::Stamp => self.is_scoped,
             Companion::Receipts => self.has_receipts,
             Companion::Charges => self.kind == Kind::Meter,
             Companion::Dead => self.has_groups,

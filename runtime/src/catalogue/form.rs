@@ -15,6 +15,8 @@ pub enum Target {
     Own,
     /// A companion of the entry's key.
     Companion(Companion),
+    /// The generation of each scope that the entry is in.
+    Generation,
 }
 
 /// A command that an operation may send, by itself or from its script.
@@ -71,6 +73,8 @@ pub struct Form {
     /// | `$px` | `PX` and the TTL, if there is one |
     /// | `$ttl` | The TTL, which there must be |
     /// | `$none` | The TTL of a cached `null` |
+    /// | `$grace` | How long a key outlives its TTL, if it does |
+    /// | `$lag` | The `source_lag`, or 0 |
     /// | `$len` | How many entries a stream keeps |
     /// | `$retain` | How a stream is trimmed, as `append.lua` takes it |
     /// | `$token` | A random id |
@@ -82,6 +86,12 @@ pub struct Form {
     /// Whether it changes a cache. The keys that the entry `invalidates` are deleted first, and if
     /// it fails, its own key is deleted later.
     pub invalidates: bool,
+    /// Whether the generations and the stamp are read first. If they differ, its reply is nil.
+    pub checks_scopes: bool,
+    /// Whether the TTL is read first. If the value is stale, its reply is nil.
+    pub checks_age: bool,
+    /// Whether the key is first brought into the current generation of its scopes.
+    pub enters_scopes: bool,
     /// Whether it changes nothing, not even a TTL.
     pub is_read_only: bool,
     /// Whether a second run leaves the same state.
@@ -119,6 +129,7 @@ impl Operation {
         let reports_miss = is_wrapped && self.change != Change::Shrinks;
         let has_a_miss =
             self.access == Access::Read || reports_miss || matches!(self.reply, Shape::Optional(_));
+        let is_read = self.access == Access::Read || self.change == Change::Fills;
         Form {
             script,
             key,
@@ -127,6 +138,11 @@ impl Operation {
             ttl_rule: self.ttl_rule(entry),
             deletes_lease: self.revokes_lease(entry) && second_key.is_none(),
             invalidates: self.invalidates(entry),
+            checks_scopes: entry.is_scoped && is_read,
+            checks_age: entry.has_stale && (is_read || self.is_on_part()),
+            enters_scopes: entry.is_scoped
+                && self.access == Access::Write
+                && self.change != Change::Deletes,
             is_idempotent: matches!(self.resend(entry), Resend::Safe | Resend::Deduplicated),
             is_read_only: self.access == Access::Read && !self.sets_ttl(entry),
             is_wrapped,
@@ -193,6 +209,7 @@ impl Operation {
         if self.revokes_lease(entry) {
             add(lease, "UNLINK");
         }
+        self.add_cache_calls(entry, &form, &mut add);
         let Some(script) = form.script else { return calls };
         let eval = if script.is_read_only { "EVAL_RO EVALSHA_RO" } else { "EVAL EVALSHA" };
         add(form.key, eval);
@@ -214,5 +231,37 @@ impl Operation {
             add(lease, if script.is_read_only { "GET" } else { "GET SET PTTL" });
         }
         calls
+    }
+
+    /// The commands that `stale`, `single_flight`, `source_lag` and scopes add.
+    fn add_cache_calls(
+        &self,
+        entry: &Facts,
+        form: &Form,
+        add: &mut impl FnMut(Target, &'static str),
+    ) {
+        let [lease, turn, stamp] =
+            [Companion::Lease, Companion::Turn, Companion::Stamp].map(Target::Companion);
+        if form.checks_scopes {
+            add(Target::Generation, "GET");
+            add(stamp, "GET");
+        }
+        if form.checks_age {
+            add(Target::Own, "PTTL");
+            add(lease, if entry.is_whole_collection() { "PTTL" } else { "" });
+        }
+        if form.enters_scopes {
+            add(Target::Generation, "EVAL EVALSHA GET SET PTTL PEXPIRE");
+            add(stamp, "EVAL EVALSHA GET SET PEXPIRE");
+            add(Target::Own, "EVAL EVALSHA UNLINK");
+            add(lease, "EVAL EVALSHA UNLINK");
+        }
+        if entry.has(Companion::Turn) && self.change == Change::Fills {
+            add(turn, "EVAL EVALSHA GET SET PTTL PEXPIRE UNLINK");
+            add(lease, "PTTL");
+        }
+        if entry.has(Companion::Turn) && entry.has_source_lag && form.invalidates {
+            add(turn, "EVAL EVALSHA SET UNLINK");
+        }
     }
 }

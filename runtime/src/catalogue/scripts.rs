@@ -71,6 +71,11 @@ scripts! {
 
     FILL_STRINGS = false, "fill_strings";
     FILL = false, "expiry", "chunks", "whole", "fill";
+    REFILL = false, "expiry", "chunks", "whole", "refill", "fill";
+    TURN = false, "turn";
+    LAG = false, "lag";
+    GENERATION = false, "generation";
+    STAMP = false, "stamp";
     RENEW = false, "renew";
     READ_WHOLE = true, "chunks", "read_whole";
     REPLACE = false, "expiry", "chunks", "whole", "replace";

@@ -68,6 +68,7 @@ table! {
     GET_OR_LOAD_WITH_TTL = load("get_or_load_with_ttl");
     GET_OR_LOAD_MANY = load("get_or_load_many");
     REPLACE = write("replace", COLLECTIONS, "", Replaces, Nothing).takes(&[P::Contents]).script(&lua::REPLACE, "$1").companion(Companion::Lease, "").only(is_whole);
+    INVALIDATE = write("invalidate", &[Kind::Scope], "UNLINK", Deletes, Nothing).script(&lua::LAG, "$lag").also("SET");
 
     MAP_GET = read("get", MAP, "HGET $1", VALUE).takes(&[P::Name]).lookup();
     MAP_SET = add("set", MAP, "HSET $1 $2", Flag).takes(&[P::Name, P::Value]);
@@ -154,8 +155,8 @@ table! {
     DELETE = write("delete", DATA, "UNLINK", Deletes, Flag);
     EXISTS = row("exists", Read, DATA, "EXISTS", Flag);
     TIME_LEFT = row("time_left", Read, DATA, "PTTL", Optional(&Shape::Millis));
-    TOUCH = write("touch", KEYS, "PEXPIRE $ttl", Change::None, Flag).only(|e| e.ttl != Ttl::None && !e.has_ttl_if_none).ttl_in(TtlPlace::Command);
-    TOUCH_BY_VALUE = write("touch", STRING, "PEXPIRE", Change::None, Flag).script(&lua::TOUCH, "$none").also("GET").only(|e| e.has_ttl_if_none);
+    TOUCH = write("touch", KEYS, "PEXPIRE $ttl", Change::None, Flag).only(|e| e.ttl != Ttl::None && !e.has_ttl_if_none && !e.has_stale).ttl_in(TtlPlace::Command);
+    TOUCH_BY_VALUE = write("touch", DATA, "PEXPIRE", Change::None, Flag).script(&lua::TOUCH, "$none $grace").also("GET PTTL").only(|e| e.has_ttl_if_none || e.has_stale);
     GET_MANY = Operation { name: "get_many", ..*STRING_GET }.also("MGET EXISTS");
     GET_MANY_SLIDING = Operation { name: "get_many", ..*STRING_GET_SLIDING };
     GET_MANY_HASHES = read("get_many", &[Record, Map], "HGETALL", Optional(&Contents)).lookup().on(Extent::Key);

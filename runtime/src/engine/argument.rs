@@ -81,7 +81,7 @@ impl Argument<'_> {
     ) -> Result<Command, Invalid> {
         let max_size = key.spec.max_size;
         let value = |command: Command, bytes: &[u8]| {
-            check_size(bytes.len(), max_size).map(|()| command.arg(bytes))
+            check_size(bytes.len(), max_size).map(|()| command.arg(&*key.spec.compress(bytes)))
         };
         Ok(match (param, self) {
             (Param::Value | Param::Member | Param::FieldValue, Self::Bytes(bytes)) => {
@@ -113,7 +113,7 @@ impl Argument<'_> {
             }
             (Param::Contents, Self::Contents(parts)) => {
                 contents::check_size(key.spec, parts)?;
-                contents::write(key.spec.kind, parts, command)
+                contents::write(key.spec, parts, command)
             }
             (Param::Score, Self::Score(score)) => command.arg(finite(score)?),
             (Param::Scores, Self::Scores(start, end)) => {

@@ -2,30 +2,28 @@
 
 use tracing::{Instrument, Span};
 
+use super::finish::Sent;
 use super::plan::Plan;
 use super::send::CacheWrites;
-use super::span;
+use super::{scope, span};
 use crate::schema::pattern::slot;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply};
 use crate::{Error, ErrorKind, Role};
 
-/// Sends plans of any entries and in any cluster slots. Returns the outcome of each, for its
+/// Sends plans of any entries and in any cluster slots. Returns what each needs for its
 /// [`finish`](Plan::finish).
-pub async fn batch(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> {
-    let stale = stale_places(redis, plans);
+pub async fn batch(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Sent> {
+    let invalidating = invalidating_places(redis, plans);
     let writes = CacheWrites::begin(redis, plans);
     let outcomes = pipeline(redis, plans).instrument(open("batch", plans)).await;
     writes.end(&outcomes);
-    with_misses(outcomes, stale)
+    sent(redis, outcomes, invalidating)
 }
 
 /// Sends plans between `MULTI` and `EXEC`. Nothing is sent if one is invalid, or if their keys are in
 /// different slots and their registry does not say `cluster: false`.
-pub async fn transaction(
-    redis: &mut impl Connection,
-    plans: &[&Plan],
-) -> Result<Vec<Outcome>, Error> {
+pub async fn transaction(redis: &mut impl Connection, plans: &[&Plan]) -> Result<Vec<Sent>, Error> {
     let span = open("transaction", plans);
     let sent = atomically(redis, plans).instrument(span.clone()).await;
     sent.inspect_err(|error| span::record_error(&span, error))
@@ -37,17 +35,35 @@ fn open(name: &'static str, plans: &[&Plan]) -> Span {
     span
 }
 
-fn stale_places(redis: &impl Connection, plans: &[&Plan]) -> Vec<usize> {
-    (0..plans.len()).filter(|&place| plans[place].is_stale(redis)).collect()
+fn invalidating_places(redis: &impl Connection, plans: &[&Plan]) -> Vec<usize> {
+    (0..plans.len()).filter(|&place| plans[place].is_invalidating(redis)).collect()
 }
 
-fn with_misses(mut outcomes: Vec<Outcome>, places: Vec<usize>) -> Vec<Outcome> {
-    for place in places {
+fn sent(redis: &impl Connection, mut outcomes: Vec<Outcome>, misses: Vec<usize>) -> Vec<Sent> {
+    for place in misses {
         if let Ok(reply) = &mut outcomes[place] {
             *reply = Reply::Nil;
         }
     }
-    outcomes
+    let sent = |outcome| Sent { outcome, counters: redis.counters().clone() };
+    outcomes.into_iter().map(sent).collect()
+}
+
+/// Brings the keys of writes into their scopes. Returns for each plan whether it may be sent.
+async fn prepare(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Result<(), Error>> {
+    let mut results: Vec<_> = plans.iter().map(|plan| plan.checked().map(drop)).collect();
+    let (mut keys, mut places) = (Vec::new(), Vec::new());
+    for (place, plan) in plans.iter().enumerate().filter(|&(place, _)| results[place].is_ok()) {
+        if let Some(key) = plan.scoped.as_deref() {
+            keys.push(key);
+            places.push(place);
+        }
+    }
+    if !keys.is_empty() {
+        let entered = Box::pin(scope::enter(redis, &keys, false)).await;
+        places.into_iter().zip(entered).for_each(|(place, own)| results[place] = own.map(drop));
+    }
+    results
 }
 
 async fn pipeline(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> {
@@ -57,13 +73,16 @@ async fn pipeline(redis: &mut impl Connection, plans: &[&Plan]) -> Vec<Outcome> 
     {
         return outcomes;
     }
+    let prepared = prepare(redis, plans).await;
     let mut commands = Vec::with_capacity(plans.len());
-    for plan in plans {
-        commands.extend(plan.commands().into_iter().flatten());
+    for (plan, _) in plans.iter().zip(&prepared).filter(|(_, prepared)| prepared.is_ok()) {
+        commands.extend(plan.checks.commands.iter().chain(plan.commands().into_iter().flatten()));
     }
-    let mut outcomes = exchange::pipeline(redis, &commands).await.into_iter();
-    let outcome = |plan: &&Plan| plan.checked().and_then(|_| plan.outcome(&mut outcomes));
-    plans.iter().map(outcome).collect()
+    let outcomes = &mut exchange::pipeline(redis, &commands).await.into_iter();
+    let outcome = |(plan, prepared): (&&Plan, Result<(), Error>)| {
+        prepared.and_then(|()| plan.outcome(plan.checks.pass(outcomes), outcomes))
+    };
+    plans.iter().zip(prepared).map(outcome).collect()
 }
 
 /// Plain reads of caches are one `MGET`, and plain writes share one `UNLINK` for their leases.
@@ -75,6 +94,8 @@ async fn merged(redis: &mut impl Connection, plans: &[&Plan]) -> Option<Vec<Outc
             plan.spec.role == Role::Cache
                 && (plan.operation.name, plan.deletions.len()) == (operation, deletions)
                 && own.name() == command
+                && plan.checks.commands.is_empty()
+                && plan.scoped.is_none()
         })
     };
     if all_are("get", "GET", 0) {
@@ -94,7 +115,7 @@ async fn merged(redis: &mut impl Connection, plans: &[&Plan]) -> Option<Vec<Outc
     Some(outcomes.map(|set| revoked.clone().and(set)).collect())
 }
 
-async fn atomically(redis: &mut impl Connection, plans: &[&Plan]) -> Result<Vec<Outcome>, Error> {
+async fn atomically(redis: &mut impl Connection, plans: &[&Plan]) -> Result<Vec<Sent>, Error> {
     let mut commands = Vec::with_capacity(plans.len());
     for plan in plans {
         commands.extend(plan.commands().map_err(|error| error.of(plan.spec))?);
@@ -106,18 +127,32 @@ async fn atomically(redis: &mut impl Connection, plans: &[&Plan]) -> Result<Vec<
             "a transaction's keys must share a cluster slot; give them one hash tag, or put `cluster: false` in the registry",
         ));
     }
-    let stale = stale_places(redis, plans);
+    let invalidating = invalidating_places(redis, plans);
     let writes = CacheWrites::begin(redis, plans);
-    let mut outcomes = match exchange::transaction(redis, &commands).await {
-        Ok(outcomes) => outcomes.into_iter(),
+    match check_and_run(redis, plans, &commands).await {
+        Ok(outcomes) => {
+            writes.end(&outcomes);
+            Ok(sent(redis, outcomes, invalidating))
+        }
         Err(error) => {
             writes.end(std::iter::repeat(&Err(error.clone())));
-            return Err(error);
+            plans.iter().for_each(|plan| redis.counters().add_error(plan.spec, &error));
+            Err(error)
         }
-    };
-    let outcomes: Vec<_> = plans.iter().map(|plan| plan.outcome(&mut outcomes)).collect();
-    writes.end(&outcomes);
-    Ok(with_misses(outcomes, stale))
+    }
+}
+
+/// A generation can be in any slot, so the checks go before the transaction.
+async fn check_and_run(
+    redis: &mut impl Connection,
+    plans: &[&Plan],
+    commands: &[&Command],
+) -> Result<Vec<Outcome>, Error> {
+    prepare(redis, plans).await.into_iter().collect::<Result<(), _>>()?;
+    let checks: Vec<_> = plans.iter().flat_map(|plan| &plan.checks.commands).collect();
+    let checks = &mut exchange::pipeline(redis, &checks).await.into_iter();
+    let outcomes = &mut exchange::transaction(redis, commands).await?.into_iter();
+    Ok(plans.iter().map(|plan| plan.outcome(plan.checks.pass(checks), outcomes)).collect())
 }
 
 fn spans_slots(commands: &[&Command]) -> bool {

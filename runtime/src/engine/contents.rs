@@ -4,6 +4,7 @@
 //! members and scores in turn, and a set or a list its items. A loaded value is encoded into the
 //! same form, so that a miss and a hit are decoded alike.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::catalogue::Kind;
@@ -24,9 +25,31 @@ pub fn found(spec: &Spec, reply: Reply) -> Result<Option<Reply>, Error> {
     if reply.is_empty() {
         return Ok(None);
     }
-    let contents = if spec.kind.is_collection() { in_order(spec.kind, reply)? } else { reply };
+    let contents =
+        if spec.kind.is_collection() { in_order(spec.kind, reply)? } else { plain(spec, reply)? };
     check_size(spec, &contents).map_err(Error::stored)?;
     Ok(Some(contents))
+}
+
+/// Like `found`, where the key's lease has said whether it is an empty collection.
+pub(super) fn found_or_empty(
+    spec: &Spec,
+    reply: Reply,
+    is_empty: bool,
+) -> Result<Option<Reply>, Error> {
+    let empty = (is_empty && spec.kind.is_collection()).then(|| Reply::Array(Vec::new()));
+    Ok(found(spec, reply)?.or(empty))
+}
+
+/// Decompresses a string, if it is compressed.
+#[inline]
+pub fn plain(spec: &Spec, reply: Reply) -> Result<Reply, Error> {
+    let Reply::Bytes(stored) = &reply else { return Ok(reply) };
+    match spec.decompress(stored) {
+        Ok(Cow::Borrowed(_)) => Ok(reply),
+        Ok(Cow::Owned(plain)) => Ok(Reply::Bytes(plain)),
+        Err(invalid) => Err(Error::stored(invalid)),
+    }
 }
 
 /// Puts a collection into one order without repeats, whether it was read or loaded.
@@ -79,9 +102,12 @@ pub(crate) fn size(contents: &Reply) -> usize {
 }
 
 /// Adds the name of the kind's write command, and the arguments with which that stores `contents`.
-pub(super) fn write(kind: Kind, contents: &Reply, call: Command) -> Command {
-    let call = call.arg(kind.write_command());
-    if kind != Kind::SortedSet {
+pub(super) fn write(spec: &Spec, contents: &Reply, call: Command) -> Command {
+    let call = call.arg(spec.kind.write_command());
+    if let Reply::Bytes(value) = contents {
+        return call.arg(&*spec.compress(value));
+    }
+    if spec.kind != Kind::SortedSet {
         return call.args(parts(contents).iter().map(bytes));
     }
     let members = parts(contents).as_chunks().0.iter();

@@ -73,7 +73,8 @@ impl Expiry {
     fn after(spec: &Spec, ttl: Duration) -> Self {
         let millis = ttl.as_millis() as u64;
         let jitter = millis * u64::from(spec.jitter) / 100;
-        Self::Millis(if jitter == 0 { millis } else { (millis - fastrand::u64(..=jitter)).max(1) })
+        let millis = if jitter == 0 { millis } else { (millis - fastrand::u64(..=jitter)).max(1) };
+        Self::Millis(millis + spec.grace())
     }
 }
 

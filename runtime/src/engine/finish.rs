@@ -7,9 +7,17 @@ use super::plan::Plan;
 use super::{contents, span};
 use crate::catalogue::Shape;
 use crate::schema::codec::{Decode, U64, digits_only};
+use crate::stats::{Counter, Counters};
 use crate::wire::exchange::Outcome;
 use crate::wire::{Reply, reply};
 use crate::{Error, ErrorKind, Invalid, Role, Spec, log};
+
+/// What a batch or a transaction has for one of its plans.
+#[derive(Debug)]
+pub struct Sent {
+    pub(crate) outcome: Outcome,
+    pub(crate) counters: Counters,
+}
 
 impl Plan {
     /// Returns what `decode` makes of the checked reply, which has the row's [`Shape`].
@@ -19,32 +27,52 @@ impl Plan {
     #[inline]
     pub fn finish<T>(
         &self,
-        outcome: Outcome,
-        span: &Span,
+        sent: Sent,
         decode: &dyn Fn(Reply) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let decoded = self.check(outcome, span).and_then(decode);
-        decoded.or_else(|error| self.recover(error, span).and_then(decode))
+        self.conclude(sent.outcome, &Span::none(), &sent.counters, decode)
     }
 
-    fn check(&self, outcome: Outcome, span: &Span) -> Outcome {
-        if self.operation.is_lookup {
-            span::record_hit(span, outcome.as_ref().is_ok_and(|reply| !reply.is_empty()));
+    #[inline]
+    pub(super) fn conclude<T>(
+        &self,
+        outcome: Outcome,
+        span: &Span,
+        counters: &Counters,
+        decode: &dyn Fn(Reply) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let is_hit = outcome.as_ref().is_ok_and(|reply| !reply.is_empty());
+        match self.check(outcome, counters).and_then(decode) {
+            Err(error) => self.recover(error, span, counters).and_then(decode),
+            decoded => {
+                self.record_lookup(is_hit, span, counters);
+                decoded
+            }
         }
+    }
+
+    fn record_lookup(&self, is_hit: bool, span: &Span, counters: &Counters) {
+        if self.operation.is_lookup {
+            span::record_hit(span, is_hit);
+            counters.add(self.spec, if is_hit { Counter::Hits } else { Counter::Misses }, 1);
+        }
+    }
+
+    fn check(&self, outcome: Outcome, counters: &Counters) -> Outcome {
         let reply = outcome?;
         if !self.form.is_wrapped {
-            return self.check_shape(reply);
+            return self.check_shape(reply, counters);
         }
         let inner = match reply {
             Reply::Nil => return self.miss(),
-            Reply::Array(mut one) if one.len() == 1 => self.check_shape(one.remove(0))?,
-            status => self.check_shape(status)?,
+            Reply::Array(mut one) if one.len() == 1 => self.check_shape(one.remove(0), counters)?,
+            status => self.check_shape(status, counters)?,
         };
         Ok(if self.form.reports_miss { Reply::Array(vec![inner]) } else { inner })
     }
 
     #[inline]
-    fn check_shape(&self, reply: Reply) -> Outcome {
+    fn check_shape(&self, reply: Reply, counters: &Counters) -> Outcome {
         if self.items == Some(0) && self.operation.if_empty.is_none() {
             return Ok(Reply::Nil);
         }
@@ -52,9 +80,23 @@ impl Plan {
             (Shape::PerItem(_), Reply::Nil) => self.miss(),
             (_, Reply::Nil) => Ok(Reply::Nil),
             (Shape::Sum | Shape::Optional(Shape::Sum), reply) => self.sum(reply),
-            (Shape::Metered(_), reply) => metered(reply),
+            (Shape::Metered(parts), reply) => metered(reply).inspect(|checked| {
+                let is_refused = matches!(parts, [_, ("accepted", _)])
+                    && matches!(contents::parts(checked), [_, Reply::Int(0), Reply::Int(0)]);
+                counters.add(self.spec, Counter::Refusals, is_refused.into());
+            }),
+            (Shape::Optional(Shape::Value), reply) => contents::plain(self.spec, reply),
+            (Shape::Optional(Shape::Removed), Reply::Bytes(stored))
+                if self.spec.compression.is_some() =>
+            {
+                let plain = self.spec.decompress(&stored).map(|plain| Reply::Bytes(plain.into()));
+                plain.map_err(|invalid| Error::stored(invalid).with_removed(&stored))
+            }
             (Shape::Tally, reply) => tally(reply::bytes(&reply)?),
             (Shape::Optional(Shape::Millis), Reply::Int(..0)) => Ok(Reply::Nil),
+            (Shape::Optional(Shape::Millis), Reply::Int(left)) => {
+                Ok(Reply::Int((left - self.spec.grace() as i64).max(0)))
+            }
             (Shape::Contents, reply) => contents::in_order(self.spec.kind, reply),
             (Shape::Matched, Reply::Bytes(stored)) if self.is_expected(&stored) => {
                 Err(Error::stored(Invalid::new(
@@ -77,21 +119,30 @@ impl Plan {
     }
 
     #[cold]
-    fn recover(&self, error: Error, span: &Span) -> Outcome {
-        if self.operation.is_lookup {
-            span::record_hit(span, false);
+    fn recover(&self, error: Error, span: &Span, counters: &Counters) -> Outcome {
+        let recovered = if self.form.can_miss {
+            miss(counters, self.spec, error)
+        } else {
+            Err(error.of(self.spec))
+        };
+        if let Err(error) = recovered {
+            if self.operation.is_lookup {
+                span::record_hit(span, false);
+            }
+            span::record_error(span, &error);
+            counters.add_error(self.spec, &error);
+            return Err(error);
         }
-        let recovered =
-            if self.form.can_miss { miss(self.spec, error) } else { Err(error.of(self.spec)) };
-        recovered.inspect_err(|error| span::record_error(span, error))?;
+        self.record_lookup(false, span, counters);
         self.miss()
     }
 
     /// Whether `stored` is any spelling of the value that a comparison sends as its last word.
     pub(super) fn is_expected(&self, stored: &[u8]) -> bool {
         let expected = self.command.iter().flat_map(|call| call.arguments()).last();
-        let rewritten = self.codec.and_then(|codec| codec.rewrite(stored).ok());
-        rewritten.is_some() && rewritten.as_deref() == expected
+        let plain = |bytes| self.spec.decompress(bytes).ok();
+        let rewritten = self.codec.and_then(|codec| codec.rewrite(&plain(stored)?).ok());
+        rewritten.is_some() && rewritten.as_deref() == expected.and_then(plain).as_deref()
     }
 
     fn sum(&self, reply: Reply) -> Outcome {
@@ -114,13 +165,14 @@ impl Plan {
     }
 }
 
-/// Passes an error on, unless it is about what a cache holds. That is only logged.
+/// Passes an error on, unless it is about what a cache holds. That is only counted and logged.
 #[cold]
-pub fn miss(spec: &'static Spec, error: Error) -> Result<(), Error> {
+pub fn miss(counters: &Counters, spec: &'static Spec, error: Error) -> Result<(), Error> {
     let error = error.of(spec);
     if spec.role != Role::Cache || !error.is_mismatch() {
         return Err(error);
     }
+    counters.add_error(spec, &error);
     log::warn(&error, "an invalid cached value counts as a miss");
     Ok(())
 }

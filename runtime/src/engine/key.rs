@@ -27,6 +27,13 @@ impl Key<'_> {
     pub fn to_owned(&self) -> Key<'static> {
         Key { text: self.text.to_string().into(), ..*self }
     }
+
+    /// Each scope that it is in, with the key of that scope's generation.
+    pub(super) fn generations(&self) -> impl Iterator<Item = (&'static Spec, String)> {
+        // `check` has proved that a key has all the parameters of its scopes.
+        let key = |scope| self.keyspace.with_same_parts(self.spec, &self.text, scope);
+        self.spec.scopes.iter().map(move |&scope| (scope, key(scope).unwrap_or_default()))
+    }
 }
 
 /// Shows only the entry.

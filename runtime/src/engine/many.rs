@@ -2,12 +2,14 @@
 
 use tracing::Instrument;
 
+use super::checks::{self, Checks};
 use super::finish::miss;
 use super::key::Key;
 use super::plan::Plan;
 use super::{contents, span};
 use crate::catalogue::Kind;
 use crate::catalogue::table::{GET_MANY, GET_MANY_HASHES, GET_MANY_SLIDING};
+use crate::stats::Counter;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply, reply};
 use crate::{Error, Role, Spec, TtlFrom};
@@ -22,17 +24,26 @@ pub async fn get_many(
 ) -> Result<(), Error> {
     let span = span::open(GET_MANY.name, Some(spec.name));
     span::record_size(&span, keys.len());
-    let mut is_hit = true;
-    for outcome in read(redis, spec, keys, false).instrument(span.clone()).await {
+    let mut hits = 0;
+    let outcomes = read(redis, spec, keys, false).instrument(span.clone()).await;
+    let counters = redis.counters();
+    for outcome in outcomes {
         let found = outcome.and_then(|reply| contents::found(spec, reply));
-        is_hit &= matches!(found, Ok(Some(_)));
-        if let Err(error) = found.and_then(&mut *accept) {
-            is_hit = false;
-            miss(spec, error).inspect_err(|error| span::record_error(&span, error))?;
-            accept(None)?;
+        let is_found = matches!(found, Ok(Some(_)));
+        match found.and_then(&mut *accept) {
+            Ok(()) => hits += usize::from(is_found),
+            Err(error) => {
+                miss(counters, spec, error).inspect_err(|error| {
+                    span::record_error(&span, error);
+                    counters.add_error(spec, error);
+                })?;
+                accept(None)?;
+            }
         }
     }
-    span::record_hit(&span, is_hit);
+    span::record_hit(&span, hits == keys.len());
+    counters.add(spec, Counter::Hits, hits);
+    counters.add(spec, Counter::Misses, keys.len() - hits);
     Ok(())
 }
 
@@ -43,13 +54,21 @@ pub(super) async fn read(
     keys: &[Key<'_>],
     is_optional: bool,
 ) -> Vec<Outcome> {
-    let is_stale = |place: &usize| redis.is_invalidating(&keys[*place].text);
-    let stale: Vec<_> = (0..keys.len()).filter(is_stale).collect();
+    if Checks::are_needed(spec) {
+        let read = |key: &Key<'_>| {
+            let (checks, read) = (Checks::all(key), contents::read(spec, &key.text));
+            if is_optional { (checks.optional(), read.optional()) } else { (checks, read) }
+        };
+        let reads: Vec<_> = keys.iter().map(read).collect();
+        return checks::read(redis, &reads).await;
+    }
+    let is_invalidating = |place: &usize| redis.is_invalidating(&keys[*place].text);
+    let invalidating: Vec<_> = (0..keys.len()).filter(is_invalidating).collect();
     let mut outcomes = match read_strings(redis, spec, keys, is_optional).await {
         Some(outcomes) => outcomes,
         None => read_each(redis, spec, keys, is_optional).await,
     };
-    for place in stale {
+    for place in invalidating {
         outcomes[place] = Ok(Reply::Nil);
     }
     outcomes

@@ -31,7 +31,8 @@ impl Pages {
         decode: &(dyn Fn(Reply) -> Result<T, Error> + Sync),
     ) -> Result<T, Error> {
         let items = self.collect(redis).await;
-        self.start.finish(items.map(Reply::Array), &tracing::Span::none(), decode)
+        let span = tracing::Span::none();
+        self.start.conclude(items.map(Reply::Array), &span, redis.counters(), decode)
     }
 
     /// Reads the next page, which may be empty or repeat an item.
@@ -70,7 +71,7 @@ impl Pages {
 
     async fn page(&mut self, redis: &mut impl Connection) -> Result<Option<Vec<Reply>>, Error> {
         let request = self.cursor.request(self.start.command.clone()?);
-        let Some(request) = request.filter(|_| !self.start.is_stale(redis)) else {
+        let Some(request) = request.filter(|_| !self.start.is_invalidating(redis)) else {
             return Ok(None);
         };
         let reply = self.send(redis, request).await?;

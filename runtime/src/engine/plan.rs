@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::argument::Argument;
+use super::checks::Checks;
 use super::expiry::Expiry;
 use super::key::{Key, Rewrite};
 use super::random_id;
-use crate::catalogue::scripts::Script;
+use crate::catalogue::scripts::{LAG, Script};
 use crate::catalogue::{Change, Facts, Form, Operation, Target, TtlRule, table};
 use crate::schema::pattern::Companion;
 use crate::wire::Command;
@@ -18,6 +19,10 @@ pub struct Plan {
     pub(crate) spec: &'static Spec,
     pub(crate) operation: &'static Operation,
     pub(super) form: Form,
+    /// What goes first, to tell whether the cached value is current.
+    pub(super) checks: Checks,
+    /// The key of a write, if that must first be brought into its scopes.
+    pub(super) scoped: Option<Box<Key<'static>>>,
     /// What a write to a cache deletes first: its lease, and the keys that it invalidates. They are
     /// commands of their own, since a migrating slot refuses one that names a missing key too.
     pub(crate) deletions: Vec<Command>,
@@ -66,6 +71,8 @@ impl Plan {
                 reports_miss: form.reports_miss && operation.change != Change::Shrinks,
                 ..form
             },
+            checks: Checks::new(key, form.checks_scopes, form.checks_age),
+            scoped: form.enters_scopes.then(|| Box::new(key.to_owned())),
             deletions,
             command,
             items,
@@ -88,7 +95,7 @@ impl Plan {
         self.command.as_ref().map_err(|invalid| Error::refused(invalid.clone()))
     }
 
-    /// All its commands, in order.
+    /// All its commands but the checks, in order.
     pub(super) fn commands(&self) -> Result<impl Iterator<Item = &Command>, Error> {
         Ok(self.deletions.iter().chain([self.checked()?]))
     }
@@ -96,7 +103,7 @@ impl Plan {
     /// The key that it is on. A refused operation has none.
     #[inline]
     pub(super) fn key(&self) -> Option<&str> {
-        key_of(self.command.as_ref().ok()?)
+        self.command.as_ref().ok()?.key_text()
     }
 }
 
@@ -108,11 +115,6 @@ impl fmt::Debug for Plan {
             .field("operation", &self.operation.name)
             .finish_non_exhaustive()
     }
-}
-
-#[inline]
-pub(super) fn key_of(command: &Command) -> Option<&str> {
-    str::from_utf8(command.key()?).ok()
 }
 
 /// Writes out a form's words.
@@ -130,7 +132,7 @@ impl Builder<'_> {
         let (own, mut words) = (&*self.key.text, self.form.words.split_ascii_whitespace());
         let companion = match self.form.key {
             Target::Companion(kind) => Some(kind.key(own)),
-            Target::Own => None,
+            Target::Own | Target::Generation => None,
         };
         let first = companion.as_deref().unwrap_or(own);
         let command = match (self.form.script, self.form.second_key) {
@@ -177,6 +179,8 @@ impl Builder<'_> {
             },
             Some(b"ttl") => command.arg(expiry.millis()?),
             Some(b"none") => command.arg(expiry.for_value(spec, b"null").millis()?),
+            Some(b"grace") => command.arg(Some(spec.grace()).filter(|&grace| grace > 0)),
+            Some(b"lag") => command.arg(spec.source_lag.unwrap_or_default().as_millis() as u64),
             Some(b"len") => command.arg(retention(spec.retain).1),
             Some(b"retain") => {
                 let (retain, amount) = retention(spec.retain);
@@ -208,17 +212,30 @@ pub(super) fn call(
 
 /// What must go when a cache changes.
 pub(super) fn deletions(key: &Key<'_>, deletes_lease: bool) -> Vec<Command> {
-    let unlink = |key: &str| Command::new("UNLINK", key).idempotent(true);
-    let mut deletions = Vec::new();
+    // The mark goes first, so that no lease is taken after the old one has gone.
+    let mut deletions = Vec::from_iter(lag_mark(key.spec, &key.text));
     if deletes_lease {
         deletions.push(unlink(&Companion::Lease.key(&key.text)));
     }
     for other in key.spec.invalidates {
-        if let Some(other) = key.keyspace.counterpart(key.spec, &key.text, other) {
+        if let Some((spec, other)) = key.keyspace.counterpart(key.spec, &key.text, other) {
+            deletions.extend(lag_mark(spec, &other));
             deletions.extend([unlink(&Companion::Lease.key(&other)), unlink(&other)]);
         }
     }
     deletions
+}
+
+pub(super) fn unlink(key: &str) -> Command {
+    Command::new("UNLINK", key).idempotent(true)
+}
+
+/// Keeps the key's loads from being stored for the entry's `source_lag`.
+#[inline]
+fn lag_mark(spec: &Spec, key: &str) -> Option<Command> {
+    let lag = spec.source_lag.filter(|_| Facts::of(spec).has(Companion::Turn))?;
+    let call = Command::script(&LAG, &[&Companion::Turn.key(key)]);
+    Some(call.arg(lag.as_millis() as u64).idempotent(true))
 }
 
 /// As `retention.lua` takes it.

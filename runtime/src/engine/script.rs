@@ -70,6 +70,8 @@ impl ScriptCall<'_> {
             spec: &declared.spec,
             operation: SCRIPT,
             form: SCRIPT.form(&Facts::of(&declared.spec)),
+            checks: Default::default(),
+            scoped: None,
             deletions,
             command: command.map(|command| {
                 command

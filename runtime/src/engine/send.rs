@@ -4,9 +4,9 @@ use std::pin::pin;
 
 use tracing::{Instrument, Span};
 
-use super::plan::{Plan, key_of};
-use super::span;
-use crate::catalogue::{Access, Shape};
+use super::plan::{Plan, unlink};
+use super::{scope, span};
+use crate::catalogue::{Access, Kind, Shape};
 use crate::schema::pattern::Companion;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply};
@@ -21,7 +21,7 @@ impl Plan {
     ) -> Result<T, Error> {
         let span = span::open(self.operation.name, Some(self.spec.name));
         let outcome = self.send_in(redis, &span).await;
-        self.finish(outcome, &span, decode)
+        self.conclude(outcome, &span, redis.counters(), decode)
     }
 
     async fn send_in(&self, redis: &mut impl Connection, span: &Span) -> Outcome {
@@ -29,12 +29,12 @@ impl Plan {
     }
 
     pub(super) async fn send(&self, redis: &mut impl Connection) -> Outcome {
-        let is_stale = self.is_stale(redis);
-        if is_stale && self.operation.access == Access::Read {
+        let is_invalidating = self.is_invalidating(redis);
+        if is_invalidating && self.operation.access == Access::Read {
             return Ok(Reply::Nil);
         }
         let command = self.checked()?;
-        if !self.changes_a_cache() {
+        if !self.changes_a_cache() && self.checks.commands.is_empty() && self.scoped.is_none() {
             let reply = exchange::command(redis, command).await?;
             return match self.with_stored_spelling(command, &reply) {
                 Some(again) => Box::pin(exchange::command(redis, &again)).await,
@@ -43,27 +43,41 @@ impl Plan {
         }
         let plans = [self];
         let writes = CacheWrites::begin(redis, &plans);
-        let commands: Vec<_> = self.commands()?.collect();
+        if let Some(key) = &self.scoped
+            && let Some(Err(error)) = Box::pin(scope::enter(redis, &[key], false)).await.pop()
+        {
+            let outcome = Err(error);
+            writes.end([&outcome]);
+            return outcome;
+        }
+        let commands: Vec<_> = self.checks.commands.iter().chain(self.commands()?).collect();
         // A cluster client sends a whole pipeline many times while its slot migrates.
         let outcomes = if commands.iter().all(|command| command.is_idempotent()) {
             exchange::pipeline(redis, &commands).await
         } else {
             exchange::in_turn(redis, &commands).await
         };
-        let outcome = self.outcome(&mut outcomes.into_iter());
+        let outcomes = &mut outcomes.into_iter();
+        let outcome = self.outcome(self.checks.pass(outcomes), outcomes);
         writes.end([&outcome]);
-        outcome.map(|reply| if is_stale { Reply::Nil } else { reply })
+        outcome.map(|reply| if is_invalidating { Reply::Nil } else { reply })
     }
 
-    /// Takes the outcomes of its commands, and returns the first failure or the result.
-    pub(super) fn outcome(&self, outcomes: &mut impl Iterator<Item = Outcome>) -> Outcome {
-        outcomes.take(self.deletions.len() + 1).fold(Ok(Reply::Nil), Result::and)
+    /// Takes the result of its checks and the outcomes of its commands. Returns the first failure,
+    /// or the result.
+    pub(super) fn outcome(
+        &self,
+        is_current: Result<bool, Error>,
+        outcomes: &mut impl Iterator<Item = Outcome>,
+    ) -> Outcome {
+        let reply = outcomes.take(self.deletions.len() + 1).fold(Ok(Reply::Nil), Result::and)?;
+        Ok(if is_current? { reply } else { Reply::Nil })
     }
 
     /// Whether it must be a miss, since what Redis holds is still to be deleted.
     #[inline]
-    pub(super) fn is_stale(&self, redis: &impl Connection) -> bool {
-        self.form.can_miss && self.key().is_some_and(|key| redis.is_invalidating(key))
+    pub(super) fn is_invalidating(&self, redis: &impl Connection) -> bool {
+        self.form.can_miss && self.key().is_some_and(|key| self.checks.is_invalidating(redis, key))
     }
 
     #[inline]
@@ -86,11 +100,14 @@ impl Plan {
     #[cold]
     fn invalidate_later(&self, redis: &impl Connection) {
         let Some(key) = self.key().filter(|_| self.changes_a_cache()) else { return };
+        if self.spec.kind == Kind::Scope {
+            return redis.invalidate_later(&mut self.command.iter().cloned());
+        }
         let lease = self.form.second_key.map(|_| Companion::Lease.key(key));
         let own = self.form.invalidates.then_some(key);
         let written = self.written_caches.iter().map(String::as_str);
-        let deleted = self.deletions.iter().filter_map(key_of);
-        redis.invalidate_later(&mut deleted.chain(lease.as_deref()).chain(own).chain(written));
+        let keys = lease.as_deref().into_iter().chain(own).chain(written);
+        redis.invalidate_later(&mut self.deletions.iter().cloned().chain(keys.map(unlink)));
     }
 }
 

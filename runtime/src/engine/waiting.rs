@@ -61,7 +61,7 @@ impl WaitingPop {
     ) -> Result<T, Error> {
         let span = span::open(self.pop.operation.name, Some(self.pop.spec.name));
         let outcome = Box::pin(self.wait(redis)).instrument(span.clone()).await;
-        self.pop.finish(outcome, &span, decode)
+        self.pop.conclude(outcome, &span, redis.counters(), decode)
     }
 
     async fn wait<C: Connection>(&self, redis: &mut C) -> Outcome {

@@ -76,16 +76,29 @@ impl Keyspace {
         Err(error.of(spec.name))
     }
 
-    /// The key of the entry named `other` whose parameters are those of `key`, if there is one.
-    pub fn counterpart(&self, spec: &Spec, key: &str, other: &str) -> Option<String> {
+    /// The entry named `other`, and its key with the parameters of `key`, if it has one.
+    pub fn counterpart(
+        &self,
+        spec: &Spec,
+        key: &str,
+        other: &str,
+    ) -> Option<(&'static Spec, String)> {
         let other = self.specs[self.index(other)?];
+        let text = self.with_same_parts(spec, key, other)?;
+        self.check(other, &text).is_ok().then_some((other, text))
+    }
+
+    /// Writes the parameters of `key` into the pattern of `other`.
+    pub fn with_same_parts(&self, spec: &Spec, key: &str, other: &Spec) -> Option<String> {
         let captures = self.captures(spec, key)?;
         let (prefix, parts) = captures.split_at(usize::from(spec.template.prefix.is_some()));
-        let mut text = prefix.concat() + other.template.head;
+        let mut text = String::with_capacity(key.len() + other.template.head.len());
+        text.extend(other.template.prefix.and(prefix.first().copied()));
+        text.push_str(other.template.head);
         for param in other.template.params {
             text.extend([*parts.get(spec.template.argument(param.name)?)?, param.then]);
         }
-        self.check(other, &text).is_ok().then_some(text)
+        Some(text)
     }
 
     /// `key` as it may be printed, with `<hidden>` in place of each sensitive parameter.

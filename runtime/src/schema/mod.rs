@@ -1,6 +1,7 @@
 //! Specs, key patterns and codecs. Nothing here does I/O, or knows a generated type.
 
 pub mod codec;
+mod compression;
 pub(crate) mod group;
 pub(crate) mod invalid;
 pub(crate) mod keyspace;

@@ -283,6 +283,22 @@ impl Spec {
     /// The `max_size` of an entry that states none.
     pub const DEFAULT_MAX_SIZE: usize = 32 << 20;
 
+    /// For how many milliseconds a key outlives its TTL, as a stale value.
+    #[inline]
+    pub fn grace(&self) -> u64 {
+        self.stale.longest().as_millis() as u64
+    }
+
+    /// For how many milliseconds a key lives at most, if anything bounds that.
+    pub fn life(&self) -> Option<u64> {
+        match self.ttl {
+            Ttl::Fixed(ttl) | Ttl::Caller { max: Some(ttl), optional: false, .. } => {
+                Some(ttl.as_millis() as u64 + self.grace())
+            }
+            _ => None,
+        }
+    }
+
     #[doc(hidden)]
     pub const fn new(name: &'static str, role: Role, kind: Kind) -> Self {
         Self {

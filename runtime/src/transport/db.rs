@@ -1,5 +1,6 @@
 //! The handle that a service keeps.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,9 +8,11 @@ use std::time::Duration;
 use super::foreign::{CircuitBreaker, Transport};
 use super::invalidations::Invalidator;
 use super::link::Link;
+use super::node::ConnectionState;
 use super::server::Server;
 use super::settings::Settings;
 use super::watcher::TopologyWatcher;
+use crate::stats::{Counters, EntryStats};
 use crate::wire::{BlockingLink, Command, Connection, Reply, Request, exchange};
 use crate::{Error, ErrorKind};
 
@@ -99,6 +102,29 @@ impl Db {
     pub async fn ping(&self) -> Result<(), Error> {
         exchange::command(&mut &*self, &ping()).await.map(drop)
     }
+
+    /// Whether Redis is reachable. It sends nothing.
+    pub fn state(&self) -> ConnectionState {
+        match &self.0 {
+            Inner::Own(link) => link.state(),
+            Inner::Foreign(transport) => transport.state(),
+        }
+    }
+
+    /// The counts of each entry that has any, by its name. They include its clones, and the consumers
+    /// and near caches that were made from it.
+    pub fn stats(&self) -> BTreeMap<&'static str, EntryStats> {
+        self.counters().stats()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn counters(&self) -> &Counters {
+        match &self.0 {
+            Inner::Own(link) => Link::counters(link),
+            Inner::Foreign(transport) => &transport.counters,
+        }
+    }
 }
 
 fn ping() -> Command {
@@ -122,11 +148,16 @@ impl Connection for &Db {
         if let Inner::Own(link) = &self.0 { link.blocking_link() } else { None }
     }
 
-    fn invalidate_later(&self, keys: &mut dyn Iterator<Item = &str>) {
+    fn invalidate_later(&self, deletions: &mut dyn Iterator<Item = Command>) {
         match &self.0 {
-            Inner::Own(link) => link.invalidate_later(keys),
-            Inner::Foreign(transport) => transport.invalidate_later(keys),
+            Inner::Own(link) => link.invalidate_later(deletions),
+            Inner::Foreign(transport) => transport.invalidate_later(deletions),
         }
+    }
+
+    #[inline]
+    fn counters(&self) -> &Counters {
+        Db::counters(self)
     }
 
     #[inline]

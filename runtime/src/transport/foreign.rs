@@ -8,9 +8,10 @@ use futures_util::future::BoxFuture;
 use tokio::time::Instant;
 
 use super::invalidations::{Invalidations, Invalidator};
-use super::node::Purpose;
+use super::node::{ConnectionState, Purpose};
 use super::socket::extra_time;
 use super::task::{Backoff, URGENT_RETRY_INTERVAL, within};
+use crate::stats::Counters;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply, Request};
 use crate::{Error, ErrorKind, locked, log};
@@ -44,6 +45,7 @@ pub(super) struct CircuitBreaker {
     /// Set while the probes run.
     outage: Mutex<Option<Outage>>,
     invalidations: Invalidations,
+    pub counters: Counters,
 }
 
 #[derive(Clone)]
@@ -56,7 +58,22 @@ struct Outage {
 impl CircuitBreaker {
     pub fn new(transport: impl Transport, timeout: Duration) -> Self {
         let transport = Box::new(transport);
-        Self { transport, timeout, outage: Mutex::default(), invalidations: Default::default() }
+        Self {
+            transport,
+            timeout,
+            outage: Mutex::default(),
+            invalidations: Default::default(),
+            counters: Counters::new(),
+        }
+    }
+
+    /// The client does its own connecting, so it counts as up until a request gets no reply.
+    pub fn state(&self) -> ConnectionState {
+        match &*locked(&self.outage) {
+            None => ConnectionState::Up,
+            Some(Outage { error: None, .. }) => ConnectionState::Connecting,
+            Some(_) => ConnectionState::Down,
+        }
     }
 
     /// Early in an outage, a request that was not sent is tried again.

@@ -27,8 +27,8 @@ pub(super) struct Invalidations {
 
 #[derive(Default)]
 struct State {
-    /// Each key, with a number that grows in the order of adding.
-    keys: HashMap<Arc<str>, u64>,
+    /// Each key, with a number that grows in the order of adding, and the command that deletes it.
+    keys: HashMap<Arc<str>, (u64, Arc<Command>)>,
     added: u64,
     task: Option<Task>,
 }
@@ -39,19 +39,20 @@ pub(super) trait Invalidator: Send + Sync + Sized + 'static {
 
     fn run(self: Arc<Self>, commands: &[&Command]) -> impl Future<Output = Vec<Outcome>> + Send;
 
-    /// Deletes `keys`, in this order, as soon as Redis allows.
-    fn invalidate_later(self: &Arc<Self>, keys: &mut dyn Iterator<Item = &str>) {
+    /// Sends `deletions`, in this order, as soon as Redis allows.
+    fn invalidate_later(self: &Arc<Self>, deletions: &mut dyn Iterator<Item = Command>) {
         let Invalidations { state, has_any } = self.invalidations();
         let mut state = locked(state);
-        for key in keys {
-            if state.keys.len() >= MAX_KEYS && !state.keys.contains_key(key) {
+        for deletion in deletions {
+            let key: Arc<str> = deletion.key_text().unwrap_or_default().into();
+            if state.keys.len() >= MAX_KEYS && !state.keys.contains_key(&key) {
                 let error = Error::stated(ErrorKind::Connection, "too many have failed");
                 log::warn(&error, "an invalidation is dropped, so a cache may be stale");
                 continue;
             }
             state.added += 1;
             let number = state.added;
-            state.keys.insert(key.into(), number);
+            state.keys.insert(key, (number, deletion.into()));
         }
         has_any.store(!state.keys.is_empty(), Ordering::Release);
         state.keep_deleting(self);
@@ -83,20 +84,20 @@ async fn delete_all(owner: Weak<impl Invalidator>) {
     while let Some(owner) = owner.upgrade() {
         let Invalidations { state, has_any } = owner.invalidations();
         let mut keys: Vec<_> = locked(state).keys.clone().into_iter().collect();
-        keys.sort_unstable_by_key(|&(_, number)| number);
+        keys.sort_unstable_by_key(|&(_, (number, _))| number);
         // A value is not done while its lease, which is earlier in the same slot, may still be there.
         let mut failed_slots = HashSet::new();
         for chunk in keys.chunks(CHUNK) {
-            let unlink = |(key, _): &(Arc<str>, _)| Command::new("UNLINK", key).idempotent(true);
-            let commands: Vec<_> = chunk.iter().map(unlink).collect();
-            let outcomes = Arc::clone(&owner).run(&commands.iter().collect::<Vec<_>>()).await;
+            let commands: Vec<_> = chunk.iter().map(|(_, (_, deletion))| &**deletion).collect();
+            let outcomes = Arc::clone(&owner).run(&commands).await;
             let mut state = locked(state);
-            for ((key, number), outcome) in chunk.iter().zip(outcomes) {
+            for ((key, (number, _)), outcome) in chunk.iter().zip(outcomes) {
                 let slot = slot(key.as_bytes());
+                let is_latest = state.keys.get(key).is_some_and(|(latest, _)| latest == number);
                 // A user who may not delete the key never will, so that one is given up.
                 if outcome.is_err_and(|error| error.code() != Some("NOPERM")) {
                     failed_slots.insert(slot);
-                } else if !failed_slots.contains(&slot) && state.keys.get(key) == Some(number) {
+                } else if !failed_slots.contains(&slot) && is_latest {
                     state.keys.remove(key);
                 }
             }

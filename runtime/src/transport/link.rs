@@ -11,10 +11,11 @@ use tokio::time::Instant;
 
 use super::address::Address;
 use super::invalidations::{Invalidations, Invalidator};
-use super::node::{Node, Purpose};
+use super::node::{ConnectionState, Node, Purpose};
 use super::task::within;
 use super::topology::Topology;
 use super::watcher::TopologyWatcher;
+use crate::stats::Counters;
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{BlockingLink, Command, Connection, Reply, Request};
 use crate::{Error, locked};
@@ -38,6 +39,7 @@ struct Shared {
     nodes: Mutex<Vec<Arc<Node>>>,
     spares: Mutex<Vec<Link>>,
     invalidations: Invalidations,
+    counters: Counters,
 }
 
 /// Where a command goes next.
@@ -69,11 +71,26 @@ impl Link {
             nodes: Mutex::default(),
             spares: Mutex::default(),
             invalidations: Invalidations::default(),
+            counters: Counters::new(),
         }))
     }
 
     pub(crate) fn watcher(&self) -> &TopologyWatcher {
         &self.0.watcher
+    }
+
+    pub(crate) fn counters(&self) -> &Counters {
+        &self.0.counters
+    }
+
+    /// The worst state of the primaries that it has used.
+    pub(super) fn state(&self) -> ConnectionState {
+        if let Some(Err(_)) = self.0.watcher.known() {
+            return ConnectionState::Down;
+        }
+        let nodes = locked(&self.0.nodes);
+        let states = nodes.iter().filter(|node| !node.is_retired()).map(|node| node.state());
+        states.max().unwrap_or(ConnectionState::Connecting)
     }
 
     #[inline]
@@ -256,8 +273,12 @@ impl Connection for &Link {
         Some(Arc::new(Link::clone(self)))
     }
 
-    fn invalidate_later(&self, keys: &mut dyn Iterator<Item = &str>) {
-        self.0.invalidate_later(keys);
+    fn invalidate_later(&self, deletions: &mut dyn Iterator<Item = Command>) {
+        self.0.invalidate_later(deletions);
+    }
+
+    fn counters(&self) -> &Counters {
+        &self.0.counters
     }
 
     #[inline]

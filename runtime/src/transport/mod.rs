@@ -74,6 +74,7 @@ pub use credentials::Credentials;
 pub use db::{Db, DbOptions};
 pub use foreign::Transport;
 pub(crate) use link::Link;
+pub use node::ConnectionState;
 pub use pooled::Pooled;
 pub(crate) use push::Push;
 pub use server::Server;

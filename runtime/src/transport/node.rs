@@ -32,6 +32,17 @@ pub(super) enum Purpose {
     Consumer,
 }
 
+/// Whether a [`Db`](crate::Db) can reach Redis, as far as it knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ConnectionState {
+    /// Each primary that it has used is connected.
+    Up,
+    /// It has not been used yet, or an attempt to connect is under way.
+    Connecting,
+    /// A primary could not be reached. It keeps trying.
+    Down,
+}
+
 pub(super) struct Node {
     pub address: Address,
     purpose: Purpose,
@@ -73,6 +84,14 @@ impl Node {
             is_read_only: Arc::clone(&is_read_only),
         };
         Self { address, purpose, timeout, state, is_read_only, _task: Task::spawn(task.run()) }
+    }
+
+    pub fn state(&self) -> ConnectionState {
+        match &*self.state.borrow() {
+            State::Up(socket) if !socket.has_ended() => ConnectionState::Up,
+            State::Up(_) | State::Connecting { .. } => ConnectionState::Connecting,
+            State::Down { .. } => ConnectionState::Down,
+        }
     }
 
     /// Whether it has stopped being a primary.

@@ -15,6 +15,7 @@ use super::sentinel::SentinelClientFinder;
 use super::topology::Topology;
 use super::watcher::{Finder, TopologyWatcher};
 use crate::Error;
+use crate::stats::Counters;
 
 /// What a subscriber, a consumer or a near cache connects to.
 ///
@@ -62,6 +63,15 @@ impl Server {
         match &self.source {
             Source::Db(link) => link.clone(),
             _ => Link::new(watcher.clone(), timeout),
+        }
+    }
+
+    /// Where its work is counted. Only a `Db` counts.
+    pub(crate) fn counters(&self) -> Counters {
+        if let Source::Db(link) = &self.source {
+            Link::counters(link).clone()
+        } else {
+            Counters::default()
         }
     }
 

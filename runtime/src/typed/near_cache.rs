@@ -44,17 +44,17 @@ impl<S> NearCache<S> {
     /// Reads a value, from memory if it can. Absence is held too. An invalid value is never held,
     /// and is a logged miss for a cache and an error for a `kv`.
     #[inline]
-    pub async fn get<E: Entry, K: Readable<E>, T>(
+    pub async fn get<E: Entry, K: Readable<E>, T: TtlState>(
         &self,
         key: &impl AsKey<E, K, T>,
     ) -> Result<K::Found<Arc<K::Value>>, Error>
     where
         S: Holds<E>,
     {
-        let key = key.as_key().as_str();
-        let value = match self.engine.get(key) {
+        let key = key.as_key();
+        let value = match self.engine.get(key.as_str()) {
             Some(value) => value,
-            None => self.engine.fetch(E::SPEC, key, &decode::<E, K>).await?,
+            None => self.engine.fetch(key.untyped(), &decode::<E, K>).await?,
         };
         K::found(downcast(value))
     }
@@ -70,13 +70,11 @@ impl<S> NearCache<S> {
         F: Future<Output = Result<K::Loaded, Failure>>,
     {
         let key = key.as_key();
-        let found = match self.engine.get(key.as_str()) {
+        let found = match self.engine.get_before_load(key.as_str()) {
             Some(held) => Ok(held),
             None => {
                 let deadline = Instant::now() + read_limit(1);
-                self.engine
-                    .fetch_before_load(E::SPEC, key.as_str(), deadline, &decode::<E, K>)
-                    .await
+                self.engine.fetch_before_load(key.untyped(), deadline, &decode::<E, K>).await
             }
         };
         let error = match found.map(downcast) {
@@ -112,13 +110,13 @@ impl<S> NearCache<S> {
         let deadline = Instant::now() + read_limit(keys.len());
         let mut values = vec![None; keys.len()];
         let (mut missed, mut fetches) = (Vec::new(), Vec::new());
-        for (place, key) in keys.iter().map(|key| key.as_key().as_str()).enumerate() {
-            match self.engine.get(key).map(downcast) {
+        for (place, key) in keys.iter().map(Q::as_key).enumerate() {
+            match self.engine.get_before_load(key.as_str()).map(downcast) {
                 Some(Some(value)) => values[place] = Some(value),
                 Some(None) => missed.push((place, None)),
                 None => {
                     let fetch =
-                        self.engine.fetch_before_load(E::SPEC, key, deadline, &decode::<E, K>);
+                        self.engine.fetch_before_load(key.untyped(), deadline, &decode::<E, K>);
                     fetches.push(fetch.map(move |fetched| (place, fetched)));
                 }
             }

@@ -178,6 +178,11 @@ impl Command {
         self.arguments().nth(usize::from(self.key_at).checked_sub(1)?)
     }
 
+    #[inline]
+    pub(crate) fn key_text(&self) -> Option<&str> {
+        str::from_utf8(self.key()?).ok()
+    }
+
     /// Whether a second run leaves the same state, so that it may be resent after a lost reply.
     pub fn is_idempotent(&self) -> bool {
         self.is_idempotent

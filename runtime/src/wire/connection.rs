@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::command::Request;
+use super::command::{Command, Request};
 use super::reply::Reply;
 use crate::Error;
+use crate::stats::Counters;
 
 /// What an operation runs on: `&Db`, or `&mut` any async connection of the `redis` crate. One that
 /// can be cloned may also be passed as `&`.
@@ -38,9 +39,15 @@ pub trait Connection: Sized {
         None
     }
 
-    /// Deletes `keys` in this order once Redis takes writes again, since a write to a cache has failed.
+    /// Sends `deletions` in this order once Redis takes writes again, since a write to a cache has failed.
     #[doc(hidden)]
-    fn invalidate_later(&self, _keys: &mut dyn Iterator<Item = &str>) {}
+    fn invalidate_later(&self, _deletions: &mut dyn Iterator<Item = Command>) {}
+
+    /// Where its operations are counted.
+    #[doc(hidden)]
+    fn counters(&self) -> &Counters {
+        Counters::NONE
+    }
 
     /// Whether `key` is still to be deleted, so that it must read as a miss.
     #[doc(hidden)]

@@ -175,6 +175,8 @@ fn companion(entry: &Entry, kind: Companion, example: &str) -> String {
     let holds = match kind {
         Companion::Lease if entry.is_whole() => "exists while a miss is being loaded".into(),
         Companion::Lease => "exists while a miss is being loaded, or the value is empty".into(),
+        Companion::Turn => "says who is loading it, or that its source lags".into(),
+        Companion::Stamp => "ties the value to its scopes".into(),
         Companion::Receipts => receipts(entry),
         Companion::Charges => {
             "holds the units that `bill` has taken, until the ledger has them".into()

@@ -106,7 +106,8 @@ fn facts(printer: &Printer<'_>, entry: &Entry) -> String {
     let structure =
         structure.map(|structure| format!(", as a {}", structure.name())).unwrap_or_default();
     let operations = catalogue::operations(printer.registry.facts(entry));
-    let operations: Vec<_> = operations.map(|operation| code(operation.name)).collect();
+    let name = |name| if name == "keys" && entry.is_channel() { "channels" } else { name };
+    let operations: Vec<_> = operations.map(|operation| code(name(operation.name))).collect();
     let facts = [
         ("Role", Some(format!("`{}`{structure}", entry.describe_role()))),
         ("Pattern", Some(code(&entry.pattern.to_string()))),

@@ -180,11 +180,16 @@ impl<'a> Acl<'a> {
     }
 
     fn grant_invalidations(&self, entry: &Entry, grants: &mut Grants) {
-        for other in entry.invalidates().iter().map(|&other| self.pieces(&self.registry[other])) {
-            grants[Scope::Invalidate as usize]
-                .on("~", &[glob(&other)])
-                .on("~", &Companion::Lease.globs(&other))
+        let grant = &mut grants[Scope::Invalidate as usize];
+        for other in entry.invalidates().iter().map(|&other| &self.registry[other]) {
+            let pieces = self.pieces(other);
+            grant
+                .on("~", &[glob(&pieces)])
+                .on("~", &Companion::Lease.globs(&pieces))
                 .allow("UNLINK");
+            if other.loading().source_lag.is_some() {
+                grant.on("~", &Companion::Turn.globs(&pieces)).allow("EVAL EVALSHA SET");
+            }
         }
     }
 
@@ -219,6 +224,11 @@ impl<'a> Acl<'a> {
             let globs = match target {
                 Target::Own => vec![glob(&pieces)],
                 Target::Companion(kind) => kind.globs(&pieces),
+                Target::Generation => entry
+                    .scopes()
+                    .iter()
+                    .map(|&id| glob(&self.pieces(&self.registry[id])))
+                    .collect(),
             };
             let grant = &mut grants[scope as usize];
             if changes || !used.contains(&(scope, target, true)) {

@@ -205,16 +205,18 @@ impl Auditor<'_> {
 
     fn check_companion(&mut self, id: EntryId, kind: Companion, seen: &Seen<Owner>) {
         let expected = match kind {
-            Companion::Lease => Structure::String,
+            Companion::Lease | Companion::Turn | Companion::Stamp => Structure::String,
             Companion::Receipts => Structure::Hash,
             Companion::Charges | Companion::Dead => Structure::Stream,
         };
         if !self.has_structure(id, expected, seen) {
             return;
         }
-        // The lease of a collection that is loaded and empty lives as long as the collection would.
+        // A stamp, and the lease of a collection that is loaded and empty, live as long as the value.
         let entry = &self.registry[id];
-        let may_stay = kind == Companion::Lease && !entry.is_whole() && entry.can_live_forever();
+        let lasts_as_long =
+            kind == Companion::Stamp || kind == Companion::Lease && !entry.is_whole();
+        let may_stay = lasts_as_long && entry.longest_life().is_none();
         if seen.ttl == Some(None) && !may_stay {
             let what = format!("a `{}` companion without a TTL", kind.name());
             self.fault(id, "missing-ttl", what, &seen.key, 1);

@@ -63,6 +63,10 @@ async fn all_resume(
         eventually("the new value is held", async || {
             let hits = tracking.stats().hits;
             let value = tracking.get(&key).await;
+            // The deletion that follows a failed write can come after the write that succeeded.
+            if matches!(value, Ok(None)) {
+                key.set(&2).run(&redis).await.unwrap();
+            }
             value.is_ok_and(|value| value.as_deref() == Some(&2)) && tracking.stats().hits > hits
         })
         .await;

@@ -139,7 +139,7 @@ async fn a_full_or_read_only_server_is_still_read() {
         let cache = PushCache::open(server.client(), NearOptions::default()).await;
         server.run(&fault);
         eventually("it has noticed", async || cache.stats().is_tracking == tracks).await;
-        assert_eq!(cache.set(&key, &2).await.unwrap_err().code(), Some(code));
+        assert_eq!(cache.set(&fresh!(Balance), &2).await.unwrap_err().code(), Some(code));
         assert_eq!(
             if tracks { hold(&cache, &key).await } else { read(&cache, &key).await },
             Some(1)

@@ -16,17 +16,22 @@
 //!                       │ Load
 //!                       ▼
 //!                  while_loading ── the loader's values ─▶ store ───▶ done
-//!                       └────────── the loader's error ──▶ fail ────▶ that error
+//!                       └────────── the loader's error ──▶ fail ────▶ that error, or a stale value
 //! ```
 //!
 //! `wait` takes the leases, and then waits for loads that this process already runs, as
 //! [`single_flight`] decides. `while_loading` keeps the leases alive. Dropping a `CacheFill` cancels
 //! its loads, and a waiting caller then takes over. Redis failing is never an error here: the
 //! caller then loads without a lease, and nothing is stored.
+//!
+//! The first read takes a stale value for a miss. `turn.lua` then says, with the lease, whether the
+//! caller gives that value, refreshes it, or waits for another process.
 
+mod failure;
 mod lease;
 mod single_flight;
 mod store;
+mod turn;
 
 use std::any::TypeId;
 use std::future::pending;
@@ -40,11 +45,15 @@ pub use single_flight::SharedError;
 
 use self::single_flight::{Answer, Caller, Load, Token};
 use self::store::Fill;
+use self::turn::Verdict;
+use super::checks::Checks;
 use super::expiry::Expiry;
 use super::finish::miss;
 use super::key::Key;
 use super::{contents, many};
+use crate::catalogue::Facts;
 use crate::schema::pattern::Companion;
+use crate::stats::{Counter, Counters};
 use crate::wire::exchange::{self, Outcome};
 use crate::wire::{Command, Connection, Reply, reply};
 use crate::{Error, ErrorKind, Spec, log};
@@ -54,8 +63,13 @@ pub fn read_limit(keys: usize) -> Duration {
     Duration::from_secs(1) + Duration::from_micros(100) * keys as u32
 }
 
-/// Reads one key, and returns its [contents](super::contents) unless it is missing.
+/// Reads one key, and returns its [contents](super::contents) unless it is missing. The caller counts
+/// a hit once it has decoded them.
 pub async fn read_one<C: Connection>(redis: &mut C, key: &Key<'_>) -> Result<Option<Reply>, Error> {
+    if Checks::are_needed(key.spec) {
+        let read = Box::pin(read_many(redis, key.spec, std::slice::from_ref(key)));
+        return read.await.pop().unwrap_or(Ok(None));
+    }
     if redis.is_invalidating(&key.text) {
         return Ok(None);
     }
@@ -125,6 +139,35 @@ struct Miss<'a> {
     state: State,
     /// Whether Redis holds a value that must go before the loaded one can be stored.
     is_invalid: bool,
+    verdict: Verdict,
+    /// The value that this caller refreshes.
+    stale: Option<Reply>,
+    lookup: Lookup,
+}
+
+impl Miss<'_> {
+    fn is_missed(&self) -> bool {
+        matches!(self.state, State::Missed)
+    }
+
+    fn is_found(&self) -> bool {
+        matches!(self.state, State::Found)
+    }
+}
+
+/// A read that is counted once. It is a miss, unless a stale value is given before it is dropped.
+struct Lookup(&'static Spec, Counters);
+
+impl Lookup {
+    fn count(&mut self, counter: Counter) {
+        std::mem::take(&mut self.1).add(self.0, counter, 1);
+    }
+}
+
+impl Drop for Lookup {
+    fn drop(&mut self) {
+        self.count(Counter::Misses);
+    }
 }
 
 enum State {
@@ -150,17 +193,27 @@ impl<'a> CacheFill<'a> {
         key: Key<'a>,
         error: Option<Error>,
     ) -> Result<(), Error> {
-        let state = match error.map_or(Ok(()), |error| miss(self.spec, error)) {
-            Ok(()) if !redis.is_invalidating(&key.text) => State::Missed,
+        let is_invalidating = Checks::new(&key, true, false).is_invalidating(redis, &key.text);
+        let state = match error.map_or(Ok(()), |error| miss(redis.counters(), self.spec, error)) {
+            Ok(()) if !is_invalidating => State::Missed,
             Ok(()) => State::Waiting(Token::without_lease(redis)),
             Err(outage) => {
-                tolerate(self.spec, outage, "a cache read failed, so the loader is called")?;
+                tolerate(redis, self.spec, outage, "a cache read failed, so the loader is called")?;
                 State::Waiting(Token::without_lease(redis))
             }
         };
         // Being known before the lease is taken means that a load which ends in between is not missed.
         let caller = Caller::new(Companion::Lease.key(&key.text));
-        self.misses.push(Miss { key, caller, state, is_invalid: false });
+        let (verdict, lookup) = (Verdict::Read, Lookup(self.spec, redis.counters().clone()));
+        self.misses.push(Miss {
+            key,
+            caller,
+            state,
+            is_invalid: false,
+            verdict,
+            stale: None,
+            lookup,
+        });
         Ok(())
     }
 
@@ -177,9 +230,12 @@ impl<'a> CacheFill<'a> {
                 waiters.push((place, miss.caller.join(token)));
             }
         }
-        let (sharing, mut failure) = (self.sharing, None);
-        let is_usable = |place, answer: &Answer| match answer {
+        let (sharing, misses, mut failure) = (self.sharing, &mut self.misses, None);
+        let is_usable = |place: usize, answer: &Answer| match answer {
             Answer::Value(contents) => accept(place, contents).is_ok(),
+            Answer::Stale(contents) => accept(place, contents)
+                .map(|()| misses[place].lookup.count(Counter::StaleHits))
+                .is_ok(),
             Answer::Absent => sharing.absence,
             Answer::Failed(error) if Some((**error).type_id()) == sharing.errors => {
                 failure = Some(Arc::clone(error));
@@ -195,7 +251,16 @@ impl<'a> CacheFill<'a> {
             return Ok(Next::Done);
         }
         self.remove_invalid(redis).await?;
+        redis.counters().add(self.spec, Counter::Loads, self.loads.len());
         Ok(Next::Load(self.loads.iter().map(|&(place, _)| place).collect()))
+    }
+
+    /// Accepts the stale value of each load, if all of them only refresh one. The caller may then
+    /// return, and go on with the loads in the background.
+    pub fn serve_old(&self, accept: &mut Accept<'_>) -> bool {
+        let stale = |&(place, _): &(usize, _)| Some((place, self.misses[place].stale.as_ref()?));
+        let all: Option<Vec<_>> = self.loads.iter().map(stale).collect();
+        all.is_some_and(|all| all.into_iter().all(|(place, old)| accept(place, old).is_ok()))
     }
 
     /// Runs the loader's future, and renews the leases for as long as that takes.
@@ -236,19 +301,27 @@ impl<'a> CacheFill<'a> {
             load.succeed(Answer::Value(contents), fill.is_some());
             fills.extend(fill);
         }
-        for (_, load) in &mut loads {
+        let mut reports = Vec::new();
+        for (place, load) in &mut loads {
             load.succeed(Answer::Absent, false);
+            let miss = &self.misses[*place];
+            if let State::Waiting(Token::Lease(token)) = &miss.state
+                && self.takes_turns()
+                && !load.is_storing()
+            {
+                reports.push(turn::call("unstored", &miss.key, token, lease::life::<C>()));
+            }
         }
         let stores = store::store(redis, self.spec, &fills);
-        write::<C>(self.spec, fills.len(), stores).await
+        let outcomes = C::within(read_limit(fills.len()) / 2, stores).await;
+        let stored = self.settle(redis, outcomes)?;
+        redis.counters().add(self.spec, Counter::UnstoredLoads, loads.len().saturating_sub(stored));
+        self.write(redis, &reports).await
     }
 
-    /// Ends the loads with the loader's error. Waiting callers that can use that get it, and the
-    /// others load by themselves.
-    pub fn fail(mut self, error: Option<SharedError>) {
-        for (_, load) in &mut self.loads {
-            load.fail(error.clone());
-        }
+    /// Whether `turn.lua` gives out its leases.
+    fn takes_turns(&self) -> bool {
+        Facts::of(self.spec).has(Companion::Turn)
     }
 
     /// What stores the contents, unless they must not be stored.
@@ -296,11 +369,36 @@ impl<'a> CacheFill<'a> {
         for (miss, _) in self.leased().filter(|(miss, _)| miss.is_invalid) {
             removals.push(Command::new("UNLINK", &miss.key.text).idempotent(true).optional());
         }
-        if removals.is_empty() {
+        self.write(redis, &removals).await
+    }
+
+    /// The caller needs no answer to these writes, so it does not wait long for one.
+    async fn write<C: Connection>(&self, redis: &mut C, writes: &[Command]) -> Result<(), Error> {
+        if writes.is_empty() {
             return Ok(());
         }
-        let removals = Vec::from_iter(&removals);
-        write::<C>(self.spec, removals.len(), exchange::pipeline(redis, &removals)).await
+        let writes = Vec::from_iter(writes);
+        let sent = exchange::pipeline(redis, &writes);
+        let outcomes = C::within(read_limit(writes.len()) / 2, sent).await;
+        self.settle(redis, outcomes).map(drop)
+    }
+
+    /// Takes the outcomes of writes, or `None` after a timeout. Returns the sum of their replies.
+    fn settle(
+        &self,
+        redis: &impl Connection,
+        outcomes: Option<Vec<Outcome>>,
+    ) -> Result<usize, Error> {
+        let mut sum = 0;
+        for outcome in outcomes.unwrap_or_else(|| vec![Err(Error::timeout())]) {
+            match outcome {
+                Ok(count) => sum += reply::number(&count).unwrap_or(0),
+                Err(error) => {
+                    tolerate(redis, self.spec, error, "a loaded value could not be cached")?
+                }
+            }
+        }
+        Ok(sum)
     }
 }
 
@@ -308,20 +406,14 @@ async fn sleep<C: Connection>(time: Duration) {
     C::within(time, pending::<()>()).await;
 }
 
-/// The caller needs no answer to these `count` writes, so it does not wait long for one.
-async fn write<C: Connection>(
+/// Counts and logs a failure of the cache. Only a mistake of the program stays an error.
+fn tolerate(
+    redis: &impl Connection,
     spec: &Spec,
-    count: usize,
-    writes: impl Future<Output = Vec<Outcome>>,
+    error: Error,
+    message: &'static str,
 ) -> Result<(), Error> {
-    let outcomes = C::within(read_limit(count) / 2, writes).await;
-    let outcomes = outcomes.unwrap_or_else(|| vec![Err(Error::timeout())]);
-    let mut errors = outcomes.into_iter().filter_map(Result::err);
-    errors.try_for_each(|error| tolerate(spec, error, "a loaded value could not be cached"))
-}
-
-/// Logs a failure of the cache. Only a mistake of the program stays an error.
-fn tolerate(spec: &Spec, error: Error, message: &'static str) -> Result<(), Error> {
+    redis.counters().add_error(spec, &error);
     let error = error.of(spec);
     if error.is_permanent() && error.kind() != ErrorKind::WrongStructure {
         return Err(error);

@@ -65,6 +65,8 @@ impl Token {
 #[derive(Clone)]
 pub(super) enum Answer {
     Value(Arc<Reply>),
+    /// It failed, and this is the value from before.
+    Stale(Arc<Reply>),
     Absent,
     Failed(SharedError),
 }
@@ -260,6 +262,10 @@ impl Load {
 
     pub fn has_ended(&self) -> bool {
         self.has_ended
+    }
+
+    pub fn is_storing(&self) -> bool {
+        self.is_storing
     }
 
     /// Does nothing if it has ended. An answer that is being stored stands until the load is dropped.

@@ -1,6 +1,6 @@
 //! The copies, within one budget of memory.
 
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError, Weak};
 
 use crossbeam_utils::sync::ShardedLock;
 use quick_cache::unsync::{Cache, DefaultLifecycle};
@@ -8,9 +8,10 @@ use quick_cache::{DefaultHashBuilder, Weighter};
 
 use super::Value;
 use crate::schema::codec::allocation;
+use crate::stats::EntryCounters;
 
 /// What a copy costs besides its key and its value: its slot, with room to grow, and its index.
-const OVERHEAD: usize = 160;
+const OVERHEAD: usize = 208;
 
 #[derive(Clone)]
 pub(super) struct Held {
@@ -18,6 +19,9 @@ pub(super) struct Held {
     pub value: Option<Value>,
     pub deadline: u64,
     pub size: usize,
+    /// Those of its scopes. It is out of date once any of them has died.
+    pub generations: Box<[Weak<()>]>,
+    pub counters: Arc<EntryCounters>,
 }
 
 #[derive(Clone)]
@@ -43,8 +47,8 @@ impl Copies {
     }
 
     #[inline]
-    pub fn get(&self, key: &str) -> Option<Held> {
-        self.read(|table| table.get(key).cloned())
+    pub fn with<T>(&self, key: &str, read: impl FnOnce(&Held) -> Option<T>) -> Option<T> {
+        self.read(|table| table.get(key).and_then(read))
     }
 
     /// Returns `false` for a value of more than half the budget, which is not held.

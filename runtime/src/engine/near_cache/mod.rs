@@ -18,13 +18,13 @@
 //! - A reply becomes a copy only if its own reservation still stands. So an invalidation that
 //!   overtakes a reply is never lost.
 //! - A copy is read on the connection that tracks it, and outlives neither its key's TTL nor `max_age`.
+//! - A copy in a scope is held only until that scope's generation changes.
 //! - A write through the cache evicts its keys when it ends, even if it fails or is cancelled.
 //!
 //! `tracking` has the sessions, `redirect` their RESP2 form, `store` the reservations, and `copies`
 //! the memory.
 
 mod copies;
-mod counter;
 mod redirect;
 mod store;
 mod tracking;
@@ -34,17 +34,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, try_join_all};
 
 use self::store::Reservation;
 use self::tracking::{Tracked, Tracker};
-use super::plan::key_of;
+use super::checks::{self, Checks};
 use super::send::CacheWrites;
-use super::{Plan, contents, miss};
+use super::{Key, Plan, contents, miss};
 pub use crate::schema::near::{NearSpec, TrackingMode};
+use crate::stats::Counter;
 use crate::transport::{HEARTBEAT, Task, clock};
-use crate::wire::{Command, Connection, Reply, Request, exchange, reply};
-use crate::{Db, Error, ErrorKind, Server, Spec};
+use crate::wire::{Command, Connection, Reply, Request, reply};
+use crate::{Db, Error, ErrorKind, Server};
 
 /// Settings of a near cache that are chosen when it connects.
 #[derive(Debug, Clone)]
@@ -126,20 +127,34 @@ impl NearCache {
     /// Returns the copy of `key`, if one is held. Otherwise, call [`fetch`](Self::fetch).
     #[inline]
     pub fn get(&self, key: &str) -> Option<Option<Value>> {
-        self.tracker.store.get(key)
+        self.tracker.store.get(key, true)
+    }
+
+    /// Like [`get`](Self::get), for a caller that has a loader. Its cache fill counts a miss.
+    #[inline]
+    pub fn get_before_load(&self, key: &str) -> Option<Option<Value>> {
+        self.tracker.store.get(key, false)
     }
 
     /// Reads `key` from the server, and holds the result if it can be kept current. Concurrent calls
     /// share one read. The future is boxed, since a hit should not pay for its size.
     pub fn fetch<'a>(
         &'a self,
-        spec: &'static Spec,
-        key: &'a str,
+        key: Key<'a>,
         decode: Decode<'a>,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
-            let fetched = self.read(spec, key, contents::read(spec, key), decode).await;
-            fetched.or_else(|error| miss(spec, error).map(|()| None))
+            let (db, spec) = (self.db(), key.spec);
+            let read = (Checks::all(&key), contents::read(spec, &key.text));
+            let fetched = self.read(&key, read, decode).await;
+            let value = fetched.or_else(|error| miss(db.counters(), spec, error).map(|()| None));
+            let value = value.inspect_err(|error| db.counters().add_error(spec, error))?;
+            db.counters().add(
+                spec,
+                if value.is_some() { Counter::Hits } else { Counter::Misses },
+                1,
+            );
+            Ok(value)
         })
     }
 
@@ -147,31 +162,35 @@ impl NearCache {
     /// past `deadline`. Pass its error to the [`CacheFill`](super::cache_fill::CacheFill).
     pub fn fetch_before_load<'a>(
         &'a self,
-        spec: &'static Spec,
-        key: &'a str,
+        key: Key<'a>,
         deadline: Instant,
         decode: Decode<'a>,
     ) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
-            let read = self.read(spec, key, contents::read(spec, key).optional(), decode);
-            tokio::time::timeout_at(deadline.into(), read).await.map_err(|_| Error::timeout())?
+            let read = contents::read(key.spec, &key.text).optional();
+            let read = self.read(&key, (Checks::all(&key).optional(), read), decode);
+            let value = tokio::time::timeout_at(deadline.into(), read).await;
+            let value = value.map_err(|_| Error::timeout())??;
+            self.db().counters().add(key.spec, Counter::Hits, value.is_some().into());
+            Ok(value)
         })
     }
 
     async fn read(
         &self,
-        spec: &'static Spec,
-        key: &str,
-        read: Command,
+        key: &Key<'_>,
+        read: (Checks, Command),
         decode: Decode<'_>,
     ) -> Result<Option<Value>, Error> {
+        let spec = key.spec;
         self.tracker.watcher.check_layout(spec.single_server).map_err(|error| error.of(spec))?;
         let mut db = self.db();
-        self.tracker.store.misses.add(1);
-        if db.is_invalidating(key) {
+        self.tracker.store.count(Counter::Misses);
+        if read.0.is_invalidating(&db, &key.text) {
             return Ok(None);
         }
-        if let Some((session, reservation)) = self.tracker.reserve(spec, key, false) {
+        let decode = &|reply| decode(contents::plain(spec, reply)?);
+        if let Some((session, reservation)) = self.tracker.reserve(spec, &key.text, false) {
             let fill = || self.read_and_fill(&session, &reservation, &read, decode);
             match reservation.result().get_or_init(fill).await {
                 // The slot may be moving, or the connection may have failed. The `Db` copes with both.
@@ -179,9 +198,10 @@ impl NearCache {
                 result => return result.clone(),
             }
         }
-        let mut reply = exchange::command(&mut db, &read).await;
+        let reads = [read];
+        let mut reply = checks::read(&mut db, &reads).await.remove(0);
         if reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Connection) {
-            reply = exchange::command(&mut db, &read).await;
+            reply = checks::read(&mut db, &reads).await.remove(0);
         }
         Ok(decode(reply?)?.value)
     }
@@ -190,24 +210,37 @@ impl NearCache {
         &self,
         session: &Tracked,
         reservation: &Reservation<'_>,
-        read: &Command,
+        (checks, read): &(Checks, Command),
         decode: Decode<'_>,
     ) -> Result<Option<Value>, Error> {
         let asked = clock::now();
-        let commands = [read, &Command::new("PTTL", reservation.key)];
-        let mut socket = session.socket_for(reservation.key.as_bytes());
-        let replies = socket.send_request(Request::pipeline(&commands)).await;
-        let replies = replies.inspect_err(|_| self.tracker.abandon(session))?;
-        let [stored, ttl] = reply::tuple(Reply::Array(replies))?;
+        let generations = reservation.watch(checks.generations());
+        // Each command goes to the connection that tracks its key.
+        let send = async |commands: &[&Command]| {
+            let mut socket = session.socket_for(commands[0].key().unwrap_or_default());
+            let replies = socket.send_request(Request::pipeline(commands)).await;
+            replies.inspect_err(|_| self.tracker.abandon(session))
+        };
+        let (of_scopes, of_key) = checks.commands.split_at(generations.len());
+        let time_left = Command::new("PTTL", reservation.key);
+        let mut requests: Vec<_> = of_scopes.iter().map(|command| vec![command]).collect();
+        requests.push(of_key.iter().chain([read, &time_left]).collect());
+        let replies = try_join_all(requests.iter().map(|commands| send(commands))).await?;
+        let outcomes = &mut replies.into_iter().flatten().map(reply::unless_error);
+        let is_current = checks.pass(outcomes)?;
+        let (Some(stored), Some(ttl)) = (outcomes.next(), outcomes.next()) else {
+            return Err(Error::unexpected());
+        };
+        let stored = if is_current { stored? } else { Reply::Nil };
         let is_missing = stored.is_empty();
-        let decoded = decode(reply::unless_error(stored)?)?;
+        let decoded = decode(stored)?;
         // The server reports an expiry only once it notices it, so the copy has its own deadline.
-        let life = match reply::number::<i64>(&reply::unless_error(ttl)?)? {
+        let life = match reply::number::<i64>(&ttl?)? {
             -1 => None,
             -2 if is_missing => None,
             millis => Some(u64::try_from(millis).unwrap_or(0)),
         };
-        reservation.fill(decoded.clone(), asked, life);
+        reservation.fill(decoded.clone(), asked, life, generations);
         Ok(decoded.value)
     }
 
@@ -224,8 +257,10 @@ impl NearCache {
         // NOLOOP hides a change if this connection is the last writer, which is safe only for a
         // write that replaces everything.
         let set = plan.command.as_ref().ok().filter(|command| command.name() == "SET")?;
-        let key = key_of(set)?;
-        let is_alone = plan.spec.invalidates.is_empty() && !self.db().is_invalidating(key);
+        let key = set.key_text()?;
+        let is_alone = plan.spec.invalidates.is_empty()
+            && plan.scoped.is_none()
+            && !self.db().is_invalidating(key);
         if !self.tracker.writes_through || !is_alone {
             return None;
         }
@@ -244,13 +279,16 @@ impl NearCache {
         writes.end([&outcome]);
         if let Err(error) = outcome {
             self.tracker.abandon(&session);
+            self.db().counters().add_error(plan.spec, &error);
             return Some(Err(error));
         }
         // The command is `SET key value [PX millis]`.
         let written = set.arguments().nth(1).unwrap_or_default();
         let life = set.arguments().nth(3).and_then(|ttl| str::from_utf8(ttl).ok()?.parse().ok());
-        if let Ok(decoded) = decode(Reply::Bytes(written.to_vec())) {
-            reservation.fill(decoded, asked, life);
+        if let Ok(decoded) =
+            contents::plain(plan.spec, Reply::Bytes(written.to_vec())).and_then(decode)
+        {
+            reservation.fill(decoded, asked, life, Box::default());
         }
         Some(Ok(()))
     }
@@ -262,8 +300,9 @@ impl NearCache {
         decode: &(dyn Fn(Reply) -> Result<T, Error> + Sync),
     ) -> Result<T, Error> {
         let commands = plan.deletions.iter().chain(&plan.command);
-        let keys =
-            commands.filter_map(key_of).chain(plan.written_caches.iter().map(String::as_str));
+        let keys = commands
+            .filter_map(Command::key_text)
+            .chain(plan.written_caches.iter().map(String::as_str));
         let _evicts: Vec<_> = keys.map(|key| self.evict_after(key)).collect();
         plan.run(&mut self.db(), decode).await
     }

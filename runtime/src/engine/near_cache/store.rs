@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
 use super::copies::{Copies, Held};
-use super::counter::Counter;
 use super::{Decoded, NearStats, Value};
+use crate::stats::{Counter, Counters, EntryCounters};
 use crate::transport::clock::{TICK, now};
 use crate::wire::{Reply, reply};
 use crate::{Error, ErrorKind, Spec, locked, log};
@@ -24,8 +24,9 @@ pub(super) struct Store {
     /// Nothing is served from memory after this time. It is 0 while tracking is down.
     trusted_until: AtomicU64,
     max_age: u64,
-    hits: Counter,
-    pub misses: Counter,
+    /// Its own hits and misses, and those of each entry.
+    reads: EntryCounters,
+    counters: Counters,
 }
 
 #[derive(Default)]
@@ -36,29 +37,43 @@ struct State {
     tokens: HashMap<Box<str>, Arc<Token>>,
     /// How many writes of each key are in flight.
     writes: HashMap<Box<str>, usize>,
+    /// By the key of each generation that copies depend on. They last no longer than this does.
+    generations: HashMap<Box<str>, Arc<()>>,
     counts: NearStats,
 }
 
 impl Store {
-    pub fn new(max_size: u64, max_age: Duration) -> Self {
+    pub fn new(max_size: u64, max_age: Duration, counters: Counters) -> Self {
         Self {
             copies: Copies::new(max_size),
             state: Mutex::default(),
             trusted_until: AtomicU64::new(0),
             max_age: max_age.as_millis() as u64,
-            hits: Counter::default(),
-            misses: Counter::default(),
+            reads: EntryCounters::default(),
+            counters,
         }
     }
 
     #[inline]
-    pub fn get(&self, key: &str) -> Option<Option<Value>> {
-        let held = self.copies.get(key)?;
-        if now() >= held.deadline.min(self.trusted_until.load(Ordering::Acquire)) {
-            return None;
-        }
-        self.hits.add(1);
-        Some(held.value)
+    pub fn get(&self, key: &str, counts_a_miss: bool) -> Option<Option<Value>> {
+        self.copies.with(key, |held| {
+            if now() >= held.deadline.min(self.trusted_until.load(Ordering::Acquire))
+                || held.generations.iter().any(|generation| generation.strong_count() == 0)
+            {
+                return None;
+            }
+            self.count(Counter::Hits);
+            match held.value {
+                Some(_) => held.counters.add(Counter::Hits, 1),
+                None => held.counters.add(Counter::Misses, counts_a_miss.into()),
+            }
+            Some(held.value.clone())
+        })
+    }
+
+    #[inline]
+    pub fn count(&self, counter: Counter) {
+        self.reads.add(counter, 1);
     }
 
     /// Starts serving from memory, for a session whose tracking is confirmed.
@@ -86,6 +101,7 @@ impl Store {
 
     fn clear(&self, state: &mut State) {
         state.tokens.clear();
+        state.generations.clear();
         state.counts.flushes += 1;
         self.copies.clear();
     }
@@ -102,7 +118,7 @@ impl Store {
 
     fn evict(&self, state: &mut State, key: &str) -> bool {
         state.tokens.remove(key);
-        self.copies.remove(key)
+        state.generations.remove(key).is_some() | self.copies.remove(key)
     }
 
     /// Evicts `key` when the result is dropped, so also if a write is cancelled.
@@ -146,8 +162,8 @@ impl Store {
     pub fn stats(&self) -> NearStats {
         let (entries, bytes) = self.copies.usage();
         NearStats {
-            hits: self.hits.get(),
-            misses: self.misses.get(),
+            hits: self.reads.get(Counter::Hits),
+            misses: self.reads.get(Counter::Misses),
             entries,
             bytes,
             is_tracking: now() < self.trusted_until.load(Ordering::Acquire),
@@ -170,11 +186,32 @@ impl Reservation<'_> {
         &self.token
     }
 
+    /// Returns a handle for each generation, which dies at its next invalidation. Call it before the read.
+    pub fn watch<'k>(&self, keys: impl Iterator<Item = &'k str>) -> Box<[Weak<()>]> {
+        let watch = |key: &str| {
+            let generations = &mut locked(&self.store.state).generations;
+            if generations.len() == generations.capacity() {
+                generations.retain(|_, generation| Arc::weak_count(generation) > 0);
+                generations.reserve(generations.len());
+            }
+            Arc::downgrade(generations.entry(key.into()).or_default())
+        };
+        keys.map(watch).collect()
+    }
+
     /// Stores a copy, unless the token has been removed. `life` is the key's TTL when it was `asked` for.
-    pub fn fill(&self, Decoded { value, size }: Decoded, asked: u64, life: Option<u64>) {
-        let life = life.unwrap_or(u64::MAX).min(self.store.max_age).saturating_sub(TICK);
+    pub fn fill(
+        &self,
+        Decoded { value, size }: Decoded,
+        asked: u64,
+        life: Option<u64>,
+        generations: Box<[Weak<()>]>,
+    ) {
+        let life = life.unwrap_or(u64::MAX).saturating_sub(self.spec.grace());
+        let life = life.min(self.store.max_age).saturating_sub(TICK);
+        let counters = self.store.counters.entry(self.spec);
+        let held = Held { value, deadline: asked + life, size, generations, counters };
         let mut state = locked(&self.store.state);
-        let held = Held { value, deadline: asked + life, size };
         if self.take_token(&mut state) && life > 0 && !self.store.copies.insert(self.key, held) {
             drop(state);
             let text = "the value takes more than half of the near cache's `max_size`";

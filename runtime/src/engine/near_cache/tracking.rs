@@ -78,7 +78,7 @@ impl Tracker {
             heartbeat: options.heartbeat,
             prefixes,
             writes_through: spec.write_through && mode == TrackingMode::Broadcast,
-            store: Arc::new(Store::new(spec.max_size, spec.max_age)),
+            store: Arc::new(Store::new(spec.max_size, spec.max_age, server.counters())),
             current: Mutex::default(),
             sessions: AtomicU64::new(0),
         });

@@ -12,6 +12,10 @@ pub const RESERVED: &str = "keyplan:{";
 pub enum Companion {
     /// The lease of a cache's load in progress, or the mark of a collection that is loaded and empty.
     Lease,
+    /// Which process loads a cache now, whether its last load failed, or that its source still lags.
+    Turn,
+    /// The generations of the scopes that a cache's value belongs to.
+    Stamp,
     /// The results of a meter's recent operations.
     Receipts,
     /// The units that have left a meter, until the ledger has them.
@@ -37,12 +41,15 @@ static SMALLEST_NUMBERS: LazyLock<Vec<u32>> = LazyLock::new(|| {
 
 impl Companion {
     /// Every kind.
-    pub const ALL: [Self; 4] = [Self::Lease, Self::Receipts, Self::Charges, Self::Dead];
+    pub const ALL: [Self; 6] =
+        [Self::Lease, Self::Turn, Self::Stamp, Self::Receipts, Self::Charges, Self::Dead];
 
     /// The word for this kind in a key.
     pub fn name(self) -> &'static str {
         match self {
             Self::Lease => "lease",
+            Self::Turn => "turn",
+            Self::Stamp => "stamp",
             Self::Receipts => "receipts",
             Self::Charges => "charges",
             Self::Dead => "dead",

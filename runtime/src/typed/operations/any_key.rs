@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::op::{Op, either};
-use crate::catalogue::table::{DELETE, EXISTS, TIME_LEFT, TOUCH, TOUCH_BY_VALUE};
+use crate::catalogue::table::{DELETE, EXISTS, INVALIDATE, TIME_LEFT, TOUCH, TOUCH_BY_VALUE};
 use crate::typed::kind;
 use crate::typed::ttl::{self, TtlState};
 use crate::wire::reply;
@@ -41,6 +41,13 @@ macro_rules! data {
 
 // Deleting a stream would take its groups with it.
 data!(String<R, V>, Record<R>, Map<F, V>, Set<F>, SortedSet<F>, List<F>, Meter);
+
+impl<E: Entry, T: TtlState> Key<E, kind::Scope, T> {
+    /// Makes every key in the scope a miss, in constant time. No load that began earlier is read.
+    pub fn invalidate(&self) -> Op<()> {
+        self.op(INVALIDATE, &[], reply::nothing)
+    }
+}
 
 macro_rules! touch {
     ($($state:ident),*) => {$(

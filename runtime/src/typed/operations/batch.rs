@@ -2,11 +2,9 @@
 
 use std::vec;
 
-use tracing::Span;
-
 use super::op::Op;
 use crate::Error;
-use crate::engine::{self, Outcome, Plan};
+use crate::engine::{self, Plan, Sent};
 use crate::transport::{Blocking, BlockingConnection, block_on};
 use crate::wire::Connection;
 
@@ -22,7 +20,7 @@ pub trait Operations {
 
     /// Takes one outcome for each plan.
     #[doc(hidden)]
-    fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Self::Results;
+    fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Self::Results;
 
     #[doc(hidden)]
     fn values(results: Self::Results) -> Result<Self::Values, Error>;
@@ -36,9 +34,8 @@ impl<T> Operations for Op<T> {
         plans.push(&self.plan);
     }
 
-    fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Self::Results {
-        let outcome = outcomes.next().unwrap_or_else(|| Err(Error::unexpected()));
-        self.plan.finish(outcome, &Span::none(), self.decoder())
+    fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Self::Results {
+        self.plan.finish(outcomes.next().ok_or_else(Error::unexpected)?, self.decoder())
     }
 
     fn values(results: Self::Results) -> Self::Results {
@@ -55,7 +52,7 @@ impl<O: Operations> Operations for Vec<O> {
         self.iter().for_each(|operation| operation.plans(plans));
     }
 
-    fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Self::Results {
+    fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Self::Results {
         self.iter().map(|operation| operation.results(outcomes)).collect()
     }
 
@@ -78,7 +75,7 @@ macro_rules! tuples {
                 $($rest.plans(plans);)*
             }
 
-            fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Self::Results {
+            fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Self::Results {
                 let ($first, $($rest),*) = self;
                 ($first.results(outcomes), $($rest.results(outcomes)),*)
             }

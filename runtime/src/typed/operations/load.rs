@@ -13,6 +13,7 @@ use super::contents::{Contents, Loadable};
 use crate::catalogue::table::{GET_OR_LOAD, GET_OR_LOAD_MANY, GET_OR_LOAD_WITH_TTL};
 use crate::engine::cache_fill::{self, Accept, CacheFill, Loaded, Next, SharedError, Sharing};
 use crate::engine::span;
+use crate::stats::Counter;
 use crate::transport::{Blocking, BlockingConnection, block_on};
 use crate::typed::key::AsKey;
 use crate::typed::kind::{self, Cache, Whole};
@@ -111,7 +112,8 @@ macro_rules! loads {
             /// read would.
             ///
             /// A write that overtakes the load keeps it from being stored. Callers in one process
-            /// share one load. If Redis fails or is slow, that is logged and `load` decides.
+            /// share one load. If Redis fails or is slow, that is logged and `load` decides. With
+            /// `stale`, one caller in the fleet waits for `load`, and the others get the old value.
             pub async fn get_or_load<F, Failure>(
                 &self,
                 redis: impl Connection,
@@ -217,7 +219,10 @@ impl<E: Entry, K: Loadable<E>, T: TtlState> Key<E, K, T> {
         let found = read.and_then(decode::<E, K>);
         span::record_hit(&span, matches!(found, Ok(Some(_))));
         match found {
-            Ok(Some(value)) => Ok(Some(value)),
+            Ok(Some(value)) => {
+                redis.counters().add(E::SPEC, Counter::Hits, 1);
+                Ok(Some(value))
+            }
             missed => {
                 Box::pin(self.load_one(&mut redis, missed.err(), options, load))
                     .instrument(span)
@@ -277,11 +282,11 @@ where
     let loaded = match fill.while_loading(redis, async { load(places).await }).await {
         Ok(loaded) => loaded,
         Err(error) => {
-            fill.fail(match (&error, copies) {
+            let shared = match (&error, copies) {
                 (LoadError::Load(error), Some(copies)) => Some((copies.share)(error)),
                 _ => None,
-            });
-            return Err(error);
+            };
+            return if fill.fail(redis, shared, accept).await { Ok(()) } else { Err(error) };
         }
     };
     Ok(fill.store(redis, loaded, accept).await?)
@@ -370,10 +375,10 @@ where
     span::record_size(&span, keys.len());
     let untyped: Vec<_> = keys.iter().map(|key| key.as_key().untyped()).collect();
     let reads = cache_fill::read_many(&mut redis, E::SPEC, &untyped).instrument(span.clone()).await;
-    let found = reads.into_iter().map(|read| read.and_then(decode::<E, K>));
-    load_many(keys, found.collect(), &mut redis, options, load, &span)
-        .instrument(span.clone())
-        .await
+    let found: Vec<_> = reads.into_iter().map(|read| read.and_then(decode::<E, K>)).collect();
+    let hits = found.iter().filter(|found| matches!(found, Ok(Some(_)))).count();
+    redis.counters().add(E::SPEC, Counter::Hits, hits);
+    load_many(keys, found, &mut redis, options, load, &span).instrument(span.clone()).await
 }
 
 /// Goes on from what a read of each key has `found`.

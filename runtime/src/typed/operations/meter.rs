@@ -10,7 +10,7 @@ use super::load::LoadError;
 use super::op::{DecodeFn, Op};
 use crate::catalogue::Operation;
 use crate::catalogue::table::*;
-use crate::engine::{self, Argument, Outcome, Plan};
+use crate::engine::{self, Argument, Plan, Sent};
 use crate::transport::{Blocking, BlockingConnection, block_on};
 use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Connection, Reply, reply};
@@ -250,7 +250,7 @@ impl<E, T> Operations for MeterOp<E, T> {
         self.op.plans(plans);
     }
 
-    fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Self::Results {
+    fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Self::Results {
         self.op.results(outcomes)
     }
 

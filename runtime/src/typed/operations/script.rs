@@ -6,7 +6,7 @@ use std::{fmt, vec};
 
 use super::batch::Operations;
 use super::op::Op;
-use crate::engine::{self, DeclaredScript, Outcome, Plan, ScriptCall};
+use crate::engine::{self, DeclaredScript, Plan, ScriptCall, Sent};
 use crate::schema::codec::{Codec, Decode, List, Returned, Shape, Writer};
 use crate::transport::BlockingConnection;
 use crate::typed::ttl::{HasTtl, TtlState};
@@ -41,7 +41,7 @@ impl<T> Operations for ScriptOp<T> {
         self.0.plans(plans);
     }
 
-    fn results(&self, outcomes: &mut vec::IntoIter<Outcome>) -> Self::Results {
+    fn results(&self, outcomes: &mut vec::IntoIter<Sent>) -> Self::Results {
         self.0.results(outcomes)
     }
 
