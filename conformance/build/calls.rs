@@ -2,7 +2,7 @@
 
 use keyplan::Registry;
 use keyplan_runtime::v3::catalogue::{self, Facts, Kind, Operation, Param};
-use keyplan_runtime::{Spec, Ttl};
+use keyplan_runtime::{Rate, Spec, Ttl};
 
 /// The fields of `Profile`, which is the one record of the registry.
 const FIELDS: [&str; 3] = ["name", "age", "visits"];
@@ -109,6 +109,18 @@ fn bodies(spec: &Spec, row: &Operation) -> Vec<(String, String)> {
             );
             [selections("keys", &bill("all")), only(long(&bill("key")))].concat()
         }
+        "hold" => only(long(
+            "let work = |fence: u64| caller.callback(fence.into(), given.get(1));
+            key.hold_within(&client.redis, millis(&given[0]), work).await.plain()",
+        )),
+        "update" => only(long(&format!(
+            "let (caller, answer) = (&caller, given.first());
+            let change = |old| async move {{
+                let new = caller.callback(Plain::plain(old), answer).await;
+                new.map(|new| {contents}(&new)).map_err(|_| Failed(load_error()))
+            }};
+            key.try_update(&client.redis, change).await.plain()"
+        ))),
         "subscribe" => only(long(&format!("{subscriber} subscriber.subscribe(&key.clone()).await.unwrap(); listen(subscriber, caller).await"))),
         "subscribe_all" => selections("channels", &format!("{subscriber} subscriber.subscribe_all(all).await.unwrap(); listen(subscriber, caller).await")),
         "consumer" => named(spec.groups, |group| long(&format!("consume(key.consumer({group}, &client.db).await.unwrap(), caller).await"))),
@@ -173,7 +185,12 @@ fn simple(spec: &Spec, row: &Operation, constant: &str, takes_last_read: bool) -
         Some(template.replace('@', &format!("&given[{place}]")))
     };
     let arguments = Vec::from_iter(row.params.iter().enumerate().filter_map(argument)).join(", ");
-    let mut code = format!("let mut operation = key.{}({arguments});", row.name);
+    let mut code = String::new();
+    if spec.rate == Some(Rate::Caller) && row.params == [Param::Cost] {
+        code += "let Some(keyplan_runtime::Rate::Fixed { count, per, burst }) = call.rate() else { panic!() };
+            let key = burst.into_iter().fold(key.with_rate(count, per), WithRate::with_burst);";
+    }
+    code += &format!("let mut operation = key.{}({arguments});", row.name);
     if row.params.contains(&Param::OperationId) && spec.dedupe.is_some() {
         code += "if let Some(id) = call.setting(\"with_id\") { operation = operation.with_id(text(&id[0])); }";
     }

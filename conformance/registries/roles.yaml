@@ -17,6 +17,8 @@ types:
     fields: { text: string, tags: list<string> }
   Job:
     fields: { n: u32, note: string? }
+  Basket:
+    fields: { items: list<Job>, last: Job? }
 
 entries:
   balance: { <<: *cache, key: "balance:{id}", value: i64 }
@@ -69,6 +71,7 @@ entries:
   label: { <<: *kv, key: "label:{id}", value: string, max_size: 10B }
   owner: { <<: *kv, key: "owner:{id}", value: uuid }
   current: { <<: *kv, key: "current:{id}", value: Job }
+  saved_basket: { <<: *kv, key: "basket:{id}", value: Basket }
   due: { <<: *kv, key: "due:{id}", structure: zset, value: Job }
   done: { <<: *kv, key: "done:{id}", structure: set, value: Job }
   seconds: { <<: *kv, key: "seconds:{id}", structure: set, value: { type: timestamp, as: seconds } }
@@ -80,6 +83,15 @@ entries:
   window: { role: meter, key: "window:{id}", ttl: 1m, ttl_from: create, source: none }
   rate: { role: meter, key: "rate:{id}", ttl: 1h, ttl_from: create, dedupe: none, source: none }
 
+  api_calls: { role: limit, key: "calls:{id}", rate: 3/1h }
+  uploads: { role: limit, key: "uploads:{id}", rate: 1/1h, burst: 5 }
+  per_plan: { role: limit, key: "plan:{id}", rate: caller }
+  lenient: { role: limit, key: "lenient:{id}", rate: 1/1h, if_down: allow }
+  strict: { role: limit, key: "strict:{id}", rate: 1/1h, if_down: deny }
+  nightly: { role: lock, key: "nightly:{id}", ttl: 1h }
+  short_job: { role: lock, key: "short-job:{id}", ttl: 3s }
+  tiny_job: { role: lock, key: "tiny-job:{id}", ttl: 1s }
+
   room: { role: pubsub, channel: "room:{id}", value: Job, source: none }
   room_typing: { role: pubsub, channel: "room:{id}:typing", value: bool, source: none }
   shard: { role: pubsub, channel: "shard:{id}", value: Job, sharded: true, source: none }
@@ -90,6 +102,8 @@ entries:
   stubborn: { <<: *stream, key: "stubborn:{id}", groups: { work: { retry_after: 100ms, max_attempts: 4 } } }
   timed: { <<: *stream, key: "timed:{id}", groups: { work: { retry_after: 200ms, max_attempts: 2, timeout: 300ms } } }
   soaked: { <<: *stream, key: soaked, retain: { len: 50 }, groups: { work: { retry_after: 1s, max_attempts: 3, timeout: 1s } } }
+  latest: { <<: *stream, key: "latest:{id}", groups: { work: { start: new } } }
+  ordered: { <<: *stream, key: "ordered:{id}", retain: { len: 10 }, groups: { work: { ordered_by: n, retry_after: 3s, max_attempts: 5 } } }
   capped: { <<: *stream, key: "capped:{id}", retain: { len: 10 }, groups: *quick }
   lossy: { <<: *stream, key: "lossy:{id}", retain: { len: 10, lossy: true }, ttl: 1h, groups: *quick }
   firehose: { <<: *stream, key: "firehose:{id}", retain: { len: 1000, lossy: true } }

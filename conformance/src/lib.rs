@@ -36,6 +36,8 @@ mod manual {
         kv: "docs/kv.md",
         values: "docs/values.md",
         meter: "docs/meter.md",
+        limit: "docs/limit.md",
+        lock: "docs/lock.md",
         scripts: "docs/scripts.md",
         pubsub: "docs/pubsub.md",
         stream: "docs/stream.md",

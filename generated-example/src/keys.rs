@@ -465,7 +465,7 @@ mod generated {
     /// - Value: `u32`, at least 1
     /// - Source of truth: The price list in the deployment repository
     /// - Owner: billing
-    /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `increment`, `take`, `delete_if_equal`, `extend_if_equal`, `delete`, `exists`, `time_left`, `get_many`
+    /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `increment`, `take`, `delete_if_equal`, `extend_if_equal`, `update`, `delete`, `exists`, `time_left`, `get_many`
     pub struct CharsPerFlux {
         key: rt::Key<Self, kind::String<kind::Kv<kind::OrDefault>, kind::Integer>, ttl::Never>,
     }
@@ -524,7 +524,7 @@ mod generated {
     /// - Value: `json`
     /// - Source of truth: The settings in the deployment repository
     /// - Owner: platform
-    /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `take`, `delete_if_equal`, `extend_if_equal`, `delete`, `exists`, `time_left`, `get_many`, `keys`
+    /// - Operations: `get`, `set`, `set_if_absent`, `set_if_present`, `take`, `delete_if_equal`, `extend_if_equal`, `update`, `delete`, `exists`, `time_left`, `get_many`, `keys`
     pub struct Config {
         key: rt::Key<Self, kind::String<kind::Kv<kind::OrNone>, kind::Value>, ttl::Never>,
     }
@@ -638,7 +638,7 @@ mod generated {
     /// - Value: `BroadcastMessage`
     /// - Source of truth: Postgres, table messages. Clients catch up by pulling from their last sequence number.
     /// - Owner: chat
-    /// - Operations: `keys`, `publish`, `subscribe`, `subscribe_all`
+    /// - Operations: `channels`, `publish`, `subscribe`, `subscribe_all`
     pub struct ChatBroadcast {
         key: rt::Key<Self, kind::Channel, ttl::Never>,
     }

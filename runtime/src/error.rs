@@ -52,6 +52,8 @@ pub enum ErrorKind {
     OutOfRange,
     /// A meter's operation id was already used with other arguments. Nothing changed.
     IdReused,
+    /// Others changed the key during each attempt of an `update`. Nothing was written.
+    Conflict,
     /// A transaction or a script spans cluster slots. Nothing was sent.
     CrossSlot,
     /// No reply came in time. The command may or may not have run.

@@ -190,6 +190,12 @@ fn the_page_of_an_entry_shows_its_operations_and_no_others() {
         let shown: BTreeSet<_> = shown
             .map(|name| name.trim_end_matches("_blocking").trim_end_matches("_with"))
             .map(|name| name.trim_end_matches("_shared").trim_end_matches("_optional"))
+            .map(|name| match name {
+                "try_update" => "update",
+                "hold_within" => "hold",
+                "with_rate" => "take",
+                name => name,
+            })
             .filter(|name| !is_no_operation.contains(name))
             .collect();
         // These are functions, methods of a subscriber, or come after `with_ttl`.

@@ -11,6 +11,8 @@ export type ErrorKind =
   | "OutOfRange"
   /** A meter's operation id was already used with other arguments. Nothing changed. */
   | "IdReused"
+  /** Others changed the key during each attempt of an `update`, or a lock is lost. */
+  | "Conflict"
   /** The keys of a transaction or a script are in different cluster slots. Nothing was sent. */
   | "CrossSlot"
   /** Redis has been silent for too long. */

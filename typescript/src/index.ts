@@ -21,12 +21,15 @@ export type {
   Selection,
 } from "./key/entry.js";
 export type { Key } from "./key/key.js";
+export type { Rate } from "./key/spec.js";
 export type { LogFields, Logger } from "./log.js";
 export type { NearCache, NearOptions } from "./near/cache.js";
 export type { NearStats } from "./near/tracker.js";
 export type { Operation, Tracer } from "./observer.js";
 export type { Charge } from "./operations/billing.js";
+export type { Taken } from "./operations/limit.js";
 export type { Loaded } from "./operations/load.js";
+export type { Held, Holder, HoldOptions } from "./operations/lock.js";
 export type { Runner } from "./operations/op.js";
 export type { Pages } from "./operations/pages.js";
 export type { Range } from "./operations/range.js";
@@ -47,5 +50,5 @@ export type { EntryStats } from "./stats.js";
 export type { ConsumerStats } from "./stream/client.js";
 export type { ConsumerOptions } from "./stream/consumer.js";
 export type { DeadLetter, StreamEntry } from "./stream/entries.js";
-export { type Delivery, type Handler, Rejection } from "./stream/handler.js";
+export { type Delivery, type Handler, Rejection, RetryAfter } from "./stream/handler.js";
 export type { Credentials } from "./transport/credentials.js";

@@ -172,7 +172,8 @@ impl Audit {
         );
         self.effect(call, "changes the data", row.change != Change::None, after != before);
         self.effect(call, "revokes the lease", row.revokes_lease(&facts), !has_lease);
-        if !is_gone && row.change != Change::Deletes {
+        // A limit's TTL follows from its rate.
+        if !is_gone && row.change != Change::Deletes && facts.kind != Kind::Limit {
             // Any new key gets its TTL.
             let restarts = row.restarts_ttl(&facts);
             let is_new = before.is_empty();

@@ -11,13 +11,14 @@ use keyplan::{Registry, Specs};
 use keyplan_runtime::v3::catalogue::{self, Facts, Operation};
 use keyplan_runtime::v3::engine::{Plan, Sent};
 use keyplan_runtime::v3::key::Keyspace;
-use keyplan_runtime::{Error, Invalid, Operations, Spec};
+use keyplan_runtime::{Error, Invalid, Operations, Rate, Spec};
 use serde_json::{Value, json};
 
 use crate::play::Caller;
 use crate::read::{items, millis, parse, text, yaml};
 
 pub const ROLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/registries/roles.yaml");
+pub const POSTPONEMENT: Duration = Duration::from_millis(50);
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::load(ROLES).unwrap().0);
 static SPECS: LazyLock<Specs> = LazyLock::new(|| REGISTRY.specs());
 
@@ -68,6 +69,12 @@ impl Call {
 
     pub fn setting(&self, name: &str) -> Option<&Value> {
         self.settings.iter().find(|(own, _)| own == name).map(|(_, given)| given)
+    }
+
+    pub fn rate(&self) -> Option<Rate> {
+        let given = self.setting("with_rate")?;
+        let burst = given.get(2).map(parse);
+        Some(Rate::Fixed { count: parse(&given[0]), per: millis(&given[1]), burst })
     }
 
     pub fn ttl(&self) -> Option<Option<Duration>> {

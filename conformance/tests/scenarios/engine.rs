@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::vec;
 
 use futures_util::future::LocalBoxFuture;
-use keyplan_runtime::v3::catalogue::Shape;
+use keyplan_runtime::v3::catalogue::{Param, Shape};
 use keyplan_runtime::v3::engine::cache_fill::{self, CacheFill, Loaded, Next, Sharing};
 use keyplan_runtime::v3::engine::{
     self, Argument, Counter, Plan, Sent, consumer, near_cache, subscriber,
@@ -45,7 +45,7 @@ impl Runnable for Planned {
 
 pub fn prepare(call: Rc<Call>, caller: Rc<Caller>) -> Prepared {
     let has_steps = ["near", "or_load"].iter().any(|setting| call.setting(setting).is_some())
-        || ["get_", "subscribe", "keys", "bill", "consumer"]
+        || ["get_", "subscribe", "keys", "bill", "consumer", "hold", "update"]
             .iter()
             .any(|name| call.row.name.starts_with(name));
     if (has_steps && call.row.name != "get_field")
@@ -64,6 +64,8 @@ async fn in_steps(call: &Call, caller: &Caller) -> Result<Value, Error> {
         "consumer" => consume(call, caller).await,
         "subscribe" | "subscribe_all" => subscribe(call, caller).await,
         "bill" => bill(call, caller).await,
+        "hold" => hold(call, caller).await,
+        "update" => update(call, caller).await,
         "keys" => {
             Ok(Value::from_iter(engine::list_keys(redis, &call.selection().unwrap(), None).await?))
         }
@@ -188,6 +190,37 @@ async fn bill(call: &Call, caller: &Caller) -> Result<Value, Error> {
     Ok(charges.into())
 }
 
+async fn hold(call: &Call, caller: &Caller) -> Result<Value, Error> {
+    let (redis, wait) = (&mut &caller.client.redis, millis(&call.arguments[0]));
+    let Some(lock) = engine::HeldLock::acquire(redis, &call.untyped(call.key()), wait).await?
+    else {
+        return Ok("busy".into());
+    };
+    let answer = tokio::select! {
+        () = lock.keep(redis) => return Ok("lost".into()),
+        answer = caller.callback(lock.fence().into(), call.arguments.get(1)) => answer,
+    };
+    Ok(if lock.release(redis).await { answer.unwrap_or(load_error()) } else { "lost".into() })
+}
+
+async fn update(call: &Call, caller: &Caller) -> Result<Value, Error> {
+    let redis = &mut &caller.client.redis;
+    let mut update = engine::Update::new(call.untyped(call.key()));
+    let shape = match call.row.params[0] {
+        Param::Record => Shape::Optional(&Shape::Record),
+        _ => Shape::Optional(&Shape::Value),
+    };
+    loop {
+        let old = call.read(shape, &update.read(redis).await?.unwrap_or_default())?;
+        let Ok(new) = caller.callback(old, call.arguments.first()).await else {
+            return Ok(load_error());
+        };
+        if update.write(redis, call.argument(call.row.params[0], Some(&new))?).await? {
+            return Ok(new);
+        }
+    }
+}
+
 async fn consume(call: &Call, caller: &Caller) -> Result<Value, Error> {
     let group = REGISTRY.group(call.spec.name, &text(&call.arguments[0])).unwrap();
     let server = (&caller.client.db).into();
@@ -200,8 +233,11 @@ async fn consume(call: &Call, caller: &Caller) -> Result<Value, Error> {
             Err(invalid) => consumer::Outcome::Invalid(invalid),
             Ok(event) => match caller.callback(event, None).await {
                 Ok(_) => consumer::Outcome::Handled,
-                Err(true) => consumer::Outcome::Reject("never".into()),
-                Err(false) => consumer::Outcome::Retry("later".into()),
+                Err(word) if word == "reject" => consumer::Outcome::Reject("never".into()),
+                Err(word) if word == "postpone" => {
+                    consumer::Outcome::RetryAfter(POSTPONEMENT, "later".into())
+                }
+                Err(_) => consumer::Outcome::Retry("later".into()),
             },
         };
         consumer.finish(delivery.claim, outcome).await;

@@ -59,9 +59,9 @@ impl Caller {
         Rc::new(Self { client, stop, waiting, answers_itself, calls })
     }
 
-    /// Calls back. Without an `answer`, that waits for the scenario's steps. The error says whether
-    /// an event is rejected.
-    pub async fn callback(&self, argument: Value, answer: Option<&Value>) -> Result<Value, bool> {
+    /// Calls back. Without an `answer`, that waits for the scenario's steps. The error is `throw`,
+    /// `reject` or `postpone`.
+    pub async fn callback(&self, argument: Value, answer: Option<&Value>) -> Result<Value, String> {
         self.calls.set(self.calls.get() + 1);
         let mut answer = answer.cloned();
         if answer.is_none() && !self.answers_itself.get() {
@@ -70,7 +70,7 @@ impl Caller {
             answer = receiver.await.ok();
         }
         match answer.unwrap_or_default() {
-            answer if answer == "throw" || answer == "reject" => Err(answer == "reject"),
+            Value::String(word) if ["throw", "reject", "postpone"].contains(&&*word) => Err(word),
             answer => Ok(answer),
         }
     }

@@ -63,8 +63,10 @@ fn section(name: &str, items: impl Iterator<Item = (String, Value)>) -> String {
 fn typescript_has_the_catalogue_as_it_is() {
     use Kind::*;
     let rows = table::CONSTANTS.iter().zip(table::ALL).chain([(&"NO_ITEMS", &table::NO_ITEMS)]);
-    let kinds =
-        [String, Record, Map, Set, SortedSet, List, Meter, Stream, Channel, Scope, External];
+    let kinds = [
+        String, Record, Map, Set, SortedSet, List, Meter, Stream, Channel, Limit, Lock, Scope,
+        External,
+    ];
     let sections = [
         section("rows", rows.map(|(&name, own)| (name.into(), row(own)))),
         section("kinds", kinds.into_iter().map(kind)),

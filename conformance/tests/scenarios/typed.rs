@@ -91,7 +91,7 @@ macro_rules! as_json {
     ($($type:ty)*) => { plain! { $([] $type => |own| json!(own);)* } };
 }
 
-as_json!(Value bool u8 i8 u32 u64 i64 f64 String Profile Note Job Json);
+as_json!(Value bool u8 i8 u32 u64 i64 f64 String Profile Note Job Basket Json);
 
 plain! {
     [] () => |_unit| none();
@@ -101,7 +101,16 @@ plain! {
     [] Duration => |time| json!(time.as_millis());
     [] Error => |error| describe(error);
     [] Invalid => |invalid| describe_event(invalid);
-    [] Backlog => |own| json!({ "lag": own.lag, "pending": own.pending });
+    [] Backlog => |own| json!({
+        "lag": own.lag, "pending": own.pending, "dead_letters": own.dead_letters, "oldest_age": own.oldest_age.plain(),
+    });
+    [] Taken => |own| json!({ "allowed": own.allowed, "remaining": own.remaining, "retry_after": own.retry_after.plain() });
+    [] Failed => |own| own.0;
+    [] Held<Result<Value, String>> => |held| match held {
+        Held::Done(answer) => answer.unwrap_or(load_error()),
+        Held::Busy => "busy".into(),
+        Held::Lost => "lost".into(),
+    };
     [] Added => |own| json!({ "total": own.total, "accepted": own.accepted, "replayed": own.replayed });
     [] Subtracted => |own| json!({ "total": own.total, "taken": own.taken, "replayed": own.replayed });
     [] Settled => |own| json!({ "units": own.units, "remainder": own.remainder, "replayed": own.replayed });
@@ -130,6 +139,15 @@ impl<V: Plain> Plain for Option<V> {
 
     fn present(self) -> Value {
         self.map_or(Value::Null, V::present)
+    }
+}
+
+/// The error of an `update`, whether that is keyplan's or the callback's.
+struct Failed(Value);
+
+impl From<Error> for Failed {
+    fn from(error: Error) -> Self {
+        Self(describe(error))
     }
 }
 
@@ -205,8 +223,10 @@ fn add<E: 'static>(add: MeterOp<E, Added>, call: Rc<Call>, caller: Rc<Caller>) -
 
 async fn consume<E: Spread<Value: Plain>>(consumer: Consumer<E>, caller: Rc<Caller>) -> Value {
     let handle = |_, event: E::Value| {
-        let failure = |rejects| {
-            if rejects { Failure::Reject("never".into()) } else { Failure::Retry("later".into()) }
+        let failure = |word: String| match &*word {
+            "reject" => Failure::Reject("never".into()),
+            "postpone" => Failure::RetryAfter(POSTPONEMENT, "later".into()),
+            _ => Failure::Retry("later".into()),
         };
         let caller = &caller;
         async move { caller.callback(event.plain(), None).await.map(drop).map_err(failure) }

@@ -22,11 +22,12 @@ struct Entry {
 
 static ENTRIES: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
     let entry = |spec: &&'static keyplan_runtime::Spec| {
-        let whole = REGISTRY.codec(spec.name)?;
+        // An entry without values never uses its codec, so any will do.
+        let whole = REGISTRY.codec(spec.name).or(REGISTRY.codec("balance")).unwrap();
         let item = if spec.kind == Kind::Map { whole.field("").unwrap() } else { whole.clone() };
-        Some((spec.name, Entry { whole, item }))
+        (spec.name, Entry { whole, item })
     };
-    REGISTRY.specs().entries.iter().filter_map(entry).collect()
+    REGISTRY.specs().entries.iter().map(entry).collect()
 });
 
 thread_local! {
@@ -137,7 +138,11 @@ impl Call {
         Ok(Reply::Array(parts.into_iter().map(Reply::Bytes).collect()))
     }
 
-    fn argument(&self, param: Param, given: Option<&Value>) -> Result<Argument<'static>, Invalid> {
+    pub fn argument(
+        &self,
+        param: Param,
+        given: Option<&Value>,
+    ) -> Result<Argument<'static>, Invalid> {
         let given = given.unwrap_or(&Value::Null);
         let each = || items(given).iter();
         let word = |bytes: Vec<u8>| Argument::Bytes(keep(bytes));
@@ -171,6 +176,7 @@ impl Call {
             Param::Ranks => Argument::Ranks(range(given).0, range(given).1),
             Param::Id => Argument::Id(parse(given)),
             Param::Ids | Param::IdsBackwards => Argument::Ids(range(given).0, range(given).1),
+            Param::Cost => Argument::Cost(parse(given), self.rate()),
             Param::Increment => Argument::Increment(parse(given)),
             Param::OperationId => {
                 self.setting("with_id").map_or(Argument::None, |id| word(text(&id[0]).into()))

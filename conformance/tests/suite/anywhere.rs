@@ -9,7 +9,7 @@ mod fred_adapter;
 #[path = "../../../generated-example/examples/redis_0_32.rs"]
 mod redis_adapter;
 
-use keyplan_runtime::v3::engine::{BlockingLink, Counters};
+use keyplan_runtime::v3::engine::{BlockingLink, Counters, Refusals};
 use keyplan_runtime::{
     Command, Connection, Db, DbOptions, Error, Pooled, Reply, Request, Transport,
 };
@@ -176,6 +176,10 @@ impl Connection for &Anywhere {
 
     fn is_invalidating(&self, key: &str) -> bool {
         self.db.iter().any(|db| db.is_invalidating(key))
+    }
+
+    fn refusals(&self) -> Option<&Refusals> {
+        self.db.as_ref().map(Db::known_refusals)
     }
 
     fn identity(&self) -> Option<usize> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::future::{pending, ready};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use keyplan_conformance::roles::*;
 use keyplan_runtime::v3::key::Companion;
@@ -56,14 +57,36 @@ async fn the_wait_doubles_with_each_attempt() {
     let (stream, redis) = (fresh!(Stubborn), connect(&SERVER.client()).await);
     stream.append(&job(1)).run(&redis).await.unwrap();
     let mut consumer = stream.consumer(Stubborn::WORK, SERVER.client()).await.unwrap();
-    let mut failed = std::time::Instant::now();
+    let mut failed = Instant::now();
     for (attempt, wait) in [(1, 0), (2, 100), (3, 200), (4, 400)] {
         let delivery = soon(consumer.next_batch()).await.unwrap().remove(0);
         assert!(delivery.attempt == attempt && failed.elapsed().as_millis() + 2 >= wait);
-        failed = std::time::Instant::now();
+        failed = Instant::now();
         consumer.retry(delivery, "no").await;
     }
     assert_eq!(consumer.stats().dead_lettered, 1);
+}
+
+#[tokio::test]
+async fn a_handler_learns_its_attempt_and_chooses_the_next_delay() {
+    // By itself, this group would wait 30 seconds and then a minute.
+    let stream = fresh!(Patient);
+    plant(&SERVER, &stream, 0..1);
+    let consumer = stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
+    let (delay, done) = (Duration::from_millis(150), tokio::sync::Notify::new());
+    let mut calls = Vec::new();
+    let run = consumer.run_with_attempt(done.notified(), |_, attempt, _| {
+        calls.push((attempt, Instant::now()));
+        if attempt < 3 {
+            return ready(Err(Failure::RetryAfter(delay, "throttled".into())));
+        }
+        done.notify_one();
+        ready(Ok(()))
+    });
+    let stats = soon(run).await.unwrap();
+    assert_eq!((stats.failed, stats.handled), (2, 1));
+    assert!(calls.iter().map(|call| call.0).eq(1..=3));
+    assert!(calls.windows(2).all(|pair| (pair[1].1 - pair[0].1).as_millis() >= 148));
 }
 
 #[tokio::test]
@@ -290,11 +313,7 @@ async fn a_shutdown_in_mid_batch_finishes_one_entry_and_hands_on_the_rest() {
 async fn a_cancelled_wait_loses_nothing() {
     let (stream, redis) = (fresh!(Patient), connect(&SERVER.client()).await);
     let mut consumer = stream.consumer(Patient::WORK, SERVER.client()).await.unwrap();
-    assert!(
-        tokio::time::timeout(std::time::Duration::from_millis(100), consumer.next_batch())
-            .await
-            .is_err()
-    );
+    assert!(tokio::time::timeout(Duration::from_millis(100), consumer.next_batch()).await.is_err());
     stream.append(&job(1)).run(&redis).await.unwrap();
     let delivery = soon(consumer.next_batch()).await.unwrap().remove(0);
     assert_eq!(

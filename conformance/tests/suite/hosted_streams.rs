@@ -103,7 +103,7 @@ fn streams_need_neither_limit_nor_nx() {
         let mut call = redis::cmd("EVAL");
         call.arg(source).arg(1).arg(stream).arg(arguments).exec(&mut server.connection()).unwrap();
     };
-    run(&["named", "join"], "work,60000");
+    run(&["named", "join"], "work,60000,0");
     assert!(server.call::<i64>(&format!("PTTL {stream}")) > 0);
     plant(&server, &stream, 0..500);
     run(&["expiry", "named", "retention", "append"], "60000,,,len,10,lossy,0,n,1");

@@ -15,6 +15,7 @@ mod meters;
 mod near;
 mod opening;
 mod operations;
+mod ordered;
 mod outages;
 mod own_types;
 mod payloads;

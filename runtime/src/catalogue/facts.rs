@@ -92,6 +92,7 @@ impl Facts {
             Companion::Stamp => self.is_scoped,
             Companion::Receipts => self.has_receipts,
             Companion::Charges => self.kind == Kind::Meter,
+            Companion::Fence => self.kind == Kind::Lock,
             Companion::Dead => self.has_groups,
         }
     }

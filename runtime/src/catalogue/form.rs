@@ -78,6 +78,7 @@ pub struct Form {
     /// | `$len` | How many entries a stream keeps |
     /// | `$retain` | How a stream is trimmed, as `append.lua` takes it |
     /// | `$token` | A random id |
+    /// | `$now` | The caller's clock, in Unix milliseconds |
     pub words: &'static str,
     /// The second argument of a script that takes a TTL.
     pub ttl_rule: TtlRule,

@@ -67,6 +67,8 @@ scripts! {
     SET_FIELD = false, "expiry", "set_field";
     GET_FIELD = true, "get_field";
     TOUCH_FIELD = false, "expiry", "get_field";
+    UPDATE_STRING = false, "expiry", "if_unchanged", "set";
+    UPDATE_RECORD = false, "expiry", "if_unchanged", "chunks", "set_record";
     INCREMENT = false, "expiry", "increment";
 
     FILL_STRINGS = false, "fill_strings";
@@ -86,12 +88,15 @@ scripts! {
     CHARGE = false, "integers", "charges", "charge";
     CONFIRM_CHARGE = false, "charges", "confirm_charge";
 
+    LIMIT = false, "limit";
+    LOCK = false, "lock";
+
     APPEND = false, "expiry", "named", "retention", "append";
     TRIM_ON_OOM = false, "named", "retention", "trim_on_oom";
     BACKLOG = true, "named", "backlog";
     JOIN = false, "named", "join";
-    CLAIM = false, "queues", "claim";
-    REPORT = false, "queues", "report";
+    CLAIM = false, "named", "queues", "order", "claim";
+    REPORT = false, "named", "queues", "order", "report";
     LEAVE = false, "queues", "leave";
     REDRIVE = false, "redrive";
 }

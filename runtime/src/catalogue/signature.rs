@@ -59,6 +59,12 @@ pub enum Param {
     OperationId,
     /// What a missing count starts from, if not from 0.
     Start,
+    /// What a limit is asked for. It is sent with the rate, as the arguments of `limit.lua`.
+    Cost,
+    /// The random text by which a lock's holder knows its key.
+    Token,
+    /// What a read of the whole key has returned, sent as the arguments of `if_unchanged.lua`.
+    Stored,
     /// The id of a stream's entry.
     Id,
     /// A range of ids, sent as its two ends.

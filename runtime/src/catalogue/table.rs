@@ -24,6 +24,8 @@ const SET: &[Kind] = &[Set];
 const ZSET: &[Kind] = &[SortedSet];
 const LIST: &[Kind] = &[Kind::List];
 const STREAM: &[Kind] = &[Stream];
+const LIMIT: &[Kind] = &[Kind::Limit];
+const LOCK: &[Kind] = &[Kind::Lock];
 const CHANNEL: &[Kind] = &[Channel];
 const COLLECTIONS: &[Kind] = &[Map, Set, SortedSet, Kind::List];
 const DATA: &[Kind] = &[Kind::String, Record, Map, Set, SortedSet, Kind::List, Meter];
@@ -33,6 +35,14 @@ const VALUE: Shape = Optional(&Shape::Value);
 const POPPED: Shape = Pair(&Removed, &Score);
 const RANGE: Shape = Shape::contents(SortedSet);
 const ADDED: Shape = Metered(&[("total", Count), ("accepted", Flag)]);
+const TAKEN: Shape =
+    Shape::Struct(&[("allowed", Flag), ("remaining", Count), ("retry_after", Shape::Millis)]);
+const UNFINISHED: Shape = Shape::Struct(&[
+    ("lag", Optional(&Count)),
+    ("pending", Count),
+    ("dead_letters", Count),
+    ("oldest_age", Optional(&Shape::Millis)),
+]);
 
 macro_rules! table {
     ($($constant:ident = $row:expr;)*) => {
@@ -57,9 +67,11 @@ table! {
     TAKE = write("take", STRING, "GETDEL", Deletes, Optional(&Removed)).only(is_kv).twice(Loses);
     DELETE_IF_EQUAL = write("delete_if_equal", STRING, "UNLINK", Deletes, Shape::Matched).takes(&[P::Value]).script(&lua::IF_EQUAL, "delete $1").also("GET").only(is_kv);
     EXTEND_IF_EQUAL = write("extend_if_equal", STRING, "GET", Change::None, Shape::Matched).takes(&[P::Value]).script(&lua::IF_EQUAL, "extend $1").only(is_kv);
+    STRING_UPDATE = write("update", STRING, "SET", Replaces, Nothing).takes(&[P::Value, P::Stored]).script(&lua::UPDATE_STRING, "$1 $2").also("GET").only(is_kv);
 
     RECORD_GET = read("get", RECORD, "HGETALL", Optional(&Shape::Record)).lookup();
     RECORD_SET = write("set", RECORD, "HSET", Merges, Nothing).takes(&[P::Record]).script(&lua::SET_RECORD, "$1").also("HDEL").on(Extent::Key);
+    RECORD_UPDATE = Operation { name: "update", ..*RECORD_SET }.takes(&[P::Record, P::Stored]).script(&lua::UPDATE_RECORD, "$1 $2").also("HDEL HGETALL HGET HLEN").only(is_kv);
     GET_FIELD = read("get_field", RECORD, "HGET", Optional(&Shape::Field)).takes(&[P::Field]).script(&lua::GET_FIELD, "$1").also("HLEN").lookup().only(|e| !is_sliding(e));
     GET_FIELD_SLIDING = GET_FIELD.script(&lua::TOUCH_FIELD, "$1").only(is_sliding);
     SET_FIELD = write("set_field", RECORD, "HSET", Merges, Flag).takes(&[P::Field, P::FieldValue]).script(&lua::SET_FIELD, "$1 $2").also("HDEL HLEN").on(Extent::ExistingPart);
@@ -152,6 +164,11 @@ table! {
     METER_RESET = Operation { change: Deletes, ..meter("reset", "UNLINK", "reset 0 0 $1", Metered(&[("", Count), ("previous", Count)])) }.takes(&[P::OperationId]);
     BILL = write("bill", &[Meter], "DECRBY", Shrinks, Count).takes(&[P::Unit]).script(&lua::CHARGE, "$1 $token").also("GET").companion(Companion::Charges, "XADD XRANGE XLEN XDEL UNLINK").ttl_in(TtlPlace::Nowhere);
 
+    LIMIT_TAKE = write("take", LIMIT, "SET", Merges, TAKEN).takes(&[P::Cost]).script(&lua::LIMIT, "$1").also("GET PTTL PEXPIRETIME").ttl_in(TtlPlace::Nowhere).twice(Repeats);
+    LIMIT_DELETE = Operation { kinds: LIMIT, ..*DELETE };
+    HOLD = write("hold", LOCK, "SET", Replaces, Optional(&Count)).takes(&[P::Token]).script(&lua::LOCK, "$ttl $1").also("GET PEXPIRETIME UNLINK").companion(Companion::Fence, "GET SET").ttl_in(TtlPlace::Command);
+    LOCK_EXISTS = Operation { kinds: LOCK, ..*EXISTS };
+
     DELETE = write("delete", DATA, "UNLINK", Deletes, Flag);
     EXISTS = row("exists", Read, DATA, "EXISTS", Flag);
     TIME_LEFT = row("time_left", Read, DATA, "PTTL", Optional(&Shape::Millis));
@@ -170,7 +187,7 @@ table! {
     STREAM_RANGE = row("range", Read, STREAM, "XRANGE $1 COUNT $2", Shape::Entries).takes(&[P::Ids, P::Count]);
     STREAM_REV_RANGE = row("rev_range", Read, STREAM, "XREVRANGE $1 COUNT $2", Shape::Entries).takes(&[P::IdsBackwards, P::Count]);
     STREAM_LEN = row("len", Read, STREAM, "XLEN", Count);
-    BACKLOG = row("backlog", Read, STREAM, "XINFO|GROUPS", Shape::Struct(&[("lag", Optional(&Count)), ("pending", Count)])).takes(&[P::Group]).script(&lua::BACKLOG, "$1").also("EXISTS XLEN XRANGE XREVRANGE").only(has_groups);
+    BACKLOG = row("backlog", Read, STREAM, "XINFO|GROUPS", UNFINISHED).takes(&[P::Group]).script(&lua::BACKLOG, "$1 $now").also("EXISTS XLEN XRANGE XPENDING TIME").companion(Companion::Dead, "XLEN").only(has_groups);
     CONSUMER = row("consumer", Consume, STREAM, "XREADGROUP", Nothing).takes(&[P::Group]).script(&lua::CLAIM, "").also("XACK XCLAIM XPENDING XRANGE XREVRANGE XLEN XGROUP|CREATE XTRIM TIME XGROUP|CREATECONSUMER XGROUP|DELCONSUMER XINFO|CONSUMERS XINFO|GROUPS").companion(Companion::Dead, "XADD XDEL XACK XCLAIM XPENDING XRANGE XGROUP|DELCONSUMER").only(has_groups).ttl_in(TtlPlace::Script);
     DEAD_LETTERS = dead("dead_letters", Read, "XRANGE $1 COUNT $2", Shape::DeadLetters).takes(&[P::Ids, P::Count]);
     RETRY_DEAD_LETTER = dead("retry_dead_letter", Consume, "XCLAIM", Flag).takes(&[P::Id]).script(&lua::REDRIVE, "retry $1").also("XRANGE XACK XGROUP|CREATE XPENDING");

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::key::Key;
 use super::stream_id::StreamId;
-use super::{contents, random_id};
+use super::{contents, random_id, rate};
 use crate::catalogue::{Kind, Param};
 use crate::schema::codec::{Fields, check_size};
-use crate::wire::{Command, Reply};
-use crate::{Invalid, Role};
+use crate::wire::{Command, Reply, reply};
+use crate::{Invalid, Rate, Role};
 
 /// The largest count of a meter.
 pub(super) const MAX_COUNT: u64 = i64::MAX as u64;
@@ -34,6 +34,8 @@ pub enum Argument<'a> {
     Contents(&'a Reply),
     /// A count, or an amount of a meter.
     Count(u64),
+    /// What a limit is asked for, and the rate if the caller chooses that.
+    Cost(u64, Option<Rate>),
     /// What to add to an integer.
     Increment(i64),
     /// A score.
@@ -95,7 +97,9 @@ impl Argument<'_> {
                     value(command.arg(finite(*score)?), member)
                 })?
             }
-            (Param::Name | Param::Field | Param::Group, Self::Bytes(name)) => command.arg(name),
+            (Param::Name | Param::Field | Param::Group | Param::Token, Self::Bytes(name)) => {
+                command.arg(name)
+            }
             (Param::Names, Self::List(names)) => command.args(names),
             (Param::Items, Self::List(items)) => (items.as_chunks().0.iter())
                 .try_fold(command, |command, [name, item]| value(command.arg(name), item))?,
@@ -114,6 +118,17 @@ impl Argument<'_> {
             (Param::Contents, Self::Contents(parts)) => {
                 contents::check_size(key.spec, parts)?;
                 contents::write(key.spec, parts, command)
+            }
+            (Param::Stored, Self::Contents(stored)) => {
+                let parts = match stored {
+                    Reply::Bytes(_) => std::slice::from_ref(stored),
+                    _ => contents::parts(stored),
+                };
+                let command = command.args(parts.iter().flat_map(reply::bytes));
+                command.arg(parts.len()).arg(key.spec.kind.structure())
+            }
+            (Param::Cost, Self::Cost(cost, given)) => {
+                rate::with_cost(command, key.spec, cost, given)?
             }
             (Param::Score, Self::Score(score)) => command.arg(finite(score)?),
             (Param::Scores, Self::Scores(start, end)) => {

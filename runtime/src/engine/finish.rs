@@ -85,6 +85,11 @@ impl Plan {
                     && matches!(contents::parts(checked), [_, Reply::Int(0), Reply::Int(0)]);
                 counters.add(self.spec, Counter::Refusals, is_refused.into());
             }),
+            (Shape::Struct([("allowed", _), ..]), reply) => {
+                let is_refused = matches!(contents::parts(&reply), [Reply::Int(0), ..]);
+                counters.add(self.spec, Counter::Refusals, is_refused.into());
+                Ok(reply)
+            }
             (Shape::Optional(Shape::Value), reply) => contents::plain(self.spec, reply),
             (Shape::Optional(Shape::Removed), Reply::Bytes(stored))
                 if self.spec.compression.is_some() =>
@@ -131,7 +136,7 @@ impl Plan {
             }
             span::record_error(span, &error);
             counters.add_error(self.spec, &error);
-            return Err(error);
+            return self.check_shape(self.reply_if_down(error)?, counters);
         }
         self.record_lookup(false, span, counters);
         self.miss()

@@ -189,6 +189,7 @@ impl Builder<'_> {
                 command.arg(spec.groups.len()).args(spec.groups)
             }
             Some(b"token") => command.arg(random_id()),
+            Some(b"now") => command.arg(crate::Timestamp::now().as_millisecond()),
             Some(_) => command.arg(word),
         })
     }

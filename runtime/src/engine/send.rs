@@ -29,6 +29,9 @@ impl Plan {
     }
 
     pub(super) async fn send(&self, redis: &mut impl Connection) -> Outcome {
+        if self.spec.kind == Kind::Limit {
+            return Box::pin(self.send_to_limit(redis)).await;
+        }
         let is_invalidating = self.is_invalidating(redis);
         if is_invalidating && self.operation.access == Access::Read {
             return Ok(Reply::Nil);

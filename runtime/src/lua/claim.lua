@@ -1,10 +1,10 @@
 -- Claims entries whose wait is over: up to `count` retries, or one suspect.
 -- Returns how many milliseconds to wait before the next call, whether it is a suspect, each entry
 -- as {id, this attempt's number, fields}, and the lost ids.
-local count, takes_suspect, is_dead_letters = math.min(tonumber(ARGV[4]), 1000), ARGV[5] == 'suspect', ARGV[6] == 'dead'
+local count, takes_suspect, is_dead_letters = math.min(tonumber(ARGV[5]), 1000), ARGV[6] == 'suspect', ARGV[7] == 'dead'
 -- The most entries that one consumer holds. More than that were not left by one crash, and are
 -- tried in batches first. If that crashes, the few that are left become suspects.
-local most_held = tonumber(ARGV[7])
+local most_held = tonumber(ARGV[8])
 local PAGE = 1000
 
 -- Calls `act` with the rows, the ids and the attempts of each run of rows that agree in their
@@ -31,6 +31,8 @@ end
 local summary = redis.pcall('XPENDING', stream, group)
 -- Dead letters have a group only once one is retried.
 if summary.err and not is_dead_letters then return summary end
+local has_more = ordered_by and admit(PAGE)
+if ordered_by then summary = redis.call('XPENDING', stream, group) end
 
 -- An entry that is read after this call is due no sooner than `retry_after`. So the pause only delays
 -- entries that are handed back, and dead letters that are retried.
@@ -41,7 +43,7 @@ if summary[4] then pause = math.min(pause, math.ceil(retry_after / 4)) end
 local stale, looked_at, has_moved = retry_after - pause, 0, false
 for _, owner in ipairs(summary[4] or {}) do
   local name, size = owner[1], tonumber(owner[2])
-  if not as_queue(name) and looked_at < PAGE then
+  if not as_queue(name) and not (ordered_by and (name == NEW or name == BLOCKED)) and looked_at < PAGE then
     local rows = redis.call('XPENDING', stream, group, 'IDLE', stale, '-', '+', PAGE, name)
     each_run(rows, IDLE, function(run, ids, attempts)
       local idle = run[1][IDLE]
@@ -56,7 +58,7 @@ for _, owner in ipairs(summary[4] or {}) do
   end
 end
 if has_moved then summary = redis.call('XPENDING', stream, group) end
-if has_moved and looked_at >= PAGE then pause = 0 end
+if has_more or has_moved and looked_at >= PAGE then pause = 0 end
 
 local queues = {}
 for _, owner in ipairs(summary[4] or {}) do
@@ -92,4 +94,6 @@ if first and wait_for(first) == 0 then
 end
 
 if queues[1] then pause = math.min(pause, wait_for(queues[1])) end
+unblock_after_lost()
+if #lost > 0 then pause = 0 end
 return { pause, #entries > 0 and first.is_suspect and 1 or 0, entries, lost }

@@ -1,12 +1,12 @@
--- Creates the group at the start of the stream. A new stream gets the TTL, unless that is ''.
-local stream, group, ttl = KEYS[1], ARGV[1], ARGV[2]
+-- Creates the group after the id `start`. A new stream gets the TTL, unless that is ''.
+local stream, group, ttl, start = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
 
 -- A full server refuses only a script's first write, and never this one, which changes nothing.
 redis.call('XACK', stream, group, '0-0')
 local needs_ttl = ttl ~= '' and redis.call('XLEN', stream) == 0 and redis.pcall('XINFO', 'GROUPS', stream).err
 -- On a missing key this does nothing. If it is refused, no stream is left without its TTL.
 if needs_ttl then redis.call('PEXPIRE', stream, ttl) end
-local created = redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
+local created = redis.pcall('XGROUP', 'CREATE', stream, group, start, 'MKSTREAM')
 if created.err and not created.err:find('BUSYGROUP') then return created end
 if needs_ttl then redis.call('PEXPIRE', stream, ttl) end
 

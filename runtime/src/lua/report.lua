@@ -1,10 +1,10 @@
--- Acts on entries that the consumer still holds. From ARGV[4] on, each has four arguments: the
--- action, its id, its attempts so far, and a reason. The actions:
+-- Acts on entries that the consumer still holds. From ARGV[5] on, each has four arguments: the
+-- action, its id, its attempts so far, and a detail. The actions:
 --   renew          keeps the claim
 --   release        hands it back, due at once; `release_suspect` does so for a suspect
---   retry          hands it back, due after its backoff
---   dead_letter    moves it to the dead letters, with the reason
---   acknowledge    deletes a dead letter that has been handled
+--   retry          hands it back, due after its backoff, or after the detail's milliseconds
+--   dead_letter    moves it to the dead letters, with the detail as the reason
+--   acknowledge    ends an entry that has been handled; `delete` does so for a dead letter
 -- Returns 1 or 0 for each, for whether it was still held and is not lost, and then the lost ids.
 --
 -- Only `dead_letter` names the dead letters. They may not exist, and a migrating slot minds that.
@@ -28,11 +28,11 @@ local function dead_letter(id, fields, attempts, reason)
   redis.call('XADD', dead, '*', unpack(letter))
 end
 
-local function apply(action, id, attempts, reason)
+local function apply(action, id, attempts, detail)
   local rows = redis.call('XPENDING', stream, group, id, id, 1, consumer)
   if #rows == 0 then return false end
   if action == 'retry' then
-    local queue = queue_for(RETRY, rows, backoff(tonumber(attempts)), 0)
+    local queue = queue_for(RETRY, rows, tonumber(detail) or backoff(tonumber(attempts)), 0)
     return #move(queue, { id }, 'RETRYCOUNT', attempts + 1, 'JUSTID') > 0
   elseif action == 'release' or action == 'release_suspect' then
     return #move(action == 'release' and RETRY or SUSPECT, { id }, 'TIME', 0, 'RETRYCOUNT', attempts + 1, 'JUSTID') > 0
@@ -44,13 +44,15 @@ local function apply(action, id, attempts, reason)
     return true
   end
   if action == 'dead_letter' then
-    if entry then dead_letter(id, entry[2], attempts, reason) else lose(id) end
+    if entry then dead_letter(id, entry[2], attempts, detail) else lose(id) end
   end
   redis.call('XACK', stream, group, id)
-  if action == 'acknowledge' or stream == dead then redis.call('XDEL', stream, id) end
+  unblock_after(id)
+  if action == 'delete' or stream == dead then redis.call('XDEL', stream, id) end
   return entry ~= nil
 end
 
 local were_held = {}
-for at = 4, #ARGV, 4 do were_held[#were_held + 1] = apply(unpack(ARGV, at, at + 3)) and 1 or 0 end
+for at = 5, #ARGV, 4 do were_held[#were_held + 1] = apply(unpack(ARGV, at, at + 3)) and 1 or 0 end
+unblock_after_lost()
 return { were_held, lost }

@@ -17,7 +17,9 @@ local function oldest_needed(stream, declared)
     local group = named(reply)
     live[group.name] = true
     needed = earlier(needed, group['last-delivered-id'])
-    if group.pending > 0 then needed = earlier(needed, redis.call('XPENDING', stream, group.name, '-', '+', 1)[1][1]) end
+    -- The index of order.lua only repeats its group's entries, and may outlive the setting.
+    local is_index = group.name:find('^keyplan:order:')
+    if group.pending > 0 and not is_index then needed = earlier(needed, redis.call('XPENDING', stream, group.name, '-', '+', 1)[1][1]) end
   end
   for _, name in ipairs(declared) do
     if not live[name] then return '0-0' end

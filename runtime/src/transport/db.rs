@@ -13,7 +13,7 @@ use super::server::Server;
 use super::settings::Settings;
 use super::watcher::TopologyWatcher;
 use crate::stats::{Counters, EntryStats};
-use crate::wire::{BlockingLink, Command, Connection, Reply, Request, exchange};
+use crate::wire::{BlockingLink, Command, Connection, Refusals, Reply, Request, exchange};
 use crate::{Error, ErrorKind};
 
 /// A service's way to Redis. Pass `&db` to any operation.
@@ -97,6 +97,14 @@ impl Db {
         Self(Inner::Foreign(CircuitBreaker::new(transport, options.timeout).into()))
     }
 
+    #[doc(hidden)]
+    pub fn known_refusals(&self) -> &Refusals {
+        match &self.0 {
+            Inner::Own(link) => link.known_refusals(),
+            Inner::Foreign(transport) => &transport.refusals,
+        }
+    }
+
     /// Checks that Redis answers and accepts the login. In a cluster it asks one primary. It does not
     /// wait for a reconnect.
     pub async fn ping(&self) -> Result<(), Error> {
@@ -166,6 +174,10 @@ impl Connection for &Db {
             Inner::Own(link) => link.is_invalidating(key),
             Inner::Foreign(transport) => transport.is_invalidating(key),
         }
+    }
+
+    fn refusals(&self) -> Option<&Refusals> {
+        Some(self.known_refusals())
     }
 
     fn identity(&self) -> Option<usize> {

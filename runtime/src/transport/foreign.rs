@@ -13,7 +13,7 @@ use super::socket::extra_time;
 use super::task::{Backoff, URGENT_RETRY_INTERVAL, within};
 use crate::stats::Counters;
 use crate::wire::exchange::{self, Outcome};
-use crate::wire::{Command, Connection, Reply, Request};
+use crate::wire::{Command, Connection, Refusals, Reply, Request};
 use crate::{Error, ErrorKind, locked, log};
 
 /// Carries keyplan's requests over a client of your choice. Pass it to [`Db::new`](crate::Db::new).
@@ -46,6 +46,7 @@ pub(super) struct CircuitBreaker {
     outage: Mutex<Option<Outage>>,
     invalidations: Invalidations,
     pub counters: Counters,
+    pub refusals: Refusals,
 }
 
 #[derive(Clone)]
@@ -64,6 +65,7 @@ impl CircuitBreaker {
             outage: Mutex::default(),
             invalidations: Default::default(),
             counters: Counters::new(),
+            refusals: Refusals::default(),
         }
     }
 

@@ -17,7 +17,7 @@ use super::topology::Topology;
 use super::watcher::TopologyWatcher;
 use crate::stats::Counters;
 use crate::wire::exchange::{self, Outcome};
-use crate::wire::{BlockingLink, Command, Connection, Reply, Request};
+use crate::wire::{BlockingLink, Command, Connection, Refusals, Reply, Request};
 use crate::{Error, locked};
 
 /// Each redirect after the first waits 5 ms longer, so all of them take 1.4 s.
@@ -40,6 +40,7 @@ struct Shared {
     spares: Mutex<Vec<Link>>,
     invalidations: Invalidations,
     counters: Counters,
+    refusals: Refusals,
 }
 
 /// Where a command goes next.
@@ -72,6 +73,7 @@ impl Link {
             spares: Mutex::default(),
             invalidations: Invalidations::default(),
             counters: Counters::new(),
+            refusals: Refusals::default(),
         }))
     }
 
@@ -81,6 +83,10 @@ impl Link {
 
     pub(crate) fn counters(&self) -> &Counters {
         &self.0.counters
+    }
+
+    pub(super) fn known_refusals(&self) -> &Refusals {
+        &self.0.refusals
     }
 
     /// The worst state of the primaries that it has used.

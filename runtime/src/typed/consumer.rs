@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
+use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
@@ -21,6 +22,8 @@ const PANICKED: &str = "the handler panicked";
 pub enum Failure {
     /// It may work later. The entry comes again after its backoff, until it is out of attempts.
     Retry(String),
+    /// Like `Retry`, but it comes again after this delay, in place of its backoff.
+    RetryAfter(Duration, String),
     /// It can never work. The entry goes to the dead letters now.
     Reject(String),
 }
@@ -90,9 +93,21 @@ impl<E: Spread> Consumer<E> {
     /// and so does a call that passes the group's `timeout`, which is cancelled. At shutdown the
     /// calls in progress finish, and the entries behind them go back to the group.
     pub async fn run<F>(
-        mut self,
+        self,
         shutdown: impl Future,
         mut handler: impl FnMut(StreamId, E::Value) -> F,
+    ) -> Result<ConsumerStats, Error>
+    where
+        F: Future<Output = Result<(), Failure>>,
+    {
+        self.run_with_attempt(shutdown, move |id, _, event| handler(id, event)).await
+    }
+
+    /// Like [`run`](Self::run), where `handler` takes the id, the attempt's number from 1, and the event.
+    pub async fn run_with_attempt<F>(
+        mut self,
+        shutdown: impl Future,
+        mut handler: impl FnMut(StreamId, u32, E::Value) -> F,
     ) -> Result<ConsumerStats, Error>
     where
         F: Future<Output = Result<(), Failure>>,
@@ -108,7 +123,7 @@ impl<E: Spread> Consumer<E> {
                     None => self.engine.next().await.map(decode::<E>),
                 }
             };
-            let Delivery { id, event, claim, .. } = tokio::select! {
+            let Delivery { id, attempt, event, claim } = tokio::select! {
                 biased;
                 () = &mut shutdown => break Ok(()),
                 Some(()) = calls.next() => continue,
@@ -118,7 +133,7 @@ impl<E: Spread> Consumer<E> {
                     Err(error) => break Err(error),
                 },
             };
-            match catch_unwind(AssertUnwindSafe(|| handler(id, event))) {
+            match catch_unwind(AssertUnwindSafe(|| handler(id, attempt, event))) {
                 Ok(call) => calls.push(finish_after(call, claim)),
                 Err(_) => claim.finish(Outcome::Retry(PANICKED.into())),
             }
@@ -152,6 +167,11 @@ impl<E: Spread> Consumer<E> {
     /// letters if that was its last attempt.
     pub async fn retry(&self, delivery: Delivery<E::Value>, reason: &str) {
         self.engine.finish(delivery.claim, Outcome::Retry(reason.into())).await;
+    }
+
+    /// Like [`retry`](Self::retry), but the entry comes again after `delay`.
+    pub async fn retry_after(&self, delivery: Delivery<E::Value>, delay: Duration, reason: &str) {
+        self.engine.finish(delivery.claim, Outcome::RetryAfter(delay, reason.into())).await;
     }
 
     /// Moves an entry that can never succeed to the dead letters.
@@ -193,6 +213,7 @@ async fn finish_after(call: impl Future<Output = Result<(), Failure>>, claim: Cl
     claim.finish(match ended {
         Ok(Ok(Ok(()))) => Outcome::Handled,
         Ok(Ok(Err(Failure::Retry(reason)))) => Outcome::Retry(reason),
+        Ok(Ok(Err(Failure::RetryAfter(delay, reason)))) => Outcome::RetryAfter(delay, reason),
         Ok(Ok(Err(Failure::Reject(reason)))) => Outcome::Reject(reason),
         Ok(Err(_)) => Outcome::Retry(PANICKED.into()),
         Err(_) => Outcome::Retry("the handler timed out".into()),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::command::{Command, Request};
+use super::refusals::Refusals;
 use super::reply::Reply;
 use crate::Error;
 use crate::stats::Counters;
@@ -53,6 +54,12 @@ pub trait Connection: Sized {
     #[doc(hidden)]
     fn is_invalidating(&self, _key: &str) -> bool {
         false
+    }
+
+    /// What it remembers of its limits' refusals.
+    #[doc(hidden)]
+    fn refusals(&self) -> Option<&Refusals> {
+        None
     }
 
     /// Tells its server from others without asking it.

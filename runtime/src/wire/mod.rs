@@ -3,6 +3,7 @@
 mod command;
 mod connection;
 pub(crate) mod exchange;
+mod refusals;
 pub(crate) mod reply;
 mod slots;
 
@@ -10,5 +11,6 @@ pub(crate) use command::Word;
 pub use command::{Command, Request};
 pub use connection::BlockingLink;
 pub use connection::Connection;
+pub use refusals::Refusals;
 pub use reply::Reply;
 pub(crate) use slots::Slots;

@@ -181,6 +181,7 @@ fn companion(entry: &Entry, kind: Companion, example: &str) -> String {
         Companion::Charges => {
             "holds the units that `bill` has taken, until the ledger has them".into()
         }
+        Companion::Fence => "holds the last holder's fence, for a minute".into(),
         Companion::Dead => "holds the dead letters".into(),
     };
     format!("{} {holds}", cell_code(&kind.key(example)))

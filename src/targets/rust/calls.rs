@@ -27,8 +27,10 @@ pub(crate) fn usage(registry: &Registry, entry: &Entry) -> Option<String> {
     let call = match entry.kind {
         Kind::External(_) => return None,
         Kind::Meter(_) => "add(1)",
-        Kind::Limit(_) if entry.has_caller_rate() => "with_rate(rate).take(&mut redis).await?",
-        Kind::Limit(_) => "take(&mut redis).await?",
+        Kind::Limit(_) if entry.has_caller_rate() => {
+            "with_rate(count, per).take(1).run(&mut redis).await?"
+        }
+        Kind::Limit(_) => "take(1).run(&mut redis).await?",
         Kind::Lock(_) => "hold(&mut redis, work).await?",
         Kind::Scope(_) => "invalidate()",
         Kind::Channel(_) => "publish(&message)",

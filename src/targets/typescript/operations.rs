@@ -69,6 +69,10 @@ pub(super) fn interfaces(printer: Printer<'_>, entry: &Entry, facts: &Facts) -> 
     let class = class(facts) + &type_arguments(printer, entry, facts);
     let offers = |names: Vec<String>| format!("$.Offers<{class}, {}>", literals(names));
     let all = offers(catalogue::operations(*facts).flat_map(methods).collect());
+    if entry.has_caller_rate() {
+        let ready = offers(vec!["delete".into()]);
+        return vec![ready, format!("$.TakesRate<{all}>")];
+    }
     let Ttl::Caller { optional, default, .. } = facts.ttl else { return vec![all] };
     let needs_ttl = |operation: &&Operation| default.is_none() && operation.needs_ttl();
     let (waiting, ready): (Vec<_>, Vec<_>) = catalogue::operations(*facts).partition(needs_ttl);

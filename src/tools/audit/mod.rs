@@ -205,7 +205,9 @@ impl Auditor<'_> {
 
     fn check_companion(&mut self, id: EntryId, kind: Companion, seen: &Seen<Owner>) {
         let expected = match kind {
-            Companion::Lease | Companion::Turn | Companion::Stamp => Structure::String,
+            Companion::Lease | Companion::Turn | Companion::Stamp | Companion::Fence => {
+                Structure::String
+            }
             Companion::Receipts => Structure::Hash,
             Companion::Charges | Companion::Dead => Structure::Stream,
         };

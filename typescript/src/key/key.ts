@@ -1,7 +1,7 @@
 import { hiding } from "../codec/sensitive.js";
 import { shareAcrossCopies } from "../copies.js";
 import type { Params } from "./pattern.js";
-import type { Spec } from "./spec.js";
+import type { Rate, Spec } from "./spec.js";
 
 /** What every key and channel has. */
 export interface Key<Name extends string = string, P = Params> {
@@ -40,6 +40,13 @@ export interface TakesTtl<Ready> {
 export interface TakesOptionalTtl<Ready> extends TakesTtl<Ready> {
   /** The same key, for writes that never expire. */
   withoutTtl(): this & Ready;
+}
+
+/** A limit whose rate the caller passes. `Ready` has `take`. */
+export interface TakesRate<Ready> {
+  readonly take: Unavailable<"this limit needs a rate: call withRate(rate) on the key first">;
+  /** The same key, at most `count` in any `per` milliseconds. With `burst`, it is a token bucket. */
+  withRate(rate: Rate): Key & Ready;
 }
 
 /** One of the classes of keys. The generator gives it a `spec` with the codec that it needs. */

@@ -10,9 +10,11 @@ import type { Scored } from "../roles/sorted-set.js";
 import { KINDS } from "../rows.js";
 import { checkId, idRange } from "../stream/entries.js";
 import type { Argument } from "../transport/command.js";
+import { bytes, list, type Reply } from "../transport/reply.js";
 import { checkCount, checkInteger, checkItems, checkPairs, checkText } from "./checks.js";
 import type { Call } from "./plan.js";
 import { type Range, ranks, scores } from "./range.js";
+import { type Cost, costWords } from "./rate.js";
 import { encode, encodeFlat } from "./values.js";
 
 export const MAX_I64 = 2n ** 63n - 1n;
@@ -113,6 +115,12 @@ export const PARAMS = {
   Start(given) {
     if (given === undefined) return [];
     return [given === STAYS_MISSING ? "?" : amount("orLoad", given)];
+  },
+  Cost: (given: Cost, { spec }) => costWords(given, spec),
+  Token: (given: string) => [given],
+  Stored(given: Reply, { spec }): Argument[] {
+    const parts = given instanceof Uint8Array ? [given] : list(given).map(bytes);
+    return [...parts, parts.length, KINDS[spec.kind].structure];
   },
   Id: (given) => [checkId(given)],
   Ids: idRange,

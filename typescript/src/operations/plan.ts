@@ -108,6 +108,7 @@ export class Call<T = unknown> implements Op<T> {
   }
 
   isRefusal(result: T): boolean {
+    if (this.spec.kind === "Limit") return Object(result).allowed === false;
     return this.name === "addWithin" && Object(result).accepted === false;
   }
 
@@ -125,6 +126,7 @@ export class Call<T = unknown> implements Op<T> {
 
   #standIn(word: string | number): readonly Argument[] {
     if (word === "$token") return [randomId()];
+    if (word === "$now") return [Date.now()];
     if (word === "$len") return [retention(this.spec)[1]];
     if (word === "$retain") {
       const groups = groupNames(this.spec);

@@ -151,13 +151,15 @@ function perItem(read: ReplyReader): ReplyReader {
 }
 
 function struct(parts: Parts): ReplyReader {
-  return (reply, call) =>
-    Object.fromEntries(
-      parts.map(([name, shape], index) => [
-        name,
-        readerOf(shape)(list(reply)[index] ?? null, call),
-      ]),
-    );
+  const camelCase = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+  const readers = parts.map(([name, shape]) => [camelCase(name), readerOf(shape)] as const);
+  return (reply, call) => {
+    const values = list(reply);
+    const result: Record<string, unknown> = {};
+    let index = 0;
+    for (const [name, read] of readers) result[name] = read(values[index++] ?? null, call);
+    return result;
+  };
 }
 
 /** Returns `undefined` if a missing count was asked to stay missing. */

@@ -1,5 +1,6 @@
 import type { RecordCodec } from "../codec/codec.js";
-import { perform, type Runner } from "../operations/op.js";
+import { type Connected, perform, type Runner } from "../operations/op.js";
+import { type Change, update } from "../operations/update.js";
 import { LoadableKey } from "./stored.js";
 
 /** A hash that holds a record or a union. `Field` names what can be read and written by itself. */
@@ -19,6 +20,14 @@ export class RecordKey<V, Field extends keyof V = keyof V> extends LoadableKey<
    */
   set(db: Runner, value: V): Promise<void> {
     return perform(db, this, "set", [value]);
+  }
+
+  /**
+   * Stores what `change` makes of the value, and returns that. If another write comes in between,
+   * `change` is called again, up to 50 times in all. Fields that the registry does not declare stay.
+   */
+  update(db: Connected, change: Change<V | undefined, V>): Promise<V> {
+    return update(db, this, change);
   }
 
   /** Reads one field. It returns `undefined` if the record is missing. */

@@ -15,6 +15,10 @@ export interface Backlog {
   readonly lag: number | undefined;
   /** Entries that are being handled, or that wait for a retry. */
   readonly pending: number;
+  /** The stream's dead letters, of all its groups. */
+  readonly deadLetters: number;
+  /** How many milliseconds ago the oldest entry was appended that is unread or pending, if any. */
+  readonly oldestAge: number | undefined;
 }
 
 /** A stream. `Group` names the declared consumer groups. */

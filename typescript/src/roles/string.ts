@@ -1,5 +1,6 @@
 import type { Codec } from "../codec/codec.js";
-import { perform, type Runner } from "../operations/op.js";
+import { type Connected, perform, type Runner } from "../operations/op.js";
+import { type Change, update } from "../operations/update.js";
 import { LoadableKey } from "./stored.js";
 
 /**
@@ -21,15 +22,20 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     return perform(db, this, "set", [value]);
   }
 
+  /**
+   * Stores what `change` makes of the value, and returns that. If another write comes in between,
+   * `change` is called again, up to 50 times in all. Fields that the registry does not declare stay.
+   */
+  update(db: Connected, change: Change<V | Missing, V>): Promise<V> {
+    return update(db, this, change);
+  }
+
   /** Stores the value only if the key exists, and returns whether it did. */
   setIfPresent(db: Runner, value: V): Promise<boolean> {
     return perform(db, this, "setIfPresent", [value]);
   }
 
-  /**
-   * Stores the value only if the key is missing, and returns whether it did. With a value that only
-   * the caller knows, this takes a lock.
-   */
+  /** Stores the value only if the key is missing, and returns whether it did. */
   setIfAbsent(db: Runner, value: V): Promise<boolean> {
     return perform(db, this, "setIfAbsent", [value]);
   }
@@ -39,12 +45,12 @@ export class StringKey<V, Missing = undefined, NoSum = Missing> extends Loadable
     return perform(db, this, "take");
   }
 
-  /** Deletes the key if it holds `value`, and returns whether it did. This releases a lock. */
+  /** Deletes the key if it holds `value`, and returns whether it did. */
   deleteIfEqual(db: Runner, value: V): Promise<boolean> {
     return perform(db, this, "deleteIfEqual", [value]);
   }
 
-  /** Restarts the TTL if the key holds `value`, and returns whether it did. This keeps a lock. */
+  /** Restarts the TTL if the key holds `value`, and returns whether it did. */
   extendIfEqual(db: Runner, value: V): Promise<boolean> {
     return perform(db, this, "extendIfEqual", [value]);
   }

@@ -49,9 +49,11 @@ interface Report {
     | "release_suspect"
     | "retry"
     | "dead_letter"
-    | "acknowledge";
+    | "acknowledge"
+    | "delete";
   readonly attempts: number;
-  readonly reason?: string;
+  /** The reason for a dead letter, or the delay of a retry. */
+  readonly detail?: string | undefined;
 }
 
 export class GroupClient {
@@ -60,7 +62,11 @@ export class GroupClient {
   readonly dead: string;
   /** Whether the stream has filled the server, and is not yet trimmed to its retention. */
   wasOom = false;
+  hasEverJoined = false;
+  /** Whether an entry has ended since the last search, in a way that can make one due soon. */
+  needsSearch = false;
   readonly #spec: Spec;
+  readonly #totals: Context["stats"];
   readonly #group: Group;
   readonly #name: string;
   readonly #logger: Logger;
@@ -73,7 +79,7 @@ export class GroupClient {
   #flushing = Promise.resolve();
 
   constructor(
-    { connections, logger }: Context,
+    { connections, logger, stats }: Context,
     spec: Spec,
     stream: string,
     group: Group,
@@ -82,6 +88,7 @@ export class GroupClient {
     this.stream = stream;
     this.dead = companion("dead", stream);
     this.#spec = spec;
+    this.#totals = stats;
     this.#group = group;
     this.#name = name;
     this.#logger = logger;
@@ -99,12 +106,16 @@ export class GroupClient {
     // The first append sets the caller's TTL. Until then the empty stream must not be without one.
     const longest = callerTtl && (Number.isSafeInteger(callerTtl.max) ? callerTtl.max : DAY);
     const life = callerTtl?.optional ? "" : (longest ?? ttl);
-    await this.#router.send(call(JOIN, [this.stream], [this.#group.name, life]));
+    // A group that has vanished with its stream has not seen what the new stream holds.
+    const start = this.#group.startsAtNew && !this.hasEverJoined ? "$" : "0";
+    await this.#router.send(call(JOIN, [this.stream], [this.#group.name, life, start]));
+    this.hasEverJoined = true;
   }
 
   /** Sends the waiting acknowledgements and reads new entries, in one round trip. */
   async readNew(count: number, blocks: number): Promise<Pending[]> {
-    const args: Argument[] = ["GROUP", this.#group.name, this.#name, "COUNT", count];
+    const owner = this.#group.orderedBy === undefined ? this.#name : "keyplan:new";
+    const args: Argument[] = ["GROUP", this.#group.name, owner, "COUNT", count];
     if (blocks > 0) args.push("BLOCK", Math.ceil(blocks));
     args.push("STREAMS", this.stream, ">");
     this.acknowledge().catch(() => {});
@@ -142,13 +153,27 @@ export class GroupClient {
     return { pause: number(pause), entries };
   }
 
+  /** Counts an event, for this consumer and for the `Db`. */
+  count(what: keyof ConsumerStats): void {
+    this.stats[what] += 1;
+    this.#totals.of(this.#spec.name)[what === "failed" ? "retried" : what] += 1;
+  }
+
+  countInvalid(): void {
+    this.#totals.of(this.#spec.name).invalidValues += 1;
+  }
+
   finish(entry: Pending): void {
-    this.stats.handled += 1;
-    if (entry.origin === this.stream) this.#acks.push(entry.idInOrigin);
+    this.count("handled");
+    if (entry.origin === this.dead) this.queue({ entry, action: "delete", attempts: 0 });
+    else if (this.#group.orderedBy === undefined) this.#acks.push(entry.id);
     else this.queue({ entry, action: "acknowledge", attempts: 0 });
   }
 
   queue(report: Report): void {
+    const { action, detail } = report;
+    const hasOwnDelay = action === "retry" && detail !== undefined;
+    this.needsSearch ||= hasOwnDelay || (this.#group.orderedBy !== undefined && action !== "renew");
     this.#reports.push(report);
   }
 
@@ -191,16 +216,16 @@ export class GroupClient {
     const [first] = reports;
     if (first === undefined) return [];
     const keys = [first.entry.origin, ...(first.action === "dead_letter" ? [this.dead] : [])];
-    const args = reports.flatMap(({ entry, action, attempts, reason = "" }) => {
-      return [action, entry.idInOrigin, attempts, reason];
+    const args = reports.flatMap(({ entry, action, attempts, detail = "" }) => {
+      return [action, entry.idInOrigin, attempts, detail];
     });
     const [wereHeld, lost] = list(await this.#router.send(this.#call(REPORT, keys, args)));
     this.#countLost(lost);
     const done = list(wereHeld).map(flag);
-    for (const [index, { entry, action, reason }] of reports.entries()) {
+    for (const [index, { entry, action, detail }] of reports.entries()) {
       if (action !== "dead_letter" || !done[index]) continue;
-      this.stats.deadLettered += 1;
-      this.log("error", entry.id, `entry ${entry.id} was moved to the dead letters: ${reason}`);
+      this.count("deadLettered");
+      this.log("error", entry.id, `entry ${entry.id} was moved to the dead letters: ${detail}`);
     }
     return done;
   }
@@ -236,12 +261,15 @@ export class GroupClient {
 
   /** A call of a script that includes `queues.lua`. */
   #call(script: Script, keys: readonly string[], args: readonly Argument[]): Command {
-    return call(script, keys, [this.#group.name, this.#name, this.#group.retryAfter, ...args]);
+    const { name, retryAfter, orderedBy = "" } = this.#group;
+    // A dead letter that is retried has left the order.
+    const order = keys[0] === this.stream ? orderedBy : "";
+    return call(script, keys, [name, this.#name, retryAfter, order, ...args]);
   }
 
   #countLost(ids: Reply | undefined): void {
     for (const id of list(ids)) {
-      this.stats.lost += 1;
+      this.count("lost");
       this.log(
         "error",
         text(id),

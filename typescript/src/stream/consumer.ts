@@ -14,7 +14,7 @@ import { clearInterval, nextTurn, now, setInterval } from "../transport/clock.js
 import { backoff, Notify } from "../transport/wait.js";
 import { type ConsumerStats, GroupClient, type Pending } from "./client.js";
 import { eventOf } from "./entries.js";
-import { Call, type Handler, Rejection } from "./handler.js";
+import { Call, type Handler, Rejection, RetryAfter } from "./handler.js";
 
 /** The longest that a read blocks. */
 const LONGEST_BLOCK = 2000;
@@ -114,6 +114,11 @@ export class Consumer<V> {
     return this.#signal?.aborted === true || this.#lifecycle.closing.aborted;
   }
 
+  /** Whether the entries that wait could soon look abandoned. */
+  get #hasStale(): boolean {
+    return this.#waiting.length > 0 && now() - this.#batch.since >= this.#group.retryAfter / 2;
+  }
+
   async #run(): Promise<ConsumerStats> {
     const wake = () => {
       this.#changed.notify();
@@ -138,12 +143,10 @@ export class Consumer<V> {
   async #work(): Promise<void> {
     let failures = 0;
     let turnSince = now();
-    let hasLoggedIn = false;
     for (let hasJoined = false; !this.#isStopping; ) {
       try {
         if (!hasJoined) await this.#client.join();
         hasJoined = true;
-        hasLoggedIn = true;
         if (now() - turnSince > this.#tick) {
           // Handlers that never wait would keep the timers, and so the renewals, from running.
           await nextTurn();
@@ -157,7 +160,7 @@ export class Consumer<V> {
         this.#isInIdleRead = false;
         const error = failure(caught, this.#spec.name);
         // A password that has worked is being rotated, and the new one is on its way.
-        const isRotation = hasLoggedIn && isLoginFailure(error);
+        const isRotation = this.#client.hasEverJoined && isLoginFailure(error);
         if ((isDenial(error) && !isRotation) || error.kind === "WrongStructure") throw error;
         hasJoined = false;
         this.#releaseWaiting();
@@ -170,6 +173,8 @@ export class Consumer<V> {
   /** Starts one entry, or fetches some, or waits until it can. */
   #step(): Promise<void> | undefined {
     if (this.#calls.size >= this.#concurrency) return this.#changed.wait();
+    // After a pause of this process, another may be handling their successors by now.
+    if (this.#group.orderedBy !== undefined && this.#hasStale) this.#releaseWaiting();
     const entry = this.#waiting.at(-1);
     const pause = this.#calls.size > 0 ? this.#isolationLeft(entry?.isSuspect === true) : 0;
     if (pause > 0) return this.#changed.wait(pause);
@@ -206,16 +211,23 @@ export class Consumer<V> {
       this.#count = Math.max(Math.min(fitting, this.#count * 8, this.#batchSize), 1);
       this.#batch = { since, size: 0 };
     }
+    if (this.#client.needsSearch) this.#searches[0].due = now();
+    this.#client.needsSearch = false;
     await this.#client.flush();
     const search = this.#searches.reduce((a, b) => (b.due < a.due ? b : a));
     const mostHeld = Math.max(this.#concurrency + 2 * this.#batchSize, 250);
-    let entries: Pending[];
+    const isOrdered = this.#group.orderedBy !== undefined;
+    const asked = now();
+    let entries: Pending[] = [];
     if (search.due <= now() && this.#claimed < mostHeld) {
       const held = [...this.#calls].map(({ entry }) => entry);
       const takesSuspect = !held.some(({ isSuspect }) => isSuspect);
       const due = await this.#client.claimDue(search.origin, this.#count, takesSuspect, mostHeld);
       search.due = now() + due.pause;
       this.#claimed += Math.max(due.entries.length, 1);
+      // All else may be blocked, so the next entries of the stream get their turn.
+      const isShort = search === this.#searches[0] && due.entries.length < this.#count;
+      if (isOrdered && isShort) this.#claimed = mostHeld;
       // One can still be in this consumer's hands, if its renewals did not get through.
       const running = new Set(held.map(({ origin, idInOrigin }) => `${idInOrigin} ${origin}`));
       entries = due.entries.filter(
@@ -226,20 +238,35 @@ export class Consumer<V> {
       // which would cost an idle consumer a command.
       const isIdle = this.#calls.size === 0 && this.#client.isFlushed && !this.#isStopping;
       const wait = search.due <= now() ? 0 : this.#searches[0].due - now();
-      const blocks = Math.min(wait, isIdle ? LONGEST_BLOCK : this.#tick);
+      const blocks = Math.min(wait, isIdle ? LONGEST_BLOCK : isOrdered ? 0 : this.#tick);
       this.#isInIdleRead = blocks > this.#tick;
-      entries = await this.#client.readNew(this.#count, blocks);
+      const read = await this.#client.readNew(isOrdered ? this.#batchSize : this.#count, blocks);
       this.#isInIdleRead = false;
       this.#claimed = 0;
+      if (isOrdered) await this.#afterOrderedRead(read.length, wait);
+      else entries = read;
     }
     this.#waiting = entries.reverse();
-    this.#batch = { since: now(), size: entries.length };
+    // The reply may have lain unread, which matters where a late start would break the order.
+    this.#batch = { since: isOrdered ? asked : now(), size: entries.length };
+  }
+
+  /**
+   * What an ordered group has read comes only through a search. While handlers run, its reads do not
+   * block, since each handler that ends may make a successor due.
+   */
+  async #afterOrderedRead(count: number, untilSearch: number): Promise<void> {
+    if (count > 0) this.#searches[0].due = now();
+    else if (this.#calls.size > 0 && !this.#client.needsSearch) {
+      await this.#changed.wait(Math.min(untilSearch, this.#tick));
+    }
   }
 
   #start(entry: Pending): void {
     const { attempt } = entry;
     const event = eventOf(this.#spec, entry.fields);
     if (event instanceof Invalid) {
+      this.#client.countInvalid();
       const { message } = new Invalid(event.expected, event.steps);
       this.#deadLetter(entry, attempt - 1, `invalid: ${message}`);
     } else if (attempt > this.#group.maxAttempts) {
@@ -275,19 +302,20 @@ export class Consumer<V> {
     } else if (attempts >= this.#group.maxAttempts) {
       this.#deadLetter(entry, attempts, `out of attempts: ${reason}`);
     } else {
-      this.#client.stats.failed += 1;
+      this.#client.count("failed");
       this.#client.log(
         "warn",
         id,
         `entry ${id} failed attempt ${attempts}, and will be retried: ${reason}`,
       );
-      this.#client.queue({ entry, action: "retry", attempts });
+      const detail = thrown instanceof RetryAfter ? `${thrown.delay}` : undefined;
+      this.#client.queue({ entry, action: "retry", attempts, detail });
     }
   }
 
   #deadLetter(entry: Pending, attempts: number, whole: string): void {
-    const reason = whole.slice(0, MAX_REASON_LENGTH).toWellFormed();
-    this.#client.queue({ entry, action: "dead_letter", attempts, reason });
+    const detail = whole.slice(0, MAX_REASON_LENGTH).toWellFormed();
+    this.#client.queue({ entry, action: "dead_letter", attempts, detail });
   }
 
   /** Hands every entry that waits back to the group. */
@@ -332,9 +360,9 @@ export class Consumer<V> {
 
   /** Ends the calls that have timed out, and hands back what waits behind a slow one. */
   #supervise(): void {
-    const { timeout = Infinity, retryAfter } = this.#group;
+    const { timeout = Infinity } = this.#group;
     const count = this.#waiting.length;
-    if (count > 0 && now() - this.#batch.since >= retryAfter / 2) {
+    if (this.#hasStale) {
       this.#releaseWaiting();
       this.#client.log(
         "warn",

@@ -1,6 +1,7 @@
 // What a consumer's handler sees.
 
 import { shareAcrossCopies } from "../copies.js";
+import { Invalid } from "../invalid.js";
 import { now } from "../transport/clock.js";
 import type { Pending } from "./client.js";
 
@@ -23,6 +24,22 @@ export class Rejection extends Error {
 
   static {
     shareAcrossCopies(Rejection, "Rejection");
+  }
+}
+
+/** Throw it from a handler to fail this attempt, and have the next one after `delay` milliseconds. */
+export class RetryAfter extends Error {
+  override readonly name = "RetryAfter";
+  readonly delay: number;
+
+  constructor(delay: number, message = "the handler asked for a later attempt") {
+    super(message);
+    if (!Number.isFinite(delay)) throw new Invalid("a delay in milliseconds");
+    this.delay = Math.min(Math.max(Math.ceil(delay), 0), Number.MAX_SAFE_INTEGER);
+  }
+
+  static {
+    shareAcrossCopies(RetryAfter, "RetryAfter");
   }
 }
 

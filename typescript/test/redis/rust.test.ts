@@ -89,6 +89,6 @@ it("keeps every promise across the two languages", async (t) => {
     await once(consumeUntilCrash(t, server, 0), "exit");
     assert.equal((await taken.backlog(db, "work")).pending, 1);
     assert.deepEqual(((await rust("handle-3 a")) as number[]).sort(), [0, 1, 2]);
-    assert.deepEqual(await taken.backlog(db, "work"), { lag: 0, pending: 0 });
+    assert.equal((await taken.backlog(db, "work")).oldestAge, undefined);
   });
 });

@@ -4,7 +4,14 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { describe, it, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ConsumerOptions, type Db, type Handler, Invalid, Rejection } from "keyplan-runtime";
+import {
+  type ConsumerOptions,
+  type Db,
+  type Handler,
+  Invalid,
+  Rejection,
+  RetryAfter,
+} from "keyplan-runtime";
 import * as k from "../generated/roles.js";
 import { consumeUntilCrash, failsWith, gate, lifetime, open, range } from "./clients.js";
 import { calls, fill, run, serverFor, until } from "./servers.js";
@@ -151,6 +158,42 @@ describe("a consumer", { concurrency: true }, () => {
     await until("the stream is trimmed", async () => (await stream.len(db)) <= 10);
     assert.equal((await stop()).handled, 300);
     await stream.append(db, job);
+  });
+
+  it("lets a handler choose the delay of its next attempt", async (t) => {
+    const db = open(t, await serverFor(t));
+    // By itself, this group would wait 30 seconds and then a minute.
+    const [stream, times] = [k.patient({ id }), [] as number[]];
+    await append(db, stream, 1);
+    const stop = start(t, db, stream, (_, { attempt }) => {
+      times.push(performance.now());
+      if (attempt < 3) throw new RetryAfter(150);
+    });
+    await until("the third attempt runs", () => times.length === 3);
+    assert.deepEqual(await stop(), { handled: 1, failed: 2, deadLettered: 0, lost: 0 });
+    assert.ok(times.slice(1).every((time, at) => time - (times[at] ?? 0) >= 148));
+  });
+
+  it("keeps each entity's events in order among concurrent, failing consumers", async (t) => {
+    const db = open(t, await serverFor(t));
+    const stream = k.ordered({ id });
+    const handled = range(5).map((): number[] => []);
+    const running = new Set<number>();
+    let overlaps = 0;
+    const handler: Handler<k.Job> = async ({ n, note }, { attempt }) => {
+      if (running.has(n)) overlaps += 1;
+      running.add(n);
+      await sleep(Number(note) % 3);
+      running.delete(n);
+      if (Number(note) % 7 === 0 && attempt < 3) throw new RetryAfter(10);
+      handled[n]?.push(Number(note));
+    };
+    const stops = range(3).map(() => start(t, db, stream, handler, { concurrency: 4 }));
+    await Promise.all(range(200).map((at) => stream.append(db, { n: at % 5, note: `${at}` })));
+    await until("all are handled", () => handled.flat().length === 200);
+    await Promise.all(stops.map((stop) => stop()));
+    const expected = range(5).map((n) => range(40).map((step) => step * 5 + n));
+    assert.deepEqual([handled, overlaps], [expected, 0]);
   });
 
   it("sends about one command a second while it is idle", async (t) => {

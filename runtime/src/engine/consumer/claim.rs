@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::client::GroupClient;
 use super::in_flight::{Action, Origin, Pending};
+use crate::stats::Counter;
 use crate::{Invalid, Reply, StreamId};
 
 const MAX_REASON_CHARS: usize = 500;
@@ -26,6 +27,8 @@ pub enum Outcome {
     Handled,
     /// The handler has failed. The entry comes again after its backoff, until it is out of attempts.
     Retry(String),
+    /// Like `Retry`, with a delay in place of the backoff.
+    RetryAfter(Duration, String),
     /// The handler can never succeed, so the entry becomes a dead letter.
     Reject(String),
     /// The fields are no valid event, so the entry becomes a dead letter with no handler called.
@@ -77,20 +80,24 @@ impl Claim {
         let attempt = self.entry.attempt;
         match outcome {
             Outcome::Handled => self.report = Some((Action::Acknowledge, attempt)),
-            Outcome::Retry(reason) => self.fail(&reason),
+            Outcome::Retry(reason) => self.fail(None, &reason),
+            Outcome::RetryAfter(delay, reason) => self.fail(Some(delay), &reason),
             Outcome::Reject(reason) => self.dead_letter(attempt, &format!("rejected: {reason}")),
-            Outcome::Invalid(why) => self.dead_letter(attempt - 1, &format!("invalid: {why}")),
+            Outcome::Invalid(why) => {
+                self.client.in_flight().count(Counter::InvalidValues);
+                self.dead_letter(attempt - 1, &format!("invalid: {why}"));
+            }
         }
     }
 
-    fn fail(mut self, reason: &str) {
+    fn fail(mut self, delay: Option<Duration>, reason: &str) {
         let GroupClient { spec, group, .. } = &*self.client;
         let attempts = self.entry.attempt;
         if attempts >= group.max_attempts {
             return self.dead_letter(attempts, &format!("out of attempts: {reason}"));
         }
         tracing::warn!(entry = spec.name, group = group.name, id = %self.entry.id, attempts, reason, "an entry failed, and will be retried");
-        self.report = Some((Action::Retry, attempts));
+        self.report = Some((Action::Retry(delay), attempts));
     }
 
     pub(super) fn dead_letter(mut self, attempts: u32, reason: &str) {

@@ -1,5 +1,6 @@
 //! What one consumer tells the server: that it joins, and what has become of its entries.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use super::in_flight::{Action, InFlight, Origin, Report};
 use crate::catalogue::scripts::{self, Script};
 use crate::engine::plan::retention;
 use crate::schema::pattern::Companion;
+use crate::stats::Counter;
 use crate::transport::{Link, TopologyWatcher};
 use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, Retain, Server, Spec, StreamId, Ttl, locked, log};
@@ -32,6 +34,7 @@ pub(super) struct GroupClient {
     watcher: TopologyWatcher,
     link: Mutex<Link>,
     in_flight: Mutex<InFlight>,
+    has_ever_joined: AtomicBool,
     pub claim_ended: Notify,
     /// Lets one caller at a time send reports, which keeps them in order.
     flushing: tokio::sync::Mutex<()>,
@@ -54,7 +57,11 @@ impl GroupClient {
             dead_letters: Companion::Dead.key(stream),
             link: Mutex::new(Link::dedicated(watcher.clone(), TIMEOUT)),
             watcher,
-            in_flight: Mutex::default(),
+            in_flight: Mutex::new(InFlight::new(
+                group.ordered_by.is_some(),
+                server.counters().entry(spec),
+            )),
+            has_ever_joined: AtomicBool::new(false),
             claim_ended: Notify::new(),
             flushing: tokio::sync::Mutex::default(),
         }
@@ -84,7 +91,9 @@ impl GroupClient {
     /// Starts a call of a script that includes `queues.lua`.
     pub fn script(&self, script: &'static Script, keys: &[&str]) -> Command {
         let command = Command::script(script, keys).arg(self.group.name).arg(&self.name);
-        command.arg(self.group.retry_after.as_millis() as u64)
+        // A dead letter that is retried has left the order.
+        let ordered_by = self.group.ordered_by.filter(|_| keys[0] == self.stream);
+        command.arg(self.group.retry_after.as_millis() as u64).arg(ordered_by.unwrap_or_default())
     }
 
     pub async fn send(&self, command: Command) -> Result<Reply, Error> {
@@ -103,7 +112,15 @@ impl GroupClient {
         };
         let ttl = ttl.map(|ttl| ttl.as_millis().to_string()).unwrap_or_default();
         let join = Command::script(&scripts::JOIN, &[&self.stream]).arg(self.group.name).arg(ttl);
-        self.send(join.single_server(self.spec.single_server)).await.map(drop)
+        // A group that has vanished with its stream has not seen what the new stream holds.
+        let start = if self.group.starts_at_new && !self.has_ever_joined() { "$" } else { "0" };
+        self.send(join.arg(start).single_server(self.spec.single_server)).await?;
+        self.has_ever_joined.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    pub fn has_ever_joined(&self) -> bool {
+        self.has_ever_joined.load(Ordering::Relaxed)
     }
 
     /// Closes the connection, which ends a read that blocks, and hands back what that was given. If
@@ -167,15 +184,18 @@ impl GroupClient {
             None => return Ok(0),
         };
         for Report { entry, action, attempts } in reports {
-            let (action, reason) = match action {
+            let mut millis = itoa::Buffer::new();
+            let (action, detail) = match action {
                 Action::Renew => ("renew", ""),
                 Action::Release => ("release", ""),
                 Action::ReleaseSuspect => ("release_suspect", ""),
-                Action::Retry => ("retry", ""),
+                Action::Retry(None) => ("retry", ""),
+                Action::Retry(Some(delay)) => ("retry", millis.format(delay.as_millis())),
                 Action::DeadLetter(reason) => ("dead_letter", reason.as_str()),
+                Action::Acknowledge if entry.origin == Origin::DeadLetters => ("delete", ""),
                 Action::Acknowledge => ("acknowledge", ""),
             };
-            command = command.arg(action).arg(entry.id_in_origin).arg(attempts).arg(reason);
+            command = command.arg(action).arg(entry.id_in_origin).arg(attempts).arg(detail);
         }
         let [were_held, lost] = reply::tuple(self.send(command).await?)?;
         self.count_lost(lost)?;
@@ -186,7 +206,7 @@ impl GroupClient {
             }
             count += 1;
             if let Report { entry, action: Action::DeadLetter(reason), attempts } = report {
-                self.in_flight().stats.dead_lettered += 1;
+                self.in_flight().count(Counter::DeadLettered);
                 tracing::error!(entry = self.spec.name, group = self.group.name, id = %entry.id, attempts, reason, "an entry was moved to the dead letters");
             }
         }
@@ -196,7 +216,7 @@ impl GroupClient {
     pub fn count_lost(&self, ids: Reply) -> Result<(), Error> {
         for id in reply::list(ids)? {
             let id = StreamId::from_reply(&id)?;
-            self.in_flight().stats.lost += 1;
+            self.in_flight().count(Counter::Lost);
             tracing::error!(entry = self.spec.name, group = self.group.name, %id, "a pending entry was trimmed or deleted, and is lost");
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! Where a consumer's entries come from: a *read* of new ones, or a *search* for those that are due.
+//! Decides which entry starts next, and when and how many to fetch.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -6,12 +6,10 @@ use std::time::{Duration, Instant};
 use super::ConsumerOptions;
 use super::claim::{Claim, Delivery};
 use super::client::{GroupClient, LONGEST_BLOCK};
+use super::fetch::{Fetch, Fetched, read, search};
 use super::in_flight::{Action, InFlight, Origin, Pending, Report};
-use crate::catalogue::scripts;
-use crate::engine::{dead_letter, raw_entries};
 use crate::transport::{Backoff, Task};
-use crate::wire::{Command, Connection, Reply, Request, reply};
-use crate::{Error, StreamId, log};
+use crate::{Error, Reply, log};
 
 pub(super) struct Fetcher {
     client: Arc<GroupClient>,
@@ -34,21 +32,7 @@ pub(super) struct Fetcher {
     /// How many were claimed since the last read. New entries get their turn too.
     claimed: usize,
     has_joined: bool,
-    has_logged_in: bool,
     backoff: Backoff,
-}
-
-#[derive(Clone, Copy)]
-enum Fetch {
-    Read { block: Option<Duration> },
-    Search { origin: Origin, takes_suspect: bool, most_held: usize },
-}
-
-/// The entries themselves wait in [`InFlight`].
-struct Fetched {
-    count: usize,
-    /// After a search, when its origin is next searched.
-    search: Option<(Origin, Instant)>,
 }
 
 /// What must happen before an entry can start.
@@ -74,7 +58,6 @@ impl Fetcher {
             searches: [Instant::now(); 2],
             claimed: 0,
             has_joined,
-            has_logged_in: has_joined,
             backoff: Backoff::default(),
         }
     }
@@ -130,13 +113,17 @@ impl Fetcher {
     /// A password that has worked and now fails is being rotated, and the new one is on its way.
     fn is_fatal(&self, error: &Error) -> bool {
         let is_login = matches!(error.code(), Some("WRONGPASS" | "NOAUTH"));
-        error.is_permanent() && !(is_login && self.has_logged_in)
+        error.is_permanent() && !(is_login && self.client.has_ever_joined())
     }
 
     #[inline]
     fn try_start(&mut self) -> Result<Delivery, Obstacle> {
         loop {
             let mut in_flight = self.client.in_flight();
+            // After a pause of this process, another may be handling their successors by now.
+            if self.is_ordered() && in_flight.has_stale(self.client.group.retry_after) {
+                in_flight.release_waiting();
+            }
             if let Some(obstacle) = self.obstacle(&in_flight) {
                 return Err(obstacle);
             }
@@ -198,21 +185,45 @@ impl Fetcher {
         }
         let Fetched { count, search } = self.fetched().await?;
         self.has_joined = true;
-        self.has_logged_in = true;
-        self.left = count;
-        self.batch = (count > 0).then(|| (Instant::now(), count + self.running()));
+        if count > 0 && (search.is_some() || !self.is_ordered()) {
+            self.left = count;
+            self.batch = Some((Instant::now(), count + self.running()));
+        }
         if let Some((origin, next)) = search {
             self.searches[origin as usize] = next;
-            self.claimed += count.max(1);
+            self.claimed = self.claimed.saturating_add(count.max(1));
+            if self.is_ordered() && origin == Origin::Stream && count < self.count {
+                // All else may be blocked, so the next entries of the stream get their turn.
+                self.claimed = usize::MAX;
+            }
             return Ok(());
         }
         self.claimed = 0;
+        if self.is_ordered() {
+            self.after_ordered_read(count).await;
+            return Ok(());
+        }
         if self.reads_ahead && count >= self.count && self.due_search().is_none() {
             self.spawn(Fetch::Read { block: None });
             // A task spawned here waits for this one, so the read ahead is sent only now.
             tokio::task::yield_now().await;
         }
         Ok(())
+    }
+
+    /// What an ordered group has read comes only through a search. While handlers run, its reads do
+    /// not block, since each handler that ends may make a successor due.
+    async fn after_ordered_read(&mut self, count: usize) {
+        if count > 0 {
+            self.searches[Origin::Stream as usize] = Instant::now();
+        } else if self.running() > 0 && self.due_search().is_none() {
+            let claim_ended = self.client.claim_ended.notified();
+            let _ = tokio::time::timeout(self.client.tick(), claim_ended).await;
+        }
+    }
+
+    fn is_ordered(&self) -> bool {
+        self.client.group.ordered_by.is_some()
     }
 
     fn running(&self) -> usize {
@@ -247,6 +258,9 @@ impl Fetcher {
             self.searches = [Instant::now(); 2];
             self.claimed = 0;
         }
+        if std::mem::take(&mut in_flight.needs_search) {
+            self.searches[Origin::Stream as usize] = Instant::now();
+        }
         let most_held = self.concurrency.saturating_add(2 * self.batch_size).max(250);
         match self.due_search() {
             Some(origin) if self.claimed < most_held => {
@@ -254,6 +268,7 @@ impl Fetcher {
                 Fetch::Search { origin, takes_suspect, most_held }
             }
             Some(_) => Fetch::Read { block: None },
+            None if self.is_ordered() && !in_flight.is_idle() => Fetch::Read { block: None },
             None => {
                 // Reports queue up behind a read that blocks. The dead letters get no wake-up of
                 // their own, which would cost an idle consumer a command.
@@ -266,6 +281,7 @@ impl Fetcher {
 
     fn spawn(&mut self, fetch: Fetch) {
         let Self { count, has_joined, .. } = *self;
+        let read_count = if self.is_ordered() { self.batch_size } else { count };
         let client = Arc::clone(&self.client);
         let task = Task::spawn(async move {
             if !has_joined {
@@ -274,7 +290,7 @@ impl Fetcher {
             // It logs its own failure, which must not keep the other entries waiting.
             let _ = client.flush().await;
             let fetched = match fetch {
-                Fetch::Read { block } => read(&client, count, block).await,
+                Fetch::Read { block } => read(&client, read_count, block).await,
                 Fetch::Search { origin, takes_suspect, most_held } => {
                     search(&client, count, origin, takes_suspect, most_held).await
                 }
@@ -312,74 +328,4 @@ impl Fetcher {
         }
         self.client.in_flight().release_waiting();
     }
-}
-
-/// Sends the waiting acknowledgements and reads new entries, in one round trip.
-async fn read(
-    client: &GroupClient,
-    count: usize,
-    block: Option<Duration>,
-) -> Result<Fetched, Error> {
-    let mut read = Command::words("XREADGROUP GROUP").arg(client.group.name).arg(&client.name);
-    read = read.arg("COUNT").arg(count);
-    if let Some(block) = block {
-        // To block for 0 is to block for ever.
-        read = read.arg("BLOCK").arg(block.as_millis() as u64 + 1);
-    }
-    read = read.arg("STREAMS").key_arg(client.key_of(Origin::Stream)).arg(">");
-    let acks = client.take_acks();
-    let ack = acks.command();
-    let commands = Vec::from_iter(ack.iter().chain([&read]));
-    let request = Request { blocks: block, ..Request::pipeline(&commands) };
-    let mut replies = (&client.link()).send_request(request).await?;
-    let streams = reply::unless_error(replies.pop().ok_or_else(Error::unexpected)?);
-    if !replies.iter().any(|reply| matches!(reply, Reply::Error(_))) {
-        acks.sent();
-    }
-    let entries = raw_entries(reply::alternating(streams?)?.pop().unwrap_or_default())?;
-    let count = entries.len();
-    let since = Instant::now();
-    client.in_flight().waiting.extend(entries.into_iter().map(|(id, fields)| {
-        let origin = Origin::Stream;
-        (Pending { origin, id_in_origin: id, id, attempt: 1, is_suspect: false, since }, fields)
-    }));
-    Ok(Fetched { count, search: None })
-}
-
-/// Claims entries whose wait is over, and queues those that others have abandoned.
-async fn search(
-    client: &GroupClient,
-    count: usize,
-    origin: Origin,
-    takes_suspect: bool,
-    most_held: usize,
-) -> Result<Fetched, Error> {
-    // An entry whose acknowledgement still waits must not look abandoned.
-    client.acknowledge().await?;
-    let claim = client.script(&scripts::CLAIM, &[client.key_of(origin)]).arg(count);
-    let claim = claim.arg(if takes_suspect { "suspect" } else { "" });
-    let claim = claim.arg(if origin == Origin::DeadLetters { "dead" } else { "" }).arg(most_held);
-    let [pause, is_suspect, entries, lost] = reply::tuple(client.send(claim).await?)?;
-    client.count_lost(lost)?;
-    let is_suspect = reply::flag(is_suspect)?;
-    let since = Instant::now();
-    let search = Some((origin, since + Duration::from_millis(reply::count(pause)?)));
-    let entry = |entry| {
-        let [id, attempt, fields] = reply::tuple(entry)?;
-        let id_in_origin = StreamId::from_reply(&id)?;
-        let (id, fields) = match origin {
-            Origin::Stream => (id_in_origin, reply::list(fields)?),
-            Origin::DeadLetters => dead_letter::open(id_in_origin, reply::list(fields)?),
-        };
-        let attempt = reply::number(&attempt).unwrap_or(u32::MAX).max(1);
-        Ok((Pending { origin, id_in_origin, id, attempt, is_suspect, since }, fields))
-    };
-    let mut entries =
-        reply::list(entries)?.into_iter().map(entry).collect::<Result<Vec<_>, Error>>()?;
-    let mut in_flight = client.in_flight();
-    // One can still be in this consumer's hands, if its renewals did not get through.
-    entries.retain(|(entry, _)| !in_flight.started.contains_key(&(origin, entry.id_in_origin)));
-    let count = entries.len();
-    in_flight.waiting.extend(entries);
-    Ok(Fetched { count, search })
 }

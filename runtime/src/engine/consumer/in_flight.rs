@@ -1,8 +1,10 @@
 //! The entries that one consumer holds, and what it has yet to tell the server about them.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::stats::{Counter, EntryCounters};
 use crate::{Reply, StreamId};
 
 /// What a [`Consumer`](crate::Consumer) has done.
@@ -47,7 +49,8 @@ pub(super) enum Action {
     Renew,
     Release,
     ReleaseSuspect,
-    Retry,
+    /// After this delay, or else after its backoff.
+    Retry(Option<Duration>),
     DeadLetter(String),
     Acknowledge,
 }
@@ -62,6 +65,8 @@ pub(super) struct Report {
 
 #[derive(Default)]
 pub(super) struct InFlight {
+    /// Whether the group has `ordered_by`, so that an acknowledgement is a report too.
+    is_ordered: bool,
     /// Fetched and not started, with their fields.
     pub waiting: VecDeque<(Pending, Vec<Reply>)>,
     /// The entries that have a claim.
@@ -75,12 +80,33 @@ pub(super) struct InFlight {
     pub reports: VecDeque<Report>,
     /// Whether entries went back to the group since the last search.
     pub has_released: bool,
+    /// Whether an entry has ended since the last search, in a way that can make one due soon.
+    pub needs_search: bool,
     /// Whether the stream has filled the server, and is not yet trimmed to its retention.
     pub was_oom: bool,
     pub stats: ConsumerStats,
+    /// The counts of the `Db` that the consumer was made from.
+    totals: Arc<EntryCounters>,
 }
 
 impl InFlight {
+    pub fn new(is_ordered: bool, totals: Arc<EntryCounters>) -> Self {
+        Self { is_ordered, totals, ..Self::default() }
+    }
+
+    /// Counts an entry, for this consumer and for the `Db`.
+    #[inline]
+    pub fn count(&mut self, counter: Counter) {
+        self.totals.add(counter, 1);
+        match counter {
+            Counter::Handled => self.stats.handled += 1,
+            Counter::Retried => self.stats.failed += 1,
+            Counter::DeadLettered => self.stats.dead_lettered += 1,
+            Counter::Lost => self.stats.lost += 1,
+            _ => {}
+        }
+    }
+
     /// Whether the server has nothing more to hear from this consumer.
     pub fn is_idle(&self) -> bool {
         self.started.is_empty() && self.acks.is_empty() && self.reports.is_empty()
@@ -119,15 +145,21 @@ impl InFlight {
         self.suspect_start.take_if(|since| *since == entry.since);
         let Some((action, attempts)) = report else { return };
         match action {
-            Action::Acknowledge => self.stats.handled += 1,
-            Action::Retry => self.stats.failed += 1,
+            Action::Acknowledge => self.count(Counter::Handled),
+            Action::Retry(_) => self.count(Counter::Retried),
             _ => {}
         }
-        if action == Action::Acknowledge && entry.origin == Origin::Stream {
+        if action == Action::Acknowledge && entry.origin == Origin::Stream && !self.is_ordered {
             self.acks.push(entry.id);
         } else {
+            self.needs_search |= self.is_ordered || matches!(action, Action::Retry(Some(_)));
             self.reports.push_back(Report { entry: *entry, action, attempts });
         }
+    }
+
+    /// Whether the entries that wait could soon look abandoned.
+    pub fn has_stale(&self, retry_after: Duration) -> bool {
+        self.waiting.front().is_some_and(|(entry, _)| entry.since.elapsed() >= retry_after / 2)
     }
 
     /// Hands every entry that waits back to the group.

@@ -23,6 +23,9 @@
 //! waiting or started entry is pending for this consumer, and a queued one for a placeholder that
 //! `queues.lua` describes. A dead letter that is retried is pending in the stream of dead letters.
 //!
+//! In a group with `ordered_by`, a read gives the consumer nothing. The next search queues each new
+//! entry, or blocks it until its predecessor has ended. `order.lua` decides that.
+//!
 //! # Invariants
 //!
 //! - An entry stops being pending only after its handler has succeeded, or in the script that writes
@@ -34,11 +37,12 @@
 //! - Every call here can be cancelled: requests run in tasks, and a report stays queued until its
 //!   reply has come.
 //!
-//! `in_flight` holds the entries, `fetcher` reads and searches, `client` sends the reports, and
-//! `upkeep` is the task that renews and reports while the handlers run.
+//! `in_flight` holds the entries, `fetcher` decides when to `fetch` more, `client` sends the
+//! reports, and `upkeep` is the task that renews and reports while the handlers run.
 
 mod claim;
 mod client;
+mod fetch;
 mod fetcher;
 mod in_flight;
 mod upkeep;

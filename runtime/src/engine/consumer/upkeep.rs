@@ -41,8 +41,7 @@ pub(super) async fn run(client: Arc<GroupClient>) {
 fn release_stale(client: &GroupClient) {
     let GroupClient { spec, group, .. } = client;
     let mut in_flight = client.in_flight();
-    let first = in_flight.waiting.front();
-    if first.is_none_or(|(entry, _)| entry.since.elapsed() < group.retry_after / 2) {
+    if !in_flight.has_stale(group.retry_after) {
         return;
     }
     let running = in_flight.started.values().min_by_key(|entry| entry.since).map(|entry| entry.id);

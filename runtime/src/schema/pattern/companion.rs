@@ -22,6 +22,8 @@ pub enum Companion {
     Charges,
     /// A stream's dead letters.
     Dead,
+    /// The fence of a lock's last holder.
+    Fence,
 }
 
 /// For each slot, the smallest number whose decimal text hashes to it.
@@ -41,8 +43,15 @@ static SMALLEST_NUMBERS: LazyLock<Vec<u32>> = LazyLock::new(|| {
 
 impl Companion {
     /// Every kind.
-    pub const ALL: [Self; 6] =
-        [Self::Lease, Self::Turn, Self::Stamp, Self::Receipts, Self::Charges, Self::Dead];
+    pub const ALL: [Self; 7] = [
+        Self::Lease,
+        Self::Turn,
+        Self::Stamp,
+        Self::Receipts,
+        Self::Charges,
+        Self::Dead,
+        Self::Fence,
+    ];
 
     /// The word for this kind in a key.
     pub fn name(self) -> &'static str {
@@ -53,6 +62,7 @@ impl Companion {
             Self::Receipts => "receipts",
             Self::Charges => "charges",
             Self::Dead => "dead",
+            Self::Fence => "fence",
         }
     }
 

@@ -1,6 +1,7 @@
 //! Streams: appending, reading ranges, and dead letters.
 
 use std::ops::RangeBounds;
+use std::time::Duration;
 
 use super::arguments::{self, fields};
 use super::op::{Op, either};
@@ -23,6 +24,10 @@ pub struct Backlog {
     pub lag: Option<u64>,
     /// Entries that are being handled, or that wait for a retry.
     pub pending: u64,
+    /// The stream's dead letters, of all its groups.
+    pub dead_letters: u64,
+    /// How long ago the oldest entry was appended that is unread or pending, if there is one.
+    pub oldest_age: Option<Duration>,
 }
 
 impl<E: Spread, G, T: TtlState> Key<E, kind::Stream<G>, T> {
@@ -55,8 +60,13 @@ impl<E: Spread, T: TtlState> Key<E, kind::Stream<kind::Groups>, T> {
     /// How far behind a group is. One that does not exist yet has the whole stream before it.
     pub fn backlog(&self, group: Group<E>) -> Op<Backlog> {
         self.op(BACKLOG, &[&group.name()], |reply| {
-            let [lag, pending] = reply::tuple(reply)?;
-            Ok(Backlog { lag: reply::optional_number(lag)?, pending: reply::count(pending)? })
+            let [lag, pending, dead_letters, oldest_age] = reply::tuple(reply)?;
+            Ok(Backlog {
+                lag: reply::optional_number(lag)?,
+                pending: reply::count(pending)?,
+                dead_letters: reply::count(dead_letters)?,
+                oldest_age: reply::optional_number(oldest_age)?.map(Duration::from_millis),
+            })
         })
     }
 

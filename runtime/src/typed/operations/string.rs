@@ -61,8 +61,7 @@ impl<E: Stored, R, V, T: TtlState> Key<E, kind::String<R, V>, T> {
 }
 
 impl<E: Stored, D, V, T: TtlState> Key<E, kind::String<Kv<D>, V>, T> {
-    /// Stores the value only if the key is missing, and returns whether it did. With a value that
-    /// only the caller knows, this takes a lock.
+    /// Stores the value only if the key is missing, and returns whether it did.
     pub fn set_if_absent(&self, new: &E::Input) -> Op<bool>
     where
         T: HasTtl,
@@ -75,14 +74,12 @@ impl<E: Stored, D, V, T: TtlState> Key<E, kind::String<Kv<D>, V>, T> {
         self.op(TAKE, &[], values::removed_one::<E>)
     }
 
-    /// Deletes the key if it holds `expected` in any spelling, and returns whether it did. This
-    /// releases a lock.
+    /// Deletes the key if it holds `expected` in any spelling, and returns whether it did.
     pub fn delete_if_equal(&self, expected: &E::Input) -> Op<bool> {
         self.op_with_codec(DELETE_IF_EQUAL, &[&value::<E>(expected)], reply::flag)
     }
 
     /// Restarts the TTL if the key holds `expected` in any spelling, and returns whether it did.
-    /// This keeps a lock.
     pub fn extend_if_equal(&self, expected: &E::Input) -> Op<bool>
     where
         T: HasTtl,

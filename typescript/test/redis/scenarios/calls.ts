@@ -96,6 +96,10 @@ function prepare(caller: Caller, call: string): (db: Runner) => unknown {
   let key = keyOf(text);
   if (given.has("with_ttl")) key = key.withTtl(given.get("with_ttl")?.[0]);
   if (given.has("without_ttl")) key = key.withoutTtl();
+  if (given.has("with_rate")) {
+    const [count, per, burst] = given.get("with_rate") ?? [];
+    key = key.withRate({ count, per, burst });
+  }
   const args: Dynamic = argumentOf(key, given.get(name));
   const { signal, callback } = caller;
   const [first, second] = args;
@@ -111,6 +115,12 @@ function prepare(caller: Caller, call: string): (db: Runner) => unknown {
   if (name === "bill") {
     return (db) => key.bill(db, { unit: first }, (charge: unknown) => callback(charge, second));
   }
+  if (name === "hold") {
+    const work = ({ fence }: Dynamic) => callback(fence, second);
+    const result = ({ kind, value }: Dynamic) => (kind === "done" ? value : kind);
+    return (db) => key.hold(db, { wait: first }, work).then(result);
+  }
+  if (name === "update") return (db) => key.update(db, (old: unknown) => callback(old, first));
   if (name === "consumer") {
     return (db) => key.consume(db, first, { signal }, (event: unknown) => callback(event));
   }
@@ -167,6 +177,7 @@ export function plain(result: Dynamic, isStored = false): unknown {
     lastRead = result;
     return plain(result.value);
   }
+  if ("oldestAge" in result) result.oldestAge ??= "none";
   if ("spec" in result) return result.key;
   if ("score" in result) return [plain(result.member), result.score];
   if ("event" in result && !("group" in result)) return [result.id, plain(result.event, true)];

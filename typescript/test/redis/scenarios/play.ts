@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
 import { Redis } from "ioredis";
-import { type Db, Rejection } from "keyplan-runtime";
+import { type Db, Rejection, RetryAfter } from "keyplan-runtime";
 import { CONTEXT } from "../../../dist/operations/op.js";
 import { keyless } from "../../../dist/transport/command.js";
 import { gate, lifetime, open } from "../clients.js";
@@ -106,6 +106,7 @@ export class Player {
       }
       if (answer === "throw") throw FAILURE;
       if (answer === "reject") throw new Rejection("never");
+      if (answer === "postpone") throw new RetryAfter(50);
       return answer;
     };
     this.#t.after(() => this.#release(task));
