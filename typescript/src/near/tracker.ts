@@ -12,6 +12,7 @@ import { isOutage, KeyplanError } from "../error.js";
 import type { BaseKey } from "../key/key.js";
 import { warn } from "../log.js";
 import { decodeFound } from "../operations/cache-fill.js";
+import { unpack } from "../operations/compression.js";
 import { get, read } from "../operations/fills.js";
 import { clearTimeout, now, setTimeout } from "../transport/clock.js";
 import type { Command } from "../transport/command.js";
@@ -147,7 +148,8 @@ export class Tracker {
 
   #hold(key: BaseKey, contents: Reply, deadline: number): void {
     if (decodeFound(key, contents) instanceof KeyplanError) return;
-    if (this.#copies.insert(key.key, contents, deadline)) return;
+    const plain = contents instanceof Uint8Array ? unpack(key.spec, contents) : contents;
+    if (this.#copies.insert(key.key, plain, deadline)) return;
     const message = `${key.entry}: the value takes more than half of the near cache's \`max_size\``;
     warn(this.#context.logger, "a value is read from Redis each time", {
       message,

@@ -5,11 +5,12 @@ import { areEqual } from "../codec/bytes.js";
 import { type Codec, checkSize, type Encoded, type FlatCodec } from "../codec/codec.js";
 import type { Spec } from "../key/spec.js";
 import { bytes, list, type Reply } from "../transport/reply.js";
+import { pack, unpack } from "./compression.js";
 
 export function encode(spec: Spec<Codec<unknown>>, value: unknown): Encoded {
   const encoded = spec.codec.encode(value);
   checkSize([encoded], spec.maxSize);
-  return encoded;
+  return pack(spec, encoded);
 }
 
 export function encodeFlat(spec: Spec<FlatCodec<unknown>>, value: unknown): Encoded[] {
@@ -19,7 +20,7 @@ export function encodeFlat(spec: Spec<FlatCodec<unknown>>, value: unknown): Enco
 }
 
 export function decode<V>(spec: Spec<Codec<V>>, reply: Reply | undefined): V {
-  const stored = bytes(reply);
+  const stored = unpack(spec, bytes(reply));
   if (stored.length > spec.maxSize) checkSize([stored], spec.maxSize);
   return spec.codec.decode(stored);
 }
