@@ -4,7 +4,7 @@ import type { Codec } from "../codec/codec.js";
 import type { List } from "../codec/collection.js";
 import { KeyplanError } from "../error.js";
 import { about, Invalid, inside } from "../invalid.js";
-import { BaseKey } from "../key/key.js";
+import type { BaseKey } from "../key/key.js";
 import type { Spec } from "../key/spec.js";
 import { type Argument, type Command, call, Script } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
@@ -79,8 +79,9 @@ function plan(spec: ScriptSpec, lua: Script, inputs: Inputs): Op<unknown> {
       if (!input.isWritten) continue;
       const expiry = expiryOf(key);
       if (expiry !== "") ttls.push(expiry);
+      if (key.spec.role !== "cache") continue;
       deletions.push(...deletionsOf(key, "getOrLoad" in key.spec.operations));
-      if (key.spec.role === "cache") caches.push(key.key);
+      caches.push(key.key);
     }
   }
   for (const input of spec.args) {
@@ -88,7 +89,7 @@ function plan(spec: ScriptSpec, lua: Script, inputs: Inputs): Op<unknown> {
   }
   const first = spec.keys[0]?.entry.spec;
   if (!first?.singleServer) checkOneSlot(names, "a script");
-  const command = call(lua, names, [...args, ...ttls]);
+  const command = call(lua, names, args.concat(ttls));
   return {
     name: "script",
     entry: spec.name,
@@ -102,7 +103,7 @@ function plan(spec: ScriptSpec, lua: Script, inputs: Inputs): Op<unknown> {
 
 function keysOf({ entry: { spec }, isList, isWritten }: KeyInput, given: unknown): BaseKey[] {
   const keys: unknown = isList ? given : [given];
-  if (!Array.isArray(keys) || !keys.every((key) => key instanceof BaseKey && key.spec === spec)) {
+  if (!Array.isArray(keys) || !keys.every((key) => key?.spec === spec)) {
     throw new Invalid(`${isList ? "an array of keys" : "a key"} of \`${spec.name}\``);
   }
   for (const key of keys) checkTtl(key, isWritten);

@@ -2,7 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import type { KeyplanError } from "../error.js";
-import type { Argument, Command, Script } from "./command.js";
+import type { Argument, Command } from "./command.js";
 import type { Reply } from "./reply.js";
 
 /** Bytes in RESP. Text stays a string, which Node writes faster than a `Buffer`. */
@@ -55,25 +55,50 @@ export class Request {
   }
 }
 
-const bulk = (text: string) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
-const asciiBulk = (text: string) => `$${text.length}\r\n${text}\r\n`;
+// Joining two texts takes a step now and another when they are written. So each piece that recurs is
+// made once, and a header has the line break that ends the word before it.
+
+/** V8 keeps a text that was joined in its pieces, and one that was decoded in one. */
+const inOnePiece = (text: string) => Buffer.from(text).toString();
+const HEADERS = Array.from({ length: 256 }, (_, size) => inOnePiece(`\r\n$${size}\r\n`));
+const header = (size: number) => HEADERS[size] ?? `\r\n$${size}\r\n`;
+
+/** For each command or script, how it begins with each small number of arguments. */
+const starts = new Map<string, string[]>();
+const FEW_ARGUMENTS = 32;
 
 /** Scripts have their source, since they could not be sent again by themselves. */
 function encodeAll(commands: readonly Command[]): Encoded {
-  const parts: Encoded[] = [];
-  for (const command of commands)
-    parts.push(encodeVerb(command, true), encodeArguments(command.args));
-  return join(parts);
+  const [only] = commands;
+  if (only && commands.length === 1)
+    return concat(encodeVerb(only, true), encodeArguments(only.args));
+  return join(commands.flatMap((each) => [encodeVerb(each, true), encodeArguments(each.args)]));
 }
 
 function encodeVerb({ verb, args }: Command, withSource: boolean): string {
-  if (typeof verb === "string") return `*${args.length + 1}\r\n${asciiBulk(verb)}`;
-  return `*${args.length + 2}\r\n${encodeScript(verb, withSource)}`;
+  if (withSource && typeof verb !== "string") {
+    return spell([verb.verb(false), verb.source], args.length);
+  }
+  const name = typeof verb === "string" ? verb : verb.digest;
+  let known = starts.get(name);
+  if (known === undefined) {
+    known = [];
+    starts.set(name, known);
+  }
+  let start = known[args.length];
+  if (start === undefined) {
+    start = inOnePiece(
+      spell(typeof verb === "string" ? [verb] : [verb.verb(true), name], args.length),
+    );
+    if (args.length < FEW_ARGUMENTS) known[args.length] = start;
+  }
+  return start;
 }
 
-function encodeScript(script: Script, withSource: boolean): string {
-  const name = withSource ? bulk(script.source) : asciiBulk(script.digest);
-  return asciiBulk(script.verb(!withSource)) + name;
+/** The first `words` of a command that has `more`. */
+function spell(words: readonly string[], more: number): string {
+  const bulks = words.map((word) => header(Buffer.byteLength(word)) + word);
+  return `*${words.length + more}${bulks.join("")}`;
 }
 
 function encodeArguments(args: readonly Argument[]): Encoded {
@@ -81,16 +106,17 @@ function encodeArguments(args: readonly Argument[]): Encoded {
   let text = "";
   for (const arg of args) {
     if (typeof arg === "string") {
-      text += bulk(arg);
+      text = text + header(Buffer.byteLength(arg)) + arg;
     } else if (typeof arg === "object") {
       parts ??= [];
-      parts.push(`${text}$${arg.length}\r\n`, arg);
-      text = "\r\n";
+      parts.push(text + header(arg.length), arg);
+      text = "";
     } else {
-      text += asciiBulk(String(arg));
+      const digits = `${arg}`;
+      text = text + header(digits.length) + digits;
     }
   }
-  return parts ? join([...parts, text]) : text;
+  return parts ? join([...parts, text, "\r\n"]) : `${text}\r\n`;
 }
 
 function concat(first: Encoded, second: Encoded): Encoded {

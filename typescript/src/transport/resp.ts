@@ -17,6 +17,8 @@ const CR = 13;
 const LF = 10;
 const ZERO = 48;
 const EMPTY = Buffer.alloc(0);
+/** Most writes get this reply, and a view of it takes longer to make than the rest of reading it. */
+const OK = Buffer.from("OK");
 
 /** An error line of the server. In the reply to `EXEC`, it can be an item of an array. */
 export class ErrorReply {
@@ -59,9 +61,14 @@ export class RespReader {
   /** Takes the next bytes, which frames then refer to. After an error the reader is of no use. */
   read(chunk: Buffer): void {
     let bytes = chunk;
+    if (this.#chunks.length > 0 && this.#missing > 1 && this.#missing < chunk.length) {
+      // Only the rest of the string is joined with its start, and not all that follows it.
+      bytes = chunk.subarray(this.#missing);
+      this.read(chunk.subarray(0, this.#missing));
+    }
     if (this.#chunks.length > 0) {
-      this.#chunks.push(chunk);
-      this.#missing -= chunk.length;
+      this.#chunks.push(bytes);
+      this.#missing -= bytes.length;
       if (this.#missing > 0) return;
       bytes = Buffer.concat(this.#chunks);
       this.#chunks = [];
@@ -176,7 +183,9 @@ function lengthOf(bytes: Buffer, start: number, end: number): number {
 function lineOf(marker: string, bytes: Buffer, start: number, end: number): Frame {
   switch (marker) {
     case "+":
-      return bytes.subarray(start, end);
+      return end === start + 2 && bytes[start] === OK[0] && bytes[start + 1] === OK[1]
+        ? OK
+        : bytes.subarray(start, end);
     case "-":
       return new ErrorReply(bytes.toString("utf8", start, end));
     case ":":
