@@ -6,6 +6,7 @@ import type { Lifecycle } from "./lifecycle.js";
 import type { Logger } from "./log.js";
 import type { Observer, Operation, OperationSpan } from "./observer.js";
 import type { Invalidations } from "./operations/invalidations.js";
+import type { Order } from "./operations/order.js";
 import type { Flights } from "./operations/single-flight.js";
 import type { Stats } from "./stats.js";
 import { type Command, keysOf } from "./transport/command.js";
@@ -17,7 +18,10 @@ export interface Context {
   readonly connections: Connections;
   readonly router: Router;
   readonly spares: Spares;
+  /** Tells the callers that share these `flights` from those of other processes. */
+  readonly id: string;
   readonly flights: Flights;
+  readonly order: Order;
   readonly invalidations: Invalidations;
   /** Each write evicts its keys from these when it ends. */
   readonly nearCaches: Set<{ evict(key: string): unknown }>;

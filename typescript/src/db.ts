@@ -13,6 +13,8 @@ import { listKeys } from "./operations/listing.js";
 import { getOrLoadMany } from "./operations/load.js";
 import { getMany } from "./operations/many.js";
 import { CONTEXT, type Op, RUN, type Runner, run } from "./operations/op.js";
+import { Order } from "./operations/order.js";
+import { randomId } from "./operations/params.js";
 import { transaction } from "./operations/transaction.js";
 import {
   type Channel,
@@ -70,7 +72,7 @@ const CONNECTIONS = Symbol.for("keyplan.connections.1");
 /** What each `Db` on the same connections knows of their caches. */
 const caches = new WeakMap<
   Connections,
-  Pick<Context, "flights" | "invalidations" | "nearCaches" | "stats">
+  Pick<Context, "id" | "flights" | "order" | "invalidations" | "nearCaches" | "stats">
 >();
 
 /**
@@ -91,7 +93,9 @@ export class Db {
     const observer = tracer || onOperation ? new Observer(tracer, onOperation) : undefined;
     const { closing } = lifecycle;
     const shared = caches.get(connections) ?? {
+      id: randomId(),
       flights: new Map(),
+      order: new Order(),
       stats: new Stats(),
       nearCaches: new Set(),
       invalidations: new Invalidations(router),

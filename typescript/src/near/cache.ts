@@ -9,9 +9,10 @@ import type { Params } from "../key/pattern.js";
 import type { Spec } from "../key/spec.js";
 import { read } from "../operations/fills.js";
 import { getOrLoad, getOrLoadMany, type Reader } from "../operations/load.js";
+import { readOne } from "../operations/many.js";
 import { contextOf, fail, finish, perform } from "../operations/op.js";
 import { Call } from "../operations/plan.js";
-import { asOutcome, type Outcome } from "../transport/reply.js";
+import { type Outcome } from "../transport/reply.js";
 import { keepingAlive, MAX_DELAY } from "../transport/wait.js";
 import type { NearSpec } from "./spec.js";
 import { type NearStats, Tracker } from "./tracker.js";
@@ -171,10 +172,9 @@ export class NearCache<K> {
   };
 
   async #fetch(key: BaseKey, command: Call["command"]): Promise<Outcome> {
-    const { invalidations, router } = this.#context;
-    if (invalidations.has(key.key)) return null;
+    if (this.#context.invalidations.covers(key)) return null;
     const contents = await this.#tracker.fetch(key);
-    return contents === undefined ? router.send(command).catch(asOutcome) : contents;
+    return contents === undefined ? readOne(this.#context, key, command) : contents;
   }
 }
 

@@ -11,10 +11,16 @@ import type { Reply } from "../transport/reply.js";
 const COPY_OVERHEAD = 250;
 const STRING_OVERHEAD = 200;
 
-export interface Copy {
+/** What a key held when it was read. */
+export interface Held {
   readonly key: string;
   readonly contents: Reply;
   readonly deadline: number;
+  /** The key and the token of each generation that it belongs to. */
+  readonly generations: readonly (readonly [key: string, token: string | undefined])[];
+}
+
+export interface Copy extends Held {
   readonly size: number;
   /** Whether it was read since it last came up for eviction. */
   isUsed: boolean;
@@ -42,8 +48,8 @@ export class Copies {
   }
 
   /** Returns `false` for a value of more than half the budget, which is not held. */
-  insert(key: string, reply: Reply, deadline: number): boolean {
-    const size = COPY_OVERHEAD + 2 * key.length + sizeOf(reply);
+  insert({ key, contents, deadline, generations }: Held): boolean {
+    const size = COPY_OVERHEAD * (1 + generations.length) + 2 * key.length + sizeOf(contents);
     if (size > this.#maxSize / 2) return false;
     this.remove(key);
     while (this.#queue.first && this.bytes + size > this.#maxSize) {
@@ -51,7 +57,7 @@ export class Copies {
       this.remove(oldest.key);
       if (oldest.isUsed) this.#add({ ...oldest, isUsed: false });
     }
-    this.#add({ key, contents: detached(reply), deadline, size, isUsed: false });
+    this.#add({ key, contents: detached(contents), deadline, generations, size, isUsed: false });
     return true;
   }
 

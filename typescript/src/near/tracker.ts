@@ -4,6 +4,7 @@
 // about the session. Then it is *empty* until a new session is confirmed.
 //
 // - A copy is read on the connection that tracks it, and outlives neither its key's TTL nor `max_age`.
+// - A generation is a copy too. A value in its scope is served only while that has the same token.
 // - An invalidation that comes before a reply is older than it. One that comes later, and any write
 //   through the `Db`, keeps the reply from becoming a copy.
 
@@ -11,13 +12,14 @@ import type { Context } from "../context.js";
 import { isOutage, KeyplanError } from "../error.js";
 import type { BaseKey } from "../key/key.js";
 import { warn } from "../log.js";
-import { decodeFound } from "../operations/cache-fill.js";
+import { decodeFound } from "../operations/miss.js";
 import { unpack } from "../operations/compression.js";
 import { get, read } from "../operations/fills.js";
 import { clearTimeout, now, setTimeout } from "../transport/clock.js";
 import type { Command } from "../transport/command.js";
-import type { Connection } from "../transport/connection.js";
-import { asOutcome, isMissing, number, type Reply, text } from "../transport/reply.js";
+import { ALL, Checks } from "../operations/currency.js";
+import { graceOf } from "../operations/expiry.js";
+import { asOutcome, isMissing, number, type Outcome, type Reply, text } from "../transport/reply.js";
 import { Request } from "../transport/request.js";
 import { backoff } from "../transport/wait.js";
 import { Copies, type Copy } from "./copies.js";
@@ -44,8 +46,18 @@ export interface NearStats {
 /** A read in flight, which concurrent callers share. */
 interface Read {
   isAnswered: boolean;
-  contents?: Promise<Reply | undefined>;
+  replies: Promise<Reply[] | undefined> | undefined;
 }
+
+/** What a key held when it was `asked` for, and for how long it was to live. */
+interface Answer {
+  readonly key: string;
+  readonly contents: Reply;
+  readonly asked: number;
+  readonly life: number;
+}
+
+type Hold = (replies: readonly Reply[], answer: Answer) => void;
 
 export class Tracker {
   readonly #counts = { hits: 0, misses: 0, invalidations: 0, relevantInvalidations: 0, flushes: 0 };
@@ -86,23 +98,27 @@ export class Tracker {
 
   /** The copy of a key, if it can be served. */
   copyOf(key: string): Copy | undefined {
-    const copy = this.#copies.get(key);
-    const isHit = copy !== undefined && now() < Math.min(copy.deadline, this.#trustedUntil);
+    const time = now();
+    const copy = time < this.#trustedUntil ? this.#copies.get(key) : undefined;
+    const isHit = copy !== undefined && this.#isCurrent(copy, time);
     if (isHit) this.#counts.hits += 1;
     else this.#counts.misses += 1;
     return isHit ? copy : undefined;
   }
 
   /** Reads a key and holds the reply. It returns nothing if the `Db` has to read the key. */
-  fetch(key: BaseKey): Promise<Reply | undefined> | undefined {
-    const { prefixes } = this.#tracking;
-    const isCovered = prefixes.length === 0 || prefixes.some((each) => key.key.startsWith(each));
-    const connection = this.#trustedUntil > 0 && isCovered && this.#session?.connectionFor(key.key);
-    if (!connection) return undefined;
-    const shared = this.#reads.get(key.key) ?? { isAnswered: false };
-    this.#reads.set(key.key, shared);
-    shared.contents ??= this.#readAndHold(connection, key, shared);
-    return shared.contents;
+  async fetch(key: BaseKey): Promise<Outcome | undefined> {
+    const checks = Checks.of(key, ALL);
+    const { generations = [], commands = [] } = checks ?? {};
+    const own = [...commands.slice(generations.length), read(key)];
+    const answers = await Promise.all([
+      ...generations.map((name) => this.#read(name, [get(name)], (_, held) => this.#holdGeneration(held))),
+      this.#read(key.key, own, ([stamp], held) => this.#hold(key, held, generations, stamp)),
+    ]);
+    if (answers.includes(undefined)) return undefined;
+    const replies = (answers as Reply[][]).flat();
+    const contents = replies.pop() ?? null;
+    return checks ? checks.filter(replies, contents) : contents;
   }
 
   /** Returns whether there was a copy. */
@@ -121,7 +137,23 @@ export class Tracker {
     return this.#session?.trustedUntil ?? 0;
   }
 
-  async #readAndHold(connection: Connection, key: BaseKey, own: Read): Promise<Reply | undefined> {
+  #isCurrent({ deadline, generations }: Copy, time: number): boolean {
+    for (const [name, token] of generations) {
+      const generation = this.#copies.get(name);
+      if (!generation || generation.contents !== token || time >= generation.deadline) return false;
+    }
+    return time < deadline;
+  }
+
+  /** Sends commands whose last reads the key. Concurrent callers share them. */
+  #read(key: string, commands: readonly Command[], hold: Hold): Read["replies"] {
+    const { prefixes } = this.#tracking;
+    const isCovered = prefixes.length === 0 || prefixes.some((each) => key.startsWith(each));
+    const connection = this.#trustedUntil > 0 && isCovered && this.#session?.connectionFor(key);
+    if (!connection) return undefined;
+    const known = this.#reads.get(key);
+    if (known) return known.replies;
+    const own: Read = { isAnswered: false, replies: undefined };
     const asked = now();
     const send = (command: Command) =>
       new Promise<Reply>((resolve, reject) => {
@@ -132,29 +164,43 @@ export class Tracker {
         };
         connection.send(new Request(command, undefined, onReply, reject));
       });
-    const replies = await Promise.all([send(read(key)), send(get(key.key, "PTTL"))]).catch(
-      asOutcome,
-    );
-    const isCurrent = this.#reads.get(key.key) === own && this.#reads.delete(key.key);
-    // The slot may be moving, or the connection may have failed. The `Db` copes with both.
-    if (replies instanceof KeyplanError) return undefined;
-    const [contents, ttl] = replies;
-    // The server reports an expiry only once it notices it, so the copy has its own deadline.
-    const isLasting = number(ttl) === -1 || (number(ttl) === -2 && isMissing(contents));
-    const life = Math.min(isLasting ? Infinity : number(ttl), this.#spec.maxAge);
-    if (isCurrent && life > 0) this.#hold(key, contents, asked + life);
-    return contents;
+    const end = (replies: Reply[] | KeyplanError) => {
+      const isCurrent = this.#reads.get(key) === own && this.#reads.delete(key);
+      // The slot may be moving, or the connection may have failed. The `Db` copes with both.
+      if (replies instanceof KeyplanError) return undefined;
+      const ttl = number(replies.pop());
+      const contents = replies.at(-1) ?? null;
+      // The server reports an expiry only once it notices it, so the copy has its own deadline.
+      const isLasting = ttl === -1 || (ttl === -2 && isMissing(contents));
+      if (isCurrent) hold(replies, { key, contents, asked, life: isLasting ? Infinity : ttl });
+      return replies;
+    };
+    own.replies = Promise.all([...commands, get(key, "PTTL")].map(send)).catch(asOutcome).then(end);
+    this.#reads.set(key, own);
+    return own.replies;
   }
 
-  #hold(key: BaseKey, contents: Reply, deadline: number): void {
-    if (decodeFound(key, contents) instanceof KeyplanError) return;
-    const plain = contents instanceof Uint8Array ? unpack(key.spec, contents) : contents;
-    if (this.#copies.insert(key.key, plain, deadline)) return;
-    const message = `${key.entry}: the value takes more than half of the near cache's \`max_size\``;
-    warn(this.#context.logger, "a value is read from Redis each time", {
-      message,
-      entry: key.entry,
+  #hold(key: BaseKey, answer: Answer, names: readonly string[], stamp: Reply = null): void {
+    const { contents, asked } = answer;
+    const life = Math.min(answer.life - graceOf(key.spec), this.#spec.maxAge);
+    if (life <= 0 || decodeFound(key, contents) instanceof KeyplanError) return;
+    const tokens = names.length > 0 && stamp !== null ? text(stamp).split(" ") : [];
+    const isHeld = this.#copies.insert({
+      key: key.key,
+      contents: contents instanceof Uint8Array ? unpack(key.spec, contents) : contents,
+      deadline: asked + life,
+      // A missing key is missing in any generation.
+      generations: isMissing(contents) ? [] : names.map((name, place) => [name, tokens[place]]),
     });
+    if (isHeld) return;
+    const message = `${key.entry}: the value takes more than half of the near cache's \`max_size\``;
+    warn(this.#context.logger, "a value is read from Redis each time", { message, entry: key.entry });
+  }
+
+  #holdGeneration({ key, contents, asked, life }: Answer): void {
+    if (contents === null) return;
+    const deadline = asked + Math.min(life, this.#spec.maxAge);
+    this.#copies.insert({ key, contents: text(contents), deadline, generations: [] });
   }
 
   #invalidate(keys: readonly Reply[]): void {

@@ -1,7 +1,7 @@
 import { RESERVED } from "../key/entry.js";
 import { hashTag, SLOTS, slotOf } from "../transport/slot.js";
 
-export type Companion = "lease" | "receipts" | "charges" | "dead" | "fence";
+export type Companion = "lease" | "turn" | "stamp" | "receipts" | "charges" | "dead" | "fence";
 
 /** For each slot, the smallest number whose decimal text hashes to it. */
 let smallestNumbers: Map<number, number> | undefined;

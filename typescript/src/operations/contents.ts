@@ -41,8 +41,9 @@ export function decodeLoaded(spec: Spec, contents: Reply): unknown {
   return readContents(contents, unbounded(spec));
 }
 
-/** The kind's write command, and the arguments with which that stores a record or a collection. */
+/** The kind's write command, and the arguments with which that stores the contents. */
 export function writeOf({ kind }: Spec, contents: Reply): Argument[] {
+  if (kind === "String") return [KINDS[kind].write, contents as Argument];
   const words =
     kind === "SortedSet"
       ? pairs(contents, (member, score) => [score, member]).flat()

@@ -15,7 +15,7 @@ const LONGEST = 1000 * 366 * 86_400_000;
 export function expiryOf({ spec, givenTtl }: BaseKey): Expiry {
   if (givenTtl === null) return "none";
   const ttl = givenTtl ?? spec.ttl;
-  return ttl === undefined ? "" : jittered(spec, Math.floor(ttl));
+  return ttl === undefined ? "" : lifeOf(spec, Math.floor(ttl));
 }
 
 /** Refuses a TTL that the entry does not allow, and a missing one if the operation needs it. */
@@ -35,16 +35,23 @@ export function checkTtl({ spec, givenTtl }: BaseKey, isNeeded = false): void {
 export function atMost(spec: Spec, ttl: number | undefined): Expiry | undefined {
   if (typeof ttl !== "number" || Number.isNaN(ttl)) throw new Invalid("a TTL in milliseconds");
   const longest = Math.min(spec.callerTtl?.max ?? spec.ttl ?? LONGEST, LONGEST);
-  return ttl >= 1 ? jittered(spec, Math.min(Math.floor(ttl), longest)) : undefined;
+  return ttl >= 1 ? lifeOf(spec, Math.min(Math.floor(ttl), longest)) : undefined;
 }
 
 /** `usual`, or the entry's `ttl_if_none` if that applies and is shorter. */
 export function forValue(spec: Spec, usual: Expiry, encoded: unknown): Expiry {
   if (spec.ttlIfNone === undefined || encoded !== NULL) return usual;
-  const own = jittered(spec, spec.ttlIfNone);
+  const own = lifeOf(spec, spec.ttlIfNone);
   return typeof usual === "number" ? Math.min(usual, own) : own;
 }
 
-function jittered({ jitter = 0 }: Spec, ttl: number): number {
-  return jitter === 0 ? ttl : Math.max(ttl - Math.floor((Math.random() * ttl * jitter) / 100), 1);
+/** For how many milliseconds a key outlives its TTL, as a stale value. */
+export function graceOf({ stale }: Spec): number {
+  return stale ? Math.max(stale.whileLoading, stale.ifError) : 0;
+}
+
+/** How long a key with this TTL is kept. */
+function lifeOf(spec: Spec, ttl: number): number {
+  const cut = spec.jitter ? Math.floor((Math.random() * ttl * spec.jitter) / 100) : 0;
+  return Math.max(ttl - cut, 1) + graceOf(spec);
 }

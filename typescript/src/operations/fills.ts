@@ -1,12 +1,15 @@
 // The commands of a cache fill. All are optional, since the source can answer in their place.
 
+import type { Context } from "../context.js";
+import type { Spec } from "../key/spec.js";
+import { companion } from "./companion.js";
 import type { BaseKey } from "../key/key.js";
-import { FILL, FILL_STRINGS, RENEW } from "../lua.js";
+import { FILL, FILL_STRINGS, REFILL, RENEW, TURN } from "../lua.js";
 import { KINDS } from "../rows.js";
 import { type Argument, type Command, call, command } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
 import { writeOf } from "./contents.js";
-import type { Expiry } from "./expiry.js";
+import { type Expiry, graceOf } from "./expiry.js";
 import { cachedAs } from "./plan.js";
 
 /** One call stores no more than about this, so that it holds up the server only briefly. */
@@ -49,17 +52,36 @@ export function renew({ lease, token }: Lease): Command {
   return optional(call(RENEW, [lease], [token, LEASE_LIFE]));
 }
 
+/** Whether `turn.lua` gives out the entry's leases. */
+export function takesTurns({ stale, singleFlight, sourceLag }: Spec): boolean {
+  return (stale ?? singleFlight ?? sourceLag) !== undefined;
+}
+
+export function turn(
+  { id }: Context,
+  step: "ask" | "renew" | "failed" | "unstored",
+  { key, spec }: BaseKey,
+  token: string,
+): Command {
+  const keys = [key, companion("lease", key), companion("turn", key)];
+  const times = [LEASE_LIFE, spec.stale?.whileLoading ?? 0, graceOf(spec)];
+  return optional(call(TURN, keys, [step, token, id, ...times, spec.singleFlight ?? ""]));
+}
+
+const isPlainString = ({ key: { spec } }: Fill) => spec.kind === "String" && !spec.stale;
+
 /** The call for one key. */
 export function fillOne(fill: Fill): Command {
   const { key, lease, token, ttl, contents } = fill;
-  if (key.spec.kind === "String") return strings([fill]);
+  if (isPlainString(fill)) return strings([fill]);
   const args = [ttl, "", cachedAs(key.spec), token, ...writeOf(key.spec, contents)];
-  return optional(call(FILL, [key.key, lease], args));
+  if (key.spec.stale) args.push(graceOf(key.spec));
+  return optional(call(key.spec.stale ? REFILL : FILL, [key.key, lease], args));
 }
 
-/** Fewer calls, on keys of any slots. There are none unless all keys are strings. */
+/** Fewer calls, on keys of any slots. There are none unless all keys are strings that cannot be stale. */
 export function fillMany(fills: readonly Fill[]): Command[] | undefined {
-  if (fills.some(({ key }) => key.spec.kind !== "String")) return undefined;
+  if (!fills.every(isPlainString)) return undefined;
   const largest = fills.reduce((most, { contents }) => Math.max(most, contents?.length ?? 0), 1);
   const size = Math.min(Math.ceil(MOST_BYTES / largest), MOST_KEYS);
   return Array.from({ length: Math.ceil(fills.length / size) }, (_, index) =>

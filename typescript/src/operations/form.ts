@@ -49,6 +49,9 @@ interface Settings {
   readonly invalidates?: true;
   readonly isIdempotent?: true;
   readonly isReadOnly?: true;
+  readonly checksScopes?: true;
+  readonly checksAge?: true;
+  readonly entersScopes?: true;
   readonly isWrapped?: true;
   readonly reportsMiss?: true;
   readonly canMiss?: true;

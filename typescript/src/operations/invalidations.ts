@@ -3,7 +3,9 @@ import { type Logger, warn } from "../log.js";
 import { setTimeout } from "../transport/clock.js";
 import type { Router } from "../transport/router.js";
 import { backoff } from "../transport/wait.js";
-import { unlinks } from "./plan.js";
+import type { BaseKey } from "../key/key.js";
+import type { Command } from "../transport/command.js";
+import { generationsOf } from "./scopes.js";
 
 const MAX_KEYS = 100_000;
 const BATCH = 1000;
@@ -13,23 +15,25 @@ const OVERFLOW = { message: `more than ${MAX_KEYS} failed invalidations await Re
 /** The keys that failed writes have left stale. They read as misses until they have been deleted. */
 export class Invalidations {
   readonly #router: Router;
-  /** Each with a mark of when it was last added, since only a later deletion counts. */
-  readonly #keys = new Map<string, symbol>();
+  /** Each with the command that deletes it. Only one that is sent after it was last added counts. */
+  readonly #keys = new Map<string, Command>();
 
   constructor(router: Router) {
     this.#router = router;
   }
 
-  has(key: string): boolean {
-    // Looking up a new text is slow, even in an empty map.
-    return this.#keys.size > 0 && this.#keys.has(key);
+  /** Whether the key, or the generation of one of its scopes, is still to be deleted. */
+  covers(key: BaseKey): boolean {
+    const keys = this.#keys;
+    return keys.size > 0 && [key.key, ...generationsOf(key)].some((name) => keys.has(name));
   }
 
   /** A lease must come before its key. */
-  add(keys: readonly string[], logger: Logger): void {
+  add(deletions: readonly Command[], logger: Logger): void {
     const wasIdle = this.#keys.size === 0;
-    for (const key of keys) {
-      if (this.#keys.size < MAX_KEYS || this.#keys.has(key)) this.#keys.set(key, Symbol());
+    for (const deletion of deletions) {
+      const { key } = deletion;
+      if (this.#keys.size < MAX_KEYS || this.#keys.has(key)) this.#keys.set(key, { ...deletion });
       else warn(logger, STALE, OVERFLOW);
     }
     if (wasIdle) void this.#keepDeleting();
@@ -52,16 +56,17 @@ export class Invalidations {
   }
 
   async #deleteEach(): Promise<void> {
-    const all = [...this.#keys];
+    const all = [...this.#keys.values()];
     for (let at = 0; at < all.length; at += BATCH) await this.#delete(all.slice(at, at + BATCH));
   }
 
-  async #delete(keys: readonly [string, symbol][]): Promise<void> {
-    const outcomes = await this.#router.pipeline(unlinks(keys.map(([key]) => key)));
-    for (const [place, [key, mark]] of keys.entries()) {
+  async #delete(deletions: readonly Command[]): Promise<void> {
+    const outcomes = await this.#router.pipeline(deletions);
+    for (const [place, deletion] of deletions.entries()) {
+      const { key } = deletion;
       const outcome = outcomes[place];
       const mayWorkLater = outcome instanceof KeyplanError && !isDenial(outcome);
-      if (!mayWorkLater && this.#keys.get(key) === mark) this.#keys.delete(key);
+      if (!mayWorkLater && this.#keys.get(key) === deletion) this.#keys.delete(key);
     }
   }
 }

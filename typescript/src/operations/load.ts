@@ -4,15 +4,16 @@ import { type Context, checkLayout, operate } from "../context.js";
 import { KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
-import { asOutcome, type Outcome } from "../transport/reply.js";
+import { type Outcome } from "../transport/reply.js";
 import { withTimeout } from "../transport/wait.js";
-import { decodeFound, fill, type Loader, late, readLimit, type Unfound } from "./cache-fill.js";
+import { fill, type Loader, type Unfound } from "./cache-fill.js";
+import { decodeFound, late, readLimit } from "./miss.js";
 import { checkPairs } from "./checks.js";
 import { checkTtl } from "./expiry.js";
 import { read } from "./fills.js";
 import { formOf } from "./form.js";
-import { checkKeys, readEach } from "./many.js";
-import { type Connected, contextOf } from "./op.js";
+import { checkKeys, readEach, readOne } from "./many.js";
+import { type Connected, contextOf, countLookup } from "./op.js";
 
 /** A value from the source, and for how many milliseconds it is good. */
 export interface Loaded<V> {
@@ -36,17 +37,17 @@ export async function getOrLoad<V>(
   formOf(key.spec, name);
   checkTtl(key, name === "getOrLoad");
   return operate(context, { name, entry: key.entry, key: key.key }, async (span) => {
-    const isStale = context.invalidations.has(key.key);
-    const reply = near?.(key) ?? context.router.send(read(key)).catch(asOutcome);
-    const outcome = await withTimeout<Outcome>(readLimit(1), reply, late);
-    const found = isStale ? undefined : decodeFound(key, outcome);
-    const isHit = found !== undefined && !(found instanceof KeyplanError);
-    span?.hit(isHit);
-    if (isHit) return found as V;
+    const reply = near ? near(key) : readOne(context, key, read(key));
+    const found = decodeFound(key, await withTimeout<Outcome>(readLimit(1), reply, late));
+    if (found !== undefined && !(found instanceof KeyplanError)) {
+      countLookup(context, key.entry, true, span);
+      return found as V;
+    }
+    span?.hit(false);
     const loader: Loader = async () => new Map([[key.key, await load()]]);
     const unfound = { key, error: found as KeyplanError | undefined };
-    const [miss] = await fill(context, [unfound], loader, true);
-    return miss?.value as V;
+    const [value] = await fill(context, [unfound], loader, true);
+    return value as V;
   });
 }
 
@@ -61,23 +62,25 @@ export async function getOrLoadMany(
   for (const key of keys) checkTtl(key, true);
   const operation = { name: "getOrLoadMany", entry: keys[0]?.entry, size: keys.length };
   return operate(context, operation, async (span) => {
-    const stale = keys.map(({ key }) => context.invalidations.has(key));
     const replies = near
       ? Promise.all(keys.map(near))
-      : readEach(context.router, keys, keys.map(read));
+      : readEach(context, keys, keys.map(read));
     const timeouts = () => new Array<Outcome>(keys.length).fill(late());
     const outcomes = await withTimeout(readLimit(keys.length), replies, timeouts);
     const missing = new Map<string, Unfound>();
     const values = keys.map((key, place) => {
-      const found = stale[place] ? undefined : decodeFound(key, outcomes[place] ?? null);
-      if (found !== undefined && !(found instanceof KeyplanError)) return found;
+      const found = decodeFound(key, outcomes[place] ?? null);
+      const isHit = found !== undefined && !(found instanceof KeyplanError);
+      // The fill counts the first miss of each key.
+      if (isHit || missing.has(key.key)) countLookup(context, key.entry, isHit);
+      if (isHit) return found;
       missing.set(key.key, { key, error: found as KeyplanError | undefined });
       return undefined;
     });
     span?.hit(missing.size === 0);
     if (missing.size === 0) return values;
-    const misses = await fill(context, [...missing.values()], loaderOf(load), false);
-    const loaded = new Map(misses.map(({ key, value }) => [key.key, value]));
+    const filled = await fill(context, [...missing.values()], loaderOf(load), false);
+    const loaded = new Map([...missing.keys()].map((key, place) => [key, filled[place]]));
     return keys.map(({ key }, place) =>
       values[place] === undefined ? loaded.get(key) : values[place],
     );

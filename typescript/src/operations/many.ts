@@ -8,8 +8,9 @@ import type { Command } from "../transport/command.js";
 import { asOutcome, flag, list, type Outcome } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
 import { checkItems } from "./checks.js";
+import { ALL, Checks } from "./currency.js";
 import { formOf } from "./form.js";
-import { fail, finish, isAwaitingDeletion } from "./op.js";
+import { fail, finish } from "./op.js";
 import { Call } from "./plan.js";
 
 /** Refuses keys that lack the operation `name`. */
@@ -28,11 +29,10 @@ export async function getMany(context: Context, given: Iterable<unknown>): Promi
   const calls = keys.map((key) => new Call(key, "getMany"));
   const operation = { name: "getMany", entry: keys[0]?.entry, size: keys.length };
   return operate(context, operation, async (span) => {
-    const stale = calls.map((call) => isAwaitingDeletion(context, call));
     const reads = calls.map(({ command }) => command);
-    const outcomes = await readEach(context.router, keys, reads);
+    const outcomes = await readEach(context, keys, reads);
     const values = calls.map((call, place) => {
-      const outcome = stale[place] ? null : (outcomes[place] ?? null);
+      const outcome = outcomes[place] ?? null;
       return outcome instanceof KeyplanError
         ? fail(context, call, outcome)
         : finish(context, call, outcome);
@@ -42,8 +42,40 @@ export async function getMany(context: Context, given: Iterable<unknown>): Promi
   });
 }
 
-/** Returns the outcome of the read of each key. */
-export async function readEach(
+/** Like `readEach`, for one key. */
+export function readOne(context: Context, key: BaseKey, read: Command): Promise<Outcome> {
+  const { router, order, invalidations } = context;
+  if (invalidations.covers(key)) return Promise.resolve(null);
+  if (!order.isClear) return readEach(context, [key], [read]).then(([outcome = null]) => outcome);
+  const checks = Checks.of(key, ALL, read.isOptional);
+  return checks?.around(router, () => router.send(read)) ?? router.send(read).catch(asOutcome);
+}
+
+/** Returns the outcome of the read of each key. A value that is not current reads as missing. */
+export function readEach(
+  { router, order, invalidations }: Context,
+  keys: readonly BaseKey[],
+  reads: readonly Command[],
+): Promise<Outcome[]> {
+  const send = async () => {
+    const areCovered = keys.map((key) => invalidations.covers(key));
+    const checks = keys.map((key) => Checks.of(key, ALL, reads[0]?.isOptional));
+    const checking = router.pipeline(checks.flatMap((own) => own?.commands ?? []));
+    const outcomes = await sendEach(router, keys, reads);
+    const checked = await checking;
+    let end = 0;
+    return outcomes.map((outcome, place) => {
+      const own = checks[place];
+      const first = end;
+      end += own?.commands.length ?? 0;
+      if (areCovered[place]) return null;
+      return own ? own.filter(checked.slice(first, end), outcome) : outcome;
+    });
+  };
+  return order.isClear ? send() : order.inTurn(keys.map(({ key }) => key), send);
+}
+
+async function sendEach(
   router: Router,
   keys: readonly BaseKey[],
   reads: readonly Command[],

@@ -1,15 +1,17 @@
 // Runs a planned operation, and sees to it that a failed write leaves no stale cache.
 
 import { type Context, checkLayout, evict, operate } from "../context.js";
-import { failure, isDenial, isMismatch, isOutage } from "../error.js";
+import { failure, isDenial, isMismatch, isOutage, KeyplanError } from "../error.js";
 import type { BaseKey } from "../key/key.js";
 import type { Spec } from "../key/spec.js";
 import { warn } from "../log.js";
 import type { OperationSpan } from "../observer.js";
-import type { Command } from "../transport/command.js";
-import type { Reply } from "../transport/reply.js";
+import { type Command, keysOf } from "../transport/command.js";
+import { lastReply, type Reply } from "../transport/reply.js";
 import type { Router } from "../transport/router.js";
-import { Call } from "./plan.js";
+import type { Checks } from "./currency.js";
+import { Call, unlink } from "./plan.js";
+import { enterScopes } from "./scopes.js";
 
 /** An operation: its commands, with the decoder of their reply. */
 export interface Op<T> {
@@ -25,6 +27,12 @@ export interface Op<T> {
   readonly deletions: readonly Command[];
   /** The one whose reply is the result. */
   readonly command: Command;
+  /** The key that it is on, if it is on one. */
+  readonly key?: BaseKey;
+  /** What goes first, to tell whether the cached value is current. */
+  readonly checks?: Checks | undefined;
+  /** Whether its key must first be brought into its scopes. */
+  readonly entersScopes?: boolean;
   /** The id of a meter's operation, for a retry. */
   readonly id?: string | undefined;
   /** Whether its result is a hit or a miss. */
@@ -96,15 +104,38 @@ export function run<T>(context: Context, plan: () => Op<T>): Promise<T> {
 function execute<T>(context: Context, op: Op<T>, span?: OperationSpan): Promise<T> {
   const isStale = isAwaitingDeletion(context, op);
   if (isStale && op.command.isReadOnly) return Promise.resolve(finish(context, op, null, span));
-  return send(context.router, op).then(
+  const isPlain = context.order.isClear && !op.entersScopes;
+  const sent = isPlain ? sendChecked(context.router, op) : inTurn(context, [op], () => sendChecked(context.router, op));
+  return sent.then(
     (reply) => finish(context, op, isStale ? null : reply, span),
     (error) => fail(context, op, error, span),
   );
 }
 
+/** Calls `send` once the keys are in their scopes, and earlier operations on them have been sent. */
+export function inTurn<T>(
+  { order, router }: Context,
+  ops: readonly Op<unknown>[],
+  send: () => Promise<T>,
+): Promise<T> {
+  const keys = ops.flatMap(({ deletions, command }) => [...deletions, command].flatMap(keysOf));
+  const scoped = ops.flatMap(({ key, entersScopes }) => (key && entersScopes ? [key] : []));
+  const enter = async () => {
+    for (const result of await enterScopes(router, scoped, false)) {
+      if (result instanceof KeyplanError) throw result;
+    }
+  };
+  return order.inTurn(keys, send, scoped.length > 0 ? enter() : undefined);
+}
+
+function sendChecked(router: Router, op: Op<unknown>): Promise<Reply> {
+  if (op.checks === undefined) return send(router, op);
+  return op.checks.around(router, () => send(router, op)).then((outcome) => lastReply([outcome]));
+}
+
 /** Whether its result must be a miss, since what Redis holds is still to be deleted. */
 export function isAwaitingDeletion({ invalidations }: Context, op: Op<unknown>): boolean {
-  return op.canMiss === true && invalidations.has(op.command.key);
+  return op.canMiss === true && op.key !== undefined && invalidations.covers(op.key);
 }
 
 export function finish<T>(context: Context, op: Op<T>, reply: Reply, span?: OperationSpan): T {
@@ -130,9 +161,9 @@ export function fail<T>(context: Context, op: Op<T>, caught: unknown, span?: Ope
     return op.miss();
   }
   // The source changes before its cache is written, so the old value must go in any case.
-  const caches = (isOutage(error) || error.code) && !isDenial(error) ? op.caches() : [];
-  if (caches.length > 0) {
-    context.invalidations.add([...op.deletions.map(({ key }) => key), ...caches], context.logger);
+  if ((isOutage(error) || error.code) && !isDenial(error)) {
+    const own = op.spec?.kind === "Scope" ? [op.command] : op.caches().map(unlink);
+    if (own.length > 0) context.invalidations.add([...op.deletions, ...own], context.logger);
   }
   throw op.id ? error.with({ operationId: op.id }) : error;
 }

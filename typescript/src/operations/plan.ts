@@ -5,10 +5,12 @@ import { buildKey } from "../key/entry.js";
 import type { BaseKey } from "../key/key.js";
 import { KINDS } from "../rows.js";
 import { groupNames, retention } from "../stream/entries.js";
-import { type Argument, type Command, command, repeatable } from "../transport/command.js";
+import { type Argument, type Command, call, command, repeatable } from "../transport/command.js";
 import { list, type Reply } from "../transport/reply.js";
 import { companion } from "./companion.js";
-import { checkTtl, type Expiry, expiryOf, forValue, NULL } from "./expiry.js";
+import { LAG } from "../lua.js";
+import { Checks } from "./currency.js";
+import { checkTtl, type Expiry, expiryOf, forValue, graceOf, NULL } from "./expiry.js";
 import { type Form, formOf } from "./form.js";
 import type { Op } from "./op.js";
 import { type AnySpec, LISTS, PARAMS, randomId } from "./params.js";
@@ -27,6 +29,7 @@ export class Call<T = unknown> implements Op<T> {
   readonly words: (readonly Argument[])[] = [];
   readonly command: Command;
   readonly deletions: readonly Command[];
+  readonly checks: Checks | undefined;
   id: string | undefined;
   /** A comparison that finds another spelling of its value is repeated with that spelling. */
   readonly again?: (reply: Reply) => Command | undefined;
@@ -54,6 +57,7 @@ export class Call<T = unknown> implements Op<T> {
       throw about(error, key.entry);
     }
     this.deletions = this.#sent.invalidates ? deletionsOf(key, this.#sent.deletesLease) : NONE;
+    this.checks = Checks.of(key, this.form);
     if (this.form.row.reply === "Matched") {
       this.again = (reply) => (isRespelled(reply, this) ? this.with(NONE, [[reply]]) : undefined);
     }
@@ -65,6 +69,10 @@ export class Call<T = unknown> implements Op<T> {
 
   get isLookup(): boolean {
     return this.form.row.isLookup === true;
+  }
+
+  get entersScopes(): boolean {
+    return this.#sent.entersScopes === true;
   }
 
   get canMiss(): boolean {
@@ -127,6 +135,8 @@ export class Call<T = unknown> implements Op<T> {
   #standIn(word: string | number): readonly Argument[] {
     if (word === "$token") return [randomId()];
     if (word === "$now") return [Date.now()];
+    if (word === "$lag") return [this.spec.sourceLag ?? 0];
+    if (word === "$grace") return this.spec.stale ? [graceOf(this.spec)] : NONE;
     if (word === "$len") return [retention(this.spec)[1]];
     if (word === "$retain") {
       const groups = groupNames(this.spec);
@@ -144,21 +154,30 @@ export function cachedAs({ role, kind }: BaseKey["spec"]): string {
   return role === "cache" ? KINDS[kind].structure : "";
 }
 
-export function unlinks(keys: readonly string[]): Command[] {
-  return keys.map((key) => repeatable(command("UNLINK", key)));
+export function unlink(key: string): Command {
+  return repeatable(command("UNLINK", key));
 }
 
 /** What must go when a cache changes. */
 export function deletionsOf({ spec, key, params }: BaseKey, deletesLease = false): Command[] {
-  const keys = deletesLease ? [companion("lease", key)] : [];
+  // The mark goes first, so that no lease is taken after the old one has gone.
+  const deletions = lagMark(spec, key);
+  if (deletesLease) deletions.push(unlink(companion("lease", key)));
   for (const other of spec.invalidates?.() ?? NONE) {
     try {
       const counterpart = buildKey(other.spec, params).key;
-      keys.push(companion("lease", counterpart), counterpart);
+      deletions.push(...lagMark(other.spec, counterpart));
+      deletions.push(unlink(companion("lease", counterpart)), unlink(counterpart));
     } catch (error) {
       // The other entry cannot have a key with these parts.
       if (!(error instanceof Invalid)) throw error;
     }
   }
-  return unlinks(keys);
+  return deletions;
+}
+
+/** Keeps the key's loads from being stored for the entry's `source_lag`. */
+function lagMark({ sourceLag, kind }: BaseKey["spec"], key: string): Command[] {
+  if (sourceLag === undefined || kind === "Scope") return [];
+  return [repeatable(call(LAG, [companion("turn", key)], [sourceLag]))];
 }

@@ -12,6 +12,7 @@ import { Member } from "../roles/member.js";
 import { KINDS } from "../rows.js";
 import { deadLetter, eventOf, rawEntries } from "../stream/entries.js";
 import { bytes, flag, isMissing, list, number, type Reply, text } from "../transport/reply.js";
+import { graceOf } from "./expiry.js";
 import { type AnySpec, MAX_I64 } from "./params.js";
 import type { Call } from "./plan.js";
 import { decode, decodeFlat, readsAs } from "./values.js";
@@ -31,7 +32,8 @@ const SIMPLE = {
   Flag: flag,
   Count: (reply) => (reply === null ? 0 : number(reply)),
   Score: number,
-  Millis: (reply) => (number(reply) < 0 ? undefined : number(reply)),
+  Millis: (reply, { spec }) =>
+ number(reply) < 0 ? undefined : Math.max(number(reply) - graceOf(spec), 0),
   Id: text,
   Text: (reply) => utf8(bytes(reply)),
   Value: (reply, { spec }) => decode(spec, reply),

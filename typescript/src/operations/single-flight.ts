@@ -16,7 +16,7 @@ import { Notify } from "../transport/wait.js";
 const hedgeDelay = (running: number) => 1000 * Math.min(1 + running, 5);
 
 /** The encoded value, `null` if the source has none, or what the loader threw. */
-export type LoadOutcome = { readonly result: Reply } | { readonly error: unknown };
+export type LoadOutcome = { readonly result: Reply; readonly isStale?: true } | { readonly error: unknown };
 
 class Flight {
   readonly lease: string | undefined;
@@ -145,9 +145,9 @@ export class Waiter {
  *
  * They all start at one moment, so two callers with several keys never wait for each other.
  */
-export async function share<M extends { readonly waiter: Waiter; readonly token?: string }>(
+export async function share<M extends { readonly waiter: Waiter; readonly token?: string | undefined }>(
   misses: readonly M[],
-  accept: (miss: M, result: Reply) => boolean,
+  accept: (miss: M, result: Reply, isStale: boolean) => boolean,
   onSlow: (miss: M) => void,
 ): Promise<readonly M[]> {
   const notify = new Notify();
@@ -156,7 +156,7 @@ export async function share<M extends { readonly waiter: Waiter; readonly token?
     const { outcome } = miss.waiter;
     if (outcome === undefined) return true;
     if ("error" in outcome) throw outcome.error;
-    if (accept(miss, outcome.result)) return false;
+    if (accept(miss, outcome.result, outcome.isStale === true)) return false;
     miss.waiter.rejoin(notify);
     return isOpen(miss);
   };

@@ -2,7 +2,7 @@ import { type Context, checkLayout, operate } from "../context.js";
 import { KeyplanError } from "../error.js";
 import { lastReply, type Outcome } from "../transport/reply.js";
 import { slotOf } from "../transport/slot.js";
-import { fail, finish, isAwaitingDeletion, type Op, RUN, type Runner } from "./op.js";
+import { fail, finish, inTurn, isAwaitingDeletion, type Op, RUN, type Runner } from "./op.js";
 
 export function checkOneSlot(keys: readonly string[], subject: string): void {
   const slots = keys.map(slotOf);
@@ -53,15 +53,25 @@ export async function transaction(
 }
 
 /** Returns the outcomes of each operation's commands. */
-async function send({ router }: Context, ops: readonly Op<unknown>[]) {
+async function send(context: Context, ops: readonly Op<unknown>[]) {
+  const { router } = context;
   const commands = ops.flatMap(({ deletions, command }) => [...deletions, command]);
   const keys = commands.map(({ key }) => key).filter((key) => key !== "");
   if (ops.some(({ spec }) => spec && !spec.singleServer)) checkOneSlot(keys, "a transaction");
-  const outcomes = commands.length > 0 ? await router.transact(commands) : [];
+  if (commands.length === 0) return [];
+  // A generation can be in any slot, so the checks go before the transaction.
+  const [checked, outcomes] = await inTurn(context, ops, () =>
+    Promise.all([
+      Promise.all(ops.map(({ checks }) => checks && router.pipeline(checks.commands))),
+      router.transact(commands),
+    ]),
+  );
   let end = 0;
-  return ops.map(({ deletions }) => {
+  return ops.map(({ deletions, checks }, place) => {
     const first = end;
     end += deletions.length + 1;
-    return outcomes.slice(first, end);
+    const reply = outcomes[end - 1] ?? null;
+    const current = checks ? checks.filter(checked[place] ?? [], reply) : reply;
+    return [...outcomes.slice(first, end - 1), current];
   });
 }

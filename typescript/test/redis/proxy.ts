@@ -19,6 +19,8 @@ class Relay {
   /** How many bytes of replies, and of requests, pass in ten milliseconds. */
   bytesPerTick = Infinity;
   requestBytesPerTick = Infinity;
+  #heldReplies: { place: number; chunks: Buffer[] } | undefined;
+  readonly #toClients: ((data: Buffer, delay: number) => void)[] = [];
   readonly #pairs = new Set<{ upstream: Socket; held?: Buffer[] }>();
 
   accept(client: Socket, server: Target): void {
@@ -37,7 +39,12 @@ class Relay {
       if (pair.held) pair.held.push(data);
       else toServer(data, 0);
     });
-    upstream.on("data", (data) => (losesReply ? client.destroy() : toClient(data, this.delay)));
+    const place = this.#toClients.push(toClient) - 1;
+    upstream.on("data", (data) => {
+      if (losesReply) client.destroy();
+      else if (this.#heldReplies?.place === place) this.#heldReplies.chunks.push(data);
+      else toClient(data, this.delay);
+    });
     client.on("error", () => {}).on("close", () => pair.held || upstream.destroy());
     upstream.on("error", () => {}).on("close", () => client.destroy());
   }
@@ -56,6 +63,20 @@ class Relay {
         await new Promise((resolve) => upstream.once("data", resolve).once("close", resolve));
       }
     };
+  }
+
+  /** Keeps back the replies on one connection. Returns the function that delivers them at once. */
+  holdReplies(place: number): () => void {
+    const chunks: Buffer[] = [];
+    this.#heldReplies = { place, chunks };
+    return () => {
+      this.#heldReplies = undefined;
+      this.#toClients[place]?.(Buffer.concat(chunks), 0);
+    };
+  }
+
+  heldReplies(): string {
+    return this.#heldReplies?.chunks.join("") ?? "";
   }
 
   cut(): void {

@@ -105,6 +105,7 @@ function prepare(caller: Caller, call: string): (db: Runner) => unknown {
   const [first, second] = args;
   const value = (loaded: unknown) => contentsOf(key, loaded);
 
+  if (given.has("near")) return async () => (await nearCacheOf(caller.db)).get(key);
   if (name === "get_or_load") {
     return (db) => key.getOrLoad(db, () => callback(undefined, first).then(value));
   }
@@ -147,6 +148,14 @@ function prepare(caller: Caller, call: string): (db: Runner) => unknown {
     args.push({ signal });
   }
   return (db) => key[camel(name)](db, ...args);
+}
+
+const nearCaches = new WeakMap<Db, ReturnType<typeof k.pushCache.connect>>();
+
+function nearCacheOf(db: Db) {
+  const cache = nearCaches.get(db) ?? k.pushCache.connect(db);
+  nearCaches.set(db, cache);
+  return cache;
 }
 
 let lastRead: unknown;

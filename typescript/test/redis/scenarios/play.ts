@@ -83,6 +83,10 @@ export class Player {
 
   async #result(action: string): Promise<unknown> {
     if (/^[A-Z]/.test(action)) return this.#byHand(action);
+    if (action.startsWith("stats ")) {
+      const counts = this.#client(false, undefined).stats()[action.slice("stats ".length)];
+      return plain(Object.fromEntries(Object.entries(counts ?? {}).filter(([, count]) => count > 0)));
+    }
     if (action === "sent") return this.#commands();
     if (action === "again")
       return this.#finish(await this.#start(this.#failed.call, this.#failed.id));
