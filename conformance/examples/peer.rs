@@ -4,7 +4,9 @@
 
 use std::error::Error;
 use std::io;
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use keyplan_conformance::roles::*;
 use keyplan_runtime::{Db, Event, Subscriber};
 use serde_json::{Value, from_str, json};
@@ -43,6 +45,14 @@ async fn obey(db: &Db, subscriber: &mut Subscriber<Room>, order: &str, argument:
         }
         "get-profile" => json!(profile.get().run(db).await?),
         "set-profile" => json!(profile.set(&from_str(argument)?).run(db).await?),
+        "get-page" => json!(Page::new("a")?.get().run(db).await?),
+        "set-page" => json!(Page::new("a")?.set(&argument.to_owned()).run(db).await?),
+        "load" => {
+            let (url, keys) = argument.split_once(' ').ok_or("pass the source and the keys")?;
+            let source = Db::open(url)?;
+            let loads = keys.split(' ').map(async |key| load(db, &source, key).await.ok());
+            json!(join_all(loads).await)
+        }
         "publish" => json!(Room::new("a")?.publish(&from_str(argument)?).run(db).await?),
         "hear" => match subscriber.recv().await {
             Event::Message { message, .. } => json!(message),
@@ -71,5 +81,27 @@ async fn obey(db: &Db, subscriber: &mut Subscriber<Room>, order: &str, argument:
             json!(handled)
         }
         _ => return Err(format!("no such order: {order}").into()),
+    })
+}
+
+/// The twin of `typescript/test/redis/reader.ts`, which explains the source.
+async fn load(db: &Db, source: &Db, key: &str) -> Result<u32, Box<dyn Error>> {
+    let (loads, version) = (Usage::new("loads")?, Setting::new("version")?);
+    let load = async || {
+        loads.add(1).run(source).await.map_err(io::Error::other)?;
+        loop {
+            match version.get().run(source).await.map_err(io::Error::other)? {
+                0 => return Err(io::Error::other("the source is down")),
+                1 => tokio::time::sleep(Duration::from_millis(5)).await,
+                version => return Ok(version),
+            }
+        }
+    };
+    Ok(if let Ok(key) = key.parse::<Rates>() {
+        key.get_or_load(db, load).await?
+    } else if let Ok(key) = key.parse::<Report>() {
+        key.get_or_load(db, load).await?
+    } else {
+        key.parse::<Account>()?.get_or_load(db, load).await?
     })
 }

@@ -20,6 +20,7 @@ for (const [name, registry, ...more] of [
   ["one_service", "schema/registry.yaml", "--service", "catalog"],
   ["example", "schema/registry.yaml"],
   ["speed", "benches/registries/shapes.yaml"],
+  ["jobs", "typescript/test/bench/jobs.yaml"],
   ["externs", "typescript/test/externs.yaml"],
   ...inFolder("conformance/registries"),
   ...inFolder("tests/registries"),

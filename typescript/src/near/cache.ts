@@ -12,7 +12,7 @@ import { getOrLoad, getOrLoadMany, type Reader } from "../operations/load.js";
 import { readOne } from "../operations/many.js";
 import { contextOf, fail, finish, perform } from "../operations/op.js";
 import { Call } from "../operations/plan.js";
-import { type Outcome } from "../transport/reply.js";
+import type { Outcome } from "../transport/reply.js";
 import { keepingAlive, MAX_DELAY } from "../transport/wait.js";
 import type { NearSpec } from "./spec.js";
 import { type NearStats, Tracker } from "./tracker.js";

@@ -12,14 +12,21 @@ import type { Context } from "../context.js";
 import { isOutage, KeyplanError } from "../error.js";
 import type { BaseKey } from "../key/key.js";
 import { warn } from "../log.js";
-import { decodeFound } from "../operations/miss.js";
 import { unpack } from "../operations/compression.js";
-import { get, read } from "../operations/fills.js";
-import { clearTimeout, now, setTimeout } from "../transport/clock.js";
-import type { Command } from "../transport/command.js";
 import { ALL, Checks } from "../operations/currency.js";
 import { graceOf } from "../operations/expiry.js";
-import { asOutcome, isMissing, number, type Outcome, type Reply, text } from "../transport/reply.js";
+import { get, read } from "../operations/fills.js";
+import { decodeFound } from "../operations/miss.js";
+import { clearTimeout, now, setTimeout } from "../transport/clock.js";
+import type { Command } from "../transport/command.js";
+import {
+  asOutcome,
+  isMissing,
+  number,
+  type Outcome,
+  type Reply,
+  text,
+} from "../transport/reply.js";
 import { Request } from "../transport/request.js";
 import { backoff } from "../transport/wait.js";
 import { Copies, type Copy } from "./copies.js";
@@ -112,7 +119,9 @@ export class Tracker {
     const { generations = [], commands = [] } = checks ?? {};
     const own = [...commands.slice(generations.length), read(key)];
     const answers = await Promise.all([
-      ...generations.map((name) => this.#read(name, [get(name)], (_, held) => this.#holdGeneration(held))),
+      ...generations.map((name) =>
+        this.#read(name, [get(name)], (_, held) => this.#holdGeneration(held)),
+      ),
       this.#read(key.key, own, ([stamp], held) => this.#hold(key, held, generations, stamp)),
     ]);
     if (answers.includes(undefined)) return undefined;
@@ -175,7 +184,9 @@ export class Tracker {
       if (isCurrent) hold(replies, { key, contents, asked, life: isLasting ? Infinity : ttl });
       return replies;
     };
-    own.replies = Promise.all([...commands, get(key, "PTTL")].map(send)).catch(asOutcome).then(end);
+    own.replies = Promise.all([...commands, get(key, "PTTL")].map(send))
+      .catch(asOutcome)
+      .then(end);
     this.#reads.set(key, own);
     return own.replies;
   }
@@ -194,7 +205,10 @@ export class Tracker {
     });
     if (isHeld) return;
     const message = `${key.entry}: the value takes more than half of the near cache's \`max_size\``;
-    warn(this.#context.logger, "a value is read from Redis each time", { message, entry: key.entry });
+    warn(this.#context.logger, "a value is read from Redis each time", {
+      message,
+      entry: key.entry,
+    });
   }
 
   #holdGeneration({ key, contents, asked, life }: Answer): void {

@@ -14,7 +14,16 @@ import { isMissing, number, type Reply } from "../transport/reply.js";
 import { companion } from "./companion.js";
 import { decodeLoaded, encodeContents, isCollection } from "./contents.js";
 import { atMost, expiryOf, forValue } from "./expiry.js";
-import { type Fill, fillMany, fillOne, LEASE_LIFE, optional, renew, takesTurns, turn } from "./fills.js";
+import {
+  type Fill,
+  fillMany,
+  fillOne,
+  LEASE_LIFE,
+  optional,
+  renew,
+  takesTurns,
+  turn,
+} from "./fills.js";
 import { fallBack, takeLeases } from "./leases.js";
 import { type Miss, merged, readLimit, sendWithin, tolerate } from "./miss.js";
 import type { AnySpec } from "./params.js";
@@ -125,7 +134,9 @@ async function loadAndStore(context: Context, misses: readonly Miss[], load: Loa
   const turns = unstored.filter(isLeased).filter(({ key }) => takesTurns(key.spec));
   const stored = fills.filter((fill) => fill !== undefined);
   await Promise.all([
-    ...[...new Set(stored.map(({ key }) => key.entry))].map((entry) => store(context, entry, stored)),
+    ...[...new Set(stored.map(({ key }) => key.entry))].map((entry) =>
+      store(context, entry, stored),
+    ),
     write(context, turns, ({ key, token }) => turn(context, "unstored", key, token)),
   ]);
 }

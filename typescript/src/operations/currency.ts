@@ -6,8 +6,8 @@
 import { KeyplanError } from "../error.js";
 import type { BaseKey } from "../key/key.js";
 import type { Command } from "../transport/command.js";
-import type { Router } from "../transport/router.js";
 import { asOutcome, number, type Outcome, type Reply, text } from "../transport/reply.js";
+import type { Router } from "../transport/router.js";
 import { companion } from "./companion.js";
 import { isCollection } from "./contents.js";
 import { graceOf } from "./expiry.js";

@@ -1,13 +1,13 @@
 // The commands of a cache fill. All are optional, since the source can answer in their place.
 
 import type { Context } from "../context.js";
-import type { Spec } from "../key/spec.js";
-import { companion } from "./companion.js";
 import type { BaseKey } from "../key/key.js";
+import type { Spec } from "../key/spec.js";
 import { FILL, FILL_STRINGS, REFILL, RENEW, TURN } from "../lua.js";
 import { KINDS } from "../rows.js";
 import { type Argument, type Command, call, command } from "../transport/command.js";
 import type { Reply } from "../transport/reply.js";
+import { companion } from "./companion.js";
 import { writeOf } from "./contents.js";
 import { type Expiry, graceOf } from "./expiry.js";
 import { cachedAs } from "./plan.js";

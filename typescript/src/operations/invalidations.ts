@@ -1,10 +1,10 @@
 import { isDenial, KeyplanError } from "../error.js";
+import type { BaseKey } from "../key/key.js";
 import { type Logger, warn } from "../log.js";
 import { setTimeout } from "../transport/clock.js";
+import type { Command } from "../transport/command.js";
 import type { Router } from "../transport/router.js";
 import { backoff } from "../transport/wait.js";
-import type { BaseKey } from "../key/key.js";
-import type { Command } from "../transport/command.js";
 import { generationsOf } from "./scopes.js";
 
 const MAX_KEYS = 100_000;

@@ -37,7 +37,10 @@ export async function takeLeases(context: Context, misses: readonly Miss[]): Pro
   if (scoped.length > 0) await enter(context, scoped);
   const started = now();
   for (let open = misses; ; await sleep(pollDelay(now() - started))) {
-    await ask(context, open.filter(({ mayLease }) => mayLease));
+    await ask(
+      context,
+      open.filter(({ mayLease }) => mayLease),
+    );
     open = open.filter(({ value }) => value === undefined);
     // A caller that has a load of its own to run must not wait, or two could wait for each other.
     const areAnothers = open.length > 0 && open.every(({ verdict }) => verdict === "wait");
@@ -46,7 +49,11 @@ export async function takeLeases(context: Context, misses: readonly Miss[]): Pro
 }
 
 async function enter(context: Context, misses: readonly Miss[]): Promise<void> {
-  const entered = enterScopes(context.router, misses.map(({ key }) => key), true);
+  const entered = enterScopes(
+    context.router,
+    misses.map(({ key }) => key),
+    true,
+  );
   const results = await withTimeout(readLimit(2 * misses.length), entered, () => misses.map(late));
   for (const [place, miss] of misses.entries()) {
     const isLagging = results[place];
@@ -63,7 +70,11 @@ async function ask(context: Context, misses: readonly Miss[]): Promise<void> {
   );
   const limit = readLimit(2 * misses.length);
   // As a rule all are still missing, which one command can tell.
-  const exists = get("", "EXISTS", misses.map(({ key }) => key.key));
+  const exists = get(
+    "",
+    "EXISTS",
+    misses.map(({ key }) => key.key),
+  );
   const mayMerge = misses.length > 1 && !misses.some(({ key }) => takesTurns(key.spec));
   let outcomes = mayMerge ? await merged(context, [...takes, exists], limit) : undefined;
   const count = outcomes?.pop();
@@ -115,10 +126,15 @@ export async function fallBack(context: Context, { key, token }: Miss): Promise<
   if (!takesTurns(key.spec)) return undefined;
   const checks = Checks.of(key, { ...ALL, checksAge: false }, true);
   const mayServe = key.spec.stale && !context.invalidations.covers(key);
-  const commands = [...(checks?.commands ?? []), turn(context, "failed", key, token ?? ""), read(key)];
+  const commands = [
+    ...(checks?.commands ?? []),
+    turn(context, "failed", key, token ?? ""),
+    read(key),
+  ];
   const outcomes = await sendWithin(context, commands, readLimit(2));
   const [report = null, stored = null] = outcomes.splice(-2);
-  if (!mayServe || report instanceof KeyplanError || stored instanceof KeyplanError) return undefined;
+  if (!mayServe || report instanceof KeyplanError || stored instanceof KeyplanError)
+    return undefined;
   if (checks && checks.filter(outcomes, "current") !== "current") return undefined;
   const found = decodeFound(key, stored, grantOf(report).isEmpty && isCollection(key.spec));
   return found === undefined || found instanceof KeyplanError ? undefined : stored;

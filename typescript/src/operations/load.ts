@@ -4,15 +4,15 @@ import { type Context, checkLayout, operate } from "../context.js";
 import { KeyplanError } from "../error.js";
 import { Invalid } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
-import { type Outcome } from "../transport/reply.js";
+import type { Outcome } from "../transport/reply.js";
 import { withTimeout } from "../transport/wait.js";
 import { fill, type Loader, type Unfound } from "./cache-fill.js";
-import { decodeFound, late, readLimit } from "./miss.js";
 import { checkPairs } from "./checks.js";
 import { checkTtl } from "./expiry.js";
 import { read } from "./fills.js";
 import { formOf } from "./form.js";
 import { checkKeys, readEach, readOne } from "./many.js";
+import { decodeFound, late, readLimit } from "./miss.js";
 import { type Connected, contextOf, countLookup } from "./op.js";
 
 /** A value from the source, and for how many milliseconds it is good. */
@@ -62,9 +62,7 @@ export async function getOrLoadMany(
   for (const key of keys) checkTtl(key, true);
   const operation = { name: "getOrLoadMany", entry: keys[0]?.entry, size: keys.length };
   return operate(context, operation, async (span) => {
-    const replies = near
-      ? Promise.all(keys.map(near))
-      : readEach(context, keys, keys.map(read));
+    const replies = near ? Promise.all(keys.map(near)) : readEach(context, keys, keys.map(read));
     const timeouts = () => new Array<Outcome>(keys.length).fill(late());
     const outcomes = await withTimeout(readLimit(keys.length), replies, timeouts);
     const missing = new Map<string, Unfound>();

@@ -72,7 +72,12 @@ export function readEach(
       return own ? own.filter(checked.slice(first, end), outcome) : outcome;
     });
   };
-  return order.isClear ? send() : order.inTurn(keys.map(({ key }) => key), send);
+  return order.isClear
+    ? send()
+    : order.inTurn(
+        keys.map(({ key }) => key),
+        send,
+      );
 }
 
 async function sendEach(

@@ -65,7 +65,12 @@ export async function sendWithin({ router }: Context, commands: readonly Command
 }
 
 /** Counts and logs a failure of the cache. Only a mistake of the program stays an error. */
-export function tolerate(context: Context, key: BaseKey, cause: KeyplanError, message: string): void {
+export function tolerate(
+  context: Context,
+  key: BaseKey,
+  cause: KeyplanError,
+  message: string,
+): void {
   const error = context.stats.countFailure(failure(cause, key.entry));
   if (isDenial(error)) throw error;
   warn(context.logger, message, error);

@@ -105,7 +105,9 @@ function execute<T>(context: Context, op: Op<T>, span?: OperationSpan): Promise<
   const isStale = isAwaitingDeletion(context, op);
   if (isStale && op.command.isReadOnly) return Promise.resolve(finish(context, op, null, span));
   const isPlain = context.order.isClear && !op.entersScopes;
-  const sent = isPlain ? sendChecked(context.router, op) : inTurn(context, [op], () => sendChecked(context.router, op));
+  const sent = isPlain
+    ? sendChecked(context.router, op)
+    : inTurn(context, [op], () => sendChecked(context.router, op));
   return sent.then(
     (reply) => finish(context, op, isStale ? null : reply, span),
     (error) => fail(context, op, error, span),

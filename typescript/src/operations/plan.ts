@@ -3,12 +3,12 @@
 import { about, Invalid } from "../invalid.js";
 import { buildKey } from "../key/entry.js";
 import type { BaseKey } from "../key/key.js";
+import { LAG } from "../lua.js";
 import { KINDS } from "../rows.js";
 import { groupNames, retention } from "../stream/entries.js";
 import { type Argument, type Command, call, command, repeatable } from "../transport/command.js";
 import { list, type Reply } from "../transport/reply.js";
 import { companion } from "./companion.js";
-import { LAG } from "../lua.js";
 import { Checks } from "./currency.js";
 import { checkTtl, type Expiry, expiryOf, forValue, graceOf, NULL } from "./expiry.js";
 import { type Form, formOf } from "./form.js";

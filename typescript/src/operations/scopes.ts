@@ -36,7 +36,9 @@ export async function enterScopes(
   isOptional: boolean,
 ): Promise<(boolean | KeyplanError)[]> {
   const send = async (calls: Map<string, Command>) => {
-    const outcomes = await router.pipeline([...calls.values()].map((each) => ({ ...each, isOptional })));
+    const outcomes = await router.pipeline(
+      [...calls.values()].map((each) => ({ ...each, isOptional })),
+    );
     return new Map([...calls.keys()].map((name, place) => [name, outcomes[place] as Outcome]));
   };
   const asks = new Map<string, Command>();

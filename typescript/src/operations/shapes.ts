@@ -33,7 +33,7 @@ const SIMPLE = {
   Count: (reply) => (reply === null ? 0 : number(reply)),
   Score: number,
   Millis: (reply, { spec }) =>
- number(reply) < 0 ? undefined : Math.max(number(reply) - graceOf(spec), 0),
+    number(reply) < 0 ? undefined : Math.max(number(reply) - graceOf(spec), 0),
   Id: text,
   Text: (reply) => utf8(bytes(reply)),
   Value: (reply, { spec }) => decode(spec, reply),

@@ -16,7 +16,8 @@ import { Notify } from "../transport/wait.js";
 const hedgeDelay = (running: number) => 1000 * Math.min(1 + running, 5);
 
 /** The encoded value, `null` if the source has none, or what the loader threw. */
-export type LoadOutcome = { readonly result: Reply; readonly isStale?: true } | { readonly error: unknown };
+export type LoadOutcome =
+  { readonly result: Reply; readonly isStale?: true } | { readonly error: unknown };
 
 class Flight {
   readonly lease: string | undefined;
@@ -145,7 +146,9 @@ export class Waiter {
  *
  * They all start at one moment, so two callers with several keys never wait for each other.
  */
-export async function share<M extends { readonly waiter: Waiter; readonly token?: string | undefined }>(
+export async function share<
+  M extends { readonly waiter: Waiter; readonly token?: string | undefined },
+>(
   misses: readonly M[],
   accept: (miss: M, result: Reply, isStale: boolean) => boolean,
   onSlow: (miss: M) => void,

@@ -13,8 +13,8 @@ import { now, sleep } from "../transport/clock.js";
 import { type Command, call, command } from "../transport/command.js";
 import { asOutcome, bytes, isMissing, list, type Reply } from "../transport/reply.js";
 import { withTimeout } from "../transport/wait.js";
-import { late } from "./miss.js";
 import { expiryOf } from "./expiry.js";
+import { late } from "./miss.js";
 import { type Connected, contextOf, fail, finish, isAwaitingDeletion, send } from "./op.js";
 import { Call, cachedAs } from "./plan.js";
 

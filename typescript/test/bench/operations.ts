@@ -28,7 +28,7 @@ type Work = () => Promise<unknown>;
 const idOf = (plain: number) => ({ plain, exact: BigInt(plain) });
 type Id = ReturnType<typeof idOf>;
 
-const ID = idOf(7919);
+export const ID = idOf(7919);
 const ids = Array.from({ length: 100 }, (_, index) => idOf(7919 * (index + 1)));
 const unreachable = () => assert.fail("a hit read the source");
 
@@ -49,7 +49,7 @@ function cache<V>(size: string, prefix: string, schema: Schema<V>, checks: peers
 
 type Cache = ReturnType<typeof cache>;
 
-const caches = () => [
+export const caches = () => [
   cache("120 B", "session", k.Session, peers.session, sessions[0] as k.Session),
   cache("1.6 KB", "order", k.Order, peers.order, orders[0] as k.Order),
 ];

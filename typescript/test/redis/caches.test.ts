@@ -5,7 +5,7 @@ import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Db, Invalid } from "keyplan-runtime";
 import * as k from "../generated/roles.js";
-import { failsWith, gate, open, range } from "./clients.js";
+import { failsWith, gate, open, range, runProgram } from "./clients.js";
 import { Cluster, run, serverFor, until } from "./servers.js";
 
 const id = "a";
@@ -72,6 +72,86 @@ describe("a load", { concurrency: true }, () => {
     );
     assert.equal(await balance.exists(db), false);
   });
+});
+
+describe("a loader that returns `undefined`", () => {
+  it("stores nothing, and its result has that type", async (t) => {
+    const db = open(t, await serverFor(t));
+    const found: bigint | undefined = await balance.getOrLoad(db, () => undefined);
+    const timed = await balance.getOrLoadWithTtl(db, async () => undefined);
+    assert.deepEqual([found, timed, await balance.exists(db)], [undefined, undefined, false]);
+    assert.equal(db.stats().balance?.unstoredLoads, 2);
+    await assert.rejects(
+      balance.getOrLoadWithTtl(db, () => 1n as never),
+      /value, ttl/,
+    );
+  });
+
+  it("is no answer for a caller whose own loader has a value", async (t) => {
+    const db = open(t, await serverFor(t));
+    const loads = [balance.getOrLoad(db, () => sleep(10)), balance.getOrLoad(db, () => 1n)];
+    assert.deepEqual(await Promise.all(loads), [undefined, 1n]);
+  });
+
+  it("does not put the callers of a missing key in a queue", async (t) => {
+    const db = open(t, await serverFor(t));
+    const allRunning = gate<undefined>();
+    let loads = 0;
+    const load = () => {
+      if (++loads === 50) allRunning.open(undefined);
+      return loads <= 2 ? undefined : allRunning;
+    };
+    await Promise.all(range(50).map(() => balance.getOrLoad(db, load)));
+    assert.deepEqual(db.log, []);
+  });
+});
+
+it("refreshes a stale value in the background, which `close` waits for", async (t) => {
+  const server = await serverFor(t);
+  const db = open(t, server);
+  const [rates, failing] = [k.rates({ id }), k.rates({ id: "b" })];
+  await run(server, "SET rates:a 1 PX 86400000");
+  await run(server, "SET rates:b 1 PX 86400000");
+  const value = gate<number>();
+  assert.equal(await rates.getOrLoad(db, () => value), 1);
+  assert.equal(await failing.getOrLoad(db, () => Promise.reject(new Error("secret"))), 1);
+  const closed = db.close();
+  await run(server, "PING");
+  value.open(2);
+  await closed;
+  assert.deepEqual(await run(server, "MGET rates:a rates:b"), ["2", "1"]);
+  assert.deepEqual(db.log, ["keyplan: a stale value is served: rates: the loader has failed"]);
+});
+
+it("keeps the order of the operations on a key while that enters its scopes", async (t) => {
+  const db = open(t, await serverFor(t));
+  const account = k.account({ tenant: "t", id });
+  const results = await Promise.all([
+    account.set(db, 1),
+    account.get(db),
+    account.increment(db, 1),
+    db.getMany([account]),
+    account.getOrLoad(db, unreachable),
+    db.transaction((tx) => [account.increment(tx, 1)]),
+    account.delete(db),
+    account.exists(db),
+  ]);
+  assert.deepEqual(results, [undefined, 1, 2, [2], 2, [3], true, false]);
+});
+
+it("reads a value in several zstd frames, and says which Node has zstd", async (t) => {
+  const server = await serverFor(t);
+  const page = k.page({ id });
+  const frame = Buffer.from("28b52ffd2003190000616263", "hex");
+  await run(server, "SET", page.key, Buffer.concat([frame, frame]));
+  assert.equal(await page.get(open(t, server)), "abcabc");
+  const printed = await runProgram(`
+    import zlib from "node:zlib";
+    delete zlib.zstdCompressSync;
+    const { connect } = await import("keyplan-runtime");
+    const { page } = await import("../generated/roles.js");
+    await page({ id: "a" }).set(connect("${server.url}"), "short").catch((error) => console.log(error.message));`);
+  assert.match(printed, /^page: zstd needs Node 22.15 or later/);
 });
 
 it("turns to the source while a script keeps Redis busy", async (t) => {

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 import { promisify } from "node:util";
 import {
@@ -98,6 +99,18 @@ export function consumeUntilCrash(t: TestContext, { port }: Target, poison: numb
   const child = spawn(process.execPath, ["--input-type=module", "--eval", program], options);
   t.after(() => child.kill());
   return child;
+}
+
+/** Starts a process, and returns the function that sends it a line and reads its answer in JSON. */
+export function peerFor(t: TestContext, program: string, ...args: string[]) {
+  const peer = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
+  t.after(() => peer.kill());
+  const answers = createInterface(peer.stdout)[Symbol.asyncIterator]();
+  return async (...words: unknown[]): Promise<unknown> => {
+    const spelled = words.map((word) => (typeof word === "string" ? word : JSON.stringify(word)));
+    peer.stdin.write(`${spelled.join(" ")}\n`);
+    return JSON.parse((await answers.next()).value);
+  };
 }
 
 /** Runs a module in a process that must end by itself, and returns what it has printed. */

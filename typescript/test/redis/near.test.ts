@@ -133,7 +133,10 @@ for (const mode of ["broadcast", "keys"] as const) {
       }
       await k.tenantData({ tenant: "t" }).invalidate(other);
       await cache.sync();
-      assert.deepEqual(await Promise.all(keys.map((key) => cache.get(key))), Array(20).fill(undefined));
+      assert.deepEqual(
+        await Promise.all(keys.map((key) => cache.get(key))),
+        Array(20).fill(undefined),
+      );
 
       assert.equal(await hold(cache, balance), undefined);
       const migration = await cluster.beginMigration(balance.key);
@@ -224,11 +227,14 @@ it("follows `max_age`, `write_through` and the mode `off`", async (t) => {
 it("tracks only its own prefix, under the generated ACL", async (t) => {
   const server = await serverFor(t);
   const registry = join(ROOT, "conformance/registries/prefixed.yaml");
-  await grant(server, registry, "web");
+  await grant(server, registry, "web", "--param", "env=dev", "--param", "tenant=a");
+  await run(server, "ACL SETUSER web ~dev:b:*");
   const db = open(t, server, { username: "web", password: "hush" });
   const prefix = { env: "dev", tenant: "a" } as const;
   const cache = await prefixed.webCache.connect(db, { ...PATIENT, prefix });
-  const [own, foreign] = ["a", "b"].map((tenant) => prefixed.setting({ ...prefix, tenant, name: "n" }));
+  const [own, foreign] = ["a", "b"].map((tenant) =>
+    prefixed.setting({ ...prefix, tenant, name: "n" }),
+  );
   assert.ok(own && foreign);
   await hold(cache, own);
   await cache.get(foreign);

@@ -1,29 +1,18 @@
 // A Node process and a Rust process share one server.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { it } from "node:test";
 import * as k from "../generated/roles.js";
 import { BUILT } from "../support.js";
-import { consumeUntilCrash, lifetime, open, range } from "./clients.js";
-import { serverFor } from "./servers.js";
+import { consumeUntilCrash, lifetime, open, peerFor, range } from "./clients.js";
+import { run, serverFor } from "./servers.js";
 
 it("keeps every promise across the two languages", async (t) => {
   const server = await serverFor(t);
   const db = open(t, server);
-  const peer = spawn(join(BUILT, "examples/peer"), [server.url], {
-    stdio: ["pipe", "pipe", "inherit"],
-  });
-  t.after(() => peer.kill());
-  const answers = createInterface(peer.stdout)[Symbol.asyncIterator]();
-  const rust = async (...words: unknown[]): Promise<unknown> => {
-    const spelled = words.map((word) => (typeof word === "string" ? word : JSON.stringify(word)));
-    peer.stdin.write(`${spelled.join(" ")}\n`);
-    return JSON.parse((await answers.next()).value);
-  };
+  const rust = peerFor(t, join(BUILT, "examples/peer"), server.url);
   const id = "a";
   const [note, profile, room] = [k.cachedNote({ id }), k.storedProfile({ id }), k.room({ id })];
   const [ours, theirs] = [
@@ -42,6 +31,15 @@ it("keeps every promise across the two languages", async (t) => {
       [await note.get(db), await profile.get(db)],
       [theirs, { name: "Bo", visits: 7 }],
     );
+  });
+
+  await t.test("each reads the other's compressed values", async () => {
+    const page = k.page({ id });
+    await page.set(db, "Node é".repeat(100));
+    assert.equal(await rust("get-page"), "Node é".repeat(100));
+    await rust("set-page", "Rust é".repeat(100));
+    assert.ok((await run<number>(server, "STRLEN", page.key)) < 100);
+    assert.equal(await page.get(db), "Rust é".repeat(100));
   });
 
   await t.test("each hears the other's messages", async () => {

@@ -85,7 +85,9 @@ export class Player {
     if (/^[A-Z]/.test(action)) return this.#byHand(action);
     if (action.startsWith("stats ")) {
       const counts = this.#client(false, undefined).stats()[action.slice("stats ".length)];
-      return plain(Object.fromEntries(Object.entries(counts ?? {}).filter(([, count]) => count > 0)));
+      return plain(
+        Object.fromEntries(Object.entries(counts ?? {}).filter(([, count]) => count > 0)),
+      );
     }
     if (action === "sent") return this.#commands();
     if (action === "again")
