@@ -1,5 +1,4 @@
 a near cache serves from memory until the key changes: |
-  only rust
   alone
   SET balance:a 1
   until balance:a near() get() -> 1
@@ -11,7 +10,6 @@ a near cache serves from memory until the key changes: |
   setting:a near() get() -> 5
 
 a near cache empties itself when its connection is lost: |
-  only rust
   alone
   SET balance:a 1
   balance:a near() get() -> 1

@@ -53,5 +53,8 @@ test("the pages run as written", { timeout: 300_000 }, async (context) => {
     "-c",
     "npx tsc --strict --module nodenext --types node --skipLibCheck src/operations.ts",
   );
-  assert.match(run("node", "src/operations.js"), /^120n \S+ 1n$/m);
+  const output = run("node", "src/operations.js");
+  assert.match(output, /^120n \S+ 1n$/m);
+  assert.match(output, /^up # TYPE keyplan_hits_total counter$/m);
+  assert.match(output, /^keyplan_loads_total\{entry="user_flux"\} 1$/m);
 });

@@ -10,6 +10,7 @@ import { KINDS } from "../rows.js";
 import { sleep } from "../transport/clock.js";
 import { command } from "../transport/command.js";
 import { bytes, isMissing, type Reply, text } from "../transport/reply.js";
+import { pack, unpack } from "./compression.js";
 import { checkTtl } from "./expiry.js";
 import { formOf } from "./form.js";
 import { type Connected, contextOf } from "./op.js";
@@ -62,7 +63,9 @@ async function read(
 async function write(context: Context, key: BaseKey, value: unknown, stored: Reply) {
   const call = new Call(key, "update", [value, stored]);
   const merged = withUndeclared(call.spec, value, stored);
-  const command = merged ? call.with([], [[merged], ...call.words.slice(1)]) : call.command;
+  const command = merged
+    ? call.with([], [[pack(call.spec, merged)], ...call.words.slice(1)])
+    : call.command;
   try {
     const reply = await context.router.send(command);
     return reply === null || text(reply) !== "changed";
@@ -80,7 +83,8 @@ function withUndeclared(spec: AnySpec, value: unknown, stored: Reply): Uint8Arra
   const own = (value: unknown) => Buffer.from(codec.encode(value));
   const next = own(value);
   try {
-    const merged = keepUndeclared(bytes(stored), own(codec.decode(bytes(stored))), next);
+    const old = unpack(spec, bytes(stored));
+    const merged = keepUndeclared(old, own(codec.decode(old)), next);
     if (merged.equals(next)) return undefined;
     // The old variant of a union may have ignored a field that the new one declares.
     return own(codec.decode(merged)).equals(next) ? merged : undefined;
