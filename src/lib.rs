@@ -24,6 +24,8 @@ mod diagnostic;
 mod error;
 mod graph;
 mod load;
+#[cfg(feature = "cli")]
+mod lsp;
 mod lua;
 mod markdown;
 mod model;

@@ -13,8 +13,8 @@ use crate::model::Registry;
 use crate::syntax::Parsed;
 use crate::targets::{LANGUAGES, languages_of};
 
-/// Reports all that it can, and returns the registry only if `report` then has no errors.
-pub(crate) fn run(parsed: Parsed, report: &mut Report) -> Option<Registry> {
+/// Reports all that it can. If `report` then has errors, the registry holds stand-ins.
+pub(crate) fn run(parsed: Parsed, report: &mut Report) -> Registry {
     let Parsed { mut registry, yields, unused_types, capital_dates } = parsed;
     let contested = overlap::resolve_yields(&mut registry.entries, &yields, report);
     LANGUAGES.iter().for_each(|language| language.rename_namesakes(&mut registry));
@@ -23,5 +23,5 @@ pub(crate) fn run(parsed: Parsed, report: &mut Report) -> Option<Registry> {
     overlap::check(&mut registry, contested, report);
     sensitive::spread(&mut registry);
     lint::run(&registry, &unused_types, &capital_dates, report);
-    (!report.has_errors()).then_some(registry)
+    registry
 }

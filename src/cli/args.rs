@@ -116,6 +116,10 @@ pub(super) enum Command {
     )]
     Audit(Audit),
 
+    /// Serve an editor with the Language Server Protocol, on standard input and output
+    #[command(after_help = "Example:\n  keyplan lsp")]
+    Lsp,
+
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  keyplan completions bash > ~/.local/share/bash-completion/completions/keyplan"

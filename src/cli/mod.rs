@@ -18,12 +18,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use crate::load::DEFAULT_REGISTRY;
 use crate::text::count;
-use crate::{Error, Registry, Report};
+use crate::{Error, Registry, Report, lsp};
 use args::{Arguments, Command, Style};
 use output::Outcome;
-
-const DEFAULT_REGISTRY: &str = "schema/registry.yaml";
 
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
@@ -65,6 +64,7 @@ fn run(arguments: &Arguments) -> Result<Outcome, Error> {
         },
         Command::Acl { service, rules, prefix } => acl::run(&load()?.0, service, *rules, prefix),
         Command::Audit(options) => audit::run(&load()?.0, options),
+        Command::Lsp => lsp::run(arguments.registry.as_deref()).map(|()| Outcome::default()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Arguments::command(), "keyplan", &mut script);

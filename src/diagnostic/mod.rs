@@ -37,6 +37,14 @@ pub struct Finding {
     pub(crate) labels: Vec<(Span, String)>,
     pub(crate) notes: Vec<String>,
     pub(crate) help: Option<String>,
+    pub(crate) fix: Option<Edit>,
+}
+
+/// New text for a stretch of a file.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Edit {
+    pub span: Span,
+    pub text: String,
 }
 
 impl Finding {
@@ -52,6 +60,7 @@ impl Finding {
             labels: Vec::new(),
             notes: Vec::new(),
             help: None,
+            fix: None,
         }
     }
 
@@ -95,6 +104,22 @@ impl Finding {
     pub(crate) fn help(&mut self, help: impl Into<String>) -> &mut Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// Offers the one right answer: `new` in the place of `old`, if `within` spells that.
+    pub(crate) fn fix(&mut self, within: &Span, old: &str, new: &str) -> &mut Self {
+        let span = within.rfind(old);
+        self.fix = span.map(|span| Edit { span, text: new.to_owned() });
+        self
+    }
+
+    /// Says that `typed`, at the place of the fault, most likely stands for `guess`.
+    pub(crate) fn suggest(&mut self, typed: &str, guess: &str) -> &mut Self {
+        let is_plain = guess.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        if let Some(span) = self.span().cloned().filter(|_| is_plain) {
+            self.fix(&span, typed, guess);
+        }
+        self.help(format!("did you mean `{guess}`?"))
     }
 
     pub(crate) fn entry(&mut self, name: &str) -> &mut Self {
@@ -158,8 +183,10 @@ impl Report {
         // Comparing each of thousands of bad names with thousands of good ones would be slow.
         let guess = (self.findings.len() < 200).then(|| closest(name, known)).flatten();
         let finding = self.error(rule, span, format!("there is no {noun} {}", quoted(name)));
-        finding.help = guess.map(|guess| format!("did you mean `{guess}`?"));
-        finding
+        match guess {
+            Some(guess) => finding.suggest(name, guess),
+            None => finding,
+        }
     }
 
     /// Names `entry` in each finding from the index `first` on.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use serde::Serialize;
 
-use super::{Finding, Level, Report, Span};
+use super::{Edit, Finding, Level, Report, Span};
 use crate::text::{count, visible, wrap};
 
 /// How findings are printed.
@@ -197,6 +197,17 @@ struct Record<'a> {
     help: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     related: Vec<Place<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<Replacement<'a>>,
+}
+
+#[derive(Serialize)]
+struct Replacement<'a> {
+    #[serde(flatten)]
+    start: Place<'a>,
+    end_line: usize,
+    end_column: usize,
+    text: &'a str,
 }
 
 #[derive(Serialize)]
@@ -206,13 +217,22 @@ struct Place<'a> {
     column: usize,
 }
 
+impl<'a> From<&'a Span> for Place<'a> {
+    fn from(span: &'a Span) -> Self {
+        Self { file: &span.source.name, line: span.line(), column: span.column() }
+    }
+}
+
+impl<'a> From<&'a Edit> for Replacement<'a> {
+    fn from(Edit { span, text }: &'a Edit) -> Self {
+        let end = span.end();
+        Self { start: span.into(), end_line: end.line(), end_column: end.column(), text }
+    }
+}
+
 impl<'a> From<&'a Finding> for Record<'a> {
     fn from(finding: &'a Finding) -> Self {
-        let mut places = finding.labels.iter().map(|(span, _)| Place {
-            file: &span.source.name,
-            line: span.line(),
-            column: span.column(),
-        });
+        let mut places = finding.labels.iter().map(|(span, _)| Place::from(span));
         Self {
             rule: finding.rule,
             level: finding.level,
@@ -225,6 +245,7 @@ impl<'a> From<&'a Finding> for Record<'a> {
             notes: &finding.notes,
             help: finding.help.as_deref(),
             related: places.collect(),
+            fix: finding.fix.as_ref().map(Replacement::from),
         }
     }
 }

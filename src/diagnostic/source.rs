@@ -90,6 +90,21 @@ impl Span {
         }
     }
 
+    /// The last `part` within the span, if the file spells it that way.
+    pub fn rfind(&self, part: &str) -> Option<Self> {
+        let start = self.range().start + self.text().rfind(part).filter(|_| !part.is_empty())?;
+        Some(self.source.span(start..start + part.len()))
+    }
+
+    /// The empty span at its end.
+    pub fn end(&self) -> Self {
+        Self { start: self.end, ..self.clone() }
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        self.start <= other.start && other.end <= self.end && self.source.name == other.source.name
+    }
+
     pub(super) fn order(&self) -> (&str, u32, u32) {
         (&self.source.name, self.start, self.end)
     }

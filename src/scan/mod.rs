@@ -73,6 +73,7 @@ pub(crate) struct Scanned {
 }
 
 /// A hand-written key that is sent to Redis.
+#[derive(Clone)]
 pub(crate) struct KeyUse {
     /// The texts around its parameters, which are one fewer.
     pub literals: Vec<String>,
@@ -93,6 +94,12 @@ pub(crate) fn shape(pattern: &str) -> String {
         };
     }
     shape + rest
+}
+
+/// The language of a source file that the scan reads.
+pub(crate) fn language_of(file: &std::path::Path) -> Option<&'static dyn crate::targets::Language> {
+    let extension = file.extension()?.to_str()?;
+    LANGUAGES.iter().find(|it| it.extensions.contains(&extension)).map(|it| it.target)
 }
 
 /// Scans the files at or below `paths`.

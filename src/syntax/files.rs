@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use super::read::Fields;
-use super::yaml::{self, Node};
-use crate::diagnostic::{Report, Source};
+use super::yaml::{self, Document, Node};
+use crate::diagnostic::{Report, Source, Span};
 use crate::text::quoted;
 
 const MAX_BYTES: usize = 16 << 20;
@@ -65,14 +65,29 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-/// The parsed files of a registry.
-pub(super) struct Documents {
-    pub root: Node,
-    pub included: Vec<Node>,
+/// The files of a registry, as far as they could be parsed.
+#[derive(Default)]
+pub(crate) struct Documents {
+    pub(super) root: Option<Node>,
+    pub(super) included: Vec<Node>,
+    /// Whether all files were read well enough to judge the registry.
+    pub(super) is_usable: bool,
+    /// The declarations whose YAML does not parse.
+    pub gaps: Vec<Span>,
     /// The files that were read, and the folders where a new file could match a glob.
     pub inputs: Vec<PathBuf>,
     /// The path of each file, by the name that findings show.
-    pub paths: foldhash::HashMap<String, PathBuf>,
+    pub(super) paths: foldhash::HashMap<String, PathBuf>,
+}
+
+impl Documents {
+    /// Takes note of what a file lacks, and returns what it has.
+    fn take(&mut self, document: Option<Document>) -> Option<Node> {
+        self.is_usable &= document.as_ref().is_some_and(|document| document.is_usable);
+        let Document { root, gaps, .. } = document?;
+        self.gaps.extend(gaps);
+        Some(root)
+    }
 }
 
 struct Loader<'a> {
@@ -82,34 +97,33 @@ struct Loader<'a> {
     report: &'a mut Report,
 }
 
-/// Fails only if the registry's own file cannot be read. Returns `None` if any file is unusable.
-pub(super) fn load(
-    path: &Path,
-    files: &dyn Files,
-    report: &mut Report,
-) -> io::Result<Option<Documents>> {
+/// Fails only if the registry's own file cannot be read.
+pub(super) fn load(path: &Path, files: &dyn Files, report: &mut Report) -> io::Result<Documents> {
     let mut loader = Loader { files, bytes_left: MAX_BYTES, aliased: 0, report };
-    let Some(root) = loader.parse(path)? else { return Ok(None) };
-    let Some(fields) = root.mapping(loader.report) else { return Ok(None) };
-    let mut inputs = vec![normalize(path)];
-    let included = loader.include(path, fields, &mut inputs);
+    let mut all =
+        Documents { is_usable: true, inputs: vec![normalize(path)], ..Documents::default() };
+    let root = all.take(loader.parse(path)?);
+    match root.as_ref().filter(|_| all.is_usable).and_then(|root| root.mapping(loader.report)) {
+        Some(fields) => loader.include(path, fields, &mut all),
+        None => all.is_usable = false,
+    }
     let named = |path: &Path| (files.label(path).display().to_string(), path.to_owned());
-    let paths = inputs.iter().map(PathBuf::as_path).chain([path]).map(named).collect();
-    Ok(included.map(|included| Documents { root, included, inputs, paths }))
+    let paths = all.inputs.iter().map(PathBuf::as_path).chain([path]).map(named).collect();
+    Ok(Documents { root, paths, ..all })
 }
 
 /// The `name` of the registry at `path`, or `None` if that file is no registry.
 pub(crate) fn registry_name(path: &Path, files: &dyn Files) -> io::Result<Option<String>> {
     let report = &mut Report::default();
     let root = Loader { files, bytes_left: MAX_BYTES, aliased: 0, report }.parse(path)?;
-    let fields = root.as_ref().and_then(|root| root.mapping(report)).unwrap_or(Fields::NONE);
+    let fields = root.as_ref().map_or(Fields::NONE, |document| document.root.pairs());
     let is_registry = fields.get("version").is_some_and(|version| version.is("1"))
         && fields.get("entries").or(fields.get("include")).is_some();
     Ok(fields.text("name", report).filter(|_| is_registry))
 }
 
 impl Loader<'_> {
-    fn parse(&mut self, path: &Path) -> io::Result<Option<Node>> {
+    fn parse(&mut self, path: &Path) -> io::Result<Option<Document>> {
         let bytes = self.files.read(path, self.bytes_left + 1)?;
         let label = self.files.label(path);
         let Some(left) = self.bytes_left.checked_sub(bytes.len()) else {
@@ -132,33 +146,25 @@ impl Loader<'_> {
         })
     }
 
-    fn include(
-        &mut self,
-        root: &Path,
-        fields: Fields<'_>,
-        inputs: &mut Vec<PathBuf>,
-    ) -> Option<Vec<Node>> {
+    fn include(&mut self, root: &Path, fields: Fields<'_>, all: &mut Documents) {
         let folder = root.parent().unwrap_or(Path::new(""));
-        let mut seen: foldhash::HashSet<_> = inputs.iter().cloned().collect();
-        let mut documents = Vec::new();
+        let mut seen: foldhash::HashSet<_> = all.inputs.iter().cloned().collect();
         for item in fields.items("include") {
-            let paths = self.expand(folder, item, inputs);
-            if paths.is_none() {
-                documents.push(None);
-            }
+            let paths = self.expand(folder, item, &mut all.inputs);
+            all.is_usable &= paths.is_some();
             for path in paths.into_iter().flatten().filter(|path| seen.insert(path.clone())) {
-                documents.push(self.parse(&path).unwrap_or_else(|error| {
+                let root = all.take(self.parse(&path).unwrap_or_else(|error| {
                     let message = format!("cannot read `{}`: {error}", path.display());
                     self.report.error("include", &item.span, message).help(RELATIVE);
                     None
                 }));
-                inputs.push(path);
-                if self.bytes_left == 0 && matches!(documents.last(), Some(None)) {
-                    return None;
+                all.inputs.push(path);
+                if self.bytes_left == 0 && root.is_none() {
+                    return;
                 }
+                all.included.extend(root);
             }
         }
-        documents.into_iter().collect()
     }
 
     fn expand(

@@ -10,7 +10,7 @@ use super::yaml::{Node, Pair};
 use super::{declaration, spanned};
 use crate::diagnostic::Report;
 use crate::model::{Definition, Field, Group, Item, Spanned, Type, Types};
-use crate::text::{closest, quoted};
+use crate::text::quoted;
 
 /// Takes the place of a TTL that could not be read. No lint fires on it.
 pub(super) const STAND_IN: Ttl = Ttl::Fixed(Duration::from_secs(3600));
@@ -117,19 +117,18 @@ pub(super) fn check_ordered_by(name: &Spanned, event: &Type, types: &Types, repo
         !is_nested && matches!(types.definition(&field.ty), None | Some(Definition::Enum(_)))
     };
     let help = if records.is_empty() {
-        "only a record, or a union with a tag, has fields to order by".to_owned()
+        "only a record, or a union with a tag, has fields to order by"
     } else if found.is_empty() {
         let names = records.iter().flat_map(|record| &record.fields).map(Field::name);
-        match closest(&name.text, names) {
-            Some(near) => format!("the event has no such field; did you mean {}?", quoted(near)),
-            None => "the event has no such field".to_owned(),
-        }
+        let finding = report.unknown_name("invalid-order", "field", &name.span, &name.text, names);
+        finding.help.get_or_insert_with(|| "`ordered_by` names a field of the event".into());
+        return;
     } else if found.len() < records.len() {
-        "some variants lack it, so their events would have no place in the order".to_owned()
+        "some variants lack it, so their events would have no place in the order"
     } else if !found.iter().all(|field| field.is_required()) {
-        "an event may leave it out; make it required, with no `default`".to_owned()
+        "an event may leave it out; make it required, with no `default`"
     } else if !found.iter().all(is_scalar) {
-        "equal values of its type can be written differently; use a field such as an id".to_owned()
+        "equal values of its type can be written differently; use a field such as an id"
     } else {
         return;
     };

@@ -16,12 +16,15 @@ mod loading;
 mod parsed;
 mod pattern;
 mod read;
+mod recovery;
 mod references;
 mod scan;
 mod scopes;
 mod scripts;
 mod services;
 mod settings;
+#[cfg(feature = "cli")]
+pub(crate) mod symbols;
 mod type_expr;
 mod types;
 mod yaml;
@@ -35,9 +38,11 @@ use foldhash::HashMap;
 use fields::{MappingSpec, table};
 #[cfg(feature = "cli")]
 pub(crate) use files::registry_name;
-pub(crate) use files::{Disk, Files, GLOB_OPTIONS, normalize};
+pub(crate) use files::{Disk, Documents, Files, GLOB_OPTIONS, normalize};
 pub(crate) use parsed::{CapitalDate, Parsed, Yields};
 use read::Fields;
+#[cfg(feature = "cli")]
+pub(crate) use type_expr::BUILTIN_NAMES;
 use yaml::{Node, Pair};
 
 use crate::diagnostic::Report;
@@ -56,20 +61,22 @@ pub(crate) fn read(
     path: &Path,
     files: &dyn Files,
     report: &mut Report,
-) -> io::Result<Option<Parsed>> {
+) -> io::Result<(Documents, Option<Parsed>)> {
     let documents = files::load(path, files, report)?;
-    Ok(documents.and_then(|documents| parse(path, files, &documents, report)))
+    let parsed = parse(path, files, &documents, report);
+    Ok((documents, parsed))
 }
 
 fn parse(
     path: &Path,
     files: &dyn Files,
-    documents: &files::Documents,
+    documents: &Documents,
     report: &mut Report,
 ) -> Option<Parsed> {
     let texts = scripts::Texts::new(files, &documents.paths);
-    let top = documents.root.mapping(report)?;
-    let start = documents.root.span.source.span(0..0);
+    let root = documents.root.as_ref().filter(|_| documents.is_usable)?;
+    let top = root.pairs();
+    let start = root.span.source.span(0..0);
     let owner = (top.pairs.first().map_or(&start, |pair| &pair.span), "the registry");
     if let Some(version) =
         top.require("version", owner, "1", report).filter(|version| !version.is("1"))

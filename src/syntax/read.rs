@@ -90,7 +90,7 @@ pub(super) fn unknown_field(
 _ if is_sliding && known.contains(&"ttl_from") => {
             finding.help("write `ttl_from: access`, so that each read of a `kv` restarts its TTL")
         }
-        Some(name) => finding.help(format!("did you mean `{name}`?")),
+        Some(guess) => finding.suggest(name, guess),
         None if pair.name.contains(':') => finding.help("put a space after the colon"),
         None if pair.name.contains(' ') && matches!(pair.value.content, Content::Empty) => {
             finding.help("inside `{ }`, text that holds a comma needs quotes")
@@ -155,7 +155,11 @@ impl Node {
         if self.scalar().is_none() {
             let finding = self.expected("text", report);
             if self.span.text().starts_with(['{', '[']) {
-                finding.help(format!("quote it: '{}'", self.span.text().lines().next()?));
+                let line = self.span.text().lines().next()?;
+                finding.help(format!("quote it: '{line}'"));
+                if line == self.span.text() && self.is_mapping() {
+                    finding.fix(&self.span, line, &yaml_hints::in_quotes(line));
+                }
             }
         }
         self.scalar()
@@ -205,8 +209,9 @@ impl Node {
         if found.is_none() {
             let names = words.iter().map(|&(word, _)| word);
             let finding = self.expected(&list(names.clone(), "or"), report);
-            if let Some(guess) = self.scalar().and_then(|text| closest(text, names)) {
-                finding.help(format!("did you mean `{guess}`?"));
+            let typed = self.scalar().unwrap_or_default();
+            if let Some(guess) = closest(typed, names) {
+                finding.suggest(typed, guess);
             }
         }
         found

@@ -63,7 +63,7 @@ pub(super) fn builtin(name: &str) -> Option<Type> {
     })
 }
 
-const BUILTIN_NAMES: &[&str] = &[
+pub(crate) const BUILTIN_NAMES: &[&str] = &[
     "string",
     "segment",
     "bool",
@@ -228,9 +228,15 @@ impl Scope {
                     self.ids.keys().map(String::as_str).chain(BUILTIN_NAMES.iter().copied());
                 let finding =
                     report.unknown_name("unknown-type", "type", &span.find(text), text, known);
-                let item = text.strip_suffix("[]").map(|item| quoted(&format!("list<{item}>")));
+                let guess = finding.fix.take();
                 match outer {
-                    _ if let Some(list) = item => finding.help(format!("write {list}")),
+                    _ if let Some(item) = text.strip_suffix("[]") => {
+                        let list = format!("list<{item}>");
+                        finding.help(format!("write {}", quoted(&list))).fix(span, text, &list)
+                    }
+                    "vec" | "array" if !item.is_empty() => {
+                        finding.help("write `list<T>`").fix(span, text, &format!("list<{item}>"))
+                    }
                     "list" | "vec" | "array" => finding.help("write `list<T>`"),
                     "map" | "hashmap" | "btreemap" => {
                         finding.help("write `map<T>`; a map's keys are always text")
@@ -242,7 +248,10 @@ impl Scope {
                     "float" | "f32" | "number" | "double" => {
                         finding.help("write `f64`, or an integer type such as `int`")
                     }
-                    _ if finding.help.is_some() => finding,
+                    _ if finding.help.is_some() => {
+                        finding.fix = guess;
+                        finding
+                    }
                     _ => finding.help(format!(
                         "declare it under `types`, or use {}",
                         list(BUILTIN_NAMES, "or")

@@ -1,19 +1,24 @@
 //! YAML to a tree that keeps each scalar's spelling and place.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle};
 
-use super::yaml_hints;
-use crate::diagnostic::{Report, Source, Span};
+use super::{recovery, yaml_hints};
+use crate::diagnostic::{Finding, Level, Report, Source, Span};
 use crate::text::quoted;
 
 const MAX_NESTING: usize = 64;
 /// How much aliases may add to a registry. A node counts as its text and `NODE_WEIGHT` more.
 const MAX_ALIASED: usize = 64 << 20;
 const NODE_WEIGHT: usize = 32;
+/// Each syntax error costs another pass over its file, so a large file gets few.
+const MAX_SYNTAX_ERRORS: usize = 20;
+const MAX_REREAD: usize = 8 << 20;
 
 /// A node of a document. Aliases share their anchor's content, and merge keys are applied.
 #[derive(Clone)]
@@ -56,28 +61,91 @@ struct Open {
     children: Vec<Built>,
 }
 
+/// What could be read of a file.
+pub(super) struct Document {
+    pub root: Node,
+    /// The declarations that are empty in `root`, because their YAML does not parse.
+    pub gaps: Vec<Span>,
+    /// Whether so much could be read that the rest is worth judging.
+    pub is_usable: bool,
+}
+
+/// What one pass over a file gives.
+enum Pass {
+    Done {
+        root: Node,
+        has_odd_space: bool,
+    },
+    /// With the bytes from the last event up to the error.
+    Stopped {
+        error: Box<Finding>,
+        suspect: Range<usize>,
+    },
+}
+
 /// Reads the one document of a file. `aliased` counts what aliases have added in all files.
 pub(super) fn parse(
     source: &Arc<Source>,
     aliased: &mut usize,
     report: &mut Report,
-) -> Option<Node> {
+) -> Option<Document> {
+    let mut text = Cow::from(&source.text);
+    let (mut gaps, mut is_usable) = (Vec::<Span>::new(), true);
+    loop {
+        let first = report.findings.len();
+        let (error, suspect) = match pass(source, &text, aliased, report)? {
+            Pass::Done { root, has_odd_space } => {
+                return Some(Document { root, gaps, is_usable: is_usable && !has_odd_space });
+            }
+            Pass::Stopped { error, suspect } => (*error, suspect),
+        };
+        // The next pass finds these again.
+        let found = report.findings.split_off(first);
+        let lacks_anchor = error.span().is_some_and(|span| span.text() == "*")
+            && gaps.iter().any(|gap| gap.text().contains('&'));
+        if !lacks_anchor && !gaps.iter().any(|gap| gap.range().contains(&suspect.end)) {
+            report.push(error);
+        }
+        let may_go_on = gaps.len() < MAX_SYNTAX_ERRORS.min(MAX_REREAD / text.len().max(1));
+        let Some(gap) = may_go_on.then(|| recovery::set_aside(text.to_mut(), suspect)).flatten()
+        else {
+            report.findings.extend(found);
+            return None;
+        };
+        is_usable &= gap.is_contained;
+        gaps.push(source.span(gap.range));
+    }
+}
+
+/// Reads `text`, which is that of `source` with some parts blanked.
+fn pass(
+    source: &Arc<Source>,
+    text: &str,
+    aliased: &mut usize,
+    report: &mut Report,
+) -> Option<Pass> {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors = HashMap::<usize, Built>::default();
     let mut root = None;
     let mut has_odd_space = false;
-    for next in Parser::new_from_str(&source.text) {
+    let mut last_event = 0;
+    for next in Parser::new_from_str(text) {
         let (event, place) = match next {
             Ok(next) => next,
             Err(_) if has_odd_space => return None,
             Err(error) => {
                 let at = error.marker().byte_offset().unwrap_or(0);
                 let span = source.span(at..at + 1);
-                yaml_hints::explain_syntax(report.error("yaml", &span, error.info()), &span);
-                return None;
+                let mut error = Finding::new(Level::Error, "yaml", error.info());
+                yaml_hints::explain_syntax(error.at(&span, ""), &span);
+                return Some(Pass::Stopped {
+                    error: error.into(),
+                    suspect: last_event.min(at)..at,
+                });
             }
         };
         let span = source.span(place.byte_range().unwrap_or(0..0));
+        last_event = span.range().start;
         let (built, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let quoted = !matches!(style, ScalarStyle::Plain { .. }) || tag.is_some();
@@ -151,8 +219,8 @@ pub(super) fn parse(
             }
         }
     }
-    (!has_odd_space)
-        .then(|| root.unwrap_or(Node { span: source.span(0..0), content: Content::Empty }))
+    let root = root.unwrap_or(Node { span: source.span(0..0), content: Content::Empty });
+    Some(Pass::Done { root, has_odd_space })
 }
 
 fn check_nesting(depth: usize, span: &Span, report: &mut Report) -> Option<()> {

@@ -28,7 +28,12 @@ pub(super) fn refuse_odd_space(span: &Span, report: &mut Report) -> bool {
     let at = span.range().start + at;
     report
         .error("yaml", &span.source.span(at..at + 1), format!("this is {}", describe(space)))
-        .help("replace it with a plain space, or put the text in quotes if it belongs there");
+        .help("replace it with a plain space, or put the text in quotes if it belongs there")
+        .fix(
+            &span.source.span(at..at + 1),
+            &space.to_string(),
+            if space.is_whitespace() { " " } else { "" },
+        );
     true
 }
 
@@ -41,6 +46,10 @@ pub(super) fn refuse_curly_quotes(span: &Span, report: &mut Report) -> Option<()
         return None;
     }
     Some(())
+}
+
+pub(super) fn in_quotes(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }
 
 const PATTERN_FIELDS: [&str; 4] = ["key", "channel", "prefix", "pattern"];
@@ -66,6 +75,7 @@ fn bare_pattern(span: &Span) -> Option<(&'static str, &str)> {
 pub(super) fn explain_syntax(finding: &mut Finding, span: &Span) {
     let line = span.line_text();
     let (name, value) = line.trim().split_once(':').unwrap_or_default();
+    let whole_line = span.source.span(span.source.line_range(span.line()));
     let takes_pattern = PATTERN_FIELDS.contains(&name);
     let indentation = &line[..line.len() - line.trim_start().len()];
     let help = if line.trim_start().starts_with("```") {
@@ -83,12 +93,21 @@ pub(super) fn explain_syntax(finding: &mut Finding, span: &Span) {
     } else if value.contains('\\') && value.trim_start().starts_with('"') {
         "a backslash begins an escape in double quotes; use single quotes".into()
     } else if let Some((name, text)) = bare_pattern(span) {
-        format!("quote the pattern: {name}: '{}'", text.replace('\'', "''"))
+        finding.fix(
+            &whole_line,
+            &format!("{name}: {text}"),
+            &format!("{name}: {}", in_quotes(text)),
+        );
+        format!("quote the pattern: {name}: {}", in_quotes(text))
     } else if (takes_pattern || value.contains(": "))
         && !value.trim_start().starts_with(['"', '\'', '{'])
         || takes_pattern && value.trim_start().starts_with('{')
     {
-        format!("quote it: {name}: '{}'", value.trim().replace('\'', "''"))
+        let value = value.trim();
+        if takes_pattern && !value.contains([' ', '"', '\'']) {
+            finding.fix(&whole_line, value, &in_quotes(value));
+        }
+        format!("quote it: {name}: {}", in_quotes(value))
     } else {
         "check the indentation, brackets and quotes here and on the line above".into()
     };

@@ -53,7 +53,7 @@ impl Definitions {
         // Unquoted text is never converted, so what YAML takes for a number can be text.
         let text = || json!({ "type": ["string", "number", "boolean", "null"] });
         match expects {
-            Expects::Text => self.define("text", |_| text()),
+            Expects::Text | Expects::Pattern | Expects::Name(_) => self.define("text", |_| text()),
             Expects::Flag => {
                 self.define("flag", |_| words(json!([true, false]), &["true", "false"]))
             }
@@ -69,10 +69,10 @@ impl Definitions {
             }
             Expects::Value => json!({}),
             Expects::Word(known) => words(json!(known.words()), &known.words()),
-            Expects::Texts => {
+            Expects::Texts | Expects::Names(_) => {
                 self.define("texts", |_| json!({ "not": { "type": "object" }, "items": text() }))
             }
-            Expects::NamedTexts => named(self.value(Expects::Text)),
+            Expects::NamedTexts | Expects::NamedEntries => named(self.value(Expects::Text)),
             Expects::Waivers => self.define("waivers", |all| {
                 let mut schema = named(json!(false));
                 for id in lint_ids() {

@@ -18,6 +18,7 @@ mod inventory;
 mod language;
 mod layout;
 mod limits;
+mod lsp;
 mod manual;
 mod proof;
 mod scan;

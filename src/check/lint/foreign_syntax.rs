@@ -46,12 +46,13 @@ fn sigil(
             .then_some((sigil, &param.name))
     });
     if let Some((sigil, name)) = found {
-        context.fire(
-            owner,
-            &span.find(&format!("{sigil}{{{name}}}")),
-            format!("this `{sigil}` is plain text, so Redis gets it before each {}", quoted(name)),
-            &format!("write `{{{name}}}` without the `{sigil}`"),
-        );
+        let (typed, meant) = (format!("{sigil}{{{name}}}"), format!("{{{name}}}"));
+        let message =
+            format!("this `{sigil}` is plain text, so Redis gets it before each {}", quoted(name));
+        let help = format!("write `{meant}` without the `{sigil}`");
+        if let Some(finding) = context.fire(owner, &span.find(&typed), message, &help) {
+            finding.fix(&span.find(&typed), &typed, &meant);
+        }
     }
 }
 

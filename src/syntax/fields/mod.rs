@@ -38,6 +38,14 @@ pub(crate) enum Expects {
     Word(&'static dyn Words),
     /// One text, or a list of them.
     Texts,
+    /// The pattern of a key or a channel.
+    Pattern,
+    /// The name of a declaration.
+    Name(Namespace),
+    /// One such name, or a list of them.
+    Names(Namespace),
+    /// The name of an entry, or a `list<entry>`, under each name that the user chooses.
+    NamedEntries,
     /// A text under each name that the user chooses.
     NamedTexts,
     /// A reason under the id of each lint.
@@ -47,6 +55,17 @@ pub(crate) enum Expects {
     Named(&'static MappingSpec),
     /// Like `Named`, or a list of the names alone.
     Listed(&'static MappingSpec),
+}
+
+/// What a name can refer to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Namespace {
+    Type,
+    /// Entries and scopes.
+    Entry,
+    Parameter,
+    Script,
+    Service,
 }
 
 /// Fixed words, whatever each one means to its reader.

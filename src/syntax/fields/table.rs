@@ -5,9 +5,10 @@ use keyplan_runtime::v3::codec::{NoneAs, UnixTime};
 use keyplan_runtime::{Compressor, IfDown, SingleFlight, TtlFrom};
 
 use super::Expects::{
-    Duration, Flag, Listed, Mapping, Named, NamedTexts, Number, Size, Text, Texts, Type, Value,
-    Waivers, Word,
+    Duration, Flag, Listed, Mapping, Name, Named, NamedEntries, NamedTexts, Names, Number, Pattern,
+    Size, Text, Texts, Type, Value, Waivers, Word,
 };
+use super::Namespace::{Entry, Parameter, Script, Service};
 use super::{FieldSpec, MappingSpec};
 use crate::model::{Mode, ROLES, STRUCTURES, Transport, Unknown};
 
@@ -107,7 +108,7 @@ mappings! {
         lossy: Flag, "`true` also trims the events that a group has not acknowledged.";
     }];
     GROUP "a group" => [DESCRIPTION, RUST_NAME, fields! {
-        service: Text, "The service that consumes.";
+        service: Name(Service), "The service that consumes.";
         retry_after: Duration, "The wait before the first retry, `30s` by default. It doubles, up to an hour.";
         max_attempts: Number, "The attempts before an event becomes a dead letter, 16 by default.";
         timeout: Duration, "How long one attempt may take, or `none`. The default is `30m`.";
@@ -116,17 +117,17 @@ mappings! {
     }];
 
     SCOPE "a scope" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
-        entries: Texts, "The caches that are invalidated together.";
-        params: Texts, "The parameters that say which of their keys go. Without any, all of them do.";
+        entries: Names(Entry), "The caches that are invalidated together.";
+        params: Names(Parameter), "The parameters that say which of their keys go. Without any, all of them do.";
     }];
 
     SCRIPT "a script" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
         file: Text, "The Lua file, relative to this one.";
         lua: Text, "The Lua itself, in place of a file.";
-        keys: NamedTexts, "`KEYS`, in order: a name and an entry for each. The last may be a `list<entry>`.";
+        keys: NamedEntries, "`KEYS`, in order: a name and an entry for each. The last may be a `list<entry>`.";
         writes: Texts, "The names of the keys that it may write. With none, it runs read-only.";
         keeps_ttl: Texts, "The names of the written keys that get a TTL only if they have none.";
-        publishes: Texts, "The channel entries that it publishes to.";
+        publishes: Names(Entry), "The channel entries that it publishes to.";
         args: Named(&ARGUMENT), "`ARGV`, in order: a name and a type for each. A list is one argument for each item.";
         returns: Mapping(&TYPE), "The type of its result. Without it, the result is ignored.";
         commands: Texts, "The commands that it calls whose names cannot be read from its text.";
@@ -134,14 +135,14 @@ mappings! {
     ARGUMENT "an argument" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, ENCODING, RUST_NAME];
 
     SERVICE "a service" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
-        reads: Texts, "The entries that it reads, subscribes to or consumes.";
-        writes: Texts, "The entries that it writes, publishes or appends to.";
-        lists: Texts, "The entries whose keys or open channels it lists. Its ACL then allows `SCAN` or `PUBSUB`.";
-        runs: Texts, "The scripts that it runs. Its ACL allows their commands.";
+        reads: Names(Entry), "The entries that it reads, subscribes to or consumes.";
+        writes: Names(Entry), "The entries that it writes, publishes or appends to.";
+        lists: Names(Entry), "The entries whose keys or open channels it lists. Its ACL then allows `SCAN` or `PUBSUB`.";
+        runs: Names(Script), "The scripts that it runs. Its ACL allows their commands.";
         near_cache: Mapping(&NEAR_CACHE), "Values that it holds in memory, which Redis keeps current.";
     }];
     NEAR_CACHE "a near cache" => [fields! {
-        entries: Texts, "The `cache` and `kv` entries to hold.";
+        entries: Names(Entry), "The `cache` and `kv` entries to hold.";
         mode: Word(&MODES), "`broadcast`, the default, tracks keys by prefix. `keys` tracks each key that was read.";
         transport: Word(&TRANSPORTS), "`redirect` is for a server without RESP3.";
         write_through: Flag, "`true` makes a `set` update the local copy too.";
@@ -159,7 +160,7 @@ static TOP: &[FieldSpec] = fields! {
     output: Mapping(&OUTPUT), "The files that `keyplan gen` writes, relative to this one.";
     cluster: Flag, "`false` lets scripts and transactions span slots. Using a cluster is then an error.";
     scan: Mapping(&SCAN), "What `scan` skips, and what it takes for a client.";
-    prefix: Text, "A pattern put before every key and channel, such as \"{env}:\".";
+    prefix: Pattern, "A pattern put before every key and channel, such as \"{env}:\".";
 };
 
 static SECTIONS: &[FieldSpec] = fields! {
@@ -174,8 +175,8 @@ static SECTIONS: &[FieldSpec] = fields! {
 
 static ENTRY_FIELDS: &[FieldSpec] = fields! {
     role: Word(&ROLES), "What the entry is for.";
-    key: Text, "The pattern of the key, such as \"user:{user_id}:cart\"." for Cache Kv Meter Stream Limit Lock External;
-    channel: Text, "The pattern of the channel." for Pubsub External;
+    key: Pattern, "The pattern of the key, such as \"user:{user_id}:cart\"." for Cache Kv Meter Stream Limit Lock External;
+    channel: Pattern, "The pattern of the channel." for Pubsub External;
     params: Named(&PARAMETER), "The type of each parameter, for this pattern only.";
     value: Mapping(&VALUE), "The type of the value, the member, the message or the event." for Cache Kv Pubsub Stream;
     structure: Word(&STRUCTURES), "The Redis structure. The default is `string`." for Cache Kv External;
@@ -186,7 +187,7 @@ static ENTRY_FIELDS: &[FieldSpec] = fields! {
     source: Text, "Where the truth lives. `none`: a loss is harmless. `self`: Redis has the only copy." for Cache Kv Meter Pubsub Stream;
     jitter: Text, "Shortens each TTL by a random share up to this, such as `10%`." for Cache;
     ttl_if_none: Duration, "How long a cache of an optional value keeps \"not found\"." for Cache;
-    invalidates: Texts, "The caches whose key with the same parameters is deleted when this one changes." for Cache;
+    invalidates: Names(Entry), "The caches whose key with the same parameters is deleted when this one changes." for Cache;
     partial: Flag, "`true` declares a cached collection that is filled piece by piece." for Cache;
     stale: Mapping(&STALE), "For how long after the TTL the old value is still given out." for Cache;
     single_flight: Word(&SINGLE_FLIGHTS), "`fleet` makes other processes wait for a load too. The default is `process`." for Cache;
@@ -200,7 +201,7 @@ static ENTRY_FIELDS: &[FieldSpec] = fields! {
     sharded: Flag, "`true` uses a cluster's sharded pub/sub." for Pubsub;
     retain: Mapping(&RETAIN), "`all`, or how much of the stream to keep." for Stream;
     groups: Named(&GROUP), "The consumer groups." for Stream;
-    yields_to: Texts, "The entries whose keys this one refuses, or `all`.";
+    yields_to: Names(Entry), "The entries whose keys this one refuses, or `all`.";
     prefix: Flag, "`false` leaves out the registry's prefix.";
     sensitive: Flag, "`true` hides its parameters and its value wherever they are printed.";
     owner: Text, "The team that answers for it.";

@@ -240,6 +240,7 @@ impl<'a> SignatureReader<'a> {
         if let Some(why) = why_not_a_key(&self.entries[entry.0], self.is_written(&pair.name)) {
             let message = format!("a script cannot take a key of {}", quoted(name));
             self.report.error("invalid-script", &node.span, message).help(why);
+            return None;
         }
         Some(ScriptKey {
             entry,

@@ -1,0 +1,6 @@
+//! `keyplan lsp`, driven through the protocol as an editor does.
+
+mod editor;
+mod registry;
+mod sources;
+mod typing;
