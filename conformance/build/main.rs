@@ -33,6 +33,9 @@ fn main() -> Result<(), keyplan::Error> {
         "unmoved",
         "moving",
         "moved",
+        "bare",
+        "halfway",
+        "tuned",
     ] {
         keyplan::Build::new(format!("registries/releases/{name}.yaml"))
             .scan(keyplan::Scan::Off)

@@ -46,6 +46,7 @@ entries:
   labels: { <<: *cache, key: "labels:{id}", structure: set, value: u32, stale: { while_loading: 1m } }
   report: { <<: *cache, key: "report:{id}", value: u32, single_flight: fleet }
   replica: { <<: *cache, key: "replica:{tenant}", value: u32, source_lag: 1m }
+  primary: { <<: *cache, key: "primary:{tenant}", value: u32, invalidates: [replica] }
   account: { <<: *cache, key: "account:{tenant}:{id}", value: u32 }
   seats: { <<: *cache, key: "seats:{tenant}", structure: set, value: u32, stale: { while_loading: 1m } }
   page: { <<: *cache, key: "page:{id}", value: string, max_size: 1KiB, compression: { with: zstd, over: 20B } }

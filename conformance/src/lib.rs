@@ -14,7 +14,7 @@ generated!(awkward cases legacy members shapes prefixed roles scripts asynq cele
 
 /// Versions of one registry, which the tests of `diff` run side by side.
 pub mod releases {
-    generated!(plain optional renamed defaulted redefaulted required wide quoted keeping strict brief unmoved moving moved);
+    generated!(plain optional renamed defaulted redefaulted required wide quoted keeping strict brief unmoved moving moved bare halfway tuned);
 }
 
 /// The Rust in the manual, compiled and run as doctests.

@@ -32,6 +32,8 @@ fn entry(project: &Project, site: &Span) -> Option<Vec<String>> {
     let own = keys.iter().find(|key| key.site == *site)?;
     let family: Vec<_> = keys.iter().filter(|key| key.literals == own.literals).cloned().collect();
     let yaml = draft::run(&family, None, false).ok()?.yaml;
+    // The draft's comments name the source file.
+    let yaml = yaml.replace(&project.root().join("").display().to_string(), "");
     let (_, entries) = yaml.split_once("\nentries:\n")?;
     let mut lines: Vec<_> =
         entries.lines().take_while(|line| line.starts_with(' ')).map(str::to_owned).collect();

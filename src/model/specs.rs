@@ -1,9 +1,11 @@
 //! Turns entries into the runtime's specs, for a program that reads a registry at run time.
 
+use std::borrow::Cow;
+
 use keyplan_runtime::v3::key::Keyspace;
 use keyplan_runtime::v3::key::Param;
 use keyplan_runtime::v3::{GroupSpec, Kind, NearSpec, TrackingMode};
-use keyplan_runtime::{Role, Spec};
+use keyplan_runtime::{Invalid, Role, Spec};
 
 use super::{Entry, EntryId, Mode, Pattern, Registry, Transport};
 
@@ -102,6 +104,16 @@ impl Registry {
             .retain(facts.retain)
             .lossy(facts.is_lossy)
             .groups(slice(entry.groups().iter().map(|group| text(&group.declared.name))))
+    }
+}
+
+impl Entry {
+    /// The encoded value in a string key's bytes, as the runtime reads it.
+    pub(crate) fn decompress<'a>(&self, stored: &'a [u8]) -> Result<Cow<'a, [u8]>, Invalid> {
+        let max_size = self.value().map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size);
+        let mut spec = Spec::new("", self.role(), Kind::String).max_size(max_size);
+        spec.compression = self.compression();
+        spec.decompress(stored)
     }
 }
 

@@ -7,8 +7,8 @@ use std::ops::Range;
 use granit_parser::Parser;
 
 /// Without one of these, most of what is left would be reported in vain.
-const ESSENTIAL: [&str; 7] =
-    ["version", "include", "params", "types", "entries", "scopes", "scripts"];
+const ESSENTIAL: [&str; 8] =
+    ["version", "name", "include", "params", "types", "entries", "scopes", "scripts"];
 
 /// What was set aside.
 pub(super) struct Gap {
@@ -28,7 +28,14 @@ pub(super) fn set_aside(text: &mut String, suspect: Range<usize>) -> Option<Gap>
     let is_contained = match name(piece) {
         _ if piece.starts_with(' ') => true,
         Some(name) => !ESSENTIAL.contains(&name),
-        None => piece.lines().filter(|line| has_content(line)).count() == 1,
+        // A lone word is a field that is being typed.
+        None => {
+            piece.lines().filter(|line| has_content(line)).count() == 1
+                && piece
+                    .lines()
+                    .next()
+                    .is_some_and(|line| line.trim().chars().all(char::is_alphanumeric))
+        }
     };
     let after_name = name(piece).map(|name| name.len() + 1);
     let kept = after_name.filter(|&end| !piece[end..].trim().is_empty()).unwrap_or(0);

@@ -92,7 +92,7 @@ pub(super) fn parse(
     let mut text = Cow::from(&source.text);
     let (mut gaps, mut is_usable) = (Vec::<Span>::new(), true);
     loop {
-        let first = report.findings.len();
+        let (first, aliased_before) = (report.findings.len(), *aliased);
         let (error, suspect) = match pass(source, &text, aliased, report)? {
             Pass::Done { root, has_odd_space } => {
                 return Some(Document { root, gaps, is_usable: is_usable && !has_odd_space });
@@ -100,6 +100,7 @@ pub(super) fn parse(
             Pass::Stopped { error, suspect } => (*error, suspect),
         };
         // The next pass finds these again.
+        *aliased = aliased_before;
         let found = report.findings.split_off(first);
         let lacks_anchor = error.span().is_some_and(|span| span.text() == "*")
             && gaps.iter().any(|gap| gap.text().contains('&'));

@@ -58,7 +58,7 @@ impl<'a> Explanation<'a> {
     /// code does.
     pub fn check_value(&self, value: &[u8]) -> Result<(), Invalid> {
         let codec = self.registry.types.codec(self.entry);
-        codec.map_or(Ok(()), |codec| codec.read(&Discard, value))
+        codec.map_or(Ok(()), |codec| codec.read(&Discard, &self.entry.decompress(value)?))
     }
 
     /// Checks the names and values of a hash or of a stream entry, as generated code does.

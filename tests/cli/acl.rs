@@ -245,3 +245,29 @@ fn the_rules_alone_make_the_same_user() {
     let user = |name| server.call::<redis::Value>(&format!("ACL GETUSER {name}"));
     assert_eq!(user("hosted"), user("api"));
 }
+
+#[test]
+fn a_reader_may_check_a_scope_and_neither_invalidate_nor_revive_it() -> Result<(), Error> {
+    let server = Redis::start();
+    let [mut writer, mut reader, mut admin] =
+        ["writes: [account]", "reads: [account]", "writes: [tenant_data]"]
+            .map(|uses| only(&server, uses).get_connection().unwrap());
+    let (key, scope) = (Account::new("t", "a")?, TenantData::new("t")?);
+    key.set(&1).run_blocking(&mut writer)?;
+    assert_eq!((key.get().run_blocking(&mut reader)?, denials(&server)), (Some(1), 0));
+    assert!(scope.invalidate().run_blocking(&mut reader).is_err());
+    assert!(command("SET keyplan:{account:t:a}:stamp x").exec(&mut reader).is_err());
+    scope.invalidate().run_blocking(&mut admin)?;
+    assert_eq!(key.get().run_blocking(&mut reader)?, None);
+    assert!(key.get().run_blocking(&mut admin).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_write_may_start_the_source_lag_of_a_cache_that_it_invalidates() -> Result<(), Error> {
+    let server = Redis::start();
+    let redis = &mut only(&server, "writes: [primary]").get_connection().unwrap();
+    Primary::new("t")?.set(&1).run_blocking(redis)?;
+    assert_eq!((server.call::<u8>("EXISTS keyplan:{replica:t}:turn"), denials(&server)), (1, 0));
+    Ok(())
+}

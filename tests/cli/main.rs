@@ -5,6 +5,7 @@ mod action;
 mod adopting;
 mod audit;
 mod audit_access;
+mod audit_settings;
 mod compiles;
 mod diagnostics;
 mod diff;

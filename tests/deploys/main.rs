@@ -4,6 +4,7 @@ mod chains;
 mod meaning;
 mod moving;
 mod releases;
+mod settings;
 
 use std::process::Command;
 

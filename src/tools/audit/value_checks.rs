@@ -51,7 +51,9 @@ pub(super) fn run(auditor: &mut Auditor<'_>, id: EntryId, seen: &Seen<Owner>) {
     let mut sampled = None;
     match &seen.contents {
         Contents::Unread => {}
-        Contents::Value(value) => result = codec.read(&Discard, value),
+        Contents::Value(value) => {
+            result = entry.decompress(value).and_then(|plain| codec.read(&Discard, &plain))
+        }
         Contents::Members(members) => {
             let mut has_foreign = false;
             for member in members {

@@ -39,7 +39,8 @@ fn a_save_scans_and_a_fix_declares_the_key() {
 
         let actions = editor.ask("codeAction", file, "se|en:");
         editor.apply(&actions[0]["edit"]);
-        assert!(editor.text(MAIN).contains("ttl: 1m"), "{}", editor.text(MAIN));
+        let text = editor.text(MAIN);
+        assert!(text.contains("ttl: 1m") && text.contains("from src/visit.ts:4"), "{text}");
         assert_eq!(keys(editor.scanned(file, |it| it.save(MAIN))), ["stray-key `seen:${id}`"]);
 
         editor.replace(file, "await redis.set(`seen:${id}`, '1', 'EX', 60);", "");
