@@ -101,7 +101,8 @@ impl Server {
 
     /// Checks what has changed, and tells the editor.
     pub fn catch_up(&mut self) {
-        if self.workspace.refresh() | std::mem::take(&mut self.has_news) {
+        let replaced = self.workspace.refresh();
+        if std::mem::take(&mut self.has_news) || replaced.is_some() {
             self.published.update(&self.workspace);
         }
         let mut started = BTreeSet::new();
@@ -175,6 +176,7 @@ impl Server {
             _ => return,
         }
         workspace.touch(&file);
+        workspace.consider(&file);
         if language_of(&file).is_none() {
             self.published.expect(file, document.version);
         }

@@ -29,7 +29,7 @@ impl Workspace {
     pub fn search(&mut self, folder: &Path) {
         let mut walk = ignore::WalkBuilder::new(folder);
         walk.require_git(false).filter_entry(|entry| entry.file_name() != "node_modules");
-        for entry in walk.build().flatten().filter(|entry| is_yaml(entry.path())) {
+        for entry in walk.build().flatten() {
             self.consider(entry.path());
         }
     }
@@ -43,13 +43,14 @@ impl Workspace {
     }
 
     /// Adds `path` if it is a registry. Once it is one, it stays one through any edit.
-    fn consider(&mut self, path: &Path) {
-        let is_registry = || {
-            path.ends_with(DEFAULT_REGISTRY)
-                || (self.buffers.0.contains_key(path) || path.is_file())
-                    && matches!(registry_name(path, &self.buffers), Ok(Some(_)))
-        };
-        if !self.projects.contains_key(path) && is_registry() {
+    pub fn consider(&mut self, path: &Path) {
+        if !is_yaml(path) || self.reader_of(path).is_some() {
+            return;
+        }
+        let is_there = self.buffers.0.contains_key(path) || path.is_file();
+        let is_registry = path.ends_with(DEFAULT_REGISTRY)
+            || is_there && matches!(registry_name(path, &self.buffers), Ok(Some(_)));
+        if is_registry {
             self.outdated.insert(path.to_owned());
         }
     }
@@ -66,22 +67,23 @@ impl Workspace {
                 self.outdated.insert(project.path.clone());
             }
         }
-        if is_yaml && self.reader_of(file).is_none() {
-            self.consider(file);
-        }
     }
 
-    /// Reads the outdated registries again, and returns whether there were any.
-    pub fn refresh(&mut self) -> bool {
-        let outdated = std::mem::take(&mut self.outdated);
-        for path in &outdated {
-            let scanned = self.projects.remove(path).map(|old| old.scanned).unwrap_or_default();
-            if let Some(mut project) = Project::load(path, &self.buffers) {
-                project.scanned = scanned;
-                self.projects.insert(path.clone(), project);
+    /// Reads the outdated registries again. If there were any, returns what they replace, which
+    /// takes a while to free.
+    pub fn refresh(&mut self) -> Option<Vec<Project>> {
+        let outdated = Some(std::mem::take(&mut self.outdated)).filter(|it| !it.is_empty())?;
+        let mut replaced = Vec::new();
+        for path in outdated {
+            let mut old = self.projects.remove(&path);
+            if let Some(mut project) = Project::load(&path, &self.buffers) {
+                project.scanned =
+                    old.as_mut().map(|old| std::mem::take(&mut old.scanned)).unwrap_or_default();
+                self.projects.insert(path, project);
             }
+            replaced.extend(old);
         }
-        !outdated.is_empty()
+        Some(replaced)
     }
 
     /// The registry that `file` is a part of.

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::Db;
+use keyplan_runtime::{Db, Held};
 use keyplan_testkit::Redis;
 
 use crate::support::{Project, Run};
@@ -20,9 +20,9 @@ async fn used() -> Result<Redis, Box<dyn std::error::Error>> {
     Replicated::new("u")?.invalidate().run(&db).await?;
     Page::new("a")?.set(&"a".repeat(900)).run(&db).await?;
     Archive::new("a")?.set(&"a".repeat(900)).run(&db).await?;
-    ApiCalls::new("a")?.take(1).run(&db).await?;
-    Uploads::new("a")?.take(1).run(&db).await?;
-    Nightly::new("a")?.hold(&db, |_| async {}).await?;
+    assert!(ApiCalls::new("a")?.take(1).run(&db).await?.allowed);
+    assert!(Uploads::new("a")?.take(1).run(&db).await?.allowed);
+    assert!(matches!(Nightly::new("a")?.hold(&db, |_| async {}).await?, Held::Done(())));
     let stream = Ordered::new("a")?;
     let mut consumer = stream.consumer(Ordered::WORK, db.clone()).await?;
     for _ in 0..2 {

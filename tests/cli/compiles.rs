@@ -39,13 +39,14 @@ impl Crate {
     }
 }
 
-pub const RUNTIME: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime' }\n";
+pub const RUNTIME: &str =
+    "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime', features = ['compression'] }\n";
 
 #[test]
 fn generated_code_gives_no_warning_on_either_edition() {
     let mut registries = real_registries();
     registries.extend(
-        ["awkward", "prefixed", "roles"]
+        ["awkward", "prefixed", "roles", "scoped"]
             .map(|name| format!("{ROOT}/conformance/registries/{name}.yaml").into()),
     );
     let mut modules: Vec<_> = registries
@@ -78,12 +79,24 @@ fn generated_code_gives_no_warning_on_either_edition() {
 /// Generated code turns clippy off, since a registry's names could trip it. Ordinary names must not.
 #[test]
 fn the_example_would_pass_clippy_by_itself_and_needs_no_redis() {
-    let this =
-        Crate::new("unaided", "2024", &RUNTIME.replace(" }", ", default-features = false }"));
+    let this = Crate::new(
+        "unaided",
+        "2024",
+        &RUNTIME.replace("features = ['compression']", "default-features = false"),
+    );
     let rust = fs::read_to_string(format!("{ROOT}/generated-example/src/keys.rs")).unwrap();
     assert!(rust.contains("clippy::all, "));
     this.write("src/lib.rs", &rust.replace("clippy::all, ", ""));
     this.cargo("clippy -- -D warnings").exits(0);
+}
+
+#[test]
+fn compression_without_its_feature_does_not_compile() {
+    let this = Crate::new("plain", "2024", &RUNTIME.replace("'compression'", ""));
+    let (registry, _) =
+        Registry::load(format!("{ROOT}/conformance/registries/releases/tuned.yaml")).unwrap();
+    this.write("src/lib.rs", &registry.to_rust());
+    this.cargo("check").exits(101).says("an entry has `compression`: turn on that feature");
 }
 
 pub const BUILD: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime', default-features = false }\n\

@@ -25,6 +25,7 @@ mod proof;
 mod scan;
 mod scan_languages;
 mod scan_settings;
+mod scopes;
 mod scripts;
 mod services;
 mod support;
