@@ -53,6 +53,9 @@ entries:
   seen_by_id: { role: kv, key: "seen:{id}", params: { id: u64 }, value: Seen, ttl: 1h }
   session_by_id: { role: cache, key: "session:{id}", params: { id: u64 }, value: Session, ttl: 1h, source: The database }
   order_by_id: { role: cache, key: "order:{id}", params: { id: u64 }, value: Order, ttl: 1h, source: The database }
+  stale_order: { role: cache, key: "stale:{id}", params: { id: u64 }, value: Order, ttl: 1h, stale: { while_loading: 1m }, source: The database }
+  shop_order: { role: cache, key: "shop:{shop}:{id}", params: { shop: u64, id: u64 }, value: Order, ttl: 1h, source: The database }
+  packed_order: { role: cache, key: "packed:{id}", params: { id: u64 }, value: Order, ttl: 1h, compression: zstd, source: The database }
   visitor: { role: cache, key: "visitor:{id}", params: { id: u64 }, value: Session, ttl: { max: 1d }, source: The database }
   session_hash: { role: kv, key: "hash:{id}", params: { id: u64 }, structure: hash, value: Session, ttl: 1h }
   article_by_slug: { role: kv, key: "article:{site}:{slug}", value: Article, ttl: 1h }
@@ -68,6 +71,9 @@ entries:
   capped: { role: stream, key: capped, value: Event, retain: { len: 1000, lossy: true }, source: none }
   quota: { role: kv, key: "quota:{{{org}}}:{team}", params: { org: u64, team: u64 }, value: u64, ttl: 1h }
 
+scopes:
+  shop_data: { params: [shop], entries: [shop_order] }
+
 scripts:
   take_quota:
     file: take_quota.lua
@@ -79,6 +85,6 @@ scripts:
 services:
   shop:
     runs: [take_quota]
-    writes: [seen_by_id, session_by_id, order_by_id, visitor, session_hash, article_by_slug, readings_of, counters_of, usage, usage_undeduped,
+    writes: [seen_by_id, session_by_id, order_by_id, stale_order, shop_order, packed_order, shop_data, visitor, session_hash, article_by_slug, readings_of, counters_of, usage, usage_undeduped,
       recent, session_changed, order_changed, events, placements, capped]
     near_cache: { entries: [session_by_id, order_by_id] }

@@ -66,3 +66,18 @@ async fn a_subscriber_that_stops_reading_stays_bounded() {
     assert!(subscriber.stats().overflowed > 700);
     assert!(HEAP.allocated() - before < 20 << 20, "{} bytes", HEAP.allocated() - before);
 }
+
+#[tokio::test]
+async fn a_frame_that_expands_without_end_is_refused_in_bounded_memory() {
+    let _alone = ALONE.lock().await;
+    let (server, key) = (Redis::start(), Archive::new("a").unwrap());
+    // Each block of four bytes stands for 128 KiB, which makes 12 GiB.
+    let frame =
+        [b"\x28\xb5\x2f\xfd\x00\x58".as_slice(), &b"\x02\x00\x10x".repeat(100_000)].concat();
+    let mut redis = server.connection();
+    redis::cmd("SET").arg(key.as_str()).arg(frame).exec(&mut redis).unwrap();
+    HEAP.set_limit(HEAP.allocated() + (8 << 20)).unwrap();
+    let read = key.get().run_blocking(&mut redis);
+    HEAP.set_limit(usize::MAX).unwrap();
+    assert!(read.unwrap_err().to_string().contains("1024"));
+}

@@ -73,7 +73,7 @@ pub fn run() {
     let hour = std::time::Duration::from_secs(3600);
     let server_time = |set: &dyn Fn(u64) -> keyplan_runtime::Op<()>| {
         let before = cpu_seconds(&server);
-        runtime.block_on(batch((0..20_000).map(set).collect::<Vec<_>>()).run(&db));
+        runtime.block_on(batch((0..20_000).map(set).collect::<Vec<_>>()).try_run(&db)).unwrap();
         (cpu_seconds(&server) - before) / 20_000.0
     };
     compare_runs(

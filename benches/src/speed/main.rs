@@ -5,6 +5,7 @@ mod builds;
 mod commands;
 mod db;
 mod interfaces;
+mod jobs;
 mod keys;
 mod layouts;
 mod loads;
@@ -36,6 +37,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("db", db::run),
     ("scripts", scripts::run),
     ("loads", loads::run),
+    ("jobs", jobs::run),
     ("messages", messages::run),
     ("near", near::run),
     ("gen", commands::generate),

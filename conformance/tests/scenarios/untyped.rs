@@ -205,6 +205,9 @@ impl Call {
     }
 
     pub fn read(&self, shape: Shape, reply: &Reply) -> Result<Value, Error> {
+        if shape == Shape::Nothing {
+            return Ok(none());
+        }
         let item = &self.entry().item;
         let is_nil = matches!(reply, Reply::Nil);
         Ok(match shape {

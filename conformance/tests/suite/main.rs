@@ -21,6 +21,7 @@ mod own_types;
 mod payloads;
 mod pubsub;
 mod running;
+mod scopes;
 mod scripts;
 mod soak;
 mod spans;

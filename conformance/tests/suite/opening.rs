@@ -211,3 +211,18 @@ async fn a_cluster_is_refused_for_a_registry_that_rules_it_out() {
     }
     assert!(plan.get().run(&open(SERVER.url())).await.unwrap().is_none());
 }
+
+#[tokio::test]
+async fn the_state_follows_the_server() {
+    use keyplan_runtime::ConnectionState::{Connecting, Down, Up};
+    let mut server = Redis::start();
+    let db = Db::open(server.url()).unwrap();
+    assert_eq!(db.state(), Connecting);
+    db.ping().await.unwrap();
+    assert_eq!(db.state(), Up);
+    server.kill();
+    eventually("it is down", async || db.state() == Down).await;
+    assert!(db.ping().await.is_err());
+    server.resume();
+    eventually("it is up", async || db.state() == Up).await;
+}

@@ -12,6 +12,7 @@ mod invalidations;
 mod meters;
 mod pops;
 mod process;
+mod scopes;
 mod streams;
 mod world;
 
@@ -40,6 +41,7 @@ fn soak(name: &'static str, mut deployment: Deployment) {
         meters::start(&world);
         billing::start(&world);
         invalidations::start(&world);
+        scopes::start(&world);
         (channels::start(&world).await, streams::start(&world), pops::start(&world))
     });
     world.expect_recovery("the start");
