@@ -30,7 +30,7 @@ pub fn run() {
     macro_rules! consume {
         ($case:literal, $target:literal, $entry:ident, $events:expr, $decode:expr) => {
             let appends: Vec<_> = $events.iter().map(|event| $entry::new().append(event)).collect();
-            batch(appends).run_blocking(&mut server.connection());
+            batch(appends).try_run_blocking(&mut server.connection()).unwrap();
             let rewind = || {
                 server.run(&format!("XGROUP DESTROY {} readers", $entry::new()));
                 server.run(&format!("XGROUP CREATE {} readers 0", $entry::new()));
@@ -97,7 +97,7 @@ pub fn run() {
             // The messages wait in the server and the socket, so that publishing is not timed.
             let mut publish_then =
                 |runtime: &Runtime, receive: std::pin::Pin<Box<dyn Future<Output = ()>>>| {
-                    batch(publishes.clone()).run_blocking(&mut publisher);
+                    batch(publishes.clone()).try_run_blocking(&mut publisher).unwrap();
                     let start = Instant::now();
                     runtime.block_on(receive);
                     start.elapsed().as_secs_f64() / count as f64

@@ -29,14 +29,15 @@ pub fn run() {
             .iter()
             .zip(0..)
             .map(|(session, id)| SessionById::new(id).set(session));
-        batch(writes.collect::<Vec<_>>()).run_blocking(&mut server.connection());
+        batch(writes.collect::<Vec<_>>()).try_run_blocking(&mut server.connection()).unwrap();
     };
     write_sessions(sessions.len());
     let orders = several(HOT as usize, |random| samples::order(random, 15));
     batch(
         orders.iter().zip(0..).map(|(order, id)| OrderById::new(id).set(order)).collect::<Vec<_>>(),
     )
-    .run_blocking(&mut server.connection());
+    .try_run_blocking(&mut server.connection())
+    .unwrap();
 
     let ours = runtime.block_on(ShopCache::connect(server.client())).unwrap();
     let config = AsyncConnectionConfig::new().set_cache_config(CacheConfig::new());

@@ -10,9 +10,11 @@ async fn an_invalidated_scope_gives_no_old_value_whatever_is_evicted() {
         let server = Redis::with(&format!("maxmemory-policy {policy}"));
         let db = Db::open(server.url()).unwrap();
         let (mut random, mut versions) = (fastrand::Rng::with_seed(1), [0; 8]);
-        db.ping().await.unwrap();
-        server.run(&format!("CONFIG SET maxmemory {}", server.info("used_memory") + 150_000));
-        for _ in 0..3000 {
+        for step in 0..4000 {
+            // By now the server has all that it needs besides keys, and a third of those.
+            if step == 600 {
+                server.run(&format!("CONFIG SET maxmemory {}", server.info("used_memory")));
+            }
             let (tenant, id) = (random.usize(..8), random.u8(..200));
             let name = tenant.to_string();
             if random.u8(..60) == 0 {
