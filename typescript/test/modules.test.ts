@@ -69,6 +69,7 @@ test("the module of one service has only what that uses", () => {
     "AnyKey",
     "Product",
     "ProductState",
+    "catalogCache",
     "productById",
   ]);
 });

@@ -7,12 +7,17 @@ import { about, Invalid } from "../invalid.js";
 import type { BaseKey, Key } from "../key/key.js";
 import type { Params } from "../key/pattern.js";
 import type { Spec } from "../key/spec.js";
+import { checkTtl } from "../operations/expiry.js";
 import { read } from "../operations/fills.js";
+import { formOf } from "../operations/form.js";
 import { getOrLoad, getOrLoadMany, type Reader } from "../operations/load.js";
 import { readOne } from "../operations/many.js";
-import { contextOf, fail, finish, perform } from "../operations/op.js";
+import { contextOf, countLookup, fail, finish, perform } from "../operations/op.js";
+import type { AnySpec } from "../operations/params.js";
 import { Call } from "../operations/plan.js";
-import type { Outcome } from "../transport/reply.js";
+import { readContents } from "../operations/shapes.js";
+import type { Command } from "../transport/command.js";
+import { isMissing, type Outcome } from "../transport/reply.js";
 import { keepingAlive, MAX_DELAY } from "../transport/wait.js";
 import type { NearSpec } from "./spec.js";
 import { type NearStats, Tracker } from "./tracker.js";
@@ -94,17 +99,13 @@ export class NearCache<K> {
   }
 
   /** Reads a string or a whole hash. A missing key is held too, and concurrent misses share a read. */
-  get<One extends K>(key: One): Promise<Found<One>> {
-    const context = this.#context;
-    let call: Call<Found<One>>;
-    try {
-      call = new Call(this.#checked(key), "getMany");
-    } catch (error) {
-      return Promise.reject(error);
-    }
-    return operate(context, { name: "get", entry: call.entry, key: call.key.key }, async (span) => {
-      const copy = this.#tracker.copyOf(call.key.key);
-      const outcome = copy ? copy.contents : await this.#fetch(call.key, call.command);
+  async get<One extends K>(key: One): Promise<Found<One>> {
+    const own = this.#checked(key);
+    const value = this.#valueOf(own);
+    if (value !== undefined) return value as Found<One>;
+    const [context, call] = [this.#context, new Call<Found<One>>(own, "getMany")];
+    return operate(context, { name: "get", entry: own.entry, key: own.key }, async (span) => {
+      const outcome = await this.#read(own, call.command);
       if (outcome instanceof KeyplanError) return fail(context, call, outcome, span);
       return finish(context, call, outcome, span);
     });
@@ -120,8 +121,14 @@ export class NearCache<K> {
     load: () => InputOf<One> | undefined | PromiseLike<InputOf<One> | undefined>,
   ): Promise<ValueOf<One> | undefined>;
   async getOrLoad(key: K, load: () => unknown): Promise<unknown> {
+    const own = this.#checked(key);
+    // A mistake is refused on a hit too, so that it does not wait for the first miss.
+    formOf(own.spec, "getOrLoad");
+    checkTtl(own, true);
+    const value = this.#valueOf(own);
+    if (value !== undefined) return value;
     const loader = async () => ({ value: await load() });
-    return getOrLoad(this.#db, this.#checked(key), "getOrLoad", loader, this.#read);
+    return getOrLoad(this.#db, own, "getOrLoad", loader, this.#readBeforeLoad);
   }
 
   /** The `getOrLoadMany` of a `Db`, which first looks in memory. */
@@ -130,7 +137,7 @@ export class NearCache<K> {
     load: (missing: One[]) => Pairs<NoInfer<One>> | PromiseLike<Pairs<NoInfer<One>>>,
   ): Promise<(ValueOf<One> | undefined)[]> {
     const checked = Array.from(keys, (key) => this.#checked(key));
-    return getOrLoadMany(this.#context, checked, load, this.#read) as never;
+    return getOrLoadMany(this.#context, checked, load, this.#readBeforeLoad) as never;
   }
 
   /** The key's own `set`. With `write_through`, it then reads the value into memory. */
@@ -166,12 +173,21 @@ export class NearCache<K> {
     throw new Invalid("a key that the near cache declares", [], (key as Key | undefined)?.entry);
   }
 
-  readonly #read: Reader = (key) => {
-    const copy = this.#tracker.copyOf(key.key);
-    return copy ? Promise.resolve(copy.contents) : this.#fetch(key, read(key));
-  };
+  /** A hit that nobody observes skips the steps of an operation, which take as long as the rest. */
+  #valueOf(key: BaseKey): unknown {
+    const copy = this.#context.observer ? undefined : this.#tracker.copyOf(key.key);
+    if (copy === undefined || isMissing(copy.contents)) return undefined;
+    this.#tracker.counts.hits += 1;
+    countLookup(this.#context, key.entry, true);
+    return readContents(copy.contents, key.spec as AnySpec);
+  }
 
-  async #fetch(key: BaseKey, command: Call["command"]): Promise<Outcome> {
+  readonly #readBeforeLoad: Reader = (key) => this.#read(key, read(key));
+
+  async #read(key: BaseKey, command: Command): Promise<Outcome> {
+    const copy = this.#tracker.copyOf(key.key);
+    this.#tracker.counts[copy ? "hits" : "misses"] += 1;
+    if (copy) return copy.contents;
     if (this.#context.invalidations.covers(key)) return null;
     const contents = await this.#tracker.fetch(key);
     return contents === undefined ? readOne(this.#context, key, command) : contents;

@@ -67,7 +67,7 @@ interface Answer {
 type Hold = (replies: readonly Reply[], answer: Answer) => void;
 
 export class Tracker {
-  readonly #counts = { hits: 0, misses: 0, invalidations: 0, relevantInvalidations: 0, flushes: 0 };
+  readonly counts = { hits: 0, misses: 0, invalidations: 0, relevantInvalidations: 0, flushes: 0 };
   readonly #context: Context;
   readonly #spec: NearSpec;
   readonly #tracking: Tracking;
@@ -100,17 +100,14 @@ export class Tracker {
 
   get stats(): NearStats {
     const { count, bytes } = this.#copies;
-    return { ...this.#counts, entries: count, bytes, isTracking: now() < this.#trustedUntil };
+    return { ...this.counts, entries: count, bytes, isTracking: now() < this.#trustedUntil };
   }
 
   /** The copy of a key, if it can be served. */
   copyOf(key: string): Copy | undefined {
     const time = now();
     const copy = time < this.#trustedUntil ? this.#copies.get(key) : undefined;
-    const isHit = copy !== undefined && this.#isCurrent(copy, time);
-    if (isHit) this.#counts.hits += 1;
-    else this.#counts.misses += 1;
-    return isHit ? copy : undefined;
+    return copy && this.#isCurrent(copy, time) ? copy : undefined;
   }
 
   /** Reads a key and holds the reply. It returns nothing if the `Db` has to read the key. */
@@ -218,15 +215,15 @@ export class Tracker {
   }
 
   #invalidate(keys: readonly Reply[]): void {
-    this.#counts.invalidations += keys.length;
+    this.counts.invalidations += keys.length;
     for (const key of keys.map(text)) {
       if (this.#reads.get(key)?.isAnswered) this.#reads.delete(key);
-      if (this.#copies.remove(key)) this.#counts.relevantInvalidations += 1;
+      if (this.#copies.remove(key)) this.counts.relevantInvalidations += 1;
     }
   }
 
   #flush(): void {
-    this.#counts.flushes += 1;
+    this.counts.flushes += 1;
     this.#reads.clear();
     this.#copies = new Copies(this.#spec.maxSize);
   }

@@ -13,7 +13,7 @@ import { run } from "../redis/servers.js";
 import { bento } from "./bento.js";
 import { TTL } from "./clients.js";
 import type { Counts } from "./hot-key.js";
-import { caches, ID } from "./operations.js";
+import { caches, ID, type Id, ids } from "./operations.js";
 import { articles } from "./samples.js";
 import { compare, heading, looping, stopwatch } from "./timing.js";
 
@@ -28,18 +28,27 @@ const calling = (work: () => Promise<unknown>, calls = CALLS) => looping(1, call
 async function hits(db: Db, url: string) {
   const cache = bento(url);
   for (const { size, key, name, value, write } of caches()) {
-    await key(ID).set(db, value);
-    await cache.set({ key: name(ID), value: JSON.parse(write()), ttl: TTL });
-    await compare(
-      `getOrLoad, a hit, ${size}`,
-      2,
-      calling(() => key(ID).getOrLoad(db, unreachable)),
-      {
-        bentocache: calling(() =>
-          cache.getOrSet({ key: name(ID), ttl: TTL, factory: unreachable }),
-        ),
-      },
-    );
+    for (const id of ids) {
+      await key(id).set(db, value);
+      await cache.set({ key: name(id), value: JSON.parse(write()), ttl: TTL });
+    }
+    for (const tasks of [1, 16]) {
+      const title = `getOrLoad, a hit, ${size}${tasks > 1 ? `, ${tasks} at once` : ""}`;
+      const side = (get: (id: Id) => Promise<unknown>) => {
+        let calls = 0;
+        return looping(tasks, CALLS, () => get(ids[calls++ % tasks] as Id));
+      };
+      await compare(
+        title,
+        2,
+        side((id) => key(id).getOrLoad(db, unreachable)),
+        {
+          bentocache: side((id) =>
+            cache.getOrSet({ key: name(id), ttl: TTL, factory: unreachable }),
+          ),
+        },
+      );
+    }
   }
   await cache.disconnectAll();
   const parts = { tenant: "t", id: "a" };
@@ -84,7 +93,7 @@ async function compression(db: Db, url: string) {
   const expiration = { type: "PX", value: TTL } as const;
   await compare(
     "set with gzip, 25 KB",
-    1,
+    undefined,
     calling(() => jobs.packed().set(db, texts), 5),
     {
       "node-redis": calling(
@@ -95,7 +104,7 @@ async function compression(db: Db, url: string) {
   );
   await compare(
     "get with gzip, 25 KB",
-    1,
+    undefined,
     calling(() => jobs.packed().get(db), 20),
     {
       "node-redis": calling(

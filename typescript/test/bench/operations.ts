@@ -26,10 +26,10 @@ type Work = () => Promise<unknown>;
 
 /** keyplan takes a 64-bit id as a `bigint`, and the hand-written code as a `number`. */
 const idOf = (plain: number) => ({ plain, exact: BigInt(plain) });
-type Id = ReturnType<typeof idOf>;
+export type Id = ReturnType<typeof idOf>;
 
 export const ID = idOf(7919);
-const ids = Array.from({ length: 100 }, (_, index) => idOf(7919 * (index + 1)));
+export const ids = Array.from({ length: 100 }, (_, index) => idOf(7919 * (index + 1)));
 const unreachable = () => assert.fail("a hit read the source");
 
 /** A cache, with what each side needs for it. */

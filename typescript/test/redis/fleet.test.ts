@@ -6,7 +6,7 @@ import { it, type TestContext } from "node:test";
 import { fileURLToPath } from "node:url";
 import * as k from "../generated/roles.js";
 import { BUILT, seeded } from "../support.js";
-import { open, peerFor, range } from "./clients.js";
+import { open, peerFor, range, succeeds } from "./clients.js";
 import { run, serverFor, until } from "./servers.js";
 
 const READER = fileURLToPath(new URL("reader.js", import.meta.url));
@@ -80,7 +80,7 @@ it("fails no request within `if_error`, and retries once a second", async (t) =>
     assert.ok(retries <= 1 + (performance.now() - start) / 1000, `${retries} retries`);
   }
   await setVersion(11);
-  await until("the source is asked again", async () => (await stampede("rates:a")[1])?.[0] === 11);
+  await until("all have the new value", () => succeeds(allGet(11)));
 });
 
 it("gives no old value of an invalidated scope, while Redis evicts keys", async (t) => {
