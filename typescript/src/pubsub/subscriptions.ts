@@ -1,4 +1,5 @@
-import { Buffer, isUtf8 } from "node:buffer";
+import { Buffer } from "node:buffer";
+import { exactUtf8 } from "../codec/bytes.js";
 import type { Codec } from "../codec/codec.js";
 import { type Context, checkLayout } from "../context.js";
 import { failure, isDenial, KeyplanError } from "../error.js";
@@ -179,8 +180,8 @@ export class Subscriptions {
 
   /** Redis sends a copy for each subscription that covers the channel, and one of them is kept. */
   #receive(bytes: Buffer, payload: Buffer, glob: string | undefined): void {
-    if (!isUtf8(bytes)) return;
-    const name = bytes.toString();
+    const name = exactUtf8(bytes);
+    if (name === undefined) return;
     let oldest = this.#channels.get(name);
     let channel = oldest?.target as ChannelKey | undefined;
     for (const pattern of this.#patterns.values()) {

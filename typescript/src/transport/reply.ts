@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { lossyUtf8 } from "../codec/bytes.js";
 import { KeyplanError, unexpected } from "../error.js";
 
 /** A reply in RESP2. An integer comes as text. */
@@ -28,7 +29,8 @@ export function bytes(reply: Reply | undefined): Uint8Array {
 }
 
 export function text(reply: Reply | undefined): string {
-  if (typeof reply === "string" || reply instanceof Buffer) return reply.toString();
+  if (typeof reply === "string") return reply;
+  if (reply instanceof Uint8Array) return lossyUtf8(reply);
   throw unexpected();
 }
 
