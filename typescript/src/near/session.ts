@@ -45,6 +45,7 @@ export class Session {
   async open(): Promise<void> {
     const { settings, topology } = this.#shared;
     topology.watch(this.#follow);
+    this.#shared.resetListeners.add(this.#reset);
     await topology.refresh();
     if (this.failure) throw this.failure;
     const impatient = { ...settings, timeout: 2 * this.#tracking.heartbeat };
@@ -89,6 +90,7 @@ export class Session {
     this.failure = error;
     this.trustedUntil = 0;
     this.#shared.topology.unwatch(this.#follow);
+    this.#shared.resetListeners.delete(this.#reset);
     for (const connection of this.#connections.values()) connection.close(error);
     this.#events.closed(error);
   }
@@ -125,6 +127,8 @@ export class Session {
     if (role !== "replica") return role;
     throw doubt("the server is a replica, which can fall behind; a near cache needs the primary");
   }
+
+  readonly #reset = (): void => this.close(doubt("the connections were reset"));
 
   readonly #follow = (): void => {
     const primaries = this.#shared.topology.primaries();

@@ -81,17 +81,17 @@ export class Waiter {
     this.#flight.callers.add(notify);
   }
 
-  /** Turns down its flight's outcome, and joins the next flight. After two, it waits no more. */
+  /** Turns down its flight's outcome, and joins the next flight. After two, it loads alone. */
   rejoin(notify: Notify): void {
     this.#refusals += 1;
     this.#flight.callers.delete(notify);
     this.#arrivedAt = ++this.#state.step;
-    this.join(this.#flight.lease, notify);
+    if (this.#isAlone) this.#flight = new Flight(this.#flight.lease);
+    else this.join(this.#flight.lease, notify);
   }
 
   /** Until when the caller should wait for the loads of others. It is 0 if there are none. */
   waitsUntil(): number {
-    if (this.#refusals >= 2) return 0;
     const running = this.#neighbours().filter(({ running, outcome }) => running > 0 && !outcome);
     return running.reduce((latest, { due }) => Math.max(latest, due), 0);
   }
@@ -129,13 +129,17 @@ export class Waiter {
     if (this.#state.callers === 0) this.#all.delete(this.#key);
   }
 
+  get #isAlone(): boolean {
+    return this.#refusals >= 2;
+  }
+
   #close(): void {
     this.#flight.closedAt = Math.min(this.#flight.closedAt, ++this.#state.step);
   }
 
   /** Its own flight, and without a lease also those before and after it. */
   #neighbours(): Flight[] {
-    if (this.#flight.lease !== undefined) return [this.#flight];
+    if (this.#flight.lease !== undefined || this.#isAlone) return [this.#flight];
     return this.#state.flights.filter(({ lease }) => lease === undefined);
   }
 }

@@ -14,6 +14,8 @@ export class Connections {
   /** For all operations that do not block. */
   readonly router: Router;
   readonly spares = new Spares(() => this.createRouter());
+  /** Called at each `reset`, after which new connections may lead to another database. */
+  readonly resetListeners = new Set<() => void>();
   readonly #deployment: Deployment;
 
   constructor(deployment: Deployment, timeout: number, logger: Logger) {
@@ -35,6 +37,7 @@ export class Connections {
   reset(): void {
     this.router.reset();
     this.spares.reset();
+    for (const listener of this.resetListeners) listener();
   }
 }
 

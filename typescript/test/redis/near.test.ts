@@ -4,7 +4,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { describe, it, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Redis } from "ioredis";
 import { Invalid, type NearCache, type NearOptions } from "keyplan-runtime";
+import { connect } from "keyplan-runtime/ioredis";
 import * as prefixed from "../generated/prefixed.js";
 import * as k from "../generated/roles.js";
 import { ROOT } from "../support.js";
@@ -284,6 +286,18 @@ it("follows a failover of Sentinel", async (t) => {
   await sentinel.failOver();
   await run(sentinel.replica, "SET balance:a 1");
   await until("it has the new value", async () => (await hold(cache, balance)) === 1n);
+});
+
+it("follows a client of ioredis to another database", async (t) => {
+  const redis = new Redis((await serverFor(t)).url).on("error", () => {});
+  t.after(() => redis.disconnect());
+  const db = connect(redis, { logger: { warn() {}, error() {} } });
+  t.after(() => db.close());
+  const cache = await k.pushCache.connect(db, PATIENT);
+  await balance.set(db, 1n);
+  await hold(cache, balance);
+  await redis.select(1);
+  assert.deepEqual([await cache.get(balance), await hold(cache, balance)], [undefined, undefined]);
 });
 
 it("keeps the process alive only while somebody waits for it", async (t) => {
