@@ -5,6 +5,7 @@ import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Db, Invalid } from "keyplan-runtime";
 import * as k from "../generated/roles.js";
+import * as scoped from "../generated/scoped.js";
 import { failsWith, gate, open, range, runProgram } from "./clients.js";
 import { Cluster, run, serverFor, until } from "./servers.js";
 
@@ -137,6 +138,17 @@ it("keeps the order of the operations on a key while that enters its scopes", as
     account.exists(db),
   ]);
   assert.deepEqual(results, [undefined, 1, 2, [2], 2, [3], true, false]);
+});
+
+it("finds a key's scopes under a prefix, by the names of their parameters", async (t) => {
+  const db = open(t, await serverFor(t));
+  const parts = { env: "dev", tenant: "a", user: scoped.UserId.parse(7), team: "x:y", topic: "z" };
+  const [notes, others] = [scoped.notes(parts), scoped.notes({ ...parts, tenant: "b" })];
+  for (const scope of [scoped.ofUser(parts), scoped.ofTopic(parts)]) {
+    await Promise.all([notes.set(db, "old"), others.set(db, "kept")]);
+    await scope.invalidate(db);
+    assert.deepEqual(await db.getMany([notes, others]), [undefined, "kept"]);
+  }
 });
 
 it("reads a value in several zstd frames, and says which Node has zstd", async (t) => {

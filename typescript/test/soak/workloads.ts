@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as k from "../generated/roles.js";
+import { scopes } from "./scopes.js";
 import { streams } from "./streams.js";
 import { now, RECOVERY, type Workload, type World } from "./world.js";
 
@@ -147,5 +148,6 @@ export const WORKLOADS: Workload[] = [
   (world) => channel(world, k.room({ id: "a" })),
   (world) => channel(world, k.shard({ id: "a" })),
   (world) => channel(world, k.shard({ id: "b" })),
+  scopes,
   streams,
 ];
