@@ -10,6 +10,7 @@ use crate::timing::{compare_runs, median, report, show};
 const RUNTIME: &str = "[dependencies]\nkeyplan-runtime = { path = 'ROOT/runtime' }\n";
 const BUILD: &str = "[build-dependencies]\nkeyplan = { path = 'ROOT', default-features = false }\n";
 const SERDE: &str = "serde = { version = '1', features = ['derive'] }\n";
+const CLIENT: &str = "serde_json = '1'\nredis = { version = '1', default-features = false, features = ['tokio-comp'] }\n";
 const SCRIPT: &str = "fn main() { keyplan::Build::new(\"schema/registry.yaml\").run().unwrap() }";
 
 fn set_dependencies(folder: &Path, dependencies: &str) {
@@ -37,6 +38,8 @@ pub fn run() {
     fs::remove_file(folder.join("build.rs")).unwrap();
     set_dependencies(folder, &format!("{RUNTIME}{SERDE}"));
     generated_code(folder);
+    set_dependencies(folder, &format!("{RUNTIME}{SERDE}{CLIENT}"));
+    call_sites(folder);
 }
 
 /// What `Build` adds to each edit.
@@ -95,6 +98,55 @@ fn generated_code(folder: &Path) {
         );
     }
 }
+
+/// The types are in the library, so only the program with the calls is compiled each time.
+fn call_sites(folder: &Path) {
+    fs::write(folder.join("schema/registry.yaml"), registry(100, 100)).unwrap();
+    measure(&mut keyplan(folder, "gen --rust src/keys.rs"));
+    let by_hand = numbered(RECORD_BY_HAND, 100);
+    fs::write(folder.join("src/lib.rs"), format!("pub mod keys; pub mod hand {{ {by_hand} }}")).unwrap();
+    let compile = |calls: &str| {
+        let (calls, uses) = (numbered(calls, 100), numbered("keep(call@);", 100));
+        fs::write(folder.join("src/main.rs"), format!("{KEEP}{calls} fn main() {{ {uses} }}")).unwrap();
+        let _ = fs::remove_dir_all(folder.join("target/debug/incremental"));
+        cargo(folder, "build")
+    };
+    compile(CALLS);
+    let case = "`cargo build`, 200 calls of `get_or_load` and `set`";
+    compare_runs(case, "`redis` and serde_json", 2.0, 3, || compile(CALLS), || compile(CALLS_BY_HAND));
+}
+
+/// Makes the compiler generate a handler's code, and check that it can be spawned.
+const KEEP: &str = "
+fn keep<A, B, F: Future + Send + 'static>(handler: fn(A, B) -> F) {
+    let boxed = |a, b| Box::pin(handler(a, b)) as std::pin::Pin<Box<dyn Future<Output = _> + Send>>;
+    std::hint::black_box(&boxed as &dyn Fn(A, B) -> _);
+}
+async fn fetch<T>() -> std::io::Result<T> { Err(std::io::ErrorKind::NotFound.into()) }
+type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;";
+
+const CALLS: &str = "
+async fn call@(db: keyplan_runtime::Db, key: user::keys::Thing@) -> Outcome {
+    let record = key.get_or_load(&db, || fetch()).await?;
+    key.set(&record).run(&db).await?;
+    Ok(())
+}";
+
+const CALLS_BY_HAND: &str = "
+async fn call@(mut redis: redis::aio::MultiplexedConnection, key: String) -> Outcome {
+    use redis::AsyncCommands;
+    let stored: Option<Vec<u8>> = redis.get(&key).await?;
+    let record: user::hand::Record@ = match stored.and_then(|json| serde_json::from_slice(&json).ok()) {
+        Some(record) => record,
+        None => {
+            let record = fetch().await?;
+            let () = redis.set_ex(&key, serde_json::to_vec(&record)?, 3600).await?;
+            record
+        }
+    };
+    let () = redis.set_ex(&key, serde_json::to_vec(&record)?, 3600).await?;
+    Ok(())
+}";
 
 /// Copies of `text`, each with its number for `@`.
 fn numbered(text: &str, copies: usize) -> String {
