@@ -104,16 +104,25 @@ fn call_sites(folder: &Path) {
     fs::write(folder.join("schema/registry.yaml"), registry(100, 100)).unwrap();
     measure(&mut keyplan(folder, "gen --rust src/keys.rs"));
     let by_hand = numbered(RECORD_BY_HAND, 100);
-    fs::write(folder.join("src/lib.rs"), format!("pub mod keys; pub mod hand {{ {by_hand} }}")).unwrap();
+    fs::write(folder.join("src/lib.rs"), format!("pub mod keys; pub mod hand {{ {by_hand} }}"))
+        .unwrap();
     let compile = |calls: &str| {
         let (calls, uses) = (numbered(calls, 100), numbered("keep(call@);", 100));
-        fs::write(folder.join("src/main.rs"), format!("{KEEP}{calls} fn main() {{ {uses} }}")).unwrap();
+        fs::write(folder.join("src/main.rs"), format!("{KEEP}{calls} fn main() {{ {uses} }}"))
+            .unwrap();
         let _ = fs::remove_dir_all(folder.join("target/debug/incremental"));
         cargo(folder, "build")
     };
     compile(CALLS);
     let case = "`cargo build`, 200 calls of `get_or_load` and `set`";
-    compare_runs(case, "`redis` and serde_json", 2.0, 3, || compile(CALLS), || compile(CALLS_BY_HAND));
+    compare_runs(
+        case,
+        "`redis` and serde_json",
+        2.0,
+        3,
+        || compile(CALLS),
+        || compile(CALLS_BY_HAND),
+    );
 }
 
 /// Makes the compiler generate a handler's code, and check that it can be spawned.

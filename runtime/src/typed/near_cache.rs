@@ -13,7 +13,7 @@ use crate::engine::cache_fill::read_limit;
 use crate::engine::near_cache::{self as engine, Decoded, NearSpec, Value};
 use crate::schema::codec::allocation;
 use crate::typed::key::AsKey;
-use crate::typed::operations::{LoadOptions, load_many};
+use crate::typed::operations::{Failures, Form, Start, load_many};
 use crate::typed::ttl::{HasTtl, TtlState};
 use crate::{
     Entry, Error, Holds, LoadError, Loadable, NearOptions, NearStats, Op, Readable, Reply, Server,
@@ -82,10 +82,9 @@ impl<S> NearCache<S> {
             missed => missed.err(),
         };
         let _evicts = self.engine.evict_after(key.as_str());
-        let load = || async { Ok(Some((load().await?, None))) };
-        let mut db = self.engine.db();
-        let value = Box::pin(key.load_one(&mut db, error, LoadOptions::PLAIN, load)).await?;
-        Ok(Arc::new(value.ok_or_else(Error::unexpected)?))
+        let (db, form) = (self.engine.db(), Form::plain::<E, K>());
+        let loaded = key.read_or_load(db, Start::Missed(error), form, Failures::PLAIN, load);
+        Box::pin(loaded).await.map(Arc::new)
     }
 
     /// Reads many keys of one cache: from memory, then from Redis, and the rest with one call of
@@ -136,7 +135,7 @@ impl<S> NearCache<S> {
         }
         let (mut db, span) = (self.engine.db(), Span::none());
         let loaded =
-            Box::pin(load_many(&missing, found, &mut db, LoadOptions::MANY, load, &span)).await?;
+            Box::pin(load_many(&missing, found, &mut db, Failures::OPTIONAL, load, span)).await?;
         for ((place, _), value) in missed.into_iter().zip(loaded) {
             values[place] = value.map(Arc::new);
         }

@@ -34,12 +34,13 @@ mod store;
 mod turn;
 
 use std::any::TypeId;
-use std::future::pending;
-use std::pin::pin;
+use std::future::{pending, poll_fn};
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
+use tracing::Span;
 
 pub use single_flight::SharedError;
 
@@ -269,11 +270,29 @@ impl<'a> CacheFill<'a> {
         redis: &mut C,
         load: impl Future<Output = T>,
     ) -> T {
-        let load = single_flight::inside(self.loads.first().map(|(_, load)| load), load);
-        match select(pin!(load), pin!(self.renew_leases(redis))).await {
-            Either::Left((output, _)) => output,
-            Either::Right((never, _)) => match never {},
-        }
+        self.while_loading_in(redis, &Span::none(), pin!(load)).await
+    }
+
+    /// The same within a span. It is compiled for each loader in a program, so it does little itself.
+    pub fn while_loading_in<C: Connection, F: Future>(
+        &self,
+        redis: &mut C,
+        span: &Span,
+        mut load: Pin<&mut F>,
+    ) -> impl Future<Output = F::Output> {
+        let mut renewals = Box::pin(self.renew_leases(redis));
+        poll_fn(move |context| {
+            let mut output = Poll::Pending;
+            self.inside_load(span, &mut || output = load.as_mut().poll(context));
+            if let Poll::Pending = output {
+                let Poll::Pending = renewals.as_mut().poll(context);
+            }
+            output
+        })
+    }
+
+    fn inside_load(&self, span: &Span, poll: &mut dyn FnMut()) {
+        span.in_scope(|| single_flight::inside(self.loads.first().map(|(_, load)| load), poll));
     }
 
     /// Takes the loader's values, hands them to waiting callers, and stores those that may be

@@ -105,14 +105,11 @@ fn enclosing() -> Vec<Tick> {
     ENCLOSING.try_with(Vec::clone).unwrap_or_default()
 }
 
-/// Marks `loader` as that of `load`, so that a call from inside it never waits for that load.
-pub(super) fn inside<F: Future>(
-    load: Option<&Load>,
-    loader: F,
-) -> impl Future<Output = F::Output> + use<F> {
+/// Polls the loader of `load`, so that a call from inside it never waits for that load.
+pub(super) fn inside(load: Option<&Load>, poll: &mut dyn FnMut()) {
     let mut loads = enclosing();
     loads.extend(load.map(|load| load.started));
-    ENCLOSING.scope(loads, loader)
+    ENCLOSING.sync_scope(loads, poll);
 }
 
 /// A caller of one key. While it lives, a load that ends keeps its answer for it.

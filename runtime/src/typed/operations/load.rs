@@ -3,15 +3,18 @@
 use std::any::TypeId;
 use std::borrow::Borrow;
 use std::collections::HashMap;
+use std::convert::identity;
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tracing::{Instrument, Span};
 
 use super::contents::{Contents, Loadable};
+use super::load_steps::{self as steps, Progress, Start, Stop};
 use crate::catalogue::table::{GET_OR_LOAD, GET_OR_LOAD_MANY, GET_OR_LOAD_WITH_TTL};
-use crate::engine::cache_fill::{self, Accept, CacheFill, Loaded, Next, SharedError, Sharing};
+use crate::engine::cache_fill::{self, CacheFill, Loaded, SharedError, Sharing};
 use crate::engine::span;
 use crate::stats::Counter;
 use crate::transport::{Blocking, BlockingConnection, block_on};
@@ -19,7 +22,7 @@ use crate::typed::key::AsKey;
 use crate::typed::kind::{self, Cache, Whole};
 use crate::typed::ttl::{HasTtl, TtlState};
 use crate::wire::{Connection, Reply};
-use crate::{Entry, Error, Key, Members, Spread, Stored};
+use crate::{Entry, Error, Invalid, Key, Members, Spec, Spread, Stored};
 
 /// Why `get_or_load` failed. A cache that cannot be read or written is no reason.
 #[derive(Debug, Clone)]
@@ -68,42 +71,93 @@ impl<E> From<Error> for LoadError<E> {
 }
 
 /// How a loader's error is copied to the callers that wait for it.
-pub(crate) struct Copies<Failure> {
+struct Copies<Failure> {
     type_id: TypeId,
     share: fn(&Failure) -> SharedError,
     take: fn(SharedError) -> Option<Failure>,
 }
 
-impl<Failure: Clone + Send + Sync + 'static> Copies<Failure> {
-    fn new() -> Self {
-        Self {
-            type_id: TypeId::of::<Failure>(),
-            share: |error| Arc::new(error.clone()),
-            take: |error| error.downcast_ref().cloned(),
-        }
-    }
-}
-
-/// What tells the forms of `get_or_load` apart.
-pub(crate) struct Options<Failure> {
-    name: &'static str,
+/// What a form of `get_or_load` does when its loader fails or finds nothing.
+pub(crate) struct Failures<Failure> {
     /// Whether the loader may find nothing.
     is_optional: bool,
     copies: Option<Copies<Failure>>,
+    /// The loader's error, while a stale value is looked for.
+    own: Option<Failure>,
 }
 
-impl<Failure> Options<Failure> {
-    pub const PLAIN: Self = Self { name: GET_OR_LOAD.name, is_optional: false, copies: None };
-    pub const MANY: Self = Self { name: GET_OR_LOAD_MANY.name, is_optional: true, copies: None };
+impl<Failure> Failures<Failure> {
+    pub const PLAIN: Self = Self { is_optional: false, copies: None, own: None };
+    pub const OPTIONAL: Self = Self { is_optional: true, copies: None, own: None };
+
+    fn shared(self) -> Self
+    where
+        Failure: Clone + Send + Sync + 'static,
+    {
+        let copies = Copies {
+            type_id: TypeId::of::<Failure>(),
+            share: |error: &Failure| Arc::new(error.clone()),
+            take: |error| error.downcast_ref().cloned(),
+        };
+        Self { copies: Some(copies), ..self }
+    }
 
     fn sharing(&self) -> Sharing {
         let errors = self.copies.as_ref().map(|copies| copies.type_id);
         Sharing { absence: self.is_optional, errors }
     }
+
+    fn keep(&mut self, failure: Failure) -> Stop {
+        let shared = self.copies.as_ref().map(|copies| (copies.share)(&failure));
+        self.own = Some(failure);
+        Stop::Own(shared)
+    }
+
+    /// The error of a call that has stopped, or that has ended without the value that it needs.
+    fn error(self, progress: Progress<'_>) -> LoadError<Failure> {
+        let failure = match progress {
+            Err(Stop::Cache(error)) => return LoadError::Cache(error),
+            Err(Stop::Shared(error)) => self.copies.and_then(|copies| (copies.take)(error)),
+            Err(Stop::Own(_)) => self.own,
+            Ok(_) => None,
+        };
+        failure.map_or_else(|| Error::unexpected().into(), LoadError::Load)
+    }
 }
 
-/// A loaded value, with how long it is good if the loader says so.
-type Timed<V> = (V, Option<Duration>);
+/// What tells the forms of `get_or_load` apart. Their loader gives an `L`, and they return an `R`.
+pub(crate) struct Form<L, V, R> {
+    encode: fn(L) -> Result<Vec<Loaded>, Stop>,
+    /// Makes the result, if that can be done without a value.
+    result: fn(Option<V>) -> Option<R>,
+}
+
+impl<L, V> Form<L, V, V> {
+    pub(crate) const fn plain<E: Entry, K: Contents<E, Loaded = L>>() -> Self
+    where
+        L: Borrow<K::Input>,
+    {
+        Self { encode: |value| one(E::SPEC, K::encode(value.borrow()), None), result: identity }
+    }
+}
+
+fn one(
+    spec: &Spec,
+    contents: Result<Reply, Invalid>,
+    ttl: Option<Duration>,
+) -> Result<Vec<Loaded>, Stop> {
+    Ok(vec![loaded(spec, 0, contents, ttl)?])
+}
+
+fn loaded(
+    spec: &Spec,
+    place: usize,
+    contents: Result<Reply, Invalid>,
+    ttl: Option<Duration>,
+) -> Result<Loaded, Stop> {
+    let contents = contents.map_err(|invalid| Stop::Cache(Error::refused(invalid).of(spec)))?;
+    Ok(Loaded { place, contents, ttl })
+}
 
 macro_rules! loads {
     ($(impl[$($parameters:tt)*] $kind:ty, $loaded:ty => $value:ty;)*) => {$(
@@ -114,64 +168,68 @@ macro_rules! loads {
             /// A write that overtakes the load keeps it from being stored. Callers in one process
             /// share one load. If Redis fails or is slow, that is logged and `load` decides. With
             /// `stale`, one caller in the fleet waits for `load`, and the others get the old value.
-            pub async fn get_or_load<F, Failure>(
+            pub fn get_or_load<F, Failure>(
                 &self,
                 redis: impl Connection,
                 load: impl FnOnce() -> F,
-            ) -> Result<$value, LoadError<Failure>>
+            ) -> impl Future<Output = Result<$value, LoadError<Failure>>>
             where
                 F: Future<Output = Result<$loaded, Failure>>,
                 T: HasTtl,
             {
-                let load = || async { Ok(Some((load().await?, None))) };
-                present(self.read_or_load(redis, Options::PLAIN, load).await?)
+                let form = const { Form::plain::<E, $kind>() };
+                self.read_or_load(redis, Start::Read(GET_OR_LOAD.name), form, Failures::PLAIN, load)
             }
 
             /// Like `get_or_load`, and the callers that share a load also share its error. So a
             /// source that fails is not asked again by each of them. Any error can be put in an `Arc`.
-            pub async fn get_or_load_shared<F, Failure>(
+            pub fn get_or_load_shared<F, Failure>(
                 &self,
                 redis: impl Connection,
                 load: impl FnOnce() -> F,
-            ) -> Result<$value, LoadError<Failure>>
+            ) -> impl Future<Output = Result<$value, LoadError<Failure>>>
             where
                 F: Future<Output = Result<$loaded, Failure>>,
                 Failure: Clone + Send + Sync + 'static,
                 T: HasTtl,
             {
-                let options = Options { copies: Some(Copies::new()), ..Options::PLAIN };
-                let load = || async { Ok(Some((load().await?, None))) };
-                present(self.read_or_load(redis, options, load).await?)
+                let (form, failures) = (Form::plain::<E, $kind>(), Failures::PLAIN.shared());
+                self.read_or_load(redis, Start::Read(GET_OR_LOAD.name), form, failures, load)
             }
 
             /// Like `get_or_load`, for a loader that may find nothing. Then nothing is stored.
-            pub async fn get_or_load_optional<F, Failure>(
+            pub fn get_or_load_optional<F, Failure>(
                 &self,
                 redis: impl Connection,
                 load: impl FnOnce() -> F,
-            ) -> Result<Option<$value>, LoadError<Failure>>
+            ) -> impl Future<Output = Result<Option<$value>, LoadError<Failure>>>
             where
                 F: Future<Output = Result<Option<$loaded>, Failure>>,
                 T: HasTtl,
             {
-                let options = Options { is_optional: true, ..Options::PLAIN };
-                let load = || async { Ok(load().await?.map(|value| (value, None))) };
-                self.read_or_load(redis, options, load).await
+                let encode = |found: Option<$loaded>| match found {
+                    Some(value) => one(E::SPEC, <$kind as Contents<E>>::encode(value.borrow()), None),
+                    None => Ok(Vec::new()),
+                };
+                let form = Form { encode, result: Some };
+                self.read_or_load(redis, Start::Read(GET_OR_LOAD.name), form, Failures::OPTIONAL, load)
             }
 
             /// Like `get_or_load`, where `load` also says how long its value is good, as for a token
             /// that expires. The value is kept no longer than that, or than the entry's TTL allows.
-            pub async fn get_or_load_with_ttl<F, Failure>(
+            pub fn get_or_load_with_ttl<F, Failure>(
                 &self,
                 redis: impl Connection,
                 load: impl FnOnce() -> F,
-            ) -> Result<$value, LoadError<Failure>>
+            ) -> impl Future<Output = Result<$value, LoadError<Failure>>>
             where
                 F: Future<Output = Result<($loaded, Duration), Failure>>,
             {
-                let options = Options { name: GET_OR_LOAD_WITH_TTL.name, ..Options::PLAIN };
-                let load = || async { load().await.map(|(value, ttl)| Some((value, Some(ttl)))) };
-                present(self.read_or_load(redis, options, load).await?)
+                let encode = |(value, ttl): ($loaded, Duration)| {
+                    one(E::SPEC, <$kind as Contents<E>>::encode(value.borrow()), Some(ttl))
+                };
+                let (start, form) = (Start::Read(GET_OR_LOAD_WITH_TTL.name), Form { encode, result: identity });
+                self.read_or_load(redis, start, form, Failures::PLAIN, load)
             }
 
             /// Like `get_or_load`, on a blocking connection and with a blocking loader.
@@ -200,109 +258,55 @@ loads! {
     impl[E: Stored] kind::List<Whole>, Vec<E::Value> => Vec<E::Value>;
 }
 
-fn present<V, Failure>(value: Option<V>) -> Result<V, LoadError<Failure>> {
-    Ok(value.ok_or_else(Error::unexpected)?)
-}
-
 impl<E: Entry, K: Loadable<E>, T: TtlState> Key<E, K, T> {
-    async fn read_or_load<F, Failure>(
+    /// This is compiled for each call in a program, so it leaves all that it can to `load_steps`.
+    pub(crate) async fn read_or_load<L, R, F, Failure>(
         &self,
         mut redis: impl Connection,
-        options: Options<Failure>,
+        start: Start,
+        form: Form<L, K::Value, R>,
+        mut failures: Failures<Failure>,
         load: impl FnOnce() -> F,
-    ) -> Result<Option<K::Value>, LoadError<Failure>>
+    ) -> Result<R, LoadError<Failure>>
     where
-        F: Future<Output = Result<Option<Timed<K::Loaded>>, Failure>>,
+        F: Future<Output = Result<L, Failure>>,
     {
-        let span = span::open(options.name, Some(E::SPEC.name));
-        let read = cache_fill::read_one(&mut redis, &self.untyped()).instrument(span.clone()).await;
-        let found = read.and_then(decode::<E, K>);
-        span::record_hit(&span, matches!(found, Ok(Some(_))));
-        match found {
-            Ok(Some(value)) => {
-                redis.counters().add(E::SPEC, Counter::Hits, 1);
-                Ok(Some(value))
-            }
-            missed => {
-                Box::pin(self.load_one(&mut redis, missed.err(), options, load))
-                    .instrument(span)
-                    .await
-            }
+        let mut value = None;
+        let mut accept = accept_into::<E, K>(&mut value);
+        let sharing = failures.sharing();
+        let mut progress =
+            steps::begin(&mut redis, self.untyped(), start, sharing, &mut accept).await;
+        if let Ok(Some(loading)) = progress {
+            let loaded = match loading
+                .fill
+                .while_loading_in(&mut redis, &loading.span, pin!(load()))
+                .await
+            {
+                Ok(loaded) => (form.encode)(loaded),
+                Err(failure) => Err(failures.keep(failure)),
+            };
+            progress = steps::end(&mut redis, loading, loaded, &mut accept).await;
         }
-    }
-
-    /// Goes on after a read that found nothing, or that failed with `error`.
-    pub(crate) async fn load_one<F, Failure>(
-        &self,
-        redis: &mut impl Connection,
-        error: Option<Error>,
-        options: Options<Failure>,
-        load: impl FnOnce() -> F,
-    ) -> Result<Option<K::Value>, LoadError<Failure>>
-    where
-        F: Future<Output = Result<Option<Timed<K::Loaded>>, Failure>>,
-    {
-        let (mut fill, mut value) = (CacheFill::new(E::SPEC, options.sharing()), None);
-        fill.add(redis, self.untyped(), error)?;
-        let mut accept = |_, contents: &Reply| {
-            value = Some(K::decode(contents)?);
-            Ok(())
-        };
-        let load = |_| async {
-            let loaded = load().await.map_err(LoadError::Load)?;
-            Ok(loaded
-                .map(|value| encode::<E, K>(0, value))
-                .into_iter()
-                .collect::<Result<_, _>>()?)
-        };
-        drive(fill, redis, &mut accept, options.copies, load).await?;
-        Ok(value)
+        drop(accept);
+        match (form.result)(value) {
+            Some(result) if progress.is_ok() => Ok(result),
+            _ => Err(failures.error(progress)),
+        }
     }
 }
 
-/// Takes a cache fill through its steps. `load` gets the places of the misses that it must load.
-async fn drive<F, Failure>(
-    mut fill: CacheFill<'_>,
-    redis: &mut impl Connection,
-    accept: &mut Accept<'_>,
-    copies: Option<Copies<Failure>>,
-    load: impl FnOnce(Vec<usize>) -> F,
-) -> Result<(), LoadError<Failure>>
-where
-    F: Future<Output = Result<Vec<Loaded>, LoadError<Failure>>>,
-{
-    let places = match fill.wait(redis, accept).await? {
-        Next::Done => return Ok(()),
-        Next::Load(places) => places,
-        Next::Failed(error) => {
-            let error = copies.and_then(|copies| (copies.take)(error));
-            return Err(LoadError::Load(error.ok_or_else(Error::unexpected)?));
-        }
-    };
-    let loaded = match fill.while_loading(redis, async { load(places).await }).await {
-        Ok(loaded) => loaded,
-        Err(error) => {
-            let shared = match (&error, copies) {
-                (LoadError::Load(error), Some(copies)) => Some((copies.share)(error)),
-                _ => None,
-            };
-            return if fill.fail(redis, shared, accept).await { Ok(()) } else { Err(error) };
-        }
-    };
-    Ok(fill.store(redis, loaded, accept).await?)
+fn accept_into<E: Entry, K: Contents<E>>(
+    value: &mut Option<K::Value>,
+) -> impl FnMut(usize, &Reply) -> Result<(), Error> + Send {
+    |_, contents| {
+        *value = Some(K::decode(contents)?);
+        Ok(())
+    }
 }
 
 #[inline]
 fn decode<E: Entry, K: Contents<E>>(contents: Option<Reply>) -> Result<Option<K::Value>, Error> {
     contents.as_ref().map(K::decode).transpose()
-}
-
-fn encode<E: Entry, K: Contents<E>>(
-    place: usize,
-    (value, ttl): Timed<K::Loaded>,
-) -> Result<Loaded, Error> {
-    let contents = K::encode(value.borrow()).map_err(|invalid| Error::refused(invalid).of(E::SPEC));
-    Ok(Loaded { place, contents: contents?, ttl })
 }
 
 /// Reads many keys of one cache, and calls `load` once with those that are missing.
@@ -322,7 +326,7 @@ where
     Q: AsKey<E, K, T> + Clone,
     F: Future<Output = Result<Vec<(Q, K::Loaded)>, Failure>>,
 {
-    read_or_load_many(keys, redis, Options::MANY, load).await
+    read_or_load_many(keys, redis, Failures::OPTIONAL, load).await
 }
 
 /// Like [`get_or_load_many`], and the callers that share a load also share its error.
@@ -339,8 +343,7 @@ where
     F: Future<Output = Result<Vec<(Q, K::Loaded)>, Failure>>,
     Failure: Clone + Send + Sync + 'static,
 {
-    let options = Options { copies: Some(Copies::new()), ..Options::MANY };
-    read_or_load_many(keys, redis, options, load).await
+    read_or_load_many(keys, redis, Failures::OPTIONAL.shared(), load).await
 }
 
 /// Like [`get_or_load_many`], on a blocking connection and with a blocking loader.
@@ -361,7 +364,7 @@ where
 async fn read_or_load_many<E, K, T, Q, F, Failure>(
     keys: &[Q],
     mut redis: impl Connection,
-    options: Options<Failure>,
+    failures: Failures<Failure>,
     load: impl FnOnce(Vec<Q>) -> F,
 ) -> Result<Vec<Option<K::Value>>, LoadError<Failure>>
 where
@@ -371,14 +374,14 @@ where
     Q: AsKey<E, K, T> + Clone,
     F: Future<Output = Result<Vec<(Q, K::Loaded)>, Failure>>,
 {
-    let span = span::open(options.name, Some(E::SPEC.name));
+    let span = span::open(GET_OR_LOAD_MANY.name, Some(E::SPEC.name));
     span::record_size(&span, keys.len());
     let untyped: Vec<_> = keys.iter().map(|key| key.as_key().untyped()).collect();
     let reads = cache_fill::read_many(&mut redis, E::SPEC, &untyped).instrument(span.clone()).await;
     let found: Vec<_> = reads.into_iter().map(|read| read.and_then(decode::<E, K>)).collect();
     let hits = found.iter().filter(|found| matches!(found, Ok(Some(_)))).count();
     redis.counters().add(E::SPEC, Counter::Hits, hits);
-    load_many(keys, found, &mut redis, options, load, &span).instrument(span.clone()).await
+    load_many(keys, found, &mut redis, failures, load, span).await
 }
 
 /// Goes on from what a read of each key has `found`.
@@ -386,9 +389,9 @@ pub(crate) async fn load_many<E, K, T, Q, F, Failure>(
     keys: &[Q],
     found: Vec<Result<Option<K::Value>, Error>>,
     redis: &mut impl Connection,
-    options: Options<Failure>,
+    mut failures: Failures<Failure>,
     load: impl FnOnce(Vec<Q>) -> F,
-    span: &Span,
+    span: Span,
 ) -> Result<Vec<Option<K::Value>>, LoadError<Failure>>
 where
     E: Entry,
@@ -398,7 +401,7 @@ where
     F: Future<Output = Result<Vec<(Q, K::Loaded)>, Failure>>,
 {
     let mut values = Vec::with_capacity(keys.len());
-    let mut fill = CacheFill::new(E::SPEC, options.sharing());
+    let mut fill = CacheFill::new(E::SPEC, failures.sharing());
     // A key may be asked for more than once, so each miss has a list of places.
     let (mut by_name, mut places) = (HashMap::new(), Vec::<Vec<usize>>::new());
     for (key, found) in keys.iter().map(Q::as_key).zip(found) {
@@ -415,7 +418,7 @@ where
             }
         }
     }
-    span::record_hit(span, places.is_empty());
+    span::record_hit(&span, places.is_empty());
     if places.is_empty() {
         return Ok(values);
     }
@@ -425,18 +428,20 @@ where
         }
         Ok(())
     };
-    let (by_name, places) = (&by_name, &places);
-    let load = |wanted: Vec<usize>| async move {
-        let missing = wanted.iter().map(|&miss| keys[places[miss][0]].clone()).collect();
-        let mut loaded = Vec::new();
-        for (key, value) in load(missing).await.map_err(LoadError::Load)? {
-            let miss = by_name.get(key.as_key().as_str());
-            if let Some(&miss) = miss.filter(|miss| wanted.binary_search(miss).is_ok()) {
-                loaded.push(encode::<E, K>(miss, (value, None))?);
-            }
-        }
-        Ok(loaded)
-    };
-    Box::pin(drive(fill, redis, &mut accept, options.copies, load)).await?;
-    Ok(values)
+    let mut progress = Box::pin(steps::wait(redis, fill, span, &mut accept)).await;
+    if let Ok(Some(loading)) = progress {
+        let missing = loading.places.iter().map(|&miss| keys[places[miss][0]].clone()).collect();
+        let encode = |(key, value): (Q, K::Loaded)| {
+            let miss = *by_name.get(key.as_key().as_str())?;
+            loading.places.binary_search(&miss).ok()?;
+            Some(loaded(E::SPEC, miss, K::encode(value.borrow()), None))
+        };
+        let all =
+            match loading.fill.while_loading_in(redis, &loading.span, pin!(load(missing))).await {
+                Ok(found) => found.into_iter().filter_map(encode).collect(),
+                Err(failure) => Err(failures.keep(failure)),
+            };
+        progress = steps::end(redis, loading, all, &mut accept).await;
+    }
+    if progress.is_ok() { Ok(values) } else { Err(failures.error(progress)) }
 }
