@@ -49,9 +49,11 @@ entries:
   primary: { <<: *cache, key: "primary:{tenant}", value: u32, invalidates: [replica] }
   account: { <<: *cache, key: "account:{tenant}:{id}", value: u32 }
   seats: { <<: *cache, key: "seats:{tenant}", structure: set, value: u32, stale: { while_loading: 1m } }
+  soaked_quote: { <<: *cache, key: "quote:{tenant}:{id}", value: u32, ttl: 300ms, stale: { while_loading: 1s, if_error: 1m }, single_flight: fleet }
   page: { <<: *cache, key: "page:{id}", value: string, max_size: 1KiB, compression: { with: zstd, over: 20B } }
 
   archive: { <<: *kv, key: "archive:{id}", value: string, max_size: 1KiB, compression: { with: gzip, over: 20B } }
+  packed_job: { <<: *kv, key: "packed-job:{id}", value: Job, max_size: 200B, compression: { with: gzip, over: 20B } }
   setting: { <<: *kv, key: "setting:{id}", value: u32, default: 5, ttl: none }
   token: { <<: *kv, key: "token:{id}", value: string, ttl: 1500ms, max_size: 100B }
   lock: { <<: *kv, key: "lock:{id}", value: string, ttl: { max: 1m, optional: true } }
@@ -112,6 +114,7 @@ entries:
 
 scopes:
   tenant_data: { params: [tenant], entries: [account, seats] }
+  soaked_tenant: { params: [tenant], entries: [soaked_quote] }
   all_accounts: { entries: [account] }
   replicated: { params: [tenant], entries: [replica] }
 

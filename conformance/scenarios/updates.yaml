@@ -75,3 +75,16 @@ an update whose reply is lost is not repeated: |
   a returns 2
   a -> {error: Connection, outcome_unknown: true}
   GET setting:a -> 2
+
+update reads and writes a compressed value, and keeps its undeclared fields: |
+  SET packed-job:a '{"n": 1, "theirs": "<1..20: again>"}'
+  packed-job:a update({n: 2})
+  STRLEN packed-job:a -> 1..80
+  a = packed-job:a update()
+  a gets {n: 2}
+  a returns {n: 3}
+  a -> {n: 3}
+  # Without the undeclared field, it would be too short to compress.
+  STRLEN packed-job:a -> 30..80
+  # With it, this would be too long to read again.
+  packed-job:a update({n: 4, note: "<1..10: again>"}) -> {error: InvalidInput}

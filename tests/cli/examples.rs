@@ -5,7 +5,14 @@ use std::process::Command;
 
 use keyplan_testkit::Redis;
 
-use crate::support::{FLUX, Project, ROOT, Run, denials, grant};
+use crate::support::{FLUX, Project, ROOT, Run, denials, grant, keyplan};
+
+#[test]
+fn the_axum_example_has_the_keys_of_its_own_registry() {
+    let registry = "generated-example/examples/axum/registry.yaml";
+    Run::of(keyplan(ROOT).args(["gen", "--check", "--deny-warnings", "--registry", registry]))
+        .exits(0);
+}
 
 #[test]
 fn each_runs_under_its_acl_and_leaves_nothing_undeclared() {

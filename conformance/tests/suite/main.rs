@@ -4,6 +4,7 @@ mod agreement;
 mod anywhere;
 mod cases;
 mod consumers;
+mod coordination;
 mod dynamic;
 mod format_1;
 mod hosted_streams;

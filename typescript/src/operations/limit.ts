@@ -3,7 +3,6 @@
 import { type Context, operate } from "../context.js";
 import { isDenial, isMismatch, KeyplanError } from "../error.js";
 import type { BaseKey } from "../key/key.js";
-import type { Rate } from "../key/spec.js";
 import { warn } from "../log.js";
 import { now } from "../transport/clock.js";
 import { CONTEXT, type Connected, perform, type Runner } from "./op.js";
@@ -74,8 +73,8 @@ function contextUnlessInTransaction(db: Runner): Context | undefined {
 }
 
 function isSame(a: Cost, b: Cost): boolean {
-  const agrees = (name: keyof Rate) => a.rate?.[name] === b.rate?.[name];
-  return a.cost === b.cost && agrees("count") && agrees("per") && agrees("burst");
+  const [x, y] = [a.rate, b.rate];
+  return a.cost === b.cost && x?.count === y?.count && x?.per === y?.per && x?.burst === y?.burst;
 }
 
 function remember(context: Context, key: BaseKey, asked: Cost, sent: number, taken: Taken): void {

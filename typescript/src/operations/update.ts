@@ -3,8 +3,10 @@
 // The comparison is with the bytes that were read, so any spelling of a value will do.
 
 import { Buffer } from "node:buffer";
+import { checkSize } from "../codec/codec.js";
 import { type Context, evict, operate } from "../context.js";
 import { failure, KeyplanError } from "../error.js";
+import { about } from "../invalid.js";
 import type { BaseKey } from "../key/key.js";
 import { KINDS } from "../rows.js";
 import { sleep } from "../transport/clock.js";
@@ -63,6 +65,11 @@ async function read(
 async function write(context: Context, key: BaseKey, value: unknown, stored: Reply) {
   const call = new Call(key, "update", [value, stored]);
   const merged = withUndeclared(call.spec, value, stored);
+  try {
+    if (merged) checkSize([merged], call.spec.maxSize);
+  } catch (error) {
+    throw about(error, key.entry);
+  }
   const command = merged
     ? call.with([], [[pack(call.spec, merged)], ...call.words.slice(1)])
     : call.command;

@@ -4,11 +4,11 @@
 
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, KeyplanError } from "keyplan-runtime";
+import { connect, KeyplanError, RetryAfter } from "keyplan-runtime";
 import * as k from "../generated/roles.js";
 
-/** Asks the loader or the ledger, which live in the Rust process. */
-type Ask = (question?: unknown) => Promise<number[]>;
+/** Asks the loader or the ledger, which live in the Rust process, and then pauses. */
+type Ask = (question?: unknown, pause?: number) => Promise<number[]>;
 
 class CallbackFailure extends Error {}
 
@@ -35,6 +35,42 @@ const CALLS: Record<string, (id: string, n: number, ask: Ask) => Promise<unknown
   push: (id, n) => k.queue({ id }).pushBack(db, n),
   pop: (id, n) => k.queue({ id }).popFrontWithin(db, n),
   note: async (id) => (await k.cachedNote({ id }).get(db))?.text.length,
+  async take(id, n) {
+    const { allowed } = await k.perPlan({ id }).withRate({ count: 30, per: 1000 }).take(db, n);
+    return allowed;
+  },
+  async hold(id, _, ask) {
+    const held = await k.tinyJob({ id }).hold(db, { wait: 50 }, async ({ fence }) => {
+      await ask(fence);
+      await ask(fence);
+    });
+    return held.kind;
+  },
+  async update(id, _, ask) {
+    const count = (old: k.Job | undefined) => ask().then(() => ({ n: (old?.n ?? 0) + 1 }));
+    return (await k.current({ id }).update(db, count)).n;
+  },
+  async consume(id, n, ask) {
+    const handle = (event: k.Job) =>
+      ask([event.n, Number(event.note)], 2).catch(() => Promise.reject(new RetryAfter(20)));
+    const signal = AbortSignal.timeout(n);
+    return (await k.ordered({ id }).consume(db, "work", { signal }, handle)).handled;
+  },
+  async "scoped load"(tenant, _, ask) {
+    let loading: Promise<number> | undefined;
+    const load = () => (loading = ask().then(([version]) => version as number));
+    const version = await k.soakedQuote({ tenant, id: "a" }).getOrLoad(db, load);
+    // A stale value is refreshed in the background, and nobody answers once this call has ended.
+    await sleep(1);
+    await loading?.catch(() => {});
+    return [version];
+  },
+  invalidate: (tenant) => k.soakedTenant({ tenant }).invalidate(db),
+  async stats(entry) {
+    const snakeCase = (name: string) => name.replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`);
+    const counts = Object.entries(db.stats()[entry] ?? {});
+    return Object.fromEntries(counts.map(([name, count]) => [snakeCase(name), count]));
+  },
 };
 
 /** For each call that has asked something, what takes the answer. */
@@ -46,11 +82,11 @@ function send(call: number, kind: "ask" | "result" | "error", value: unknown = n
 }
 
 async function run(call: number, name: string, id: string, n: number): Promise<void> {
-  const ask: Ask = async (question) => {
+  const ask: Ask = async (question, pause = n) => {
     send(call, "ask", question);
     const answer = await new Promise<number[] | null>((resolve) => asking.set(call, resolve));
     asking.delete(call);
-    await sleep(n);
+    await sleep(pause);
     if (answer === null) throw new CallbackFailure();
     return answer;
   };

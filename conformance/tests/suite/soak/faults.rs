@@ -142,6 +142,7 @@ impl Deployment {
             Fault::ForgetScripts => node.run("SCRIPT FLUSH"),
             Fault::Evictions => {
                 for (node, key) in super::caches::keys()
+                    .chain(super::shared_scope::keys())
                     .map(|key| (self.primary_of(&key), key))
                     .collect::<Vec<_>>()
                     .iter()

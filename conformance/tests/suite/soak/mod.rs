@@ -7,12 +7,15 @@
 mod billing;
 mod caches;
 mod channels;
+mod coordination;
 mod faults;
 mod invalidations;
 mod meters;
+mod order;
 mod pops;
 mod process;
 mod scopes;
+mod shared_scope;
 mod streams;
 mod world;
 
@@ -42,6 +45,9 @@ fn soak(name: &'static str, mut deployment: Deployment) {
         billing::start(&world);
         invalidations::start(&world);
         scopes::start(&world);
+        coordination::start(&world);
+        order::start(&world);
+        shared_scope::start(&world);
         (channels::start(&world).await, streams::start(&world), pops::start(&world))
     });
     world.expect_recovery("the start");

@@ -12,13 +12,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use keyplan_conformance::roles::*;
-use keyplan_runtime::{Charge, Db};
+use keyplan_runtime::{Charge, ConsumerOptions, Db, Held};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::support::pause;
 
 pub const UNIT: NonZeroU64 = NonZeroU64::new(1000).unwrap();
+/// The rate of the limit that all processes share.
+pub const RATE: (u64, Duration) = (30, Duration::from_secs(1));
 const PEER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../typescript/build/soak/peer.js");
 
 /// The name of an operation, the id in its key, and a number: its value, or a pause in milliseconds.
@@ -39,6 +41,11 @@ impl Process {
             Self::Rust(db) => run(db, call, callback).await.map_err(|error| error.to_string()),
             Self::Node(node) => node.run(call, callback).await,
         }
+    }
+
+    /// One of the counts of `db.stats()`.
+    pub async fn count(&self, entry: &str, name: &str) -> u64 {
+        self.run(("stats", entry, 0), &|_| None).await.unwrap()[name].as_u64().unwrap_or(0)
     }
 }
 
@@ -83,6 +90,46 @@ async fn run(db: &Db, (name, id, n): Call<'_>, callback: Callback<'_>) -> Result
         "push" => json!(queue.push_back(&n).run(db).await?),
         "pop" => json!(queue.pop_front_within(Duration::from_millis(n.into())).run(db).await?),
         "note" => json!(CachedNote::new(id)?.get().run(db).await?.map(|note| note.text.len())),
+        "take" => {
+            let limit = PerPlan::new(id)?.with_rate(RATE.0, RATE.1);
+            json!(limit.take(n.into()).run(db).await?.allowed)
+        }
+        "hold" => {
+            let work = |fence| async move { (ask(json!(fence)).await, ask(json!(fence)).await) };
+            json!(match TinyJob::new(id)?.hold_within(db, Duration::from_millis(50), work).await? {
+                Held::Done(_) => "done",
+                Held::Busy => "busy",
+                Held::Lost => "lost",
+            })
+        }
+        "update" => {
+            let count = |old: Option<Job>| async move {
+                ask(Value::Null).await?;
+                Ok::<_, Failure>(Job { n: old.map_or(1, |old| old.n + 1), note: None })
+            };
+            json!(Current::new(id)?.try_update(db, count).await?.n)
+        }
+        "consume" => {
+            let options = ConsumerOptions { concurrency: 3, ..ConsumerOptions::default() };
+            let consumer = Ordered::new(id)?.consumer_with(Ordered::WORK, db, options).await?;
+            let handle = |_, Job { n, note }| async move {
+                let answer = callback(json!([n, note.unwrap_or_default().parse::<u32>()?]));
+                pause(2).await;
+                let later = Duration::from_millis(20);
+                answer.map(drop).ok_or(keyplan_runtime::Failure::RetryAfter(later, "later".into()))
+            };
+            json!(consumer.run(pause(n.into()), handle).await?.handled)
+        }
+        "scoped load" => {
+            let load = || async { load().await.map(|values| values[0]) };
+            json!([SoakedQuote::new(id, "a")?.get_or_load(db, load).await?])
+        }
+        "invalidate" => json!(SoakedTenant::new(id)?.invalidate().run(db).await?),
+        // The id is the name of an entry.
+        "stats" => {
+            let stats = db.stats().get(id).copied().unwrap_or_default();
+            Value::from_iter(stats.counts().filter(|&(_, count)| count > 0))
+        }
         _ => unreachable!("{name}"),
     })
 }

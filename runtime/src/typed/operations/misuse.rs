@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::batch::{Batch, Transaction};
+use super::limit::Taken;
 use super::many::Many;
 use super::meter::{AddOrLoad, MeterOp};
 use super::op::Op;
@@ -12,6 +13,7 @@ use super::pages::Pages;
 use super::script::ScriptOp;
 use super::waiting::WaitingPop;
 use crate::Key;
+use crate::typed::kind::{CallerRate, Limit};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not have this operation",
@@ -59,7 +61,22 @@ impl<E> Missing<E> {
     pub fn contains(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
     pub fn with_ttl(&self, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
     pub fn get_or_load(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+    pub fn update(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
     pub fn consumer(&self, _: impl Sized, _: impl Sized) -> Op<()> where E: HasOperation { E::never() }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the caller sets the rate of `{Self}`",
+    label = "call `.with_rate(count, per)` on the key first"
+)]
+pub trait HasRate {
+    fn never() -> Op<Taken>;
+}
+
+#[doc(hidden)]
+#[rustfmt::skip]
+impl<E, T> Key<E, Limit<CallerRate>, T> {
+    pub fn take(&self, _: u64) -> Op<Taken> where E: HasRate { E::never() }
 }
 
 /// Nothing implements it.
