@@ -46,7 +46,7 @@ async fn obey(db: &Db, subscriber: &mut Subscriber<Room>, order: &str, argument:
         "get-profile" => json!(profile.get().run(db).await?),
         "set-profile" => json!(profile.set(&from_str(argument)?).run(db).await?),
         "get-page" => json!(Page::new("a")?.get().run(db).await?),
-        "set-page" => json!(Page::new("a")?.set(&argument.to_owned()).run(db).await?),
+        "set-page" => json!(Page::new("a")?.set(argument).run(db).await?),
         "load" => {
             let (url, keys) = argument.split_once(' ').ok_or("pass the source and the keys")?;
             let source = Db::open(url)?;

@@ -71,6 +71,7 @@ async fn each_entity_stays_in_order_through_failures_crashes_and_a_restart() {
                 }
             }
         }))
+        .abort_handle()
     };
     let redis = connect(&client).await;
     let events = (0..ENTITIES * STEPS).map(|at| event(at % ENTITIES, at / ENTITIES));
