@@ -57,6 +57,9 @@ export function readEach(
   keys: readonly BaseKey[],
   reads: readonly Command[],
 ): Promise<Outcome[]> {
+  const isPlain = (key: BaseKey) =>
+    !(key.spec.stale || key.spec.scopes || invalidations.covers(key));
+  if (order.isClear && keys.every(isPlain)) return sendEach(router, keys, reads);
   const send = async () => {
     const areCovered = keys.map((key) => invalidations.covers(key));
     const checks = keys.map((key) => Checks.of(key, ALL, reads[0]?.isOptional));
@@ -72,12 +75,10 @@ export function readEach(
       return own ? own.filter(checked.slice(first, end), outcome) : outcome;
     });
   };
-  return order.isClear
-    ? send()
-    : order.inTurn(
-        keys.map(({ key }) => key),
-        send,
-      );
+  return order.inTurn(
+    keys.map(({ key }) => key),
+    send,
+  );
 }
 
 async function sendEach(
