@@ -15,7 +15,7 @@ function install(context: TestContext, binary: string): string {
   const folder = mkdtempSync(join(tmpdir(), "keyplan-"));
   context.after(() => rmSync(folder, { recursive: true }));
   cpSync(join(ROOT, "typescript/cli"), folder, { recursive: true });
-  const bin = join(folder, `bin/${process.platform}-${process.arch}`);
+  const bin = join(folder, `node_modules/@keyplan/cli-${process.platform}-${process.arch}`);
   mkdirSync(bin, { recursive: true });
   symlinkSync(binary, join(bin, "keyplan"));
   return join(folder, "keyplan.js");
@@ -49,5 +49,5 @@ test("it exits with the binary's status, or says that there is none", (context) 
   assert.equal(run(join(BUILT, "keyplan"), "--no-such-option").status, 2);
   const missing = run(join(BUILT, "missing"));
   assert.equal(missing.status, 2);
-  assert.match(missing.stderr, /no keyplan that runs on/);
+  assert.match(missing.stderr, /cannot run the binary of the package @keyplan\/cli-/);
 });

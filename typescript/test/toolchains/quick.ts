@@ -56,9 +56,12 @@ test("keys and payloads in a bundle for a browser", () => {
 
 test("Yarn, which keeps packages in archives", () => {
   compile("module", "--module nodenext --skipLibCheck");
+  // Yarn would ask its registry for the binary's package.
+  const binary = tarballs.find((file) => file.startsWith("keyplan-cli-"));
+  const resolutions = { [`@keyplan/cli-${process.platform}-${process.arch}`]: `./${binary}` };
   const output = sh(`mkdir yarn; cp -R dist schema *.tgz yarn; cd yarn; touch yarn.lock
-    echo '{ "type": "module" }' > package.json
-    yarn add ${tarballs.map((file) => `./${file}`).join(" ")} >&2
+    echo '${JSON.stringify({ type: "module", resolutions })}' > package.json
+    yarn add ${tarballs.filter((file) => file !== binary).map((file) => `./${file}`).join(" ")} >&2
     yarn keyplan gen >&2
     yarn node dist/main.js`);
   assert.equal(output, "served\n");
