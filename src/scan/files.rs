@@ -14,11 +14,13 @@ pub(super) fn find(registry: &Registry, paths: &[PathBuf]) -> Result<Vec<PathBuf
     for path in paths {
         path.metadata().map_err(|error| Error::io("scan", path, &error))?;
         let mut walk = ignore::WalkBuilder::new(path);
-        // Cargo marks its target folder with this file.
+        // These files mark Cargo's target folder and a virtual environment.
         walk.require_git(false).filter_entry(|entry| {
             !entry.file_type().is_some_and(|kind| kind.is_dir())
                 || entry.file_name() != "node_modules"
-                    && !entry.path().join("CACHEDIR.TAG").exists()
+                    && !["CACHEDIR.TAG", "pyvenv.cfg"]
+                        .iter()
+                        .any(|it| entry.path().join(it).exists())
         });
         for entry in walk.build() {
             let entry = entry.map_err(|error| {

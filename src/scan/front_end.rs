@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::ir::Module;
+use super::template::Style;
 use crate::diagnostic::Source;
 use crate::syntax::normalize;
 use crate::targets::Language;
@@ -16,10 +17,14 @@ pub(super) struct FrontEnd {
     /// Knows what generated code calls things.
     pub target: &'static dyn Language,
     pub extensions: &'static [&'static str],
+    /// What begins a line comment.
+    pub comment: &'static str,
     pub lower: fn(&Arc<Source>) -> Result<Module, SyntaxError>,
     pub resolver: for<'a> fn(&'a [Module]) -> Box<dyn Resolver + 'a>,
     /// Whether a declared type is the whole truth about a value, and checks what is parsed into it.
     pub has_static_types: bool,
+    /// Whether an import can bring in names without listing them.
+    pub imports_globs: bool,
     /// What a function or a method of the standard library does.
     pub builtin: fn(&str) -> Option<Builtin>,
     /// The method that turns an object into text.
@@ -79,8 +84,12 @@ pub(super) enum Builtin {
     Map,
     /// Calls its callback with each item, and returns some of the items.
     Filter,
+    /// Returns the items from an index on.
+    Slice,
     Join,
     Concat,
+    /// Fills in the placeholders of its receiver.
+    Format(Style),
     /// Replaces up to this many matches.
     Replace(usize),
     Lowercase,
@@ -93,7 +102,9 @@ pub(super) trait Resolver {
     fn resolve(&self, importer: &str, specifier: &str) -> Import;
 
     /// Whether the project may use a Redis client although no scanned file imports one.
-    fn may_use_redis(&self) -> bool;
+    fn may_use_redis(&self) -> bool {
+        false
+    }
 }
 
 pub(super) enum Import {
@@ -122,6 +133,13 @@ pub(super) fn module_path(source: &Source, index: &str) -> String {
     let path = path.strip_suffix(".d").unwrap_or(&path);
     let folder = path.rsplit_once('/').filter(|(_, name)| is_among(name, index));
     folder.map_or(path, |(folder, _)| folder).to_owned()
+}
+
+/// Of the paths that are not the `importer`'s own, the one that shares most with it.
+pub(super) fn nearest<'p>(importer: &str, paths: impl Iterator<Item = &'p str>) -> Option<&'p str> {
+    let shared =
+        |path: &&str| path.bytes().zip(importer.bytes()).take_while(|(a, b)| a == b).count();
+    paths.filter(|&path| path != importer).max_by_key(shared)
 }
 
 /// `path`, and each folder above it.

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::template::{self, Piece, Style};
 use crate::diagnostic::{Source, Span};
 
 /// The index of a node in its module.
@@ -25,6 +26,10 @@ pub(super) const BASE: &str = "<base>";
 pub(super) const CONSTRUCTOR: &str = "constructor";
 /// The member that runs when a module is called.
 pub(super) const DEFAULT: &str = "default";
+/// The name of the object that holds a call's keyword arguments, and is the last of its arguments.
+pub(super) const KEYWORDS: &str = "<keywords>";
+/// The name under which a dictionary stores each of its keys.
+pub(super) const DICT_KEYS: &str = "<keys>";
 
 /// A range that is small and `Copy`: of bytes, or of a module's lists.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -95,9 +100,11 @@ pub(super) enum Node {
 /// Which of a call's values a parameter takes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Slot {
+    /// The argument at this index, or else the keyword argument of the parameter's name.
     At(u16),
     /// The arguments from this index on, as an array.
     Rest(u16),
+    Keywords,
     Receiver,
 }
 
@@ -244,6 +251,36 @@ impl Module {
         self.add(Node::Call(callee, arguments), bytes)
     }
 
+    pub fn add_method_call(
+        &mut self,
+        object: Id,
+        name: &str,
+        arguments: &[Id],
+        at: Interval,
+    ) -> Id {
+        let method = self.add_member(object, name, at);
+        self.add_call(method, arguments, at)
+    }
+
+    /// Adds the text that a format string makes of `values`, and of those that `named` finds.
+    pub fn add_template(
+        &mut self,
+        text: &str,
+        style: Style,
+        values: &[Id],
+        named: impl Fn(&mut Self, &str) -> Option<Id>,
+        bytes: Interval,
+    ) -> Id {
+        let part = |piece| match piece {
+            Piece::Text(text) => self.add_named(Node::Text, text, bytes),
+            Piece::Position(index) => values.get(index).copied().unwrap_or(UNKNOWN),
+            Piece::Name(name) => named(self, name).unwrap_or(UNKNOWN),
+            Piece::Styled => UNKNOWN,
+        };
+        let parts: Vec<_> = template::pieces(text, style).into_iter().map(part).collect();
+        self.add_group(Node::Concat, &parts, bytes)
+    }
+
     pub fn add_typed(&mut self, value: Id, ty: Id) -> Id {
         if ty == UNKNOWN { value } else { self.add(Node::Typed(value, ty), self.bytes(value)) }
     }
@@ -256,6 +293,26 @@ impl Module {
     pub fn store(&mut self, object: Id, name: &str, value: Id) {
         let name = self.add_str(name);
         self.stores.push(Store { object, name, value });
+    }
+
+    /// The member of a literal that has just been lowered.
+    pub fn stored(&self, object: Id, name: &str) -> Option<Id> {
+        let mut recent = self.stores.iter().rev().take(64);
+        Some(recent.find(|it| it.object == object && self.str(it.name) == name)?.value)
+    }
+
+    /// Notes a change to `variable`, if that is one.
+    pub fn update(
+        &mut self,
+        variable: Id,
+        kind: UpdateKind,
+        value: Id,
+        after: u32,
+        branch: Branch,
+    ) {
+        if let Node::Name(_) = self.node(variable) {
+            self.updates.push(Update { variable, kind, value, after, branch });
+        }
     }
 
     /// Frees what lowering has reserved, since all modules are in memory at once.

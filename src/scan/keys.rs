@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::commands::Command;
 use super::flow::{Flow, HOLE, Query, Text, Value, Values, is_key_name, words};
 use super::front_end::is_among;
-use super::ir::{Id, MODULE, Node};
+use super::ir::{DICT_KEYS, Id, KEYWORDS, MODULE, Node};
 use super::matcher::{Context, Matcher};
 use super::program::Place;
 use super::sends::{Form, Send};
@@ -84,7 +84,7 @@ fn trace_with<'a>(
             traced.commands.push(Some(command));
         }
         let mut open = Vec::new();
-        for (place, values) in keys(flow, query, send, command, &arguments) {
+        for (place, values) in keys(flow, query, send, command, arguments) {
             let generated = |it: &Value<'a>| if let Value::Key(id) = it { Some(*id) } else { None };
             if let Some(id) = values.iter().find_map(generated) {
                 traced.generated = Some(id);
@@ -119,6 +119,7 @@ fn key<'a>(
         let mut holes = std::mem::take(&mut text.holes).into_iter();
         let star = Text::hole("", None, text.site).holes[0];
         let hole = |c| if c == '*' { Some(star) } else { (c == HOLE).then(|| holes.next())? };
+        text.text = text.text.replace(&format!("{HOLE}*"), HOLE.encode_utf8(&mut [0; 4]));
         text.holes = text.text.chars().filter_map(hole).collect();
         text.text = text.text.replace('*', HOLE.encode_utf8(&mut [0; 4]));
     }
@@ -234,6 +235,28 @@ fn keys<'a>(
     query: &Query<'_, '_, 'a>,
     send: &Send,
     command: Command,
+    mut words: Vec<Word<'a>>,
+) -> Vec<Word<'a>> {
+    let keywords = Vec::from_iter(words.pop_if(|last| flow.program.last_name(last.0) == KEYWORDS));
+    let mut found = positional_keys(flow, query, send, command, &words);
+    for name in ["name", "streams", "match", "pattern", "channel", "keys", "key", DICT_KEYS] {
+        if found.is_empty() {
+            found = options(query, &keywords, &[name]);
+        }
+    }
+    let or_its_keys =
+        |word: Word<'a>| match options(query, std::slice::from_ref(&word), &[DICT_KEYS]) {
+            keys if keys.is_empty() => vec![word],
+            keys => keys,
+        };
+    found.into_iter().flat_map(or_its_keys).collect()
+}
+
+fn positional_keys<'a>(
+    flow: &Flow<'_, 'a>,
+    query: &Query<'_, '_, 'a>,
+    send: &Send,
+    command: Command,
     words: &[Word<'a>],
 ) -> Vec<Word<'a>> {
     let flat = flatten(words.to_vec());
@@ -244,7 +267,7 @@ fn keys<'a>(
     let argument = |index: usize| flatten(words.get(index).cloned().into_iter().collect());
     let is_method = matches!(send.form, Form::Method(_));
     // node-redis takes some keys in an object.
-    let named = || options(query, words, &["key", "keys", "match", "MATCH"]);
+    let named = || options(query, words, &["key", "keys", "match", "MATCH", DICT_KEYS]);
     match command.keys.last().map(|spec| spec.place) {
         _ if matches!(send.form, Form::Script(_)) => flat,
         None if command.name == "SCAN" => after("MATCH")
@@ -315,7 +338,7 @@ fn ttl<'a>(
             .iter()
             .find(is_variant)
             .and_then(|word| query.items(word.0, flow.program.call(word.0)?.1, &None).pop());
-        after_word.or(variant).or_else(|| options(query, words.get(2..)?, &units).pop())
+        after_word.or(variant).or_else(|| options(query, &words, &units).pop())
     };
     let value_is_first =
         flow.program.language.has_static_types && matches!(send.form, Form::Method(_));
@@ -352,7 +375,10 @@ pub(super) fn stray_strings<'a>(
             Node::Text(text) if matcher.shares_word(module.str(text)) => literals.push(id),
             Node::Concat(parts) | Node::Sum(parts) => templates.push((id, module.list(parts))),
             Node::Call(method, _)
-                if matches!(module.last_name(method).as_bytes(), b"join" | b"concat") =>
+                if matches!(
+                    module.last_name(method).as_bytes(),
+                    b"join" | b"concat" | b"format"
+                ) =>
             {
                 templates.push((id, &[]))
             }

@@ -6,11 +6,9 @@ use foldhash::HashMap;
 use keyplan_runtime::v3::codec::Charset;
 use keyplan_runtime::v3::key::{Piece, Rule};
 
-use super::flow::HOLE;
+use super::flow::{HOLE, SEPARATORS};
 use super::name_set::NameSet;
 use crate::model::{Entry, EntryId, Pattern, Registry};
-
-const SEPARATORS: [char; 6] = [':', '_', '/', '.', '-', '|'];
 
 /// How sure it already is that a string is a key.
 #[derive(Clone, Copy, PartialEq)]

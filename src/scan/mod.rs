@@ -20,9 +20,14 @@ mod matcher;
 mod name_set;
 mod payloads;
 mod program;
+#[cfg(feature = "cli")]
+mod python;
 mod rules;
 mod rust;
 mod sends;
+mod template;
+#[cfg(feature = "cli")]
+mod tree;
 #[cfg(feature = "cli")]
 mod typescript;
 mod waivers;
@@ -47,6 +52,8 @@ const LANGUAGES: &[&FrontEnd] = &[
     &rust::RUST,
     #[cfg(feature = "cli")]
     &typescript::TYPESCRIPT,
+    #[cfg(feature = "cli")]
+    &python::PYTHON,
 ];
 
 /// What runs a scan.

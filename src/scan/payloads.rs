@@ -30,12 +30,7 @@ pub(super) fn is_checked(program: &Program<'_>, value: Place) -> bool {
     let later =
         (value.id..program.module(value).nodes.len() as u32).take(REACH).map(|id| value.at(id));
     let is_use = |&it: &Place| {
-        matches!(program.node(it), Node::Name(_))
-            && Some(program.last_name(it)) == variable
-            && program
-                .bindings(it)
-                .iter()
-                .any(|it| around(program, value).any(|own| own.id == it.value))
+        matches!(program.node(it), Node::Name(_)) && Some(program.last_name(it)) == variable
     };
     let is_check = |place: Place| match program.node(program.parent(place)) {
         Node::Typed(_, ty) if program.language.has_static_types => {
@@ -49,7 +44,7 @@ pub(super) fn is_checked(program: &Program<'_>, value: Place) -> bool {
         Node::Call(callee, _) => {
             let callee = place.at(callee);
             let is_json = program.object(callee).is_some_and(|it| program.last_name(it) == "JSON");
-            let verbs = "parse safe assert validate check verify decode is";
+            let verbs = "parse safe assert validate check verify decode is model";
             let is_validator = |word: &String| is_among(word, verbs);
             let words = words(program.last_name(callee));
             !is_json

@@ -6,7 +6,10 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 
 use super::front_end::{FrontEnd, Import, Resolver, ancestors};
-use super::ir::{BASE, Binding, CONSTRUCTOR, DEFAULT, Id, Interval, Module, Node, Store, Update};
+use super::ir::{
+    BASE, Binding, CONSTRUCTOR, DEFAULT, Id, Interval, MODULE, Module, Node, Store, Update,
+    UpdateKind,
+};
 use super::name_set::NameSet;
 use crate::diagnostic::Span;
 use crate::model::{EntryId, Registry};
@@ -184,7 +187,10 @@ impl<'a> Program<'a> {
                 CONSTRUCTOR => (it.value, module.last_name(it.object)),
                 name => (it.value, name),
             });
-            stored.chain(module.bindings.iter().map(|it| (it.value, module.str(it.name)))).collect()
+            let assigned = module.updates.iter().filter(|it| it.kind == UpdateKind::Assign);
+            let assigned = assigned.map(|it| (it.value, module.last_name(it.variable)));
+            let bound = module.bindings.iter().map(|it| (it.value, module.str(it.name)));
+            stored.chain(assigned).chain(bound).filter(|&(id, _)| id > MODULE).collect()
         });
         let parent = self.parent(place);
         match (names.get(&place.id), self.node(parent)) {
@@ -201,12 +207,20 @@ impl<'a> Program<'a> {
 
     /// The stores of a member of this name, each with its object.
     pub fn stores(&self, name: &str) -> &[(Place, &'a Store)] {
-        let index = self.stores.get_or_init(|| {
+        named(self.store_index(), name)
+    }
+
+    /// `name` as the program holds it, if some member has that name.
+    pub fn interned(&self, name: &str) -> Option<&'a str> {
+        Some(self.store_index().get_key_value(name)?.0)
+    }
+
+    fn store_index(&self) -> &ByName<'a, (Place, &'a Store)> {
+        self.stores.get_or_init(|| {
             by_name(self.each_module().flat_map(|(place, module)| {
                 module.stores.iter().map(move |it| (module.str(it.name), (place.at(it.object), it)))
             }))
-        });
-        named(index, name)
+        })
     }
 
     /// The objects whose base has this name, each with that base.
@@ -274,9 +288,9 @@ impl<'a> Program<'a> {
         let mut folders = module.source.name.split(['/', '\\']);
         let file = folders.next_back().unwrap_or_default();
         folders.any(|folder| matches!(folder.trim_matches('_'), "test" | "tests" | "mocks"))
-            || file == "tests.rs"
-            || file.contains(".test.")
-            || file.contains(".spec.")
+            || matches!(file, "tests.rs" | "tests.py" | "conftest.py")
+            || file.starts_with("test_") && file.ends_with(".py")
+            || [".test.", ".spec.", "_test.py"].iter().any(|sign| file.contains(sign))
             || module.tests.iter().any(|test| test.contains(offset))
     }
 }

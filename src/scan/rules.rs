@@ -174,9 +174,10 @@ impl<'a> Rules<'_, 'a> {
         {
             return None;
         }
+        let comment = self.program.language.comment;
         let waiver = match rule {
-            "raw-client" => format!("for the whole file: `// keyplan: allow-file({rule})"),
-            _ => format!("on the line above: `// keyplan: allow({rule})"),
+            "raw-client" => format!("for the whole file: `{comment} keyplan: allow-file({rule})"),
+            _ => format!("on the line above: `{comment} keyplan: allow({rule})"),
         };
         let level = if rule == "incomplete-scan" { Level::Warning } else { Level::Error };
         let finding = self.scanned.report.push(Finding::new(level, rule, message));

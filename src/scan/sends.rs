@@ -7,6 +7,7 @@ use super::flow::clients::{api_kind, command_of, is_client_name};
 use super::flow::{ClientKind, Flow, Value, words};
 use super::front_end::{ApiKind, Import, is_among};
 use super::ir::{BASE, Id, MODULE, Node};
+use super::name_set::NameSet;
 use super::program::{Place, Program};
 
 /// A call that sends a command, or seems to.
@@ -188,6 +189,7 @@ impl ClientUse {
             && !sees_client
             && self.mentions.is_empty()
             && program.registry.scan.clients.is_empty();
+        let parsers = NameSet::new(language.json_parsers.iter().map(|parser| parser.1));
         // The raw command that each call builds, by the index of its send.
         let mut builders = HashMap::<Id, usize>::default();
         let mut id = MODULE;
@@ -230,9 +232,11 @@ impl ClientUse {
                 }
             } else if let Some(&first) = arguments.first() {
                 let is_parser = |it: Place| {
-                    let of = program.object(it).map_or("", |of| program.last_name(of));
-                    matches!(of.as_bytes(), [b'J' | b's' | b'j', ..])
-                        && language.json_parsers.contains(&(of, program.last_name(it)))
+                    let (name, of) = (module.last_name(it.id), program.object(it));
+                    parsers.contains(name.as_bytes())
+                        && of.is_some_and(|of| {
+                            language.json_parsers.contains(&(module.last_name(of.id), name))
+                        })
                 };
                 match receiver {
                     Some(_) if is_parser(callee) => self.parses.push((call, start.at(first))),

@@ -287,6 +287,30 @@ fn a_script_s_client_is_found_however_it_is_handed_around() {
 }
 
 #[test]
+fn python_is_held_to_the_same_rules() {
+    let fixture = include_str!("../sources/python.txt");
+    assert_marks(SHOP, fixture);
+    let run = project(SHOP, fixture).run("scan").says("call `user_by_id(id=id)`");
+    let run = run.says("`# keyplan: allow(stray-key)").says("the key `shop:cart:{user_id}`");
+    run.says("the key `tenant:{tenant}:seats`").says("the key `beat:due`");
+}
+
+#[test]
+fn python_that_is_broken_or_very_deep_gets_a_warning_at_most() {
+    let nested = |open: &str, close: &str, depth| open.repeat(depth) + "a" + &close.repeat(depth);
+    for (open, close) in
+        [("(", ")"), ("-", ""), ("a+", ""), ("", ".b()"), ("lambda:", ""), ("a if a else ", "")]
+    {
+        let project = Project::with(FLUX);
+        project
+            .write("a.py", nested(open, close, 3_000))
+            .write("b.py", nested(open, close, 100_000));
+        let run = project.write("c.py", "a = )").run("scan").exits(0);
+        run.says("c.py:1:5").says("scanned 1 file");
+    }
+}
+
+#[test]
 fn findings_in_scripts_beside_rust_are_warnings_until_typescript_is_generated() {
     let project = project(FLUX, "//// a.rs\n//// web/a.js\nconst key = `user:${id}:flux`;");
     project.run("scan").exits(0).says("warning[stray-key]").says("once `output` has TypeScript");

@@ -3,11 +3,11 @@
 use crate::scan::{SHOP, files};
 use crate::support::Project;
 
-const EXTENSIONS: [&str; 2] = [".rs", ".ts"];
+const EXTENSIONS: [&str; 3] = [".rs", ".ts", ".py"];
 
 /// Each program begins with `==== name`. Its lines that begin with `= ` list its findings.
 fn programs() -> impl Iterator<Item = &'static str> {
-    include_str!("../sources/both.txt").split("==== ").skip(1)
+    include_str!("../sources/programs.txt").split("==== ").skip(1)
 }
 
 /// The rule and the pattern of each finding in `folder`, in order. Only Rust has `raw-client` at
@@ -51,16 +51,19 @@ fn a_program_has_the_same_findings_in_each_language_alone_and_among_others() {
 
 /// A program whose function `f0` reads its `key`, and whose other functions are `(name, body)`.
 fn with_functions(extension: &str, read: &str, functions: &[(String, String)]) -> Project {
-    let is_rust = extension == ".rs";
-    let function = |name: &str, body: &str| {
-        if is_rust {
-            format!("fn {name}(c: &mut redis::Connection, key: &str) {{ {body}; }}\n")
-        } else {
+    let function = |name: &str, body: &str| match extension {
+        ".rs" => format!("fn {name}(c: &mut redis::Connection, key: &str) {{ {body}; }}\n"),
+        ".py" => format!("def {name}(c: Redis, key): {}\n", body.replace("format!(", "(f")),
+        _ => {
             let body = body.replace("format!(\"", "(`").replace("{key}\")", "${key}`)");
             format!("function {name}(c: Redis, key: string) {{ {body}; }}\n")
         }
     };
-    let import = if is_rust { "use redis::Commands;\n" } else { "import Redis from 'ioredis';\n" };
+    let import = match extension {
+        ".rs" => "use redis::Commands;\n",
+        ".py" => "from redis import Redis\n",
+        _ => "import Redis from 'ioredis';\n",
+    };
     let others: String = functions.iter().map(|(name, body)| function(name, body)).collect();
     let project = Project::with(SHOP);
     project.write(&format!("a{extension}"), import.to_owned() + &function("f0", read) + &others);
@@ -93,6 +96,7 @@ fn a_key_keeps_its_text_through_many_layers_of_callers() {
 fn a_client_that_is_never_seen_to_send_is_a_warning_until_it_is_named() {
     for (path, source) in [
         ("a.ts", "import Redis from 'ioredis';\nregister(Redis);\ncache.get(`shop:${id}`);"),
+        ("a.py", "import redis\nregister(redis)\ncache.get(f'shop:{id}')"),
         ("a.rs", "use redis::Client;\nfn f() { cache.get(format!(\"shop:{id}\")); }"),
     ] {
         let project = Project::with(SHOP);

@@ -298,6 +298,11 @@ impl<'a> Query<'_, '_, 'a> {
             (Builtin::Map, _, &[callback, ..]) => {
                 self.apply(call.at(callback), self.item(receiver.clone(), None, call), context)
             }
+            (Builtin::Slice, Value::Array(items), &[start])
+                if let Node::Number(start) = self.program.node(call.at(start)) =>
+            {
+                vec![Value::Array(items.iter().skip(start as usize).cloned().collect())]
+            }
             (Builtin::Concat, Value::Array(first), _) => {
                 let flatten = |(place, values): (Place, Values<'a>)| match &values[..] {
                     [Value::Array(inner)] => inner.to_vec(),

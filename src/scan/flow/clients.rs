@@ -7,35 +7,16 @@ use crate::scan::ir::Node;
 use crate::scan::program::{Place, Program};
 
 /// The ends of the names of types that hold data. A client's library has such types too.
-const DATA_TYPES: [&str; 17] = [
-    "Map", "Set", "String", "str", "Array", "Value", "Error", "Info", "Reply", "Msg", "Message",
-    "Config", "Settings", "Options", "Headers", "Params", "Key",
-];
+const DATA_TYPES: &str =
+    "Map Set String str Array Value Error Info Reply Msg Message Config Settings
+    Options Headers Params Key dict Dict Mapping";
 
 /// Parts of the names of a library's types that send commands.
-const CLIENT_TYPES: [&str; 18] = [
-    "Client",
-    "Conn",
-    "Pool",
-    "Cluster",
-    "Sentinel",
-    "Redis",
-    "redis",
-    "Valkey",
-    "KV",
-    "default",
-    "Commands",
-    "Interface",
-    "PubSub",
-    "Script",
-    "Pipeline",
-    "Transaction",
-    "Multi",
-    "Cmd",
-];
+const CLIENT_TYPES: &str = "Client Conn Pool Cluster Sentinel Redis redis Valkey valkey KV default
+    Commands Interface PubSub Script Pipeline Transaction Multi Cmd";
 
 fn is_data(name: &str) -> bool {
-    DATA_TYPES.iter().any(|end| name.ends_with(end))
+    DATA_TYPES.split_ascii_whitespace().any(|end| name.ends_with(end))
 }
 
 /// Whether a name such as `redisClient` or `get_redis` says that it is a client.
@@ -87,7 +68,7 @@ pub(super) fn instance_of<'a>(ty: Value<'a>, name: &str) -> Option<Value<'a>> {
             Some(Value::Client(ClientKind::Pipeline))
         }
         Value::Library(own) => {
-            let is_client = CLIENT_TYPES.iter().any(|part| own.contains(part));
+            let is_client = CLIENT_TYPES.split_ascii_whitespace().any(|part| own.contains(part));
             is_client.then_some(Value::Client(ClientKind::Connection))
         }
         Value::Entry(id) => Some(Value::Key(id)),

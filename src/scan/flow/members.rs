@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::{HashMap, HashSet};
 
 use super::clients;
-use super::{ClientKind, Context, Flow, Query, Value, Values};
+use super::{Context, Flow, Query, Value, Values, is_key_name, words};
 use crate::scan::ir::{BASE, DEFAULT, MODULE, Node};
 use crate::scan::program::Place;
 
@@ -142,7 +142,27 @@ impl<'a> Query<'_, '_, 'a> {
             values
                 .extend(named.and_then(|named| self.own(named, name, &None)).into_iter().flatten());
         }
+        if self.wants_text
+            && objects.contains(&Value::Unknown)
+            && values.iter().all(|it| *it == Value::Unknown)
+        {
+            values.extend(self.guess_field(name).into_iter().flatten());
+        }
         values
+    }
+
+    /// The field of an unknown object, if its name is a key's and only one class has it.
+    fn guess_field(&self, name: &'a str) -> Option<Values<'a>> {
+        let is_telling = is_key_name(name) && words(name).len() > 1;
+        let stores = if is_telling { self.program.stores(name) } else { &[] };
+        let is_class = |&object: &Place| {
+            matches!(self.program.node(object), Node::Object(_))
+                && self.program.last_name(object).starts_with(char::is_uppercase)
+                && !self.program.is_test(object)
+        };
+        let mut classes = stores.iter().map(|it| it.0).filter(is_class);
+        let class = classes.next().filter(|&first| classes.all(|it| it == first))?;
+        self.own(Owner::Object(class), name, &None)
     }
 
     /// Returns `None` if nothing is known of such a member.
@@ -187,6 +207,8 @@ impl<'a> Query<'_, '_, 'a> {
             Value::Key(_) if name == "key" && !self.wants_text => Value::Data,
             Value::Key(_) if name == "key" => object.clone(),
             Value::Reply(_) if name != "length" => object.clone(),
+            // The member of an enum.
+            Value::Text(_) if name == "value" => object.clone(),
             Value::Runtime | Value::Entry(_) => object.clone(),
             Value::Array(ref items) => {
                 return Some(items.get(name.parse::<usize>().ok()?)?.1.clone());
@@ -194,6 +216,17 @@ impl<'a> Query<'_, '_, 'a> {
             _ => return None,
         };
         Some(vec![one])
+    }
+
+    /// A member of the literal at `object`, with the expression that it comes from.
+    pub(super) fn field(
+        &self,
+        object: Place,
+        name: &'a str,
+        context: &Context<'a>,
+    ) -> Option<(Place, Values<'a>)> {
+        let values = self.lookup(&Value::Object(object, context.clone()), name)?;
+        Some((self.flow.stored(Owner::Object(object), name).pop().unwrap_or(object), values))
     }
 
     fn own(&self, owner: Owner<'a>, name: &'a str, context: &Context<'a>) -> Option<Values<'a>> {
@@ -227,7 +260,9 @@ impl<'a> Query<'_, '_, 'a> {
                     Value::Library(_) if is_glob => {
                         clients::exports(self.program, name).then(|| vec![Value::Library(name)])
                     }
-                    Value::Library(_) => self.lookup(&Value::Client(ClientKind::Connection), name),
+                    Value::Library(ty) => {
+                        clients::instance_of(base, ty).and_then(|it| self.lookup(&it, name))
+                    }
                     Value::Client(_) => self.lookup(&base, name),
                     Value::Input(input) => Some(vec![Value::Input(input.then(place))]),
                     _ => self.inherited(&base, name, seen),

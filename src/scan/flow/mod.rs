@@ -23,10 +23,10 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 pub(super) use text::{is_key_name, words};
-pub(super) use value::{ClientKind, Context, HOLE, Input, Text, Value, Values};
+pub(super) use value::{ClientKind, Context, HOLE, Input, SEPARATORS, Text, Value, Values};
 
 use super::front_end::Import;
-use super::ir::{Id, MODULE, Node};
+use super::ir::{DICT_KEYS, Id, MODULE, Node};
 use super::program::{Place, Program};
 
 const MAX_STEPS: u32 = 20_000;
@@ -229,7 +229,8 @@ impl<'a> Query<'_, '_, 'a> {
             Node::Choice(each) => return module.list(each).iter().flat_map(|&id| of(id)).collect(),
             Node::Or(first, second) => {
                 let mut values = of(first);
-                if !self.wants_text || values.is_empty() || values.contains(&Value::Unknown) {
+                let is_open = |it: &Value<'a>| matches!(it, Value::Unknown | Value::External);
+                if !self.wants_text || values.is_empty() || values.iter().any(is_open) {
                     values.extend(of(second));
                 }
                 return values;
@@ -316,8 +317,10 @@ impl<'a> Query<'_, '_, 'a> {
                 return items[usize::from(index)].1.clone();
             }
             (Value::Object(object, context), None) if !self.program.language.has_static_types => {
-                let stores = self.program.module(object).stores.iter();
-                let own = stores.filter(|store| store.object == object.id);
+                let module = self.program.module(object);
+                let stores = module.stores.iter();
+                let own =
+                    stores.filter(|it| it.object == object.id && module.str(it.name) != DICT_KEYS);
                 return own.flat_map(|it| self.values(object.at(it.value), &context)).collect();
             }
             (Value::Input(input), _) => Value::Input(input.then(place)),

@@ -6,10 +6,11 @@
 use heck::ToSnakeCase;
 
 use super::value::{Arguments, Frame};
-use super::{Context, HOLE, Query, Text, Value, Values};
+use super::{Context, HOLE, Query, SEPARATORS, Text, Value, Values};
 use crate::scan::front_end::{Builtin, is_among};
 use crate::scan::ir::{Id, Node};
 use crate::scan::program::Place;
+use crate::scan::template::{self, Piece};
 
 /// No key is longer.
 const MAX_TEXT_BYTES: usize = 4096;
@@ -164,12 +165,13 @@ impl<'a> Query<'_, '_, 'a> {
     fn append(&self, start: &Text<'a>, next: &Text<'a>, part: Place, template: Place) -> Text<'a> {
         let is_in_template = part.module == template.module
             && self.program.bytes(template).contains(self.program.bytes(part).start);
+        let is_first_field = start.text.is_empty() && self.program.object(part).is_some();
         let (site, argument) = match next.argument {
             _ if !next.has_word() => (start.site, start.argument),
             // A variable that is passed on holds a prefix, and is no key by itself.
             Some(argument)
                 if self.name_of(argument).contains(char::is_lowercase)
-                    && next.text.ends_with(':') =>
+                    && (next.text.ends_with(':') || is_first_field) =>
             {
                 (template, None)
             }
@@ -316,6 +318,10 @@ impl<'a> Query<'_, '_, 'a> {
     ) -> Values<'a> {
         let Some((method, arguments)) = self.program.call(call) else { return Vec::new() };
         let mut arguments = self.items(call, arguments, context);
+        let begins_with_separator = matches!(
+            arguments.first().map(|it| &it.1[..]),
+            Some([Value::Text(text)]) if text.text.starts_with(SEPARATORS)
+        );
         match (builtin, receiver) {
             (Builtin::Lowercase | Builtin::Uppercase, _) => {
                 self.convert(builtin, vec![receiver.clone()])
@@ -327,12 +333,38 @@ impl<'a> Query<'_, '_, 'a> {
                 let separated = items.iter().flat_map(|item| arguments.iter().chain([item]));
                 self.concatenate(call, separated.skip(arguments.len()).cloned().collect())
             }
-            (Builtin::Concat, Value::Text(_)) => {
-                arguments.insert(
-                    0,
-                    (self.program.object(method).unwrap_or(call), vec![receiver.clone()]),
-                );
+            // A list has a `concat` too, but what is added to a list begins with no separator.
+            (Builtin::Concat, _) if matches!(receiver, Value::Text(_)) || begins_with_separator => {
+                let first = self.program.object(method).unwrap_or(call);
+                arguments.insert(0, (first, vec![receiver.clone()]));
                 self.concatenate(call, arguments)
+            }
+            (Builtin::Format(style), Value::Text(text)) => {
+                let (mut holes, unknown) =
+                    (text.holes.iter().copied(), (call, vec![Value::Unknown]));
+                let part = |piece| match piece {
+                    Piece::Text(own) => {
+                        let holes = holes.by_ref().take(own.matches(HOLE).count()).collect();
+                        Some((
+                            text.site,
+                            vec![Value::Text(Text { text: own.into(), holes, ..*text })],
+                        ))
+                    }
+                    Piece::Position(index) => arguments.get(index).cloned(),
+                    Piece::Name(name) => {
+                        self.field(arguments.last()?.0, self.program.interned(name)?, context)
+                    }
+                    Piece::Styled => None,
+                };
+                let parts = template::pieces(&text.text, style).into_iter().map(part);
+                let mut filled =
+                    self.concatenate(call, parts.map(|it| it.unwrap_or(unknown.clone())).collect());
+                for value in &mut filled {
+                    if let Value::Text(text) = value {
+                        (text.site, text.argument) = (call, None);
+                    }
+                }
+                filled
             }
             (Builtin::Replace(count), Value::Text(text)) => {
                 let [(_, from), (place, to), ..] = &arguments[..] else {

@@ -8,6 +8,9 @@ use crate::scan::program::Place;
 /// Stands for a part of a text that is only known at run time.
 pub(in crate::scan) const HOLE: char = '\u{e000}';
 
+/// What stands between the parts of a key.
+pub(in crate::scan) const SEPARATORS: [char; 6] = [':', '_', '/', '.', '-', '|'];
+
 /// All that an expression can be. It is empty if the expression never has a value.
 pub(in crate::scan) type Values<'a> = Vec<Value<'a>>;
 
@@ -101,8 +104,8 @@ impl<'a> Text<'a> {
 
     /// Whether it has a key's build, where an id is one plain word.
     pub fn is_structured(&self) -> bool {
-        let separators = if self.holes.is_empty() { ":" } else { ":_-./|" };
-        self.has_word() && self.text.contains(|c| separators.contains(c))
+        self.has_word()
+            && self.text.contains(if self.holes.is_empty() { &[':'][..] } else { &SEPARATORS })
     }
 
     pub fn input(&self) -> Option<Input> {

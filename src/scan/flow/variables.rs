@@ -4,7 +4,7 @@ use super::clients;
 use super::value::{Arguments, passed_as};
 use super::{Context, Input, Query, Value, Values};
 use crate::scan::front_end::Builtin;
-use crate::scan::ir::{Interval, MODULE, Node, Slot, Update, UpdateKind};
+use crate::scan::ir::{Interval, KEYWORDS, MODULE, Node, Slot, Update, UpdateKind};
 use crate::scan::program::Place;
 
 impl<'a> Query<'_, '_, 'a> {
@@ -13,21 +13,30 @@ impl<'a> Query<'_, '_, 'a> {
         let Some(&binding) = bindings.first() else { return self.global(name) };
         let is_global = binding.scope == Interval::ALL;
         let context = if is_global { &None } else { context };
-        let each = bindings.iter().flat_map(|it| self.values(name.at(it.value), context));
-        let mut values: Values<'a> = each.collect();
-        if values.is_empty() && binding.is_import {
-            // As in `use anyhow::anyhow`, the import hides the name that it starts from.
-            return self.global(name);
-        }
         let offset = self.program.bytes(name).start;
         let updates = self.program.updates(name, binding);
         self.steps.update(|steps| steps.saturating_add(updates.len() as u32));
         let (earlier, later) = updates.split_at(updates.partition_point(|it| it.after <= offset));
+        // What came before an assignment that has certainly run does not matter.
+        let has_run =
+            |it: &&Update| it.kind == UpdateKind::Assign && it.branch.body.contains(offset);
+        let (first, earlier) = match earlier.iter().rposition(has_run) {
+            Some(last) => (vec![earlier[last].value], &earlier[last + 1..]),
+            None => (bindings.iter().map(|it| it.value).collect(), earlier),
+        };
+        let mut values: Values<'a> =
+            first.into_iter().flat_map(|id| self.values(name.at(id), context)).collect();
+        if values.is_empty() && binding.is_import {
+            // As in `use anyhow::anyhow`, the import hides the name that it starts from.
+            return self.global(name);
+        }
         for statement in earlier.chunk_by(|a, b| a.branch.statement == b.branch.statement) {
             values = self.after_statement(values, statement, name, context);
         }
         // Another function may have run first, wherever it stands in the file.
-        if is_global || earlier.is_empty() && values == [Value::Unknown] {
+        if is_global
+            || later.len() == updates.len() && values.iter().all(|it| *it == Value::Unknown)
+        {
             let assigned = later.iter().filter(|it| it.kind == UpdateKind::Assign);
             let elsewhere = assigned.filter(|it| !it.branch.body.contains(offset));
             values.extend(elsewhere.flat_map(|it| self.values(name.at(it.value), context)));
@@ -111,7 +120,7 @@ impl<'a> Query<'_, '_, 'a> {
         let spelling = self.program.last_name(name);
         let is_path = matches!(self.program.node(name), Node::PathHead(_));
         let package = if is_path { self.import(name, spelling) } else { Value::External };
-        if self.program.language.has_static_types && !matches!(spelling, "redis" | "fred") {
+        if self.program.language.imports_globs && !matches!(spelling, "redis" | "fred") {
             let own = Value::Module(&self.program.module(name.at(MODULE)).path);
             let found = self.inherited(&own, spelling, &mut Vec::new());
             if let Some(found) = found.filter(|found| !found.is_empty()) {
@@ -132,11 +141,12 @@ impl<'a> Query<'_, '_, 'a> {
         slot: Slot,
         context: &Context<'a>,
     ) -> Values<'a> {
+        let argument = |call, context| self.argument(call, place, slot, context);
         let mut frames = std::iter::successors(context.as_ref(), |frame| frame.enclosing.as_ref());
         if let Some(frame) = frames.find(|frame| frame.function == function) {
             return match (slot, &frame.arguments) {
                 (Slot::Receiver, _) => vec![frame.receiver.clone().unwrap_or(Value::Unknown)],
-                (_, Arguments::Of(call)) => self.argument(*call, slot, &frame.caller),
+                (_, Arguments::Of(call)) => argument(*call, &frame.caller),
                 (Slot::At(0), Arguments::Item(item)) => item.clone(),
                 _ => vec![Value::Unknown],
             };
@@ -147,12 +157,12 @@ impl<'a> Query<'_, '_, 'a> {
             return given;
         } else if !self.wants_text {
             let calls = self.flow.callers(function).into_iter();
-            let passed = calls.flat_map(|call| self.argument(call, slot, &None));
+            let passed = calls.flat_map(|call| argument(call, &None));
             // Code that is not scanned may call it too.
             return std::iter::once(Value::Unknown).chain(passed).collect();
         }
         match self.assumptions.iter().find(|assumption| assumption.0 == function) {
-            Some(&(_, Some(call))) => self.argument(call, slot, &None),
+            Some(&(_, Some(call))) => argument(call, &None),
             Some(_) => vec![Value::Unknown],
             None => vec![Value::Input(Input { function, path: place.id.into() })],
         }
@@ -179,22 +189,34 @@ impl<'a> Query<'_, '_, 'a> {
         (clients::is_listener(self.program, call) && is_client()).then(|| vec![Value::Reply(call)])
     }
 
-    fn argument(&self, call: Place, slot: Slot, context: &Context<'a>) -> Values<'a> {
-        let ids = self.program.call(call).map_or(&[][..], |(_, ids)| ids);
+    fn argument(
+        &self,
+        call: Place,
+        parameter: Place,
+        slot: Slot,
+        context: &Context<'a>,
+    ) -> Values<'a> {
+        let all = self.program.call(call).map_or(&[][..], |(_, ids)| ids);
+        let last = all.last().map(|&id| call.at(id));
+        let keywords = last.filter(|&last| self.program.last_name(last) == KEYWORDS);
+        let ids = &all[..all.len() - usize::from(keywords.is_some())];
         let is_spread = |&id: &_| matches!(self.program.node(call.at(id)), Node::Spread(_));
+        let evaluated = |place| (place, self.values(place, context));
         let found = match slot {
             Slot::At(index) if ids.iter().take(usize::from(index) + 1).any(is_spread) => {
                 self.items(call, ids, context).into_iter().nth(index.into())
             }
-            Slot::At(index) => ids
-                .get(usize::from(index))
-                .map(|&id| (call.at(id), self.values(call.at(id), context))),
+            Slot::At(index) => ids.get(usize::from(index)).map(|&id| evaluated(call.at(id))),
             Slot::Rest(index) => {
                 let rest = ids.get(index.into()..).unwrap_or_default();
                 return vec![Value::Array(self.items(call, rest, context).into())];
             }
+            Slot::Keywords => keywords.map(evaluated),
             Slot::Receiver => None,
         };
-        found.map_or_else(|| vec![Value::Unknown], |(place, values)| passed_as(place, values))
+        let by_name = || self.field(keywords?, self.program.given_name(parameter), context);
+        found
+            .or_else(by_name)
+            .map_or_else(|| vec![Value::Unknown], |(place, it)| passed_as(place, it))
     }
 }

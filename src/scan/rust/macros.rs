@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::lexer::TokenKind::{Close, Mark, Open, Text, Word};
 use super::parser::Parser;
-use crate::scan::ir::{Id, Interval, NEVER, Node, Slot, UNKNOWN, UpdateKind};
+use crate::scan::ir::{Id, Interval, Module, NEVER, Node, Slot, UNKNOWN, UpdateKind};
+use crate::scan::template::Style;
 
 impl<'a> Parser<'a> {
     /// Reads a string or a character, and returns its value.
@@ -65,42 +66,21 @@ impl<'a> Parser<'a> {
             let Some(text) = self.constant_text(template) else { return UNKNOWN };
             text.into()
         };
-        let mut arguments = Vec::new();
+        let (mut names, mut values) = (Vec::new(), Vec::new());
         while self.eat(b',') {
             let mut name = "";
             if let Mark(b'=') = self.second().kind {
                 name = self.take();
                 self.skip();
             }
-            arguments.push((name, self.expression(true)));
+            names.push(name);
+            values.push(self.expression(true));
         }
-        let (mut parts, mut rest, mut positions) = (Vec::new(), &*template, 0..);
-        while !rest.is_empty() {
-            let placeholder = rest.strip_prefix('{').filter(|rest| !rest.starts_with('{'));
-            let Some((placeholder, after)) = placeholder.and_then(|it| it.split_once('}')) else {
-                // A doubled brace is one brace.
-                let (text, skipped) = match rest.bytes().position(|c| matches!(c, b'{' | b'}')) {
-                    Some(0) => (&rest[..1], 2),
-                    end => (&rest[..end.unwrap_or(rest.len())], end.unwrap_or(rest.len())),
-                };
-                parts.push(self.out.add_named(Node::Text, text, literal));
-                rest = rest.get(skipped..).unwrap_or_default();
-                continue;
-            };
-            let (name, style) = placeholder.split_once(':').unwrap_or((placeholder, ""));
-            let position = if name.is_empty() { positions.next() } else { name.parse().ok() };
-            let argument = match position {
-                Some(position) => arguments.get(position),
-                None => arguments.iter().find(|argument| argument.0 == name),
-            };
-            parts.push(match argument {
-                _ if !style.is_empty() => UNKNOWN,
-                Some(&(_, value)) => value,
-                None => self.out.add_named(Node::Name, name, literal),
-            });
-            rest = after;
-        }
-        self.out.add_group(Node::Concat, &parts, bytes)
+        let named = |out: &mut Module, name: &str| match names.iter().position(|&it| it == name) {
+            Some(index) => Some(values[index]),
+            None => Some(out.add_named(Node::Name, name, literal)),
+        };
+        self.out.add_template(&template, Style::Braces, &values, named, bytes)
     }
 
     /// The value of a `concat!` of literals.

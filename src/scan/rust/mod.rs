@@ -17,9 +17,11 @@ use crate::targets::rust::Rust;
 pub(super) const RUST: FrontEnd = FrontEnd {
     target: &Rust,
     extensions: &["rs"],
+    comment: "//",
     lower: parser::lower,
     resolver: |modules| Box::new(crates::Crates::above(modules)),
     has_static_types: true,
+    imports_globs: true,
     builtin,
     to_string: "to_string",
     message_calls: "print println eprint eprintln writeln panic todo unimplemented unreachable assert

@@ -7,7 +7,7 @@ use super::lexer::{Token, TokenKind, lex};
 use crate::diagnostic::Source;
 use crate::scan::front_end::{SyntaxError, module_path};
 use crate::scan::ir::{
-    Branch, Directive, Id, Interval, MODULE, Module, NEVER, Node, UNKNOWN, Update, UpdateKind,
+    Branch, Directive, Id, Interval, MODULE, Module, NEVER, Node, UNKNOWN, UpdateKind,
 };
 
 const MAX_NESTING: usize = 256;
@@ -248,12 +248,10 @@ impl<'a> Parser<'a> {
 
     /// Notes a change to `variable`, if that is one.
     pub fn update(&mut self, variable: Id, kind: UpdateKind, mut value: Id) {
-        let Node::Name(_) = self.out.node(variable) else { return };
         if let Some((subject, pattern)) = self.context.case.filter(|_| self.context.is_display) {
             value = self.out.add(Node::Case { subject, pattern, value }, self.out.bytes(value));
         }
-        let (after, branch) = (self.since(0).end, self.context.branch);
-        self.out.updates.push(Update { variable, kind, value, after, branch });
+        self.out.update(variable, kind, value, self.since(0).end, self.context.branch);
     }
 
     fn directive(&mut self, comment: Interval) {

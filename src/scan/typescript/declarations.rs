@@ -98,12 +98,9 @@ impl Lowering {
             this.parameters(function, params, class.unwrap_or(function));
             read_body(this);
         });
-        let mut returns = std::mem::replace(&mut self.returns, outer);
-        if returns.is_empty() {
-            returns.push(UNKNOWN);
-        }
-        let result = self.out.add_group(Node::Choice, &returns, scope);
-        self.out.nodes[function as usize].0 = Node::Function(self.typed(result, result_type));
+        let returns = std::mem::replace(&mut self.returns, outer);
+        let ty = result_type.map_or(UNKNOWN, |it| self.ty(&it.type_annotation));
+        self.out.finish_function(function, &returns, ty);
         function
     }
 

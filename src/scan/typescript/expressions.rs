@@ -7,7 +7,8 @@ use oxc_span::{GetSpan, Span};
 use super::imports;
 use super::parser::{Lowering, bytes};
 use crate::scan::front_end::is_among;
-use crate::scan::ir::{BASE, DEFAULT, Id, MODULE, Node, Store, UNKNOWN, Update, UpdateKind};
+use crate::scan::ir::{BASE, DEFAULT, Id, MODULE, Node, Store, UNKNOWN, UpdateKind};
+use crate::scan::template::Style;
 
 /// These types stand for their argument, as far as a client goes.
 const WRAPPERS: &str =
@@ -95,9 +96,8 @@ impl Lowering {
 
     /// `typeof`, `in` and `instanceof` check a value, as a validator does.
     fn type_test(&mut self, tested: &Expression<'_>) -> Id {
-        let (value, at) = (self.expression(tested), bytes(tested.span()));
-        let validator = self.out.add_named(Node::Name, "assert", at);
-        self.out.add_call(validator, &[value], at)
+        let value = self.expression(tested);
+        self.out.add_check(value)
     }
 
     fn binary(&mut self, mut it: &ast::BinaryExpression<'_>) -> Id {
@@ -243,8 +243,7 @@ impl Lowering {
     }
 
     fn update(&mut self, variable: Id, kind: UpdateKind, value: Id, span: Span) {
-        let branch = self.context.branch;
-        self.out.updates.push(Update { variable, kind, value, after: span.end, branch });
+        self.out.update(variable, kind, value, span.end, self.context.branch);
     }
 
     fn arguments(&mut self, arguments: &[ast::Argument<'_>]) -> Vec<Id> {
@@ -268,10 +267,10 @@ impl Lowering {
             }
             // The helpers of compiled imports.
             ("__importDefault" | "__importStar" | "__toESM", _, &[module, ..]) => return module,
-            ("push", _, items) if matches!(self.out.node(object), Node::Name(_)) => {
+            ("push", _, items) => {
                 items.iter().for_each(|&item| self.update(object, UpdateKind::Push, item, it.span));
             }
-            ("unshift", _, items) if matches!(self.out.node(object), Node::Name(_)) => {
+            ("unshift", _, items) => {
                 let items = [items, &[self.out.add(Node::Spread(object), at)]].concat();
                 let longer = self.out.add_group(Node::Array, &items, at);
                 self.update(object, UpdateKind::Assign, longer, it.span);
@@ -295,12 +294,13 @@ impl Lowering {
             ("format", Some(ast::Argument::StringLiteral(template)), [_, values @ ..])
                 if self.out.last_name(object) == "util" =>
             {
-                let mut parts = Vec::new();
-                for (index, text) in template.value.replace("%d", "%s").split("%s").enumerate() {
-                    parts.push(self.out.add_named(Node::Text, text, at));
-                    parts.extend(values.get(index));
-                }
-                return self.out.add_group(Node::Concat, &parts, at);
+                return self.out.add_template(
+                    &template.value,
+                    Style::Percents,
+                    values,
+                    |_, _| None,
+                    at,
+                );
             }
             ("apply", _, &[_, list]) => {
                 callee = object;
@@ -312,11 +312,7 @@ impl Lowering {
                 return target;
             }
             ("defineCommand", Some(ast::Argument::StringLiteral(name)), &[_, options]) => {
-                let is_count = |store: &&Store| {
-                    store.object == options && self.out.str(store.name) == "numberOfKeys"
-                };
-                let count = self.out.stores.iter().rev().take(8).find(is_count);
-                let count = count.map(|store| self.out.node(store.value));
+                let count = self.out.stored(options, "numberOfKeys").map(|it| self.out.node(it));
                 let name = self.out.add_str(&name.value);
                 self.out
                     .scripts

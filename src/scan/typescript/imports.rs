@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use super::{PACKAGES, TYPESCRIPT};
-use crate::scan::front_end::{Import, Resolver, absolute, ancestors, is_among};
+use crate::scan::front_end::{Import, Resolver, absolute, ancestors, is_among, nearest};
 use crate::scan::ir::Module;
 
 /// The paths of the modules, by their last folder or name.
@@ -44,18 +44,9 @@ impl Resolver for Imports<'_> {
             wanted.push(specifier);
         }
         wanted.iter_mut().for_each(|step| *step = step.trim_start_matches(['@', '~', '$', '#']));
-        let fits = |path: &&&str| steps(path).take(wanted.len()).eq(wanted.iter().copied());
-        let shared =
-            |path: &&&str| path.bytes().zip(importer.bytes()).take_while(|(a, b)| a == b).count();
-        let others = self.0.get(wanted[0]).into_iter().flatten().filter(|path| **path != importer);
-        others
-            .filter(fits)
-            .max_by_key(shared)
-            .map_or(Import::External, |&path| Import::Module(path.into()))
-    }
-
-    fn may_use_redis(&self) -> bool {
-        false
+        let fits = |path: &&str| steps(path).take(wanted.len()).eq(wanted.iter().copied());
+        let fitting = self.0.get(wanted[0]).into_iter().flatten().copied().filter(fits);
+        nearest(importer, fitting).map_or(Import::External, |path| Import::Module(path.into()))
     }
 }
 

@@ -6,14 +6,19 @@ mod imports;
 mod parser;
 
 use super::front_end::{Builtin, Clients, FrontEnd};
+use super::tree;
 use crate::targets::typescript::TypeScript;
 
 pub(super) const TYPESCRIPT: FrontEnd = FrontEnd {
     target: &TypeScript,
     extensions: &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"],
-    lower: parser::lower,
+    comment: "//",
+    lower: |source| {
+        tree::on_own_stack(&source.text, ["const", "let", "export"], || parser::lower(source))
+    },
     resolver: |modules| Box::new(imports::Imports::new(modules)),
     has_static_types: false,
+    imports_globs: false,
     builtin,
     to_string: "toString",
     message_calls: "log trace debug info warn error describe it test Error",
@@ -43,6 +48,7 @@ fn builtin(name: &str) -> Option<Builtin> {
         "encodeURIComponent" => Builtin::Escape,
         "map" | "flatMap" | "then" => Builtin::Map,
         "filter" | "forEach" | "find" => Builtin::Filter,
+        "slice" => Builtin::Slice,
         "join" => Builtin::Join,
         "concat" => Builtin::Concat,
         "replace" => Builtin::Replace(1),

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::thread;
 
 use oxc_allocator::Allocator;
 use oxc_ast_visit::walk;
@@ -11,11 +10,7 @@ use oxc_span::{SourceType, Span};
 
 use crate::diagnostic::Source;
 use crate::scan::front_end::{SyntaxError, module_path};
-use crate::scan::ir::{Branch, Directive, Id, Interval, Module, UNKNOWN};
-
-/// oxc recurses without a limit, so each file gets a stack that fits how deep it can be.
-const STACK_PER_TOKEN: usize = 16 << 10;
-const MAX_OPEN_TOKENS: usize = 50_000;
+use crate::scan::ir::{Branch, Id, Interval, Module, UNKNOWN};
 
 pub(super) struct Lowering {
     pub out: Module,
@@ -44,47 +39,6 @@ pub(super) fn bytes(span: Span) -> Interval {
 }
 
 pub(super) fn lower(source: &Arc<Source>) -> Result<Module, SyntaxError> {
-    let (all, open) = count_tokens(&source.text);
-    if open > MAX_OPEN_TOKENS {
-        return Err((0, "an expression has more than 50,000 tokens".into()));
-    }
-    // A bracket or a comma in a string makes `open` too low, so the stack goes by all tokens.
-    let stack = (4 << 20) + STACK_PER_TOKEN * all.min(MAX_OPEN_TOKENS);
-    thread::scope(|scope| {
-        let parser = thread::Builder::new().stack_size(stack).spawn_scoped(scope, || parse(source));
-        parser
-            .map_err(|error| (0, format!("its parser cannot start: {error}")))?
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-/// Roughly how many tokens there are, and the most that belong to unfinished expressions at once.
-fn count_tokens(text: &str) -> (usize, usize) {
-    // For each open bracket, the count just after it, or after its last `else`.
-    let (mut floors, mut all, mut count, mut most) = (vec![0], 0, 0, 0_usize);
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    for token in text.split_inclusive(|c| !is_word(c)).filter(|token| !token.trim().is_empty()) {
-        let floor = floors.len() - 1;
-        match token.trim_end_matches(|c| !is_word(c)) {
-            "else" => floors[floor] += 1,
-            // A statement begins, although no semicolon has ended the last.
-            "const" | "let" | "export" => count = floors[floor],
-            _ => {}
-        }
-        (all, count) = (all + 1, count + 1);
-        most = most.max(count);
-        match token.as_bytes()[token.len() - 1] {
-            b'(' | b'[' | b'{' => floors.push(count),
-            b')' | b']' | b'}' if floors.len() > 1 => count = floors.pop().unwrap_or(0),
-            b',' | b';' => count = floors[floor],
-            _ => {}
-        }
-    }
-    (all, most)
-}
-
-fn parse(source: &Arc<Source>) -> Result<Module, SyntaxError> {
     let kind = SourceType::from_path(Path::new(&source.name)).unwrap_or_default();
     let kind = if kind.is_javascript() { kind.with_jsx(true) } else { kind };
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
@@ -109,7 +63,7 @@ fn parse(source: &Arc<Source>) -> Result<Module, SyntaxError> {
     };
     walk::walk_statements(&mut lowering, &parsed.program.body);
     for comment in parsed.program.comments.iter().filter(|comment| comment.is_line()) {
-        lowering.directive(bytes(comment.span));
+        lowering.out.add_comment(bytes(comment.span), "//", &lowering.statements);
     }
     Ok(lowering.out.shrink())
 }
@@ -128,21 +82,5 @@ impl Lowering {
         if let Some(statement) = self.statements.last_mut().filter(|it| it.contains(body.start)) {
             statement.end = body.start;
         }
-    }
-
-    fn directive(&mut self, comment: Interval) {
-        let text = &self.out.source.text;
-        if !text[comment.range()].trim_start_matches('/').trim_start().starts_with("keyplan:") {
-            return;
-        }
-        let mut rest = text[comment.end as usize..].trim_start();
-        while rest.starts_with("//") {
-            rest = rest.trim_start_matches(|c| !matches!(c, '\n' | '\r')).trim_start();
-        }
-        let start = (text.len() - rest.len()) as u32;
-        // A formatter may have wrapped the statement.
-        let next = self.statements.get(self.statements.partition_point(|it| it.start < start));
-        let end = next.filter(|it| it.start == start).map_or(start, |it| it.end);
-        self.out.directives.push(Directive { comment, statement: Interval { start, end } });
     }
 }
