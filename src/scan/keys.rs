@@ -115,7 +115,12 @@ fn key<'a>(
     command: Command,
     mut text: Text<'a>,
 ) -> Key<'a> {
-    if command.takes_glob() && text.text.contains('*') {
+    // A script can be given the start of its keys.
+    if command.word().starts_with("EVAL") && text.text.ends_with(':') {
+        text.text.push('*');
+    }
+    let is_glob = command.takes_glob() || command.word().starts_with("EVAL");
+    if is_glob && text.text.contains('*') {
         let mut holes = std::mem::take(&mut text.holes).into_iter();
         let star = Text::hole("", None, text.site).holes[0];
         let hole = |c| if c == '*' { Some(star) } else { (c == HOLE).then(|| holes.next())? };

@@ -181,12 +181,8 @@ impl<'a> Query<'_, '_, 'a> {
             None if matches!(self.program.node(template), Node::Name(_)) => (next.site, None),
             None if is_in_template => (template, None),
             // It is an item of a list that is joined, in which the caller's first word counts.
-            None if start.argument.is_some_and(|it| {
-                it.module == part.module && self.program.parent(it) == self.program.parent(part)
-            }) =>
-            {
-                (start.site, start.argument)
-            }
+            None if let Some(first) = start.argument
+                && self.program.parent(first) == self.program.parent(part) => (first, Some(first)),
             None => (part, Some(part)),
         };
         let holes = [&start.holes[..], &next.holes].concat();

@@ -65,6 +65,7 @@ fn command(method: &str) -> Option<&str> {
         "delete" => Some("del"),
         "lock" => Some("setnx"),
         "scan_iter" => Some("keys"),
+        "xpending_range" => Some("xpending"),
         _ => method.strip_suffix("_iter").or(method.strip_suffix("_nonatomic")),
     }
 }

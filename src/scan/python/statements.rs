@@ -151,9 +151,11 @@ impl<'a> Lowering<'a> {
         let decorators: Vec<_> = decorators.collect();
         let has = |end| decorators.iter().any(|&it| self.out.last_name(it).ends_with(end));
         let is_method = self.scope.class().is_some() && !has("staticmethod");
-        let is_stub = it.body.iter().all(|it| it.as_expr_stmt().is_some_and(|it| it.value.is_literal_expr()));
+        let is_stub =
+            it.body.iter().all(|it| it.as_expr_stmt().is_some_and(|it| it.value.is_literal_expr()));
         // A protocol only declares its methods, so the object may well be a client.
-        let is_declaration = is_stub && (decorators.is_empty() || has("abstractmethod") || has("overload"));
+        let is_declaration =
+            is_stub && (decorators.is_empty() || has("abstractmethod") || has("overload"));
         let (is_property, is_ignored) = (has("property"), has("setter") || is_declaration);
         let function = self.out.add(Node::Unknown, bytes(it));
         let parameters = self.parameters(function, &it.parameters, is_method);
@@ -182,7 +184,9 @@ impl<'a> Lowering<'a> {
     /// its parameters then say which are keys.
     fn script_stub(&mut self, it: &'a ast::StmtFunctionDef, parameters: &[(&str, Id)]) {
         let key = |&(_, value): &(&str, Id)| match self.out.node(value) {
-            Node::Typed(_, ty) if matches!(self.out.last_name(ty), "Key" | "KeyT") => Some((value, ty)),
+            Node::Typed(_, ty) if matches!(self.out.last_name(ty), "Key" | "KeyT") => {
+                Some((value, ty))
+            }
             _ => None,
         };
         let (keys, mut clients): (Vec<_>, Vec<_>) = parameters.iter().filter_map(key).unzip();
