@@ -7,6 +7,7 @@ pub(crate) mod inventory;
 pub(crate) mod rust;
 mod spelling;
 pub(crate) mod typescript;
+mod usage;
 
 use std::sync::LazyLock;
 
@@ -15,7 +16,7 @@ use tera::{Context, Tera};
 
 use crate::Error;
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Entry, Item, Registry, Subset};
+use crate::model::{Declaration, Entry, Item, Registry, Service, Subset};
 
 /// What the rest of keyplan asks of a programming language that it generates.
 pub(crate) trait Language: Sync {
@@ -42,6 +43,12 @@ pub(crate) trait Language: Sync {
 
     /// What code calls the catalogue's operation of this name.
     fn operation(&self, name: &str) -> String;
+
+    /// The lines that build one of the entry's keys, and make its [`usage::calls`].
+    fn usage(&self, registry: &Registry, entry: &Entry) -> Vec<String>;
+
+    /// What generated code calls the near cache of a service.
+    fn near_cache(&self, service: &Service) -> String;
 }
 
 pub(crate) const LANGUAGES: &[&dyn Language] = &[&rust::Rust, &typescript::TypeScript];

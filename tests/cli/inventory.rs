@@ -164,14 +164,73 @@ fn a_service_sends_what_its_scripts_publish() {
     assert!(load(project.path("schema/registry.yaml")).to_markdown().contains("this -.-> e_news"));
 }
 
+const RIDES: &str = include_str!("../inventory/rides.yaml");
+
+/// The inventory of the registry of 60 entries, with this `output`.
+fn rides(output: &str) -> String {
+    let yaml = RIDES.replace("typescript: keys.ts", output);
+    load(Project::with(&yaml).path("schema/registry.yaml")).to_markdown()
+}
+
+/// The section with this anchor.
+fn section<'a>(markdown: &'a str, anchor: &str) -> &'a str {
+    markdown.split("\n### ").find(|it| it.starts_with(&format!("<a id=\"{anchor}\""))).unwrap()
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
 #[test]
-fn a_typescript_project_is_told_how_it_spells_operations() {
-    for is_node in [false, true] {
-        let project = Project::empty();
-        project.write(if is_node { "package.json" } else { "Cargo.toml" }, "");
-        project.run("init").exits(0);
-        project.run("gen").exits(0);
-        let note = " |\n\nOperations are listed by their Rust names. TypeScript spells";
-        assert_eq!(project.read("schema/INVENTORY.md").contains(note), is_node);
+fn an_entry_is_shown_at_work_in_the_registry_s_languages_only() {
+    let markdown = rides("typescript: keys.ts");
+    let load = "const value = await key.getOrLoad(db, load);";
+    assert_has(section(&markdown, "entry-riderprofile"), &["`getOrLoad`, ", "`db.getMany`", load]);
+    assert!(!markdown.contains("get_or_load") && !markdown.contains("```rust"));
+    assert_has(&markdown, &["| Near cache | `gatewayCache` |"]);
+
+    let markdown = rides("rust: keys.rs, typescript: keys.ts");
+    let parts = ["| Operations in Rust | `get`", "| Operations in TypeScript | `get`", "```rust", load];
+    assert_has(section(&markdown, "entry-riderprofile"), &parts);
+}
+
+#[test]
+fn the_author_s_examples_take_the_place_of_made_up_ones() {
+    let markdown = rides("typescript: keys.ts");
+    assert_has(section(&markdown, "entry-riderprofile"), &["`rider:r_8412:profile`"]);
+    assert_has(section(&markdown, "type-rider"), &["\"name\": \"Ada\"", "\"id\": \"r_8412\""]);
+}
+
+#[test]
+fn a_key_that_two_services_use_is_drawn_and_one_that_a_service_keeps_is_not() {
+    let markdown = rides("typescript: keys.ts");
+    let pricing = section(&markdown, "service-pricing");
+    assert_has(pricing, &["this ==> e_surge(\"surge\") ==> by_e_surge[[\"gateway,<br>dispatch\"]]"]);
+    assert!(!pricing.contains("e_fuel_price"));
+    assert_has(section(&markdown, "service-gateway"), &["[[\"pricing\"]] ==> e_surge"]);
+    assert_has(section(&markdown, "service-notifier"), &["this <==> e_push_queue"]);
+}
+
+#[test]
+fn the_overview_says_what_each_entry_is_for_and_the_index_goes_by_pattern() {
+    let markdown = rides("typescript: keys.ts");
+    assert_has(&markdown, &["(#entry-surge)<br>The fare multiplier of a zone. | kv |"]);
+    let index = markdown.split_once("## Find a key").unwrap().1.split_once("\n## ").unwrap().0;
+    let patterns = Vec::from_iter(index.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()));
+    assert!(patterns.len() == 61 && patterns.is_sorted(), "{patterns:#?}");
+}
+
+#[test]
+fn each_setting_of_an_entry_is_shown() {
+    let markdown = rides("typescript: keys.ts");
+    for (entry, parts) in [
+        ("apicalls", &["| Rate | 600 in any 1m |", "A call is allowed.", "key.take(db, cost)"][..]),
+        ("payoutrun", &["30s from its holder's last renewal", "key.hold(db, work)"]),
+        ("citydata", &["| scope |", "| Covers | [city_zones]", "key.invalidate(db)"]),
+        ("cityzones", &["served stale for 1m", "One process loads", "For 2s after", "zstd over 1KiB", "[city_data]"]),
+        ("tripevents", &["in order for each `trip`", "starting at new events"]),
+    ] {
+        assert_has(section(&markdown, &format!("entry-{entry}")), parts);
     }
 }

@@ -1,9 +1,7 @@
-//! The Mermaid diagrams of what one service sends and receives.
+//! The Mermaid diagrams of what one service sends, receives and shares.
 //!
 //! Each is a tree of three narrow columns, so that no lines cross and it fits a page at full size,
 //! however large the registry is.
-
-use std::collections::BTreeSet;
 
 use keyplan_runtime::Role;
 
@@ -11,7 +9,7 @@ use crate::markdown::block;
 use crate::model::{Entry, EntryId, Registry, Service, Users};
 use crate::text::visible;
 
-const MESSAGES_IN_DIAGRAM: usize = 8;
+const FLOWS_IN_DIAGRAM: usize = 8;
 const SERVICES_IN_BOX: usize = 4;
 const CHARACTERS_IN_LINE: usize = 22;
 
@@ -19,32 +17,50 @@ const CHARACTERS_IN_LINE: usize = 22;
 enum Direction {
     Sends,
     Receives,
+    /// Other services write the key too, as those do that take from a list.
+    Shares,
 }
 
-/// The blocks of Markdown. There are none for a service that uses no channel and no stream.
+/// An entry, with the services at its other end.
+type Flow<'a> = (&'a Entry, Vec<&'a Service>);
+
+/// The blocks of Markdown. There are none for a service that keeps to keys of its own.
 pub(super) fn flows(registry: &Registry, service: &Service, users: &[Users<'_>]) -> Vec<String> {
-    let flow = |caption: &str, direction, ids: &BTreeSet<EntryId>| {
-        let messages: Vec<_> = ids
-            .iter()
-            .map(|&id| (&registry[id], &users[id.0]))
-            .filter(|(entry, _)| matches!(entry.role(), Role::Pubsub | Role::Stream))
-            .collect();
-        let diagrams = messages
-            .chunks(MESSAGES_IN_DIAGRAM)
-            .map(|messages| block("mermaid", &diagram(service, direction, messages)));
-        let caption = (!messages.is_empty()).then(|| caption.to_owned());
-        caption.into_iter().chain(diagrams).collect::<Vec<_>>()
+    let (reads, writes) = registry.uses(service);
+    let used = Vec::from_iter(reads.union(&writes).copied());
+    let flow = |id: EntryId, direction| {
+        let (entry, Users { readers, writers }) = (&registry[id], &users[id.0]);
+        let is_message = matches!(entry.role(), Role::Pubsub | Role::Stream);
+        let has = |all: &[&Service], one: &Service| all.iter().any(|it| it.name() == one.name());
+        let mut others = match (direction, writes.contains(&id)) {
+            (Direction::Sends, true) => readers.clone(),
+            (Direction::Receives, _) if is_message && service.reads.contains(&id) => writers.clone(),
+            (Direction::Receives, false) | (Direction::Shares, true) if !is_message => writers.clone(),
+            _ => return None,
+        };
+        if !is_message {
+            others.retain(|it| it.name() != service.name());
+            others.retain(|it| direction != Direction::Sends || !has(writers, it));
+        }
+        (is_message || !others.is_empty()).then_some((entry, others))
     };
-    [
-        flow("It sends:", Direction::Sends, &registry.uses(service).1),
-        flow("It receives:", Direction::Receives, &service.reads),
-    ]
-    .concat()
+    let mut blocks = Vec::new();
+    for (caption, direction) in [
+        ("It sends:", Direction::Sends),
+        ("It receives:", Direction::Receives),
+        ("It writes these, and so do others:", Direction::Shares),
+    ] {
+        let flows: Vec<_> = used.iter().filter_map(|&id| flow(id, direction)).collect();
+        blocks.extend((!flows.is_empty()).then(|| caption.to_owned()));
+        let diagrams = flows.chunks(FLOWS_IN_DIAGRAM).map(|flows| diagram(service, direction, flows));
+        blocks.extend(diagrams.map(|diagram| block("mermaid", &diagram)));
+    }
+    blocks
 }
 
-fn diagram(service: &Service, direction: Direction, messages: &[(&Entry, &Users<'_>)]) -> String {
+fn diagram(service: &Service, direction: Direction, flows: &[Flow<'_>]) -> String {
     let mut lines = vec!["flowchart LR".to_owned(), format!("this[[{}]]", label([service.name()]))];
-    for (entry, users) in messages {
+    for (entry, others) in flows {
         let id = node_id(entry.name());
         let groups = entry
             .groups()
@@ -53,13 +69,14 @@ fn diagram(service: &Service, direction: Direction, messages: &[(&Entry, &Users<
             .filter(|_| direction == Direction::Receives)
             .map(|group| format!("group {}", group.declared.name));
         let name = label([entry.name().to_owned()].into_iter().chain(groups));
-        let (message, arrow) = match entry.is_channel() {
-            true => (format!("{id}([{name}])"), "-.->"),
-            false => (format!("{id}[({name})]"), "-->"),
+        let (node, arrow) = match (entry.role(), direction) {
+            (Role::Pubsub, _) => (format!("{id}([{name}])"), "-.->"),
+            (Role::Stream, _) => (format!("{id}[({name})]"), "-->"),
+            (_, Direction::Shares) => (format!("{id}({name})"), "<==>"),
+            _ => (format!("{id}({name})"), "==>"),
         };
-        let others = if direction == Direction::Sends { &users.readers } else { &users.writers };
-        let others = (!others.is_empty()).then(|| format!("by_{id}[{}]", names(others)));
-        let mut chain: Vec<_> = ["this".to_owned(), message].into_iter().chain(others).collect();
+        let others = (!others.is_empty()).then(|| format!("by_{id}[[{}]]", names(others)));
+        let mut chain: Vec<_> = ["this".to_owned(), node].into_iter().chain(others).collect();
         if direction == Direction::Receives {
             chain.reverse();
         }

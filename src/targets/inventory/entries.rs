@@ -2,16 +2,12 @@
 
 use keyplan_runtime::v3::catalogue;
 use keyplan_runtime::v3::key::Companion;
-use keyplan_runtime::{Role, Spec};
+use keyplan_runtime::{Role, SingleFlight, Spec};
 
-use super::{Subject, types};
+use super::{Section, Subject, types};
 use crate::markdown::{block, cell, cell_code};
-use crate::model::{
-    Entry, EntryId, Registry, Structure, Truth, Users, Value, Wire, example, role_name,
-};
-use crate::targets::Language;
-use crate::targets::rust::{Rust, usage};
-use crate::targets::typescript::{self, TypeScript};
+use crate::model::{Entry, EntryId, Registry, Structure, Truth, Users, Value, Wire, example};
+use crate::targets::{languages_of, usage};
 use crate::text::{duration, size};
 
 pub(super) fn section(
@@ -22,8 +18,8 @@ pub(super) fn section(
 ) -> String {
     let entry = &registry[id];
     let example = example::key(registry, id).map(|values| entry.pattern.fill(values));
-    let stores = matches!(entry.role(), Role::Cache | Role::Kv | Role::Meter | Role::Stream);
-    let mut section = Subject::Entry.section(&entry.declared, role_name(entry.role()));
+    let has_ttl = !matches!(entry.role(), Role::Pubsub | Role::Limit | Role::External);
+    let mut section = Subject::Entry.section(&entry.declared, entry.describe_role());
     section.fact("Deprecated", entry.deprecated.as_deref().map(cell));
     section.fact(
         if entry.is_channel() { "Channel" } else { "Key" },
@@ -72,7 +68,8 @@ pub(super) fn section(
             .map(|value| size(value.max_size as u64)),
     );
     section.fact("Delivery", entry.is_sharded().then(|| "sharded pub/sub".to_owned()));
-    section.fact("TTL", stores.then(|| entry.describe_ttl()));
+    section.fact("TTL", has_ttl.then(|| entry.describe_ttl()));
+    settings(&mut section, registry, entry);
     section.fact("Keeps", entry.stream().map(|stream| stream.describe_retention()));
     section.fact("Source of truth", entry.describe_truth().map(cell));
     section.fact("If it is lost", if_lost(entry).map(str::to_owned));
@@ -85,11 +82,16 @@ pub(super) fn section(
         "Readers",
         Subject::Service.links(users.readers.iter().map(|service| &service.declared)),
     );
-    let mut operations = Vec::new();
-    for name in catalogue::operations(registry.facts(entry)).map(|row| cell_code(row.name)) {
-        operations.extend((!operations.contains(&name)).then_some(name));
+    if entry.role() != Role::External {
+        section.spelled_fact(registry, "Operations", |language| {
+            let mut names = Vec::new();
+            for row in catalogue::operations(registry.facts(entry)) {
+                let name = cell_code(&language.operation(row.name));
+                names.extend((!names.contains(&name)).then_some(name));
+            }
+            names.join(", ")
+        });
     }
-    section.fact("Operations", (!operations.is_empty()).then(|| operations.join(", ")));
     for kind in registry.facts(entry).companions() {
         section.fact("Companion key", example.as_ref().map(|key| companion(entry, kind, key)));
     }
@@ -118,12 +120,31 @@ pub(super) fn section(
         &["Group", "Service", "Attempts", "Timeout", "Description"],
         groups.collect(),
     );
-    let calls = [
-        ("rust", usage(registry, entry).filter(|_| Rust.is_generated(registry))),
-        ("ts", typescript::usage(entry).filter(|_| TypeScript.is_generated(registry))),
-    ];
-    section.blocks.extend(calls.into_iter().filter_map(|(name, code)| Some(block(name, &code?))));
+    for language in languages_of(registry).filter(|_| !usage::calls(entry).is_empty()) {
+        let code = language.usage(registry, entry).join("\n");
+        section.blocks.push(block(&language.name().to_lowercase(), &code));
+    }
     section.render(&entry.declared)
+}
+
+/// What a limit, a scope or a cache says about how it behaves.
+fn settings(section: &mut Section, registry: &Registry, entry: &Entry) {
+    let links = |ids: &[EntryId]| Subject::Entry.links(ids.iter().map(|&id| &registry[id].declared));
+    let loading = entry.loading();
+    section.fact("Rate", entry.limit().map(|limit| limit.describe_rate()));
+    section.fact("While Redis is down", entry.limit().map(|it| format!("A call is {}.", it.describe_if_down())));
+    section.fact("Covers", entry.scope().and_then(|scope| links(&scope.entries)));
+    section.fact("Scopes", links(entry.scopes()));
+    section.fact(
+        "On a miss",
+        (loading.single_flight == SingleFlight::Fleet)
+            .then(|| "One process loads it, and the others wait.".to_owned()),
+    );
+    section.fact(
+        "Source lag",
+        loading.source_lag.map(|lag| format!("For {} after an invalidation, a load is not stored.", duration(lag))),
+    );
+    section.fact("Compression", entry.describe_compression());
 }
 
 /// The structure and the type in a few words.
@@ -134,6 +155,9 @@ pub(super) fn holds(registry: &Registry, entry: &Entry) -> String {
             format!("{} of {}", structure.name(), types::link(registry, ty))
         }
         (None, _) if entry.role() == Role::Meter => "a count".into(),
+        (None, _) if entry.role() == Role::Lock => "its holder".into(),
+        (None, _) if entry.scope().is_some() => "a generation".into(),
+        (None, _) if let Some(limit) = entry.limit() => format!("a rate: {}", limit.describe_rate()),
         (None, structure) => structure.map_or("", Structure::name).into(),
     }
 }
@@ -157,6 +181,9 @@ fn value(registry: &Registry, entry: &Entry) -> Option<String> {
 fn if_lost(entry: &Entry) -> Option<&'static str> {
     Some(match (entry.role(), &entry.truth) {
         (Role::External, _) => return None,
+        (Role::Limit, _) => "Its calls are counted afresh.",
+        (Role::Lock, _) => "Another holder can take it at once, and the first is told at its next renewal.",
+        _ if entry.scope().is_some() => "Its caches are invalidated.",
         (Role::Cache, _) => "The next read loads it from the source.",
         (_, Some(Truth::Redis)) => "**It is gone for good.**",
         (_, Some(Truth::Nowhere)) => "No harm is done.",

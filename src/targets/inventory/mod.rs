@@ -2,29 +2,31 @@
 
 mod diagram;
 mod entries;
+mod index;
 mod owners;
 mod scripts;
 mod services;
 mod types;
 
-use keyplan_runtime::Role;
 use serde::Serialize;
 
 use super::rust::Rust;
-use super::{Language, header, render};
+use super::{Language, header, languages_of, render};
 use crate::markdown::{cell, code, escape, paragraphs};
-use crate::model::{Declaration, Registry, Truth, TypeId, role_name};
+use crate::model::{Declaration, Registry, Truth, TypeId};
 use crate::parallel;
+use crate::text::join;
 
-const ROLES: [(Role, &str); 8] = [
-    (Role::Cache, "A copy that can be lost or rebuilt"),
-    (Role::Kv, "Configuration, a session or an index"),
-    (Role::Meter, "An atomic counter that never goes below zero"),
-    (Role::Pubsub, "A channel of notifications, which keeps nothing"),
-    (Role::Stream, "Durable events, delivered at least once"),
-    (Role::Limit, "A rate limit"),
-    (Role::Lock, "A lock that one holder has at a time"),
-    (Role::External, "Keys or channels of another library"),
+const ROLES: [(&str, &str); 9] = [
+    ("cache", "A copy that can be lost or rebuilt"),
+    ("scope", "Caches that are invalidated together"),
+    ("kv", "Configuration, a session or an index"),
+    ("meter", "An atomic counter that never goes below zero"),
+    ("pubsub", "A channel of notifications, which keeps nothing"),
+    ("stream", "Durable events, delivered at least once"),
+    ("limit", "A rate limit"),
+    ("lock", "A lock that one holder has at a time"),
+    ("external", "Keys or channels of another library"),
 ];
 
 /// The top of the page: its contents, and a line for each entry.
@@ -38,7 +40,6 @@ struct Page<'a> {
     roles: Vec<Fact>,
     owners: &'a [owners::Owner],
     only_copies: Vec<String>,
-    has_typescript: bool,
 }
 
 #[derive(Serialize)]
@@ -67,7 +68,7 @@ struct Section {
 
 #[derive(Serialize)]
 struct Fact {
-    name: &'static str,
+    name: String,
     value: String,
 }
 
@@ -121,8 +122,25 @@ impl Subject {
 }
 
 impl Section {
-    fn fact(&mut self, name: &'static str, value: impl Into<Option<String>>) {
-        self.facts.extend(value.into().map(|value| Fact { name, value }));
+    fn fact(&mut self, name: &str, value: impl Into<Option<String>>) {
+        self.facts.extend(value.into().map(|value| Fact { name: name.into(), value }));
+    }
+
+    /// A fact that each of the registry's languages spells. Those that agree share one row.
+    fn spelled_fact(&mut self, registry: &Registry, name: &str, spell: impl Fn(&dyn Language) -> String) {
+        let mut rows = Vec::<(Vec<String>, String)>::new();
+        for language in languages_of(registry) {
+            let (language, value) = (language.name().to_owned(), spell(language));
+            match rows.iter_mut().find(|row| row.1 == value) {
+                Some(row) => row.0.push(language),
+                None => rows.push((vec![language], value)),
+            }
+        }
+        let is_shared = rows.len() == 1;
+        for (languages, value) in rows {
+            let name = if is_shared { name } else { &format!("{name} in {}", join(languages, "and")) };
+            self.fact(name, value);
+        }
     }
 
     fn table(
@@ -155,8 +173,8 @@ pub(crate) fn page(registry: &Registry) -> String {
     let titles = (!only_copies.is_empty()).then_some("Only in Redis").into_iter();
     let titles = titles.chain(chapters.iter().map(|chapter| chapter.title));
     let roles =
-        ROLES.iter().filter(|(role, _)| registry.entries.iter().any(|it| it.role() == *role));
-    let roles = roles.map(|&(role, meaning)| Fact { name: role_name(role), value: meaning.into() });
+        ROLES.iter().filter(|(role, _)| registry.entries.iter().any(|it| it.describe_role() == *role));
+    let roles = roles.map(|&(name, meaning)| Fact { name: name.into(), value: meaning.into() });
     let page = Page {
         header: header(),
         name: escape(&registry.name),
@@ -166,7 +184,6 @@ pub(crate) fn page(registry: &Registry) -> String {
         roles: roles.collect(),
         owners: &owners,
         only_copies,
-        has_typescript: registry.outputs.contains_key("typescript"),
     };
     let mut text = render("inventory/page", &page).trim_end().to_owned() + "\n";
     for Chapter { title, sections } in chapters {
@@ -186,6 +203,7 @@ fn chapters(registry: &Registry, owners: &[owners::Owner]) -> Vec<Chapter> {
         format!("{gap}- {}: {}\n", code(&accepted.id), cell(&accepted.reason))
     });
     vec![
+        Chapter { title: "Find a key", sections: index::lines(registry) },
         Chapter { title: "Services", sections: services::sections(registry, &users) },
         Chapter {
             title: "Entries",

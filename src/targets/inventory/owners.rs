@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Subject, entries};
 use crate::markdown::{cell, cell_code};
-use crate::model::{Entry, EntryId, Registry, role_name};
+use crate::model::{Entry, EntryId, Registry};
 use crate::text::duration;
 
 #[derive(Serialize)]
@@ -23,6 +23,7 @@ pub(super) struct Owner {
 #[derive(Serialize)]
 struct Row {
     link: String,
+    summary: Option<String>,
     role: &'static str,
     pattern: String,
     holds: String,
@@ -60,10 +61,19 @@ impl Owner {
     }
 }
 
+fn first_sentence(description: &str) -> String {
+    let paragraph = description.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    // A capital tells the end of a sentence from that of an abbreviation.
+    let mut stops = paragraph.match_indices(". ").map(|(at, _)| at + 1);
+    let end = stops.find(|&end| paragraph[end + 1..].starts_with(char::is_uppercase));
+    cell(&paragraph[..end.unwrap_or(paragraph.len())])
+}
+
 fn row(registry: &Registry, entry: &Entry) -> Row {
     let lifetime = match (entry.role(), entry.stream().map(|stream| stream.retain)) {
         (Role::Pubsub, _) => "not kept".into(),
-        (Role::External, _) => String::new(),
+        (Role::External | Role::Limit, _) => String::new(),
+        _ if entry.scope().is_some() => String::new(),
         (_, Some(Retain::Len(len))) => format!("last {len}"),
         (_, Some(Retain::Age(age))) => duration(age),
         _ if entry.expiry().ttl == Ttl::None => "forever".into(),
@@ -72,7 +82,8 @@ fn row(registry: &Registry, entry: &Entry) -> Row {
     let deprecated = if entry.deprecated.is_some() { " (deprecated)" } else { "" };
     Row {
         link: Subject::Entry.link(&entry.declared) + deprecated,
-        role: role_name(entry.role()),
+        summary: entry.declared.description.as_deref().map(first_sentence),
+        role: entry.describe_role(),
         pattern: cell_code(&entry.pattern.to_string()),
         holds: entries::holds(registry, entry),
         lifetime,

@@ -3,15 +3,14 @@
 use super::{Subject, diagram};
 use crate::markdown::{block, cell_code};
 use crate::model::{EntryId, Mode, NearCache, Registry, Service, Transport, Users};
-use crate::targets::rust::near_cache_type;
 use crate::text::{duration, redis_word, size};
 
 pub(super) fn sections(registry: &Registry, users: &[Users<'_>]) -> Vec<String> {
     let mut sections: Vec<_> =
         registry.services.iter().map(|service| section(registry, service, users)).collect();
     if sections.iter().any(|section| section.contains("```mermaid")) {
-        let legend = "\nIn the diagrams, solid arrows are streams, which keep their events. \
-            Dotted arrows are channels, which keep nothing.\n";
+        let legend = "\nIn the diagrams, thin arrows are streams, which keep their events. \
+            Dotted arrows are channels, which keep nothing. Thick arrows are keys that another service uses too.\n";
         sections.insert(0, legend.into());
     }
     sections
@@ -33,8 +32,8 @@ fn section(registry: &Registry, service: &Service, users: &[Users<'_>]) -> Strin
             size(cache.max_size),
             duration(cache.max_age)
         );
-        section.fact("Near cache", format!("{}: {limits}", cell_code(&near_cache_type(service))));
-        section.fact("Held in memory", links(&cache.entries));
+        section.spelled_fact(registry, "Near cache", |it| cell_code(&it.near_cache(service)));
+        section.fact("Held in memory", links(&cache.entries).map(|all| format!("{all}: {limits}")));
         section.blocks.push(block("text", &tracking_command(registry, cache)));
     }
     section.blocks.extend(diagram::flows(registry, service, users));

@@ -1,11 +1,10 @@
 //! The calls that the inventory and `scan` show.
 
-use keyplan_runtime::{Role, Ttl};
-
 use super::fallible::is_fallible;
 use super::names::Named;
 use super::parts::is_borrowed;
-use crate::model::{Cache, Entry, Kind, Kv, Param, Registry, Shape};
+use crate::model::{Entry, Param, Registry};
+use crate::targets::usage::{self, Call};
 
 /// The Rust that builds one of the entry's keys, such as `UserFlux::new(&user_id)`.
 pub(super) fn constructor_call(registry: &Registry, entry: &Entry) -> String {
@@ -20,35 +19,35 @@ pub(super) fn constructor_call(registry: &Registry, entry: &Entry) -> String {
     format!("{}::new({}){fallible}", entry.declared.rust(), arguments.join(", "))
 }
 
-/// Two lines that use the entry, if it has helpers.
-pub(crate) fn usage(registry: &Registry, entry: &Entry) -> Option<String> {
+pub(super) fn usage(registry: &Registry, entry: &Entry) -> Vec<String> {
     let noun = entry.noun();
-    let ttl = if matches!(entry.expiry().ttl, Ttl::Caller { .. }) { ".with_ttl(ttl)" } else { "" };
-    let call = match entry.kind {
-        Kind::External(_) => return None,
-        Kind::Meter(_) => "add(1)",
-        Kind::Limit(_) if entry.has_caller_rate() => {
-            "with_rate(count, per).take(1).run(&mut redis).await?"
-        }
-        Kind::Limit(_) => "take(1).run(&mut redis).await?",
-        Kind::Lock(_) => "hold(&mut redis, work).await?",
-        Kind::Scope(_) => "invalidate()",
-        Kind::Channel(_) => "publish(&message)",
-        Kind::Stream(_) => "append(&event)",
-        Kind::Cache(Cache { shape, .. }) | Kind::Kv(Kv { shape, .. }) => match shape {
-            Shape::String if entry.role() == Role::Cache => {
-                "get_or_load(&mut redis, || load()).await?"
+    let ttl = if usage::needs_ttl(entry) { ".with_ttl(ttl)" } else { "" };
+    let rate = if entry.has_caller_rate() { ".with_rate(count, per)" } else { "" };
+    let argument = |&name: &&str| match name {
+        "field" | "score" | "amount" | "cost" => name.to_owned(),
+        _ => format!("&{name}"),
+    };
+    let statement = |Call { result, operation, arguments }| {
+        let call = match operation {
+            "subscribe" => {
+                let connect = "let mut subscriber = Subscriber::connect(&db).await?;";
+                return format!("{connect}\nsubscriber.subscribe(&{noun}).await?;");
             }
-            Shape::String | Shape::Record => "set(&value)",
-            Shape::Map => "set(field, &value)",
-            Shape::Set => "add(&member)",
-            Shape::SortedSet => "add(&member, score)",
-            Shape::List => "push_back(&item)",
-        },
+            "consumer" => {
+                let (name, group) = (entry.declared.rust(), entry.groups()[0].declared.rust());
+                format!("consumer({name}::{group}, &db).await?.run(shutdown, handle)")
+            }
+            "get_or_load" | "hold" => format!("{operation}(&db, {})", arguments.join(", ")),
+            _ => {
+                let arguments = Vec::from_iter(arguments.iter().map(argument));
+                format!("{operation}({}).run(&db)", arguments.join(", "))
+            }
+        };
+        match result {
+            "" => format!("{noun}.{call}.await?;"),
+            _ => format!("let {result} = {noun}.{call}.await?;"),
+        }
     };
-    let call = match call.ends_with('?') {
-        true => format!("let value = {noun}{ttl}.{call};"),
-        false => format!("{noun}{ttl}.{call}.run(&mut redis).await?;"),
-    };
-    Some(format!("let {noun} = {};\n{call}", constructor_call(registry, entry)))
+    let key = format!("let {noun} = {}{ttl}{rate};", constructor_call(registry, entry));
+    [key].into_iter().chain(usage::calls(entry).into_iter().map(statement)).collect()
 }

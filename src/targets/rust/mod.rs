@@ -24,8 +24,6 @@ use crate::model::{
     Declaration, Entry, EntryId, Item, NearCache, Registry, Script, Service, Subset, TypeId,
 };
 use crate::{markdown, parallel};
-pub(crate) use calls::usage;
-pub(crate) use names::near_cache_type;
 use names::{Case, Named, RustName};
 use printer::Printer;
 
@@ -63,6 +61,14 @@ impl Language for Rust {
 
     fn operation(&self, name: &str) -> String {
         name.into()
+    }
+
+    fn usage(&self, registry: &Registry, entry: &Entry) -> Vec<String> {
+        calls::usage(registry, entry)
+    }
+
+    fn near_cache(&self, service: &Service) -> String {
+        names::near_cache_type(service)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The module only declares: types for the compiler, and descriptions that `keyplan-runtime` runs.
 
+mod calls;
 mod entries;
 mod externs;
 mod input;
@@ -14,12 +15,11 @@ mod regex;
 mod scripts;
 mod types;
 
-use keyplan_runtime::Role;
 use serde::Serialize;
 
 use super::{Language, header, render};
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Entry, Item, Registry, Subset};
+use crate::model::{Declaration, Entry, Item, Registry, Service, Subset};
 use crate::{markdown, parallel};
 use printer::Printer;
 
@@ -52,7 +52,15 @@ impl Language for TypeScript {
     }
 
     fn operation(&self, name: &str) -> String {
-        operations::method(name)
+        calls::operation(name)
+    }
+
+    fn usage(&self, _: &Registry, entry: &Entry) -> Vec<String> {
+        calls::usage(entry)
+    }
+
+    fn near_cache(&self, service: &Service) -> String {
+        names::near_cache(service)
     }
 }
 
@@ -78,12 +86,6 @@ pub(crate) fn module(registry: &Registry, subset: &Subset<'_>) -> String {
     let imports = schemas.map(|schema| schema.statement()).collect();
     render("typescript/file", &File { header: header(), imports, items }).trim_end().to_owned()
         + "\n"
-}
-
-/// How a program gets one of the entry's keys, for the inventory.
-pub(crate) fn usage(entry: &Entry) -> Option<String> {
-    let call = names::constructor_call(entry);
-    (entry.role() != Role::External).then(|| format!("const {} = {call};", entry.noun()))
 }
 
 /// The lines of a doc comment: the user's description as plain text, paragraphs that are already
