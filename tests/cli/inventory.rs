@@ -191,7 +191,8 @@ fn an_entry_is_shown_at_work_in_the_registry_s_languages_only() {
     assert_has(&markdown, &["| Near cache | `gatewayCache` |"]);
 
     let markdown = rides("rust: keys.rs, typescript: keys.ts");
-    let parts = ["| Operations in Rust | `get`", "| Operations in TypeScript | `get`", "```rust", load];
+    let parts =
+        ["| Operations in Rust | `get`", "| Operations in TypeScript | `get`", "```rust", load];
     assert_has(section(&markdown, "entry-riderprofile"), &parts);
 }
 
@@ -206,7 +207,10 @@ fn the_author_s_examples_take_the_place_of_made_up_ones() {
 fn a_key_that_two_services_use_is_drawn_and_one_that_a_service_keeps_is_not() {
     let markdown = rides("typescript: keys.ts");
     let pricing = section(&markdown, "service-pricing");
-    assert_has(pricing, &["this ==> e_surge(\"surge\") ==> by_e_surge[[\"gateway,<br>dispatch\"]]"]);
+    assert_has(
+        pricing,
+        &["this ==> e_surge(\"surge\") ==> by_e_surge[[\"gateway,<br>dispatch\"]]"],
+    );
     assert!(!pricing.contains("e_fuel_price"));
     assert_has(section(&markdown, "service-gateway"), &["[[\"pricing\"]] ==> e_surge"]);
     assert_has(section(&markdown, "service-notifier"), &["this <==> e_push_queue"]);
@@ -217,7 +221,8 @@ fn the_overview_says_what_each_entry_is_for_and_the_index_goes_by_pattern() {
     let markdown = rides("typescript: keys.ts");
     assert_has(&markdown, &["(#entry-surge)<br>The fare multiplier of a zone. | kv |"]);
     let index = markdown.split_once("## Find a key").unwrap().1.split_once("\n## ").unwrap().0;
-    let patterns = Vec::from_iter(index.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()));
+    let patterns =
+        Vec::from_iter(index.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()));
     assert!(patterns.len() == 61 && patterns.is_sorted(), "{patterns:#?}");
 }
 
@@ -228,7 +233,16 @@ fn each_setting_of_an_entry_is_shown() {
         ("apicalls", &["| Rate | 600 in any 1m |", "A call is allowed.", "key.take(db, cost)"][..]),
         ("payoutrun", &["30s from its holder's last renewal", "key.hold(db, work)"]),
         ("citydata", &["| scope |", "| Covers | [city_zones]", "key.invalidate(db)"]),
-        ("cityzones", &["served stale for 1m", "One process loads", "For 2s after", "zstd over 1KiB", "[city_data]"]),
+        (
+            "cityzones",
+            &[
+                "served stale for 1m",
+                "One process loads",
+                "For 2s after",
+                "zstd over 1KiB",
+                "[city_data]",
+            ],
+        ),
         ("tripevents", &["in order for each `trip`", "starting at new events"]),
     ] {
         assert_has(section(&markdown, &format!("entry-{entry}")), parts);

@@ -182,7 +182,10 @@ impl<'a> Query<'_, '_, 'a> {
             None if is_in_template => (template, None),
             // It is an item of a list that is joined, in which the caller's first word counts.
             None if let Some(first) = start.argument
-                && self.program.parent(first) == self.program.parent(part) => (first, Some(first)),
+                && self.program.parent(first) == self.program.parent(part) =>
+            {
+                (first, Some(first))
+            }
             None => (part, Some(part)),
         };
         let holes = [&start.holes[..], &next.holes].concat();

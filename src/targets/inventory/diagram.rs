@@ -34,8 +34,12 @@ pub(super) fn flows(registry: &Registry, service: &Service, users: &[Users<'_>])
         let has = |all: &[&Service], one: &Service| all.iter().any(|it| it.name() == one.name());
         let mut others = match (direction, writes.contains(&id)) {
             (Direction::Sends, true) => readers.clone(),
-            (Direction::Receives, _) if is_message && service.reads.contains(&id) => writers.clone(),
-            (Direction::Receives, false) | (Direction::Shares, true) if !is_message => writers.clone(),
+            (Direction::Receives, _) if is_message && service.reads.contains(&id) => {
+                writers.clone()
+            }
+            (Direction::Receives, false) | (Direction::Shares, true) if !is_message => {
+                writers.clone()
+            }
             _ => return None,
         };
         if !is_message {
@@ -52,7 +56,8 @@ pub(super) fn flows(registry: &Registry, service: &Service, users: &[Users<'_>])
     ] {
         let flows: Vec<_> = used.iter().filter_map(|&id| flow(id, direction)).collect();
         blocks.extend((!flows.is_empty()).then(|| caption.to_owned()));
-        let diagrams = flows.chunks(FLOWS_IN_DIAGRAM).map(|flows| diagram(service, direction, flows));
+        let diagrams =
+            flows.chunks(FLOWS_IN_DIAGRAM).map(|flows| diagram(service, direction, flows));
         blocks.extend(diagrams.map(|diagram| block("mermaid", &diagram)));
     }
     blocks

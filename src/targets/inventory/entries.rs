@@ -129,10 +129,14 @@ pub(super) fn section(
 
 /// What a limit, a scope or a cache says about how it behaves.
 fn settings(section: &mut Section, registry: &Registry, entry: &Entry) {
-    let links = |ids: &[EntryId]| Subject::Entry.links(ids.iter().map(|&id| &registry[id].declared));
+    let links =
+        |ids: &[EntryId]| Subject::Entry.links(ids.iter().map(|&id| &registry[id].declared));
     let loading = entry.loading();
     section.fact("Rate", entry.limit().map(|limit| limit.describe_rate()));
-    section.fact("While Redis is down", entry.limit().map(|it| format!("A call is {}.", it.describe_if_down())));
+    section.fact(
+        "While Redis is down",
+        entry.limit().map(|it| format!("A call is {}.", it.describe_if_down())),
+    );
     section.fact("Covers", entry.scope().and_then(|scope| links(&scope.entries)));
     section.fact("Scopes", links(entry.scopes()));
     section.fact(
@@ -142,7 +146,9 @@ fn settings(section: &mut Section, registry: &Registry, entry: &Entry) {
     );
     section.fact(
         "Source lag",
-        loading.source_lag.map(|lag| format!("For {} after an invalidation, a load is not stored.", duration(lag))),
+        loading.source_lag.map(|lag| {
+            format!("For {} after an invalidation, a load is not stored.", duration(lag))
+        }),
     );
     section.fact("Compression", entry.describe_compression());
 }
@@ -157,7 +163,9 @@ pub(super) fn holds(registry: &Registry, entry: &Entry) -> String {
         (None, _) if entry.role() == Role::Meter => "a count".into(),
         (None, _) if entry.role() == Role::Lock => "its holder".into(),
         (None, _) if entry.scope().is_some() => "a generation".into(),
-        (None, _) if let Some(limit) = entry.limit() => format!("a rate: {}", limit.describe_rate()),
+        (None, _) if let Some(limit) = entry.limit() => {
+            format!("a rate: {}", limit.describe_rate())
+        }
         (None, structure) => structure.map_or("", Structure::name).into(),
     }
 }
@@ -182,7 +190,9 @@ fn if_lost(entry: &Entry) -> Option<&'static str> {
     Some(match (entry.role(), &entry.truth) {
         (Role::External, _) => return None,
         (Role::Limit, _) => "Its calls are counted afresh.",
-        (Role::Lock, _) => "Another holder can take it at once, and the first is told at its next renewal.",
+        (Role::Lock, _) => {
+            "Another holder can take it at once, and the first is told at its next renewal."
+        }
         _ if entry.scope().is_some() => "Its caches are invalidated.",
         (Role::Cache, _) => "The next read loads it from the source.",
         (_, Some(Truth::Redis)) => "**It is gone for good.**",

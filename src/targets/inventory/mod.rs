@@ -127,7 +127,12 @@ impl Section {
     }
 
     /// A fact that each of the registry's languages spells. Those that agree share one row.
-    fn spelled_fact(&mut self, registry: &Registry, name: &str, spell: impl Fn(&dyn Language) -> String) {
+    fn spelled_fact(
+        &mut self,
+        registry: &Registry,
+        name: &str,
+        spell: impl Fn(&dyn Language) -> String,
+    ) {
         let mut rows = Vec::<(Vec<String>, String)>::new();
         for language in languages_of(registry) {
             let (language, value) = (language.name().to_owned(), spell(language));
@@ -138,7 +143,8 @@ impl Section {
         }
         let is_shared = rows.len() == 1;
         for (languages, value) in rows {
-            let name = if is_shared { name } else { &format!("{name} in {}", join(languages, "and")) };
+            let name =
+                if is_shared { name } else { &format!("{name} in {}", join(languages, "and")) };
             self.fact(name, value);
         }
     }
@@ -172,8 +178,9 @@ pub(crate) fn page(registry: &Registry) -> String {
         .collect();
     let titles = (!only_copies.is_empty()).then_some("Only in Redis").into_iter();
     let titles = titles.chain(chapters.iter().map(|chapter| chapter.title));
-    let roles =
-        ROLES.iter().filter(|(role, _)| registry.entries.iter().any(|it| it.describe_role() == *role));
+    let roles = ROLES
+        .iter()
+        .filter(|(role, _)| registry.entries.iter().any(|it| it.describe_role() == *role));
     let roles = roles.map(|&(name, meaning)| Fact { name: name.into(), value: meaning.into() });
     let page = Page {
         header: header(),

@@ -113,7 +113,8 @@ fn fields(section: &mut Section, registry: &Registry, caption: Option<String>, f
             field.declared.description.as_deref().map(cell),
             field.default.as_deref().map(|json| format!("The default is {}.", cell_code(json))),
             (field.none_as == NoneAs::Null).then(|| "Without a value, it is `null`.".into()),
-            (field.none_as == NoneAs::Empty).then(|| "Without a value, it is the empty string.".into()),
+            (field.none_as == NoneAs::Empty)
+                .then(|| "Without a value, it is the empty string.".into()),
             field
                 .declared
                 .example

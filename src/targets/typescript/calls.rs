@@ -26,7 +26,11 @@ pub(super) fn usage(entry: &Entry) -> Vec<String> {
                 let group = string(&entry.groups()[0].declared.name);
                 format!("{noun}.consume(db, {group}, {{ signal }}, handle)")
             }
-            _ => format!("{noun}.{}({})", method(operation), [&["db"], arguments].concat().join(", ")),
+            _ => format!(
+                "{noun}.{}({})",
+                method(operation),
+                [&["db"], arguments].concat().join(", ")
+            ),
         };
         match result {
             "" => format!("await {call};"),
