@@ -1,4 +1,4 @@
-# Sourced from the repository's root. Provides Node 20 or later and the packages of typescript/.
+# Sourced from the repository's root. Provides Node 22.15 or later and the packages of typescript/.
 
 has() { command -v "$1" >/dev/null 2>&1; }
 as_root() { if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi; }
@@ -18,6 +18,6 @@ install_package() {
 
 has npm || install_package npm node "Node 20 or later"
 PATH="$PWD/target/node/node_modules/.bin:$PATH"
-# A distribution's Node can be too old. npm has newer ones.
-node -e 'process.exit(+(parseInt(process.versions.node) < 20))' || npm install --prefix target/node node@22
+# A distribution's Node can be too old to have zstd. npm has newer ones.
+node -e 'process.exit(+!require("zlib").zstdCompressSync)' || npm install --prefix target/node node@22
 [ typescript/node_modules/.package-lock.json -nt typescript/package-lock.json ] || npm ci --prefix typescript

@@ -147,7 +147,7 @@ entries:
   json_real: { <<: *string, key: json-real, value: f64, encoding: json }
   json_time: { <<: *string, key: json-time, value: timestamp, encoding: json }
   json_rank: { <<: *string, key: json-rank, value: Level, encoding: json }
-  any: { <<: *string, key: any, value: json, typescript_name: anything }
+  any: { <<: *string, key: any, value: json, typescript_name: anything, python_name: anything }
   maybe: { <<: *string, key: maybe, value: string? }
   items: { <<: *string, key: items, value: { type: list<u8?>, max_len: 3 } }
   filled: { <<: *string, key: filled, value: { type: list<u8>, min_len: 1 } }

@@ -155,7 +155,8 @@ impl Error {
         Self::new(ErrorKind::InvalidValue, Cause::Returned(invalid))
     }
 
-    pub(crate) fn unexpected() -> Self {
+    #[doc(hidden)]
+    pub fn unexpected() -> Self {
         Self::stated(ErrorKind::Server, "the server's reply has an unexpected form")
     }
 
@@ -164,7 +165,8 @@ impl Error {
     }
 
     #[cold]
-    pub(crate) fn of(mut self, spec: &Spec) -> Self {
+    #[doc(hidden)]
+    pub fn of(mut self, spec: &Spec) -> Self {
         self.0.entry = Some(spec.name);
         // An external entry has no operations, so only a script's stand-in has this role.
         self.0.is_of_script = spec.role == crate::Role::External;

@@ -9,10 +9,11 @@ use crate::{Error, ErrorKind, locked};
 const QUIET: Duration = Duration::from_secs(10);
 
 /// The entry, the message, and the kind and the code of the error.
-type Topic = (Option<&'static str>, &'static str, ErrorKind, Option<String>);
+pub(crate) type Topic = (Option<&'static str>, &'static str, ErrorKind, Option<String>);
 
 /// When each topic was last logged, and how often it has come up since.
-static LOGGED: Mutex<BTreeMap<Topic, (Option<Instant>, u64)>> = Mutex::new(BTreeMap::new());
+pub(crate) static LOGGED: Mutex<BTreeMap<Topic, (Option<Instant>, u64)>> =
+    Mutex::new(BTreeMap::new());
 
 /// Logs a warning, unless one like it was logged for the same entry in the last ten seconds.
 #[cold]

@@ -60,6 +60,10 @@ pub mod key {
     pub use crate::typed::key::*;
 }
 
+pub mod portable {
+    pub use crate::schema::portable::*;
+}
+
 /// Defines `trim_if_due`, for a declared script that appends to a stream.
 pub const RETENTION_LUA: &str =
     concat!(include_str!("lua/named.lua"), include_str!("lua/retention.lua"));

@@ -72,7 +72,7 @@ pub(super) enum Command {
     )]
     Check,
 
-    /// Write the Rust, the TypeScript and the inventory
+    /// Write the Rust, the TypeScript, the Python and the inventory
     #[command(
         after_help = "Examples:\n  keyplan gen\n  keyplan gen --check\n  keyplan gen --rust src/keys.rs --markdown docs/redis.md\n  keyplan gen --typescript web/src/keys.ts"
     )]
@@ -173,6 +173,10 @@ pub(super) struct Gen {
     /// Where the TypeScript goes
     #[arg(long, value_name = "FILE")]
     pub typescript: Option<PathBuf>,
+
+    /// Where the Python goes
+    #[arg(long, value_name = "FILE")]
+    pub python: Option<PathBuf>,
 
     /// Generate only the code that this service uses
     #[arg(long, value_name = "NAME")]

@@ -33,9 +33,10 @@ pub(super) fn run(
     options: &Gen,
 ) -> Result<Outcome, Error> {
     let service = options.service.as_deref();
-    let targets: [(_, _, Generate<'_>); 3] = [
+    let targets: [(_, _, Generate<'_>); 4] = [
         ("rust", &options.rust, &|| targets::to_rust(registry, service)),
         ("typescript", &options.typescript, &|| targets::to_typescript(registry, service)),
+        ("python", &options.python, &|| targets::to_python(registry, service)),
         ("markdown", &options.markdown, &|| Ok(registry.to_markdown())),
     ];
     let is_overridden = targets.iter().any(|(_, given, _)| given.is_some());
@@ -46,7 +47,7 @@ pub(super) fn run(
     let place = |path: &PathBuf| std::path::absolute(path).ok().map(|path| normalize(&path));
     let places: BTreeSet<_> = wanted.iter().map(|(path, _)| place(path)).collect();
     if wanted.is_empty() || places.len() < wanted.len() {
-        let help = "give each its own file, under `output` or with `--rust`, `--typescript` and `--markdown`";
+        let help = "give each its own file, under `output` or with `--rust`, `--typescript`, `--python` and `--markdown`";
         let problem = if wanted.is_empty() {
             "`output` names no file"
         } else {

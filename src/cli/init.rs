@@ -62,7 +62,7 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
             .status("next: check each guess, give the entries their roles, then run `keyplan gen`"),
         None => outcome.status("next: edit the registry, then run `keyplan gen`"),
     };
-    if !is_node_project() {
+    if is_for_rust_alone() {
         outcome = outcome.status(format!(
             "if build.rs will generate your Rust, first add {ONLY_INVENTORY} to the registry"
         ));
@@ -76,23 +76,39 @@ pub(super) fn run(path: &Path, options: &Init) -> Result<Outcome, Error> {
     Ok(outcome.field("written", written))
 }
 
-fn is_node_project() -> bool {
-    Path::new("package.json").exists()
+/// Each field of `output`, with its file and the files that mark a project of its language.
+const OUTPUTS: [(&str, &str, &[&str]); 3] = [
+    ("rust", "src/keys.rs", &["Cargo.toml"]),
+    ("typescript", "src/keys.ts", &["package.json"]),
+    ("python", "keys.py", &["pyproject.toml", "requirements.txt"]),
+];
+
+fn project_outputs() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let own =
+        OUTPUTS.into_iter().filter(|(.., marks)| marks.iter().any(|it| Path::new(it).exists()));
+    own.map(|(field, file, _)| (field, file))
 }
 
-/// Gives the registry of a Node project its outputs. A Rust project is served by the defaults.
+/// Such a project is served by the default outputs.
+fn is_for_rust_alone() -> bool {
+    project_outputs().all(|(field, _)| field == "rust")
+}
+
+/// Gives the registry an output for each language of the project.
 fn with_outputs(yaml: &str, path: &Path) -> String {
-    if !is_node_project() {
+    if is_for_rust_alone() {
         return yaml.to_owned();
     }
     let folders = path.parent().into_iter().flat_map(Path::components);
     let up: Option<String> = (folders.filter(|folder| *folder != Component::CurDir))
         .map(|folder| matches!(folder, Component::Normal(_)).then_some("../"))
         .collect();
-    let src = up.map(|up| up + "src/").unwrap_or_default();
-    let rust = Path::new("Cargo.toml").exists().then(|| format!("  rust: {src}keys.rs\n"));
-    let rust = rust.unwrap_or_default();
-    let output = format!("output:\n{rust}  typescript: {src}keys.ts\n  markdown: INVENTORY.md\n");
+    let line = |(field, file): (_, &str)| match &up {
+        Some(up) => format!("  {field}: {up}{file}\n"),
+        None => format!("  {field}: {}\n", file.trim_start_matches("src/")),
+    };
+    let lines = String::from_iter(project_outputs().map(line));
+    let output = format!("output:\n{lines}  markdown: INVENTORY.md\n");
     let after_name = yaml.find("\nname:").and_then(|at| Some(at + yaml[at + 1..].find('\n')? + 2));
     let (head, rest) = yaml.split_at(after_name.unwrap_or(yaml.len()));
     format!("{head}\n{output}{rest}")

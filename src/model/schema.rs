@@ -26,25 +26,12 @@ impl Types {
     /// `None` for an entry that declares no value.
     pub fn codec(&self, entry: &Entry) -> Option<EntryCodec> {
         let mut schemas = Schemas::default();
-        let Some(value) = entry.value() else {
-            let count = Schema::DigitsOnly(Schema::Int(I64.min(0).widen()).into());
-            return (entry.role() == Role::Meter).then(|| EntryCodec {
-                max_size: Spec::DEFAULT_MAX_SIZE,
-                ..schemas.into_codec(self, count)
-            });
-        };
-        let is_integer = matches!(self.resolve(&value.ty), Type::Int(..));
-        let schema = match &value.wire {
-            Wire::Items(item) => {
-                Schema::Map(schemas.plain(self, item, value.as_json).into(), Len::ANY)
-            }
-            _ if entry.has_members() && is_integer && !value.as_json => {
-                Schema::DigitsOnly(schemas.schema(&value.ty).into())
-            }
-            _ => or_default(schemas.plain(self, &value.ty, value.as_json), entry.default()),
-        };
-        let has_items = matches!(value.wire, Wire::Items(_));
-        Some(EntryCodec { max_size: value.max_size, has_items, ..schemas.into_codec(self, schema) })
+        let (schema, value) = (schemas.value(self, entry)?, entry.value());
+        Some(EntryCodec {
+            max_size: value.map_or(Spec::DEFAULT_MAX_SIZE, |value| value.max_size),
+            has_items: value.is_some_and(|value| matches!(value.wire, Wire::Items(_))),
+            ..schemas.into_codec(self, schema)
+        })
     }
 
     /// The codec of a `ty` of any size, as a whole Redis string.
@@ -65,6 +52,36 @@ pub(crate) struct Schemas {
 }
 
 impl Schemas {
+    /// Begins with these types, whose indexes are then their places.
+    pub fn of(types: &Types, ids: &[TypeId]) -> Self {
+        let indexes = ids.iter().copied().zip(0..).collect();
+        let mut schemas = Self { reached: ids.to_vec(), indexes, definitions: Vec::new() };
+        schemas.define_reached(types);
+        schemas
+    }
+
+    pub fn definitions(&self) -> &[dynamic::Definition] {
+        &self.definitions
+    }
+
+    /// The schema of an entry's value, member, message, event or count.
+    pub fn value(&mut self, types: &Types, entry: &Entry) -> Option<Schema> {
+        let Some(value) = entry.value() else {
+            let count = Schema::DigitsOnly(Schema::Int(I64.min(0).widen()).into());
+            return (entry.role() == Role::Meter).then_some(count);
+        };
+        let is_integer = matches!(types.resolve(&value.ty), Type::Int(..));
+        Some(match &value.wire {
+            Wire::Items(item) => {
+                Schema::Map(self.plain(types, item, value.as_json).into(), Len::ANY)
+            }
+            _ if entry.has_members() && is_integer && !value.as_json => {
+                Schema::DigitsOnly(self.schema(&value.ty).into())
+            }
+            _ => or_default(self.plain(types, &value.ty, value.as_json), entry.default()),
+        })
+    }
+
     /// Checks that `json` is a valid `ty`.
     pub fn check_json(&mut self, types: &Types, ty: &Type, json: &str) -> Result<(), Invalid> {
         let schema = self.schema(ty);
@@ -78,7 +95,7 @@ impl Schemas {
         EntryCodec { definitions, schema, max_size: usize::MAX, has_items: false }
     }
 
-    fn schema(&mut self, ty: &Type) -> Schema {
+    pub fn schema(&mut self, ty: &Type) -> Schema {
         match ty {
             Type::Text(text) => Schema::Text(*text),
             Type::Bool => Schema::Bool,
@@ -103,7 +120,7 @@ impl Schemas {
     }
 
     /// The schema of a whole Redis string.
-    fn plain(&mut self, types: &Types, ty: &Type, as_json: bool) -> Schema {
+    pub fn plain(&mut self, types: &Types, ty: &Type, as_json: bool) -> Schema {
         let schema = self.schema(ty);
         let differs = types.has_plain_form(ty) || matches!(ty, Type::Optional(_));
         if as_json && differs { Schema::AsJson(schema.into()) } else { schema }

@@ -50,10 +50,15 @@ use crate::model::{Acceptance, Declaration, Item, Registry, Spanned, Waiver};
 use crate::text::quoted;
 
 /// The fields of `output`, each with the file that it names if there is no `output` at all.
-const OUTPUTS: &[(&str, Option<&str>)] =
-    &[("rust", Some("../src/keys.rs")), ("typescript", None), ("markdown", Some("INVENTORY.md"))];
+const OUTPUTS: &[(&str, Option<&str>)] = &[
+    ("rust", Some("../src/keys.rs")),
+    ("typescript", None),
+    ("python", None),
+    ("markdown", Some("INVENTORY.md")),
+];
 /// The fields of a declaration that only a target understands.
-const HINTS: &[&str] = &["rust_name", "rust_type", "typescript", "typescript_name"];
+const HINTS: &[&str] =
+    &["rust_name", "rust_type", "typescript", "typescript_name", "python", "python_name"];
 const MAX_DECLARATIONS: usize = 20_000;
 
 /// Reads the registry at `path`. Fails only if its own file cannot be read.

@@ -36,6 +36,7 @@ impl Form {
             ("enum", Self::Enum),
             ("extern", Self::Extern),
             ("typescript", Self::Extern),
+            ("python", Self::Extern),
             ("type", Self::Newtype),
         ];
         node.scalar()
@@ -227,7 +228,7 @@ impl DefinitionReader<'_> {
             Form::Extern => {
                 let codec = raw.fields.get("codec").and_then(|node| spanned(node, self.report));
                 let path = match raw.fields.get("extern") {
-                    None if raw.fields.get("typescript").is_some() => {
+                    None if raw.fields.get("typescript").or(raw.fields.get("python")).is_some() => {
                         Spanned { text: raw.pair.name.to_string(), span: raw.pair.span.clone() }
                     }
                     _ => spanned(

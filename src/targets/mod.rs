@@ -4,6 +4,7 @@
 //! Views hold finished names and escaped literals. Templates only loop and test booleans.
 
 pub(crate) mod inventory;
+pub(crate) mod python;
 pub(crate) mod rust;
 mod spelling;
 pub(crate) mod typescript;
@@ -51,7 +52,8 @@ pub(crate) trait Language: Sync {
     fn near_cache(&self, service: &Service) -> String;
 }
 
-pub(crate) const LANGUAGES: &[&dyn Language] = &[&rust::Rust, &typescript::TypeScript];
+pub(crate) const LANGUAGES: &[&dyn Language] =
+    &[&rust::Rust, &typescript::TypeScript, &python::Python];
 
 /// The languages that a registry is written for.
 pub(crate) fn languages_of(registry: &Registry) -> impl Iterator<Item = &'static dyn Language> {
@@ -78,6 +80,12 @@ pub(crate) fn to_rust(registry: &Registry, service: Option<&str>) -> Result<Stri
 pub(crate) fn to_typescript(registry: &Registry, service: Option<&str>) -> Result<String, Error> {
     admit(&typescript::TypeScript, registry)?;
     Ok(typescript::module(registry, &subset(registry, service)?))
+}
+
+/// The same in Python.
+pub(crate) fn to_python(registry: &Registry, service: Option<&str>) -> Result<String, Error> {
+    admit(&python::Python, registry)?;
+    Ok(python::module(registry, &subset(registry, service)?))
 }
 
 fn subset<'a>(registry: &'a Registry, service: Option<&str>) -> Result<Subset<'a>, Error> {
@@ -107,6 +115,7 @@ static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
     let templates = templates!(
         "rust/file" "rust/newtype" "rust/enum" "rust/record" "rust/union" "rust/extern" "rust/entry" "rust/keyspace" "rust/script" "rust/near_cache"
         "typescript/file" "typescript/alias" "typescript/enum" "typescript/record" "typescript/union" "typescript/entry" "typescript/keyspace" "typescript/script" "typescript/near_cache"
+        "python/file" "python/class" "python/entry" "python/keyspace" "python/script" "python/operations"
         "inventory/page" "inventory/section"
     );
     let mut tera = Tera::new();

@@ -202,7 +202,8 @@ fn small(count: u64) -> Result<i64, Invalid> {
     count.map(i64::from)
 }
 
-pub(crate) fn finite(score: f64) -> Result<f64, Invalid> {
+/// Refuses a score that Redis cannot keep in order.
+pub fn finite(score: f64) -> Result<f64, Invalid> {
     if score.is_finite() { Ok(score) } else { Err(Invalid::new("a finite score")) }
 }
 

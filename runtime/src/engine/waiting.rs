@@ -43,7 +43,7 @@ type Delivery = (Outcome, oneshot::Sender<()>);
 type PopId = (Option<usize>, &'static str, String);
 
 /// The attempts in progress, each with its caller.
-static ATTEMPTS: Mutex<Vec<(PopId, Arc<Caller>)>> = Mutex::new(Vec::new());
+pub(super) static ATTEMPTS: Mutex<Vec<(PopId, Arc<Caller>)>> = Mutex::new(Vec::new());
 
 type Caller = Mutex<Option<oneshot::Sender<Delivery>>>;
 

@@ -27,7 +27,8 @@ enum Step {
 
 impl Invalid {
     #[cold]
-    pub(crate) fn new(expected: impl Into<Cow<'static, str>>) -> Self {
+    #[doc(hidden)]
+    pub fn new(expected: impl Into<Cow<'static, str>>) -> Self {
         Self(Box::new(Details { subject: None, steps: Vec::new(), expected: expected.into() }))
     }
 
@@ -48,7 +49,8 @@ impl Invalid {
     }
 
     #[cold]
-    pub(crate) fn at_index(self, index: usize) -> Self {
+    #[doc(hidden)]
+    pub fn at_index(self, index: usize) -> Self {
         self.within(Step::Index(index))
     }
 

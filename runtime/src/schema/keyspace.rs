@@ -52,7 +52,7 @@ impl Keyspace {
     }
 
     /// Refuses `key` unless it is one of the entry's own.
-    pub(crate) fn check(&self, spec: &Spec, key: &str) -> Result<(), Invalid> {
+    pub fn check(&self, spec: &Spec, key: &str) -> Result<(), Invalid> {
         let is_spec = |index: usize| self.specs[index].name == spec.name;
         if self.matcher().owner(key).is_some_and(is_spec) {
             return Ok(());
@@ -114,6 +114,15 @@ impl Keyspace {
             }
         }
         text
+    }
+
+    /// The text of each parameter of `key`, once. Those of the prefix come first.
+    pub fn parts<'a>(&self, spec: &Spec, key: &'a str) -> Option<Vec<&'a str>> {
+        let spans = self.matcher().captures(key, |index| self.specs[index].name == spec.name)?;
+        let shared = spec.template.prefix.map_or(&[][..], |prefix| prefix.params);
+        let names = Vec::from_iter(shared.iter().chain(spec.template.params).map(|own| own.name));
+        let is_first = |(place, _): &(usize, _)| !names[..*place].contains(&names[*place]);
+        spans.into_iter().enumerate().filter(is_first).map(|(_, span)| key.get(span)).collect()
     }
 
     /// The text of each part of `key`, with the whole prefix as one, and no repeats.

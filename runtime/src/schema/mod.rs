@@ -7,6 +7,7 @@ pub(crate) mod invalid;
 pub(crate) mod keyspace;
 pub(crate) mod near;
 pub(crate) mod pattern;
+pub mod portable;
 pub(crate) mod regex;
 pub(crate) mod selection;
 pub(crate) mod simd;

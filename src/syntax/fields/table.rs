@@ -62,6 +62,7 @@ mappings! {
     OUTPUT "`output`" => [fields! {
         rust: Text, "The Rust file. Without `output`, it is `../src/keys.rs`.";
         typescript: Text, "The TypeScript file.";
+        python: Text, "The Python file.";
         markdown: Text, "The inventory. Without `output`, it is `INVENTORY.md`.";
     }];
     SCAN "`scan`" => [fields! {
@@ -73,22 +74,22 @@ mappings! {
     TYPE "a type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION];
     VALUE "a value" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, SHOWN];
     PARAMETER "a parameter" or Type => [CONSTRAINED, VALUES, DESCRIPTION, SHOWN];
-    FIELD "a field" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, SHOWN, ENCODING, RUST_NAME, fields! {
+    FIELD "a field" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, SHOWN, ENCODING, RUST_NAME, PYTHON_NAME, fields! {
         default: Value, "The value of the field when it is absent.";
         none_as: Word(&NONE_FORMS), "How `None` is written. The default is `absent`.";
     }];
-    NAMED_TYPE "a named type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, FOREIGN, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    NEWTYPE "a newtype" or Type => [CONSTRAINED, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    ENUM "an enum" => [VALUES, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    RECORD "a record" => [FIELDS, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    UNION "a union" => [VARIANTS, FIELDS, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    EXTERN "an extern type" => [FOREIGN, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
-    ENUM_VALUE "an enum's value" => [DESCRIPTION, RUST_NAME];
-    VARIANT "a variant" or Type => [DESCRIPTION, RUST_NAME, fields! {
+    NAMED_TYPE "a named type" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, FOREIGN, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
+    NEWTYPE "a newtype" or Type => [CONSTRAINED, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
+    ENUM "an enum" => [VALUES, RUST_TYPE, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
+    RECORD "a record" => [FIELDS, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
+    UNION "a union" => [VARIANTS, FIELDS, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
+    EXTERN "an extern type" => [FOREIGN, DESCRIPTION, SHOWN, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
+    ENUM_VALUE "an enum's value" => [DESCRIPTION, RUST_NAME, PYTHON_NAME];
+    VARIANT "a variant" or Type => [DESCRIPTION, RUST_NAME, PYTHON_NAME, fields! {
         fields: Named(&FIELD), "The variant's own fields, or the name of a record that has them.";
     }];
 
-    ENTRY "an entry" => [ENTRY_FIELDS, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW];
+    ENTRY "an entry" => [ENTRY_FIELDS, DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW];
     TTL "`ttl`" or Duration => [fields! {
         max: Duration, "The longest TTL that the caller may pass, or `none`.";
         default: Duration, "The TTL when the caller passes none.";
@@ -116,12 +117,12 @@ mappings! {
         ordered_by: Text, "A field of the event. Events with the same value are handled one at a time, in order.";
     }];
 
-    SCOPE "a scope" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
+    SCOPE "a scope" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW, fields! {
         entries: Names(Entry), "The caches that are invalidated together.";
         params: Names(Parameter), "The parameters that say which of their keys go. Without any, all of them do.";
     }];
 
-    SCRIPT "a script" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
+    SCRIPT "a script" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW, fields! {
         file: Text, "The Lua file, relative to this one.";
         lua: Text, "The Lua itself, in place of a file.";
         keys: NamedEntries, "`KEYS`, in order: a name and an entry for each. The last may be a `list<entry>`.";
@@ -134,7 +135,7 @@ mappings! {
     }];
     ARGUMENT "an argument" or Type => [CONSTRAINED, VALUES, FIELDS, VARIANTS, DESCRIPTION, ENCODING, RUST_NAME];
 
-    SERVICE "a service" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, ALLOW, fields! {
+    SERVICE "a service" => [DESCRIPTION, RUST_NAME, TYPESCRIPT_NAME, PYTHON_NAME, ALLOW, fields! {
         reads: Names(Entry), "The entries that it reads, subscribes to or consumes.";
         writes: Names(Entry), "The entries that it writes, publishes or appends to.";
         lists: Names(Entry), "The entries whose keys or open channels it lists. Its ACL then allows `SCAN` or `PUBSUB`.";
@@ -236,6 +237,7 @@ static VARIANTS: &[FieldSpec] = fields! {
 static FOREIGN: &[FieldSpec] = fields! {
     extern: Text, "The path of your own Rust type, which serde stores as JSON.";
     typescript: Text, "A Standard Schema that checks it in TypeScript, as in \"./schemas.js#Voice\".";
+    python: Text, "A pydantic model that checks it in Python, as in \"app.models:Voice\".";
     codec: Text, "The path of a Rust type that implements `BytesCodec` for the extern type.";
 };
 
@@ -262,6 +264,10 @@ static RUST_NAME: &[FieldSpec] = fields! {
 
 static TYPESCRIPT_NAME: &[FieldSpec] = fields! {
     typescript_name: Text, "The name in TypeScript, in place of the derived one.";
+};
+
+static PYTHON_NAME: &[FieldSpec] = fields! {
+    python_name: Text, "The name in Python, in place of the derived one.";
 };
 
 static ALLOW: &[FieldSpec] = fields! {

@@ -34,9 +34,10 @@ impl Language for Rust {
         "Rust"
     }
 
-    /// A build script needs no `output`, so only a registry for TypeScript alone is not for Rust.
+    /// A build script needs no `output`, so only a registry for other languages alone is not for Rust.
     fn is_generated(&self, registry: &Registry) -> bool {
-        registry.outputs.contains_key("rust") || !registry.outputs.contains_key("typescript")
+        let has = |field| registry.outputs.contains_key(field);
+        has("rust") || !(has("typescript") || has("python"))
     }
 
     fn rename_namesakes(&self, registry: &mut Registry) {

@@ -42,7 +42,8 @@ use std::time::Duration;
 
 use tracing::Span;
 
-pub use single_flight::SharedError;
+pub(super) use single_flight::FLIGHTS;
+pub use single_flight::{SharedError, inside_loads};
 
 use self::single_flight::{Answer, Caller, Load, Token};
 use self::store::Fill;
@@ -262,6 +263,11 @@ impl<'a> CacheFill<'a> {
         let stale = |&(place, _): &(usize, _)| Some((place, self.misses[place].stale.as_ref()?));
         let all: Option<Vec<_>> = self.loads.iter().map(stale).collect();
         all.is_some_and(|all| all.into_iter().all(|(place, old)| accept(place, old).is_ok()))
+    }
+
+    /// What tells this caller's load from all others of the process, for [`inside_loads`].
+    pub fn load_id(&self) -> Option<u64> {
+        self.loads.first().map(|(_, load)| load.started)
     }
 
     /// Runs the loader's future, and renews the leases for as long as that takes.

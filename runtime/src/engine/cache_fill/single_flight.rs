@@ -88,13 +88,14 @@ struct State {
 }
 
 #[derive(Default)]
-struct Flights {
+pub(in crate::engine) struct Flights {
     callers: usize,
     by_token: Vec<(Token, Flight)>,
 }
 
 /// By the name of the lease.
-static FLIGHTS: Mutex<BTreeMap<Vec<u8>, Flights>> = Mutex::new(BTreeMap::new());
+pub(in crate::engine) static FLIGHTS: Mutex<BTreeMap<Vec<u8>, Flights>> =
+    Mutex::new(BTreeMap::new());
 
 tokio::task_local! {
     /// When each load started whose loader has made the current call.
@@ -103,6 +104,12 @@ tokio::task_local! {
 
 fn enclosing() -> Vec<Tick> {
     ENCLOSING.try_with(Vec::clone).unwrap_or_default()
+}
+
+/// Marks `call` as made by the loaders of these [loads](super::CacheFill::load_id). It is for a
+/// language whose loaders do not run within `while_loading`.
+pub fn inside_loads<F: Future>(loads: Vec<u64>, call: F) -> impl Future<Output = F::Output> {
+    ENCLOSING.scope(loads, call)
 }
 
 /// Polls the loader of `load`, so that a call from inside it never waits for that load.
@@ -241,7 +248,7 @@ pub(super) async fn wait<C: Connection>(
 pub(super) struct Load {
     flight: Flight,
     has_lease: bool,
-    started: Tick,
+    pub started: Tick,
     has_ended: bool,
     /// Whether its answer has no cutoff yet, because it is being stored.
     is_storing: bool,

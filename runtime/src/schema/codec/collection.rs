@@ -34,8 +34,7 @@ impl<C> List<C> {
     }
 
     /// The codec of each item, if a list may have `len` of them.
-    #[cfg(feature = "redis")]
-    pub(crate) fn item_codec(&self, len: usize) -> Result<&C, Invalid> {
+    pub fn item_codec(&self, len: usize) -> Result<&C, Invalid> {
         self.check_len(len).map(|()| &self.item)
     }
 }

@@ -54,10 +54,21 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    /// Compares the schemas that check an `extern` type in TypeScript. keyplan cannot see into one.
+    /// Compares the schemas that check an `extern` type in other languages. keyplan cannot see into one.
     fn schemas(&mut self, link: Link<'a>, types: Both<&'a Type>) {
+        self.schema(link, types, "typescript", "TypeScript no longer checks it");
+        self.schema(link, types, "python", "Python no longer checks it");
+    }
+
+    fn schema(
+        &mut self,
+        link: Link<'a>,
+        types: Both<&'a Type>,
+        hint: &str,
+        if_removed: &'static str,
+    ) {
         let schemas = self.registries.zip(types).map(|(registry, ty)| {
-            Some(registry[ty.declared()?].declared.hint("typescript")?.text.as_str())
+            Some(registry[ty.declared()?].declared.hint(hint)?.text.as_str())
         });
         if !schemas.differs() {
             return;
@@ -67,10 +78,10 @@ impl<'a> Walk<'a, '_> {
         let what =
             format!("the schema of {subject} changes from {} to {}", spelled.old, spelled.new);
         if schemas.new.is_none() {
-            return self.report_note(link, ".typescript", what, "TypeScript no longer checks it");
+            return self.report_note(link, &format!(".{hint}"), what, if_removed);
         }
         let fits = Both { old: Fit::when(false), new: Fit::when(schemas.old.is_none()) };
-        self.report(link, what, fits).id += ".typescript";
+        self.report(link, what, fits).id += &format!(".{hint}");
     }
 }
 

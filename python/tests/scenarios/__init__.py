@@ -1,0 +1,1 @@
+"""Plays `conformance/scenarios`, whose README has the format."""
