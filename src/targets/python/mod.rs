@@ -3,6 +3,7 @@
 //! The module only declares: classes for the type checker, and the declarations that the engine
 //! runs, as JSON.
 
+mod calls;
 mod declarations;
 mod entries;
 mod externs;
@@ -19,7 +20,7 @@ use serde::Serialize;
 
 use super::{Language, header, render};
 use crate::diagnostic::Report;
-use crate::model::{Declaration, Entry, Item, Registry, Subset};
+use crate::model::{Declaration, Entry, Item, Registry, Service, Subset};
 use crate::parallel;
 use declarations::Declarations;
 use printer::Printer;
@@ -49,13 +50,19 @@ impl Language for Python {
     }
 
     fn constructor_call(&self, _: &Registry, entry: &Entry) -> String {
-        let part = |param| format!("{0}={0}", names::param(param));
-        let parts = Vec::from_iter(entry.pattern.arguments().map(|param| part(&param.name)));
-        format!("{}({})", names::of(&entry.declared), parts.join(", "))
+        calls::constructor_call(entry)
     }
 
     fn operation(&self, name: &str) -> String {
         if name == "consumer" { "consume" } else { name }.into()
+    }
+
+    fn usage(&self, _: &Registry, entry: &Entry) -> Vec<String> {
+        calls::usage(entry)
+    }
+
+    fn near_cache(&self, service: &Service) -> String {
+        names::near_cache(service)
     }
 }
 
