@@ -59,9 +59,10 @@ test("Yarn, which keeps packages in archives", () => {
   // Yarn would ask its registry for the binary's package.
   const binary = tarballs.find((file) => file.startsWith("keyplan-cli-"));
   const resolutions = { [`@keyplan/cli-${process.platform}-${process.arch}`]: `./${binary}` };
+  const others = tarballs.filter((file) => file !== binary).map((file) => `./${file}`);
   const output = sh(`mkdir yarn; cp -R dist schema *.tgz yarn; cd yarn; touch yarn.lock
     echo '${JSON.stringify({ type: "module", resolutions })}' > package.json
-    yarn add ${tarballs.filter((file) => file !== binary).map((file) => `./${file}`).join(" ")} >&2
+    yarn add ${others.join(" ")} >&2
     yarn keyplan gen >&2
     yarn node dist/main.js`);
   assert.equal(output, "served\n");
