@@ -76,13 +76,13 @@ pub(crate) fn to_rust(registry: &Registry, service: Option<&str>) -> Result<Stri
     Ok(rust::module(registry, &subset(registry, service)?))
 }
 
-/// The same in TypeScript.
+/// The TypeScript for a registry, or for one of its services.
 pub(crate) fn to_typescript(registry: &Registry, service: Option<&str>) -> Result<String, Error> {
     admit(&typescript::TypeScript, registry)?;
     Ok(typescript::module(registry, &subset(registry, service)?))
 }
 
-/// The same in Python.
+/// The Python for a registry, or for one of its services.
 pub(crate) fn to_python(registry: &Registry, service: Option<&str>) -> Result<String, Error> {
     admit(&python::Python, registry)?;
     Ok(python::module(registry, &subset(registry, service)?))

@@ -176,11 +176,6 @@ impl Operation {
         }
     }
 
-    /// Whether it runs as a script, which also sets the TTL and replaces a cache of a wrong structure.
-    pub fn runs_script(&self, entry: &Facts) -> bool {
-        self.form(entry).script.is_some()
-    }
-
     /// Every command that it may send for the entry.
     pub fn calls(&self, entry: &Facts) -> Vec<Call> {
         let mut calls = Vec::new();

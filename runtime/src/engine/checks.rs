@@ -53,7 +53,7 @@ impl Checks {
         self.commands.push(Command::new(name, key).idempotent(true).read_only(true));
     }
 
-    /// The same, for a read that does not wait for a reconnect.
+    /// Makes the checks fail at once, and not wait for a reconnect.
     pub fn optional(mut self) -> Self {
         self.commands.iter_mut().for_each(|command| command.is_optional = true);
         self

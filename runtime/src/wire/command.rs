@@ -35,7 +35,7 @@ impl Command {
         Self::with_room(name, key, 32)
     }
 
-    /// The same, with room for `more` bytes of further arguments.
+    /// Like `new`, with room for `more` bytes of further arguments.
     #[inline]
     pub(crate) fn with_room(name: &str, key: &str, more: usize) -> Self {
         Self { key_at: 1, ..Self::start(name, key.len() + more + 64) }.arg(key)

@@ -19,7 +19,7 @@ pub(super) fn link(registry: &Registry, ty: &Type) -> String {
     }
 }
 
-/// The same, with its constraints.
+/// Like `link`, followed by the constraints of the type.
 pub(super) fn describe(registry: &Registry, ty: &Type) -> String {
     [vec![link(registry, ty)], ty.details(cell_code)].concat().join(", ")
 }

@@ -41,10 +41,6 @@ export function number(reply: Reply | undefined): number {
   return value;
 }
 
-export function optionalNumber(reply: Reply | undefined): number | undefined {
-  return reply === null ? undefined : number(reply);
-}
-
 /** Whether the reply is neither nil nor 0. */
 export function flag(reply: Reply | undefined): boolean {
   return reply !== null && text(reply) !== "0";

@@ -279,7 +279,8 @@ impl<'a> CacheFill<'a> {
         self.while_loading_in(redis, &Span::none(), pin!(load)).await
     }
 
-    /// The same within a span. It is compiled for each loader in a program, so it does little itself.
+    /// Like `while_loading`, within a span. It is compiled for each loader in a program, so it does
+    /// little itself.
     pub fn while_loading_in<C: Connection, F: Future>(
         &self,
         redis: &mut C,

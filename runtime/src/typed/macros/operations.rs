@@ -67,7 +67,7 @@ macro_rules! near_cache {
                     Self::connect_with(server, $(prefix as &$prefix,)? options).await
                 }
 
-                /// The same, with another mode or heartbeat.
+                /// Like `connect`, with another mode or heartbeat.
                 pub async fn connect_with(
                     server: impl ::std::convert::Into<$crate::Server>,
                     $(prefix: &$prefix,)?
