@@ -3,6 +3,7 @@
 //! `KEYPLAN_TEST_SERVER` names the server's binary. The default is `redis-server`.
 
 mod cluster;
+pub mod fuzz;
 mod proxy;
 mod sentinel;
 mod server;

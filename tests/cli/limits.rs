@@ -296,3 +296,45 @@ fn the_groups_and_libraries_that_are_drafted() {
         assert_eq!(draft.matches("another library's keys").count(), 64);
     }
 }
+
+#[test]
+fn rates_and_locks() {
+    let check = |settings: &str| {
+        Project::with(&format!("{HEAD}entries: {{ e: {{ key: e, {settings} }} }}")).run("check")
+    };
+    for (settings, within, past, cause) in [
+        ("role: limit, rate: @/1s", "1", "0", "at least 1"),
+        ("role: limit, rate: @/1s", "1000000000000", "1000000000001", "1,000,000,000,000"),
+        ("role: limit, rate: 1/1s, burst: @", "1000000000000", "1000000000001", "1,000,000,000"),
+        ("role: lock, ttl: @", "100ms", "99ms", "100ms"),
+    ] {
+        check(&settings.replace('@', within)).exits(0);
+        check(&settings.replace('@', past)).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn examples_and_the_type_int() {
+    let check = |ty: &str, example: String| {
+        let types = format!("types: {{ T: {{ type: {ty}, example: {example} }} }}");
+        Project::with(&format!("{HEAD}{types}")).run("check")
+    };
+    // The limit counts the JSON form, with its quotes.
+    check("string", "x".repeat((64 << 10) - 2)).exits(0);
+    check("string", "x".repeat((64 << 10) - 1)).exits(1).says("larger than 64 KiB");
+    for sign in ["", "-"] {
+        check("int", format!("{sign}9007199254740991")).exits(0);
+        check("int", format!("{sign}9007199254740992")).exits(1).says("9007199254740991");
+    }
+}
+
+#[test]
+fn the_schema_that_is_imported() {
+    let import = |size: usize| {
+        let schema = r#"{ "properties": { "a": { "type": "string" } } }"#;
+        let padded = schema.to_owned() + &" ".repeat(size - schema.len());
+        Project::empty().write("a.json", padded).run("import a.json")
+    };
+    import(16 << 20).exits(0);
+    import((16 << 20) + 1).exits(2).says("larger than 16 MiB");
+}

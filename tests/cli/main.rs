@@ -13,6 +13,7 @@ mod draft;
 mod draft_source;
 mod examples;
 mod explain;
+mod fuzz;
 mod generate;
 mod import;
 mod inventory;

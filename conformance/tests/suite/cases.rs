@@ -8,6 +8,7 @@ use keyplan_conformance::cases::*;
 use keyplan_runtime::codec::dynamic::Values;
 use keyplan_runtime::codec::{Codec, Decode, Fields, Flat, FlatDecode};
 use keyplan_runtime::{Entry, Invalid, Role, Spread, Stored};
+use keyplan_testkit::fuzz::{damage, damage_bytes, rounds};
 use serde_json::Value;
 
 static REGISTRY: LazyLock<Registry> =
@@ -108,6 +109,24 @@ fn values_are_read_and_written_as_the_cases_say() {
             Ok(_) => Ok(()),
         }
     });
+}
+
+#[test]
+fn both_codecs_give_the_same_verdict_on_a_damaged_case() {
+    for random in rounds(3) {
+        let random = std::cell::RefCell::new(random);
+        run("values.json", |entry, case| {
+            let (random, mut stored) = (&mut *random.borrow_mut(), strings(&case["stored"]));
+            if let Some(bytes) = random.choice(&mut stored) {
+                *bytes = match str::from_utf8(bytes) {
+                    Ok(text) if random.u8(..4) > 0 => damage(text, random).into(),
+                    _ => damage_bytes(bytes, random),
+                };
+            }
+            let (generated, dynamic) = verdicts(entry, &stored);
+            (generated == dynamic).then_some(()).ok_or(format!("{generated:?} and {dynamic:?}"))
+        });
+    }
 }
 
 fn build(entry: &str, parts: &[&str]) -> Result<String, Invalid> {

@@ -3,6 +3,7 @@
 mod agreement;
 mod anywhere;
 mod cases;
+mod compression;
 mod consumers;
 mod coordination;
 mod dynamic;

@@ -140,7 +140,9 @@ pub(super) fn garbled() -> Error {
 
 #[cfg(test)]
 mod tests {
-    use super::{Decoder, Reply};
+    use keyplan_testkit::fuzz::{damage, rounds};
+
+    use super::{Decoder, MAX_DEPTH, MAX_LINE, Reply};
 
     fn show(reply: &Reply) -> String {
         match reply {
@@ -148,7 +150,7 @@ mod tests {
             Reply::Int(number) => number.to_string(),
             Reply::Bytes(bytes) => format!("'{}'", bytes.escape_ascii()),
             Reply::Array(items) => format!("[{}]", items.iter().map(show).collect::<String>()),
-            Reply::Error(error) => format!("!{}", error.code().unwrap()),
+            Reply::Error(error) => format!("!{}", error.code().unwrap_or_default()),
         }
     }
 
@@ -164,20 +166,37 @@ mod tests {
         Some(shown)
     }
 
+    const REPLIES: &[u8] =
+        b"+OK\r\n$3\r\n\r\n$\r\n$0\r\n\r\n$-1\r\n*-1\r\n_\r\n:-7\r\n#t\r\n,1.5\r\n\
+            >2\r\n+a\r\n*1\r\n*0\r\n%1\r\n=5\r\ntxt:k\r\n~1\r\n-OOM no\r\n!4\r\nBUSY\r\n";
+
     #[test]
     fn replies_are_the_same_in_pieces_of_any_size() {
-        let bytes = b"+OK\r\n$3\r\n\r\n$\r\n$0\r\n\r\n$-1\r\n*-1\r\n_\r\n:-7\r\n#t\r\n,1.5\r\n\
-            >2\r\n+a\r\n*1\r\n*0\r\n%1\r\n=5\r\ntxt:k\r\n~1\r\n-OOM no\r\n!4\r\nBUSY\r\n";
         let expected = r" 'OK' '\r\n$' '' nil nil nil -7 1 '1.5' >['a'[[]]] ['k'[!OOM]] !BUSY";
-        for piece in 1..=bytes.len() {
-            assert_eq!(decode(bytes, piece).unwrap(), expected);
+        for piece in 1..=REPLIES.len() {
+            assert_eq!(decode(REPLIES, piece).unwrap(), expected);
         }
     }
 
     #[test]
+    fn damaged_replies_are_the_same_in_pieces_of_any_size() {
+        for mut random in rounds(2000) {
+            let bytes = damage(str::from_utf8(REPLIES).unwrap(), &mut random).into_bytes();
+            assert_eq!(decode(&bytes, random.usize(1..9)), decode(&bytes, usize::MAX));
+        }
+    }
+
+    #[test]
+    fn depth_and_line_length_are_bounded() {
+        let nested = |depth| decode(("*1\r\n".repeat(depth) + "_\r\n").as_bytes(), usize::MAX);
+        assert!(nested(MAX_DEPTH).is_some() && nested(MAX_DEPTH + 1).is_none());
+        let unfinished = |length| decode(&vec![b'+'; length], usize::MAX);
+        assert!(unfinished(MAX_LINE).is_some() && unfinished(MAX_LINE + 1).is_none());
+    }
+
+    #[test]
     fn what_is_no_reply_is_an_error() {
-        let (deep, endless) = ("*1\r\n".repeat(1000), "x".repeat(2 << 20));
-        for text in ["HTTP/1.1 400\r\n", "\n", "$-2\r\n", ":x\r\n", "+a\n", &deep, &endless] {
+        for text in ["HTTP/1.1 400\r\n", "\n", "$-2\r\n", ":x\r\n", "+a\n"] {
             assert_eq!(decode(text.as_bytes(), 1 << 20), None);
         }
     }

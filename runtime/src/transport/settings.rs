@@ -167,3 +167,26 @@ impl fmt::Debug for Settings {
         f.debug_struct("Settings").field("layout", &self.layout).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use keyplan_testkit::fuzz::{damage, rounds};
+
+    use super::Settings;
+
+    /// Nothing connects here.
+    #[test]
+    fn a_damaged_url_is_read_or_refused_without_its_password() {
+        let samples = [
+            "redis://user:hush%2F@host.invalid:6379/2?protocol=resp3",
+            "redis://:hush@[::1]:1/0#part",
+            "unix:///run/redis.sock?db=1&user=user&pass=hush",
+        ];
+        for mut random in rounds(2000) {
+            let url = damage(random.choice(samples).unwrap(), &mut random);
+            if let Err(error) = Settings::server(&url).addresses() {
+                assert!(!format!("{error} {error:?}").contains("hush"), "{url}");
+            }
+        }
+    }
+}

@@ -8,8 +8,8 @@ use super::editor::Editor;
 use super::registry::{SHOP, SHOP_TYPES};
 use crate::support::{Project, Run};
 
-const FILE: &str = "schema/registry.yaml";
-const FEATURES: [&str; 8] = [
+pub const FILE: &str = "schema/registry.yaml";
+pub const FEATURES: [&str; 8] = [
     "completion",
     "hover",
     "definition",
@@ -39,7 +39,7 @@ fn memory(editor: &Editor<'_>) -> u64 {
     run.exits(0).stdout.trim().parse().unwrap()
 }
 
-fn ask_anything(editor: &mut Editor<'_>, cursor: usize, rng: &mut Rng) {
+pub fn ask_anything(editor: &mut Editor<'_>, cursor: usize, rng: &mut Rng) {
     let text = editor.text(FILE);
     let at = if rng.bool() { cursor } else { text.floor_char_boundary(rng.usize(..=text.len())) };
     let feature = rng.choice(FEATURES).unwrap();
