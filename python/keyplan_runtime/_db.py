@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, Unpack
 
 from . import _native
 from ._batch import AsyncBatch, Batch
-from ._errands import logger
+from ._outbox import logger
 from ._keys import BaseKey, Selection
 from ._markers import Billable, Channel, Loadable, Readable
 from ._native import Call, Connection, Consumer, Settings

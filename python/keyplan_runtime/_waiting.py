@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import inspect
+import select
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from . import _errands
-from ._native import Bell, Call, Callback, Connection, has_errands
+from . import _outbox
+from ._native import Wakeup, Call, Callback, Connection, is_outbox_due
 
 # A deadline can move closer, when a lock's key is taken away.
 _DEADLINE_CHECK = 0.05
@@ -19,8 +22,8 @@ _DEADLINE_CHECK = 0.05
 def run_blocking(connection: Connection, call: Call) -> Any:
     try:
         while True:
-            if has_errands():
-                _errands.run_due()
+            if is_outbox_due():
+                _outbox.flush()
             hub = _gevent_hub() if "gevent" in sys.modules else None
             step = hub.wait(connection, call) if hub else call.wait(connection)
             if type(step) is not Callback:
@@ -28,8 +31,8 @@ def run_blocking(connection: Connection, call: Call) -> Any:
             _call_back(step)
     finally:
         call.close()
-        if has_errands():
-            _errands.run_due()
+        if is_outbox_due():
+            _outbox.flush()
 
 
 def _call_back(callback: Callback) -> None:
@@ -49,14 +52,14 @@ class _Hub:
     """Wakes the greenlets of one thread."""
 
     def __init__(self, gevent: Any) -> None:
-        self.bell = Bell()
+        self.wakeup = Wakeup()
         self._new_event = gevent.event.Event
         self._events: dict[int, Any] = {}
-        self._watcher = gevent.get_hub().loop.io(self.bell.fileno(), 1)
+        self._watcher = gevent.get_hub().loop.io(self.wakeup.fileno(), 1)
         self._watcher.start(self._wake)
 
     def wait(self, connection: Connection, call: Call) -> Any:
-        while (step := call.poll(connection, self.bell)) is self.bell:
+        while (step := call.poll(connection, self.wakeup)) is self.wakeup:
             event = self._events[call.id] = self._new_event()
             try:
                 event.wait()
@@ -65,10 +68,10 @@ class _Hub:
         return step
 
     def _wake(self) -> None:
-        if self.bell.is_inherited:
+        if self.wakeup.is_inherited:
             self._watcher.stop()
             return
-        for woken in self.bell.take():
+        for woken in self.wakeup.take():
             if event := self._events.get(woken):
                 event.set()
 
@@ -84,7 +87,7 @@ def _gevent_hub() -> _Hub | None:
     if not is_patched and not isinstance(gevent.getcurrent(), gevent.Greenlet):
         return None
     hub = _hubs.get(gevent.get_hub())
-    if hub is None or hub.bell.is_inherited:
+    if hub is None or hub.wakeup.is_inherited:
         __import__("gevent.event")
         hub = _hubs[gevent.get_hub()] = _Hub(gevent)
     return hub
@@ -94,12 +97,23 @@ class _Loop:
     """Wakes the tasks of one event loop."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.bell = Bell()
+        self.wakeup = Wakeup()
         self.futures: dict[int, asyncio.Future[None]] = {}
-        loop.add_reader(self.bell.fileno(), self._wake)
+        try:
+            loop.add_reader(self.wakeup.fileno(), lambda: self._wake(self.wakeup.take()))
+        except NotImplementedError:
+            threading.Thread(target=self._watch, args=(loop,), name="keyplan", daemon=True).start()
 
-    def _wake(self) -> None:
-        for woken in self.bell.take():
+    def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
+        """The default loop of Windows cannot watch a descriptor."""
+        while not loop.is_closed():
+            if select.select([self.wakeup], [], [], 1)[0]:
+                # The loop can close at any moment.
+                with contextlib.suppress(RuntimeError):
+                    loop.call_soon_threadsafe(self._wake, self.wakeup.take())
+
+    def _wake(self, ids: list[int]) -> None:
+        for woken in ids:
             future = self.futures.pop(woken, None)
             if future is not None and not future.done():
                 future.set_result(None)
@@ -112,15 +126,15 @@ async def run_async(connection: Connection, call: Call, start: Callable[[Call], 
     """`start` takes any call that is to go on in the background."""
     loop = asyncio.get_running_loop()
     own = _loops.get(loop)
-    if own is None or own.bell.is_inherited:
+    if own is None or own.wakeup.is_inherited:
         own = _loops[loop] = _Loop(loop)
-    bell = own.bell
+    wakeup = own.wakeup
     try:
         while True:
-            step = call.poll(connection, bell)
-            if has_errands():
-                _errands.run_due()
-            if step is bell:
+            step = call.poll(connection, wakeup)
+            if is_outbox_due():
+                _outbox.flush()
+            if step is wakeup:
                 woken = own.futures[call.id] = loop.create_future()
                 await woken
             elif type(step) is Callback:
@@ -132,8 +146,8 @@ async def run_async(connection: Connection, call: Call, start: Callable[[Call], 
     except BaseException:
         own.futures.pop(call.id, None)
         call.close()
-        if has_errands():
-            _errands.run_due()
+        if is_outbox_due():
+            _outbox.flush()
         raise
 
 

@@ -13,12 +13,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use tokio::sync::{Notify, oneshot};
 
-use crate::bell::Bell;
 use crate::connection::{Connection, Link};
 use crate::errors::{failure, guarded, passing};
 use crate::library::object;
 use crate::operations::one_shot::OneShot;
 use crate::runtime::Owned;
+use crate::wakeup::Wakeup;
 use crate::{Object, locked};
 
 /// How soon a wait notices Ctrl-C, or that its `stop` is set.
@@ -38,7 +38,7 @@ pub struct Call {
     /// How many keys or operations it has, if it takes many.
     #[pyo3(get)]
     size: Option<usize>,
-    /// What its bell rings.
+    /// What its wakeup reports.
     #[pyo3(get)]
     id: u64,
     shared: Arc<Shared>,
@@ -154,12 +154,12 @@ impl Call {
     }
 
     /// Returns its result, a [`Callback`], or another call to start in the background. Or else it
-    /// returns `bell`, which then rings its `id`.
-    fn poll(&mut self, connection: &Connection, bell: &Bound<'_, Bell>) -> PyResult<Object> {
-        let waker = self.waker.take().unwrap_or_else(|| bell.get().waker(self.id));
+    /// returns `wakeup`, which later reports its `id`.
+    fn poll(&mut self, connection: &Connection, wakeup: &Bound<'_, Wakeup>) -> PyResult<Object> {
+        let waker = self.waker.take().unwrap_or_else(|| wakeup.get().waker(self.id));
         let step = self.advance(connection, &waker)?;
         self.waker = Some(waker);
-        Ok(step.unwrap_or_else(|| bell.clone().into_any().unbind()))
+        Ok(step.unwrap_or_else(|| wakeup.clone().into_any().unbind()))
     }
 
     /// Cancels it, unless it has ended.

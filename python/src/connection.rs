@@ -9,9 +9,9 @@ use pyo3::prelude::*;
 use tokio::sync::SetOnce;
 
 use crate::call::Call;
-use crate::errands::{CredentialsRequest, credentials};
 use crate::errors::{OrRaise, failure};
 use crate::library::none;
+use crate::outbox::{CredentialsRequest, credentials};
 use crate::runtime::{Owned, Runtime};
 use crate::{locked, times};
 

@@ -11,24 +11,24 @@
 //! | `registry`, `key` | What a generated module declares |
 //! | `arguments`, `replies` | Any row of the catalogue, by its parameters and the shape of its reply |
 //! | `operations` | One-shot operations, and those of several steps |
-//! | `call`, `bell`, `runtime`, `errands` | Waiting, in a thread, an event loop or gevent, and across a fork |
+//! | `call`, `wakeup`, `runtime`, `outbox` | Waiting, in a thread, an event loop or gevent, and across a fork |
 
 mod arguments;
-mod bell;
 mod call;
 mod connection;
-mod errands;
 mod errors;
 mod key;
 mod library;
 mod objects;
 mod operations;
+mod outbox;
 mod raw;
 mod registry;
 mod replies;
 mod runtime;
 mod testing;
 mod times;
+mod wakeup;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -46,10 +46,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 mod native {
     #[pymodule_export]
     use crate::{
-        bell::Bell,
         call::{Call, Callback},
         connection::{Connection, Settings},
-        errands::{CredentialsRequest, errands_bell, has_errands, take_logs, take_requests},
         key::{Key, Selection},
         objects::Kept,
         operations::{
@@ -64,13 +62,16 @@ mod native {
             script::Script,
             subscriber::{Subscriber, subscribe},
         },
+        outbox::{CredentialsRequest, is_outbox_due, outbox_wakeup, take_logs, take_requests},
         registry::Registry,
         testing::Server,
+        wakeup::Wakeup,
     };
 
     #[pymodule_init]
     fn init() {
+        #[cfg(unix)]
         crate::runtime::watch_forks();
-        crate::errands::collect_logs();
+        crate::outbox::collect_logs();
     }
 }

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
@@ -98,11 +98,12 @@ fn offset(class: &Bound<'_, PyType>, name: &str) -> Option<usize> {
 }
 
 /// Calls these within each `fork`. Python's own hooks would let other Python code run in between.
+#[cfg(unix)]
 pub fn at_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
     type Hook = extern "C" fn();
     // SAFETY: This is POSIX's signature. Python never unloads an extension, so the hooks stay valid.
     unsafe extern "C" {
-        safe fn pthread_atfork(before: Hook, in_parent: Hook, in_child: Hook) -> c_int;
+        safe fn pthread_atfork(before: Hook, in_parent: Hook, in_child: Hook) -> std::ffi::c_int;
     }
     pthread_atfork(before, in_parent, in_child);
 }

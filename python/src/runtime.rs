@@ -8,22 +8,20 @@
 //! The child of a fork has none of the parent's threads, and shares its sockets. It starts afresh,
 //! and leaks whatever the parent made.
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 use std::{io, mem, thread};
 
-use keyplan_runtime::v3::engine::Forking;
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, EnterGuard};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
-use crate::errands::Errands;
 use crate::errors::failure;
-use crate::{locked, raw};
+use crate::locked;
+use crate::outbox::Outbox;
 
 /// The keeper takes over between one and two of these after the last blocking call.
 const KEEPER_DELAY: Duration = Duration::from_millis(5);
@@ -33,7 +31,7 @@ const KEEPER_DELAY: Duration = Duration::from_millis(5);
 pub struct Process {
     /// For blocking calls, and for those of asyncio.
     runtimes: [Option<&'static Runtime>; 2],
-    pub errands: Errands,
+    pub outbox: Outbox,
 }
 
 pub static PROCESS: Mutex<Option<Process>> = Mutex::new(None);
@@ -50,7 +48,13 @@ impl Generation {
     }
 }
 
+#[cfg(unix)]
 pub fn watch_forks() {
+    use std::cell::RefCell;
+    use std::sync::MutexGuard;
+
+    use keyplan_runtime::v3::engine::Forking;
+
     type Held = (Forking, MutexGuard<'static, Option<Process>>);
     thread_local! {
         static HELD: RefCell<Option<Held>> = const { RefCell::new(None) };
@@ -66,10 +70,10 @@ pub fn watch_forks() {
         if let Some((engine, mut process)) = HELD.take() {
             engine.reset();
             mem::forget(process.take());
-            Errands::reset();
+            Outbox::reset();
         }
     }
-    raw::at_fork(before, in_parent, in_child);
+    crate::raw::at_fork(before, in_parent, in_child);
 }
 
 pub struct Runtime {

@@ -71,6 +71,19 @@ def test_callbacks_run_in_the_callers_task_and_can_make_calls(adb):
     asyncio.run(main())
 
 
+def test_a_loop_that_cannot_watch_a_descriptor_is_served(adb):
+    class AsOnWindows(asyncio.SelectorEventLoop):
+        def add_reader(self, *_):
+            raise NotImplementedError
+
+    async def main():
+        await roles.stored_job(id="a").set(adb, JOB)
+        return await roles.stored_job(id="a").get(adb)
+
+    with asyncio.Runner(loop_factory=AsOnWindows) as runner:
+        assert runner.run(main()) == JOB
+
+
 def test_a_loader_can_load_its_own_key(db):
     key = roles.balance(id="a")
     assert key.get_or_load(db, lambda: key.get_or_load(db, lambda: 1) + 1) == 2

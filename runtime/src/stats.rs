@@ -124,7 +124,9 @@ impl Counters {
             return entry.add(counter, amount as u64);
         }
         drop(known);
-        self.entry(spec).add(counter, amount as u64);
+        if let Some(entry) = self.entry(spec) {
+            entry.add(counter, amount as u64);
+        }
     }
 
     /// Counts an invalid value or a failure of Redis.
@@ -136,10 +138,9 @@ impl Counters {
     }
 
     /// The counts of one entry, for a caller that cannot afford to look them up each time.
-    pub(crate) fn entry(&self, spec: &Spec) -> Arc<EntryCounters> {
-        let Some(entries) = &self.0 else { return Arc::default() };
-        let mut entries = entries.write().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(entries.entry(spec.name).or_default())
+    pub(crate) fn entry(&self, spec: &Spec) -> Option<Arc<EntryCounters>> {
+        let mut entries = self.0.as_ref()?.write().unwrap_or_else(PoisonError::into_inner);
+        Some(Arc::clone(entries.entry(spec.name).or_default()))
     }
 
     pub(crate) fn stats(&self) -> BTreeMap<&'static str, EntryStats> {

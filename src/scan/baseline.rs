@@ -12,7 +12,7 @@ use crate::text::{count, quoted};
 use crate::{Error, Finding, Level};
 
 /// How often each content occurs, by file and then by rule.
-type Counts = BTreeMap<String, BTreeMap<String, BTreeMap<String, usize>>>;
+type Counts = BTreeMap<String, BTreeMap<String, BTreeMap<String, u32>>>;
 
 pub(crate) struct Baseline {
     pub path: PathBuf,
@@ -89,7 +89,7 @@ impl Baseline {
         let fixed = left.into_iter().filter_map(|(file, rules)| {
             let fixed: Vec<_> =
                 rules.into_values().flatten().filter(|&(_, count)| count > 0).collect();
-            let total = count(fixed.iter().map(|it| it.1).sum(), "fixed finding");
+            let total = count(fixed.iter().map(|it| it.1 as usize).sum(), "fixed finding");
             let message = format!(
                 "the baseline still lists {total} of {}, such as {}",
                 quoted(&file),

@@ -15,7 +15,7 @@ pub fn registries() -> Vec<String> {
     let paths = folders.iter().flat_map(|it| files_in(it, "yaml")).chain(real_registries());
     // Expanding the aliases takes most of a second.
     let paths = paths.filter(|path| !path.ends_with("limit-alias-bomb.yaml"));
-    paths.map(|path| fs::read_to_string(path).unwrap()).collect()
+    paths.map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()).collect()
 }
 
 /// Returns whether the command succeeded.
@@ -79,7 +79,7 @@ fn a_damaged_baseline_is_refused_or_can_be_rewritten() {
     project.write("a.ts", "import 'ioredis';\nredis.get(`cart:${id}`);\nredis.del(`users:${id}`);");
     project.run("scan --write-baseline").exits(0);
     let sample = project.read("schema/scan-baseline.json");
-    let huge = sample.replace(": 1", &format!(": {}", u64::MAX));
+    let huge = sample.replace(": 1", &format!(": {}", u32::MAX));
     for mut random in rounds(40) {
         let baseline = damage(random.choice([&sample, &huge]).unwrap(), &mut random);
         let run = project.write("schema/scan-baseline.json", &baseline).run("scan");

@@ -200,7 +200,7 @@ fn an_entry_is_shown_at_work_in_the_registry_s_languages_only() {
 fn the_author_s_examples_take_the_place_of_made_up_ones() {
     let markdown = rides("typescript: keys.ts");
     assert_has(section(&markdown, "entry-riderprofile"), &["`rider:r_8412:profile`"]);
-    assert_has(section(&markdown, "type-rider"), &["\"name\": \"Ada\"", "\"id\": \"r_8412\""]);
+    assert_has(section(&markdown, "type-rider"), &[r#"{"id":"r_8412","name":"Ada","#]);
 }
 
 #[test]

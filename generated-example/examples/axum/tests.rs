@@ -71,6 +71,7 @@ async fn an_old_product_is_served_while_the_source_is_down() {
     service.expect(PRODUCT, "200 OK");
     let key = ProductById::new(&TenantId::new("acme").unwrap(), 7);
     let mut client = redis::Client::open(redis.url()).unwrap();
+    // keyplan: allow(raw-client) only a raw command can make a value older
     redis::cmd("EXPIRE").arg(key.as_str()).arg(1800).exec(&mut client).unwrap();
     service.source.is_down.store(true, Relaxed);
     service.expect(PRODUCT, "200 OK");

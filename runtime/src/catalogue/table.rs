@@ -30,6 +30,18 @@ const CHANNEL: &[Kind] = &[Channel];
 const COLLECTIONS: &[Kind] = &[Map, Set, SortedSet, Kind::List];
 const DATA: &[Kind] = &[Kind::String, Record, Map, Set, SortedSet, Kind::List, Meter];
 const KEYS: &[Kind] = &[Kind::String, Record, Map, Set, SortedSet, Kind::List, Meter, Stream];
+const LISTED: &[Kind] = &[
+    Kind::String,
+    Record,
+    Map,
+    Set,
+    SortedSet,
+    Kind::List,
+    Meter,
+    Stream,
+    Kind::Limit,
+    Kind::Lock,
+];
 
 const VALUE: Shape = Optional(&Shape::Value);
 const POPPED: Shape = Pair(&Removed, &Score);
@@ -177,7 +189,7 @@ table! {
     GET_MANY = Operation { name: "get_many", ..*STRING_GET }.also("MGET EXISTS");
     GET_MANY_SLIDING = Operation { name: "get_many", ..*STRING_GET_SLIDING };
     GET_MANY_HASHES = read("get_many", &[Record, Map], "HGETALL", Optional(&Contents)).lookup().on(Extent::Key);
-    LIST_KEYS = row("keys", Access::List, KEYS, "SCAN", List(&Shape::Text)).also("CLUSTER|SLOTS CLUSTER|NODES CLUSTER|COUNTKEYSINSLOT").only(|e| e.has_params);
+    LIST_KEYS = row("keys", Access::List, LISTED, "SCAN", List(&Shape::Text)).also("CLUSTER|SLOTS CLUSTER|NODES CLUSTER|COUNTKEYSINSLOT").only(|e| e.has_params);
     LIST_CHANNELS = Operation { kinds: CHANNEL, words: "PUBSUB|CHANNELS", ..*LIST_KEYS }.only(|e| e.has_params && !e.is_sharded);
     LIST_SHARD_CHANNELS = Operation { words: "PUBSUB|SHARDCHANNELS", ..*LIST_CHANNELS }.only(|e| e.has_params && e.is_sharded);
 

@@ -9,7 +9,7 @@ mod statements;
 use super::front_end::{Builtin, Clients, FrontEnd};
 use super::template::Style;
 use super::tree;
-use crate::targets::rust::Rust as Python;
+use crate::targets::python::Python;
 
 pub(super) const PYTHON: FrontEnd = FrontEnd {
     target: &Python,

@@ -135,7 +135,7 @@ fn escape(line: &[char]) -> String {
         let is_inner = index > 0
             && line[index - 1].is_alphanumeric()
             && line.get(index + 1).is_some_and(|c| c.is_alphanumeric());
-        if c.is_alphanumeric() || is_inner && "_-. ".contains(c) {
+        if c.is_alphanumeric() || c == ',' || is_inner && "_-. ".contains(c) {
             c.to_string()
         } else {
             format!("#{};", u32::from(c))

@@ -21,7 +21,7 @@ pub(super) struct Held {
     pub size: usize,
     /// Those of its scopes. It is out of date once any of them has died.
     pub generations: Box<[Weak<()>]>,
-    pub counters: Arc<EntryCounters>,
+    pub counters: Option<Arc<EntryCounters>>,
 }
 
 #[derive(Clone)]

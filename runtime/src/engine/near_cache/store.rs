@@ -63,9 +63,10 @@ impl Store {
                 return None;
             }
             self.count(Counter::Hits);
-            match held.value {
-                Some(_) => held.counters.add(Counter::Hits, 1),
-                None => held.counters.add(Counter::Misses, counts_a_miss.into()),
+            match (&held.counters, &held.value) {
+                (Some(counters), Some(_)) => counters.add(Counter::Hits, 1),
+                (Some(counters), None) => counters.add(Counter::Misses, counts_a_miss.into()),
+                (None, _) => {}
             }
             Some(held.value.clone())
         })

@@ -1,6 +1,6 @@
 //! What the engine's tasks need from Python: lines for the log, and credentials.
 //!
-//! They are queued here. The package's own Python thread fetches them when the bell rings.
+//! They are queued here. The package's own Python thread fetches them when it is woken.
 
 use std::fmt::Debug;
 use std::sync::atomic::AtomicBool;
@@ -13,69 +13,70 @@ use tokio::sync::oneshot;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Metadata, Subscriber, span};
 
-use crate::bell::Bell;
 use crate::errors::OrRaise;
 use crate::runtime::PROCESS;
+use crate::wakeup::Wakeup;
 use crate::{Object, locked, times};
 
 /// More lines than this are dropped, if Python does not fetch them.
 const MOST_LINES: usize = 10_000;
 
-/// Whether there are lines to log, or the process has no thread for errands yet.
+/// Whether there are lines to log, or the process has no thread for the outbox yet.
 static IS_DUE: AtomicBool = AtomicBool::new(true);
 
 /// A level of `logging`, and the fields, among which is the `message`.
 type Line = (u8, Vec<(&'static str, String)>);
 
 #[derive(Default)]
-pub struct Errands {
+pub struct Outbox {
     lines: Vec<Line>,
     requests: Vec<CredentialsRequest>,
-    bell: Option<Bell>,
+    wakeup: Option<Wakeup>,
 }
 
-impl Errands {
+impl Outbox {
+    #[cfg(unix)]
     pub fn reset() {
         IS_DUE.store(true, Relaxed);
     }
 
     fn add(change: impl FnOnce(&mut Self)) {
-        with(|errands| {
-            change(errands);
-            errands.bell.iter().for_each(|bell| bell.ring(0));
+        with(|outbox| {
+            change(outbox);
+            outbox.wakeup.iter().for_each(|wakeup| wakeup.notify(0));
         });
     }
 }
 
-fn with<T>(work: impl FnOnce(&mut Errands) -> T) -> T {
-    work(&mut locked(&PROCESS).get_or_insert_default().errands)
+fn with<T>(work: impl FnOnce(&mut Outbox) -> T) -> T {
+    work(&mut locked(&PROCESS).get_or_insert_default().outbox)
 }
 
 #[pyfunction]
-pub fn has_errands() -> bool {
+pub fn is_outbox_due() -> bool {
     IS_DUE.load(Relaxed)
 }
 
-/// Gives the bell to the first caller in each process, who must then wait for it.
+/// Gives the wakeup to the first caller in each process, who must then wait for it.
 #[pyfunction]
-pub fn errands_bell() -> std::io::Result<Option<Bell>> {
-    with(|errands| match errands.bell {
+pub fn outbox_wakeup() -> std::io::Result<Option<Wakeup>> {
+    with(|outbox| match outbox.wakeup {
         Some(_) => Ok(None),
-        None => Ok(Some(errands.bell.insert(Bell::new()?).clone())),
+        None => Ok(Some(outbox.wakeup.insert(Wakeup::new()?).clone())),
     })
 }
 
 #[pyfunction]
 pub fn take_logs() -> Vec<Line> {
-    with(|errands| {
-        IS_DUE.store(errands.bell.is_none(), Relaxed);
-        std::mem::take(&mut errands.lines)
+    with(|outbox| {
+        IS_DUE.store(outbox.wakeup.is_none(), Relaxed);
+        std::mem::take(&mut outbox.lines)
     })
 }
 
 #[pyfunction]
 pub fn take_requests() -> Vec<CredentialsRequest> {
-    with(|errands| std::mem::take(&mut errands.requests))
+    with(|outbox| std::mem::take(&mut outbox.requests))
 }
 
 /// A connection that waits for the user's function.
@@ -88,9 +89,7 @@ pub struct CredentialsRequest {
 impl CredentialsRequest {
     pub async fn send(function: Arc<Object>) -> Result<Credentials, String> {
         let (sender, answer) = oneshot::channel();
-        Errands::add(|errands| {
-            errands.requests.push(Self { function, answer: Some(sender).into() })
-        });
+        Outbox::add(|outbox| outbox.requests.push(Self { function, answer: Some(sender).into() }));
         answer.await.unwrap_or_else(|_| Err("the `credentials` function gave no answer".into()))
     }
 
@@ -146,9 +145,9 @@ impl Subscriber for Logs {
         };
         let mut fields = Fields::default();
         event.record(&mut fields);
-        Errands::add(|errands| {
-            if errands.lines.len() < MOST_LINES {
-                errands.lines.push((level, fields.0));
+        Outbox::add(|outbox| {
+            if outbox.lines.len() < MOST_LINES {
+                outbox.lines.push((level, fields.0));
             }
             IS_DUE.store(true, Relaxed);
         });

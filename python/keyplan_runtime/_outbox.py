@@ -1,7 +1,7 @@
 """Logs the engine's lines, and calls the `credentials` functions.
 
-The engine's own thread never touches Python. It queues such errands, and one daemon thread runs
-them. Each call also logs what is queued, so that a line comes before the error that it explains.
+The engine's own thread never touches Python. It queues both in an outbox, which one daemon thread
+serves. Each call also logs what is queued, so that a line comes before the error that it explains.
 """
 
 import atexit
@@ -17,13 +17,13 @@ _is_exiting = False
 _thread_logs = threading.Lock()
 
 
-def run_due() -> None:
+def flush() -> None:
     """Starts this process's thread if it has none, and logs the queued lines."""
     global _thread_logs
-    if bell := _native.errands_bell():
+    if wakeup := _native.outbox_wakeup():
         # The parent of a fork may have held the old lock.
         _thread_logs = threading.Lock()
-        threading.Thread(target=_serve, args=(bell,), name="keyplan", daemon=True).start()
+        threading.Thread(target=_serve, args=(wakeup,), name="keyplan", daemon=True).start()
     _log()
 
 
@@ -35,12 +35,12 @@ def _log() -> None:
         logger.log(level, "%s%s", message, details, extra={"keyplan": fields})
 
 
-def _serve(bell: _native.Bell) -> None:
+def _serve(wakeup: _native.Wakeup) -> None:
     selector = selectors.DefaultSelector()
-    selector.register(bell, selectors.EVENT_READ)
+    selector.register(wakeup, selectors.EVENT_READ)
     # Under gevent this is a greenlet, which a fork copies.
-    while not bell.is_inherited:
-        bell.take()
+    while not wakeup.is_inherited:
+        wakeup.take()
         for request in _native.take_requests():
             threading.Thread(target=_answer, args=(request,), daemon=True).start()
         with _thread_logs:
