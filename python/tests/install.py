@@ -1,6 +1,6 @@
 """Usage: install.py PACKAGE…
 
-Installs the packages with pip, outside the checkout, and follows the start of docs/python.md.
+Installs the packages with pip, outside the checkout, and follows docs/start.md.
 """
 
 import os
@@ -10,14 +10,14 @@ import tempfile
 import venv
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/start.md").read_text()
 TEST = """
 import os, subprocess, sys
 
 def test_the_program(keyplan_server):
     environment = {**os.environ, "REDIS_URL": keyplan_server.url}
     output = subprocess.check_output([sys.executable, "main.py"], env=environment, text=True)
-    assert output == "heard of Guest\\nwelcome, u_42\\n"
+    assert output == "user:u_42:profile is Ada\\n"
 """
 
 

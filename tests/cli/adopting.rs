@@ -1,4 +1,4 @@
-//! "Adopting keyplan", followed from start to end in Rust. `typescript/test` does so in TypeScript.
+//! "Adopting keyplan", followed from start to end in Rust. The other languages' tests do the same.
 
 use keyplan_testkit::Redis;
 
@@ -43,7 +43,8 @@ fn adopting_works_as_written() {
         shop.write("src/main.rs", &text);
         project.write("src/main.rs", text);
     };
-    let (import, by_hand) = ("use redis::AsyncCommands;", block("rust,ignore", 0));
+    let (by_hand, generated) = block("rust", 0).split_once('\n').unwrap();
+    let import = "use redis::AsyncCommands;";
     program(import, by_hand);
     shell(0);
 
@@ -57,12 +58,12 @@ fn adopting_works_as_written() {
 
     shop.write("schema/registry.yaml", &registry);
     shop.write("schema/scan-baseline.json", &project.read("schema/scan-baseline.json"));
-    shop.write("build.rs", block("rust,no_run", 0));
+    shop.write("build.rs", r#"fn main() -> Result<(), keyplan::Error> { keyplan::Build::new("schema/registry.yaml").run() }"#);
     shop.cargo("build").exits(0);
     program(import, &by_hand.repeat(2));
     shop.cargo("build").exits(101).says("[stray-key]").says("Cart::new(id)");
 
-    program("", block("rust,ignore", 1));
+    program("", generated);
     shop.cargo("run").exits(0);
     assert_eq!(server.call::<u8>("EXISTS cart:1 cart:2"), 1);
     project.run("scan").exits(0).says("[stale-baseline]");

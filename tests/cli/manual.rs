@@ -85,7 +85,7 @@ fn the_samples_run_as_written() {
     let mut pages = Vec::new();
     for file in fs::read_dir(project.path("samples")).unwrap() {
         let file = file.unwrap().file_name().into_string().unwrap();
-        let Some(page) = file.strip_suffix(".rust") else { continue };
+        let Some(page) = file.strip_suffix(".sample.rust") else { continue };
         let code = project.read(&format!("samples/{file}"));
         samples.write(&format!("src/bin/{page}.rs"), &SAMPLE.replace("CODE", &code));
         pages.push(page.to_owned());
@@ -112,14 +112,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 #[test]
 fn the_yaml_of_the_reference_is_valid() {
-    let project = extracted();
-    let pages = ["registry", "rust", "typescript"].map(|page| read(&format!("docs/{page}.md")));
+    let project = Project::empty();
+    let pages = ["registry", "enforcing"].map(|page| read(&format!("docs/{page}.md")));
     for yaml in pages.iter().flat_map(|page| blocks(page, "yaml")) {
-        if yaml.starts_with("version:") {
-            project.write("whole.yaml", yaml).run("check --registry whole.yaml").exits(0);
-        } else {
-            project.write("schema/guides/reference.yaml", yaml).run("check").exits(0);
-        }
+        let head = if yaml.starts_with("version:") { "" } else { "version: 1\nname: t\n" };
+        project.write("schema/registry.yaml", format!("{head}{yaml}")).run("check").exits(0);
     }
 }
 

@@ -42,7 +42,8 @@ test("adopting works as written", { timeout: 300_000 }, async (context) => {
   mkdirSync(join(folder, "src"));
   write("package.json", '{ "type": "module" }');
   const byHand = `import { Redis } from "ioredis";\nconst [redis, id] = [new Redis(), "2"];\n`;
-  write("src/main.ts", byHand + block("ts", 0));
+  const [raw = "", generated] = block("ts", 0).split(/^/m);
+  write("src/main.ts", byHand + raw);
   run(block("sh", 0));
 
   const draft = readFileSync(join(folder, "schema/registry.yaml"), "utf8");
@@ -50,12 +51,12 @@ test("adopting works as written", { timeout: 300_000 }, async (context) => {
   assert.notEqual(registry, draft);
   write("schema/registry.yaml", registry);
   run(block("sh", 1) + block("sh", 2) + block("sh", 3));
-  write("src/main.ts", byHand + block("ts", 0).repeat(2));
+  write("src/main.ts", byHand + raw.repeat(2));
   assert.match(run("keyplan scan", 1), /call `cart\(\{ id \}\)`/);
 
   const imports = `import { connect } from "keyplan-runtime";\nimport { cart } from "./keys.js";\n`;
   const start = `const db = connect(${JSON.stringify(server.url)});\nconst id = "2";\n`;
-  write("src/main.ts", `${imports}${start}${block("ts", 1)}await db.close();\n`);
+  write("src/main.ts", `${imports}${start}${generated}await db.close();\n`);
   run(`mkdir node_modules && ln -s ../.. node_modules/keyplan-runtime
     ../node_modules/.bin/tsc --ignoreConfig --strict --module nodenext --types node --skipLibCheck --outDir node_modules/.out src/main.ts
     cp package.json node_modules/.out && node node_modules/.out/main.js`);

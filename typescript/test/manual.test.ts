@@ -1,13 +1,20 @@
-// Runs the TypeScript pages of the manual as written, from the packed files, in an empty folder.
+// Runs the manual's TypeScript as written, from the packed files, in an empty folder.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Server } from "keyplan-runtime/testing";
 import { BUILT, ROOT } from "./support.js";
+
+const PRELUDE = `
+import { type Charge, connect, Invalid } from "keyplan-runtime";
+import { Server } from "keyplan-runtime/testing";
+const url = process.env.REDIS_URL ?? "";
+const db = connect(url);
+`;
 
 test("the pages run as written", { timeout: 300_000 }, async (context) => {
   const folder = mkdtempSync(join(tmpdir(), "keyplan-"));
@@ -28,33 +35,35 @@ test("the pages run as written", { timeout: 300_000 }, async (context) => {
   };
   run(join(ROOT, "scripts/pack-npm"), folder);
 
-  const page = readFileSync(join(ROOT, "docs/typescript.md"), "utf8");
-  let [printed, compared] = ["", 0];
-  for (const [, language, text = ""] of page.matchAll(/^```(\w+)\n(.*?)^```$/gms)) {
-    if (language === "sh") {
-      printed = run("sh", "-ec", text);
-    } else if (language === "text") {
-      assert.equal(printed, text);
-      compared++;
-    } else if (language === "ts") {
-      appendFileSync(join(folder, /^\/\/ (\S+)/.exec(text)?.[1] ?? assert.fail(text)), text);
-    }
+  const read = (...path: string[]) => readFileSync(join(...path), "utf8");
+  const start = read(ROOT, "docs/start.md");
+  const section = start.slice(start.indexOf("## TypeScript"), start.indexOf("## Python"));
+  let printed = "";
+  for (const [, language, text = ""] of section.matchAll(/^```(\w+)\n(.*?)^```$/gms)) {
+    if (language === "sh") printed = run("sh", "-ec", text);
+    else writeFileSync(join(folder, "src/main.ts"), text);
   }
-  assert(compared > 0);
+  assert.equal(printed, /^```text\n(.*?)^```$/ms.exec(start)?.[1]);
 
-  // The page on operations is one program, for the example registry.
-  const operations = readFileSync(join(ROOT, "docs/typescript-redis.md"), "utf8");
-  const blocks = Array.from(operations.matchAll(/^```ts\n(.*?)^```$/gms), ([, text]) => text);
-  writeFileSync(join(folder, "src/operations.ts"), blocks.join(""));
-  const registry = join(ROOT, "schema/registry.yaml");
-  run("npx", "keyplan", "gen", "--registry", registry, "--typescript", "src/keys.ts");
-  run(
-    "sh",
-    "-c",
-    "npx tsc --strict --module nodenext --types node --skipLibCheck src/operations.ts",
-  );
-  const output = run("node", "src/operations.js");
-  assert.match(output, /^120n \S+ 1n$/m);
-  assert.match(output, /^up # TYPE keyplan_hits_total counter$/m);
-  assert.match(output, /^keyplan_loads_total\{entry="user_flux"\} 1$/m);
+  run(join(ROOT, "tests/manual/extract"), folder);
+  run("npx", "keyplan", "gen", "--typescript", "samples/keys.ts");
+  const samples = join(folder, "samples");
+  copyFileSync(join(ROOT, "tests/manual/app.ts"), join(samples, "app.ts"));
+  const imports = ["app", "keys"].map((module) => {
+    const exports = read(samples, `${module}.ts`).matchAll(/^export (?:async )?\w+ (\w+)/gm);
+    return `import { ${[...new Set(Array.from(exports, ([, name]) => name))]} } from "./${module}.js";`;
+  });
+  const pages = readdirSync(samples).flatMap((file) => /^(.*)\.sample\.ts$/.exec(file)?.[1] ?? []);
+  assert(pages.length > 0);
+  for (const page of pages) {
+    const code = read(samples, `${page}.sample.ts`);
+    writeFileSync(join(samples, `${page}.sample.ts`), `${imports.join("\n")}${PRELUDE}{\n${code}}`);
+  }
+  const options = "--strict --module nodenext --target es2022 --lib esnext --types node --skipLibCheck";
+  run("sh", "-c", `npx tsc ${options} samples/*.ts`);
+  for (const page of pages) {
+    run("redis-cli", "-u", server.url, "FLUSHALL");
+    const expected = read(ROOT, `tests/manual/output/${page}.txt`);
+    assert.equal(run("node", `samples/${page}.sample.js`), expected, page);
+  }
 });
