@@ -18,7 +18,7 @@ BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
 KEYPLAN = os.environ.get("KEYPLAN", BUILT / "keyplan")
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 # Only a test that fails waits this long.
-PATIENCE = int(os.environ.get("KPP", 60))
+PATIENCE = 60
 
 
 def read_yaml(path):

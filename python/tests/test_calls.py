@@ -77,8 +77,8 @@ def test_a_loop_that_cannot_watch_a_descriptor_is_served(adb):
             raise NotImplementedError
 
     async def main():
-        await roles.stored_job(id="a").set(adb, JOB)
-        return await roles.stored_job(id="a").get(adb)
+        await roles.current(id="a").set(adb, JOB)
+        return await roles.current(id="a").get(adb)
 
     with asyncio.Runner(loop_factory=AsOnWindows) as runner:
         assert runner.run(main()) == JOB

@@ -91,7 +91,13 @@ impl Cluster {
 
     /// The index in `nodes` of the slot's primary, as the first node that runs sees it.
     pub fn primary_of(&self, slot: u16) -> usize {
-        self.primary_seen_by(self.running().next().unwrap(), slot).unwrap()
+        // In the middle of a failover, a node can know of no owner.
+        let mut primary = None;
+        wait_until("the slot has a primary", || {
+            primary = self.primary_seen_by(self.running().next().unwrap(), slot);
+            primary.is_some()
+        });
+        primary.unwrap()
     }
 
     fn primary_seen_by(&self, node: &Redis, slot: u16) -> Option<usize> {
