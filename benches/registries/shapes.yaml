@@ -70,6 +70,9 @@ entries:
   placements: { role: stream, key: placements, value: Placed, retain: all, source: none, groups: { readers: {} } }
   capped: { role: stream, key: capped, value: Event, retain: { len: 1000, lossy: true }, source: none }
   quota: { role: kv, key: "quota:{{{org}}}:{team}", params: { org: u64, team: u64 }, value: u64, ttl: 1h }
+  unbounded: { role: limit, key: "unbounded:{id}", params: { id: u64 }, rate: 1000000000/1h }
+  hourly: { role: limit, key: "hourly:{id}", params: { id: u64 }, rate: 1/1h }
+  nightly: { role: lock, key: "nightly:{id}", params: { id: u64 }, ttl: 30s }
 
 scopes:
   shop_data: { params: [shop], entries: [shop_order] }
@@ -86,5 +89,5 @@ services:
   shop:
     runs: [take_quota]
     writes: [seen_by_id, session_by_id, order_by_id, stale_order, shop_order, packed_order, shop_data, visitor, session_hash, article_by_slug, readings_of, counters_of, usage, usage_undeduped,
-      recent, session_changed, order_changed, events, placements, capped]
+      recent, session_changed, order_changed, events, placements, capped, quota, unbounded, hourly, nightly]
     near_cache: { entries: [session_by_id, order_by_id] }

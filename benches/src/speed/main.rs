@@ -3,7 +3,9 @@
 mod audit;
 mod builds;
 mod commands;
+mod coordination;
 mod db;
+mod editor;
 mod interfaces;
 mod jobs;
 mod keys;
@@ -38,9 +40,11 @@ const SECTIONS: &[(&str, fn())] = &[
     ("scripts", scripts::run),
     ("loads", loads::run),
     ("jobs", jobs::run),
+    ("coordination", coordination::run),
     ("messages", messages::run),
     ("near", near::run),
     ("gen", commands::generate),
+    ("editor", editor::run),
     ("diff", reviews::diff),
     ("scan", reviews::scan),
     ("audit", audit::run),

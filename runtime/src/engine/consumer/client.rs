@@ -59,7 +59,7 @@ impl GroupClient {
             watcher,
             in_flight: Mutex::new(InFlight::new(
                 group.ordered_by.is_some(),
-                server.counters().entry(spec),
+                server.counters().entry(spec).unwrap_or_default(),
             )),
             has_ever_joined: AtomicBool::new(false),
             claim_ended: Notify::new(),
