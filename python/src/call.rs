@@ -80,6 +80,18 @@ impl Call {
         Self::in_state(name, entry, State::Ready(Box::new(|caller| work(caller).boxed())))
     }
 
+    /// Goes on with what `link` has started, so it runs after the `db` is closed too.
+    pub fn on_link<F: Future<Output = PyResult<Object>> + Send + 'static>(
+        link: &Arc<Link>,
+        name: &'static str,
+        work: impl FnOnce(Caller) -> F,
+    ) -> Self {
+        let mut call = Self::in_state(name, None, State::Ended);
+        let caller = Caller { link: Arc::clone(link), shared: Arc::clone(&call.shared) };
+        *call.state() = State::Running(Owned::new(link.runtime, work(caller).boxed()));
+        call
+    }
+
     pub fn one_shot(name: &'static str, entry: &'static str, operation: OneShot) -> Self {
         Self::in_state(name, Some(entry), State::OneShot(operation.into()))
     }

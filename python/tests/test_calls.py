@@ -171,7 +171,7 @@ def test_a_stale_value_is_refreshed_in_the_background_only_under_asyncio(db, adb
 
     def make_stale():
         key.set(db, 1)
-        command(keyplan_server, "PEXPIRE", key.key, 86_400_000 + 30_000)
+        command(keyplan_server, "PEXPIRE", key.key, 86_400_000 - 30_000)
 
     async def main():
         may_end = asyncio.Event()
@@ -262,7 +262,7 @@ def test_a_cancelled_loader_hands_over_and_a_cancelled_holder_lets_go(adb):
 
 
 def test_closing_ends_what_waits(db):
-    subscriber = db.subscribe(roles.room.all())
+    subscriber, idle = db.subscribe(roles.room.all()), db.subscribe(roles.room.all())
     listener = threading.Thread(target=list, args=(subscriber,))
     consumer = threading.Thread(target=roles.jobs(id="a").consume, args=(db, "work", print))
     listener.start()
@@ -272,6 +272,7 @@ def test_closing_ends_what_waits(db):
     db.close()
     listener.join()
     consumer.join()
+    assert list(idle) == []
     assert db.state == "closed"
     with pytest.raises(KeyplanError, match="closed"):
         db.ping()

@@ -203,4 +203,4 @@ def test_rust_gives_the_same_verdicts_and_writes_the_same_bytes(store, tmp_path)
         capture_output=True,
         text=True,
     )
-    assert "test result: ok. 2 passed" in rust.stdout, (rust.stdout + rust.stderr)[:9000]
+    assert "test result: ok. 3 passed" in rust.stdout, (rust.stdout + rust.stderr)[:9000]

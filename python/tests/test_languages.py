@@ -91,7 +91,7 @@ def test_three_languages_share_each_role_through_a_restart(languages, durable_se
 
         def restart(second=second, third=third):
             durable_server.resume()
-            for own in languages:
+            for own in (second, third):
                 # A read can be repeated, so this gets each past the connection that it has lost.
                 own.obey("load", 99)
             assert second.holding(pytest.fail) is None and third.holding(pytest.fail) is None

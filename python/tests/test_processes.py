@@ -39,7 +39,7 @@ def test_memory_stays_flat_over_a_million_calls(keyplan_server):
 def test_a_fork_leaves_the_parents_loads_random_numbers_and_warnings_behind(keyplan_server):
     source = """
         import logging
-        logging.basicConfig(stream=sys.stdout, format="warned")
+        logging.basicConfig(stream=sys.stdout, format="warned%(message).0s")
         is_loading, may_end = threading.Event(), threading.Event()
         def slow():
             is_loading.set()

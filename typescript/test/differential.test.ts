@@ -63,7 +63,7 @@ test("Rust gives the same verdicts and paths, and writes the same bytes", (conte
   const rust = spawnSync(`${cargoTest} --test suite cases::`, options);
   assert.match(
     rust.stdout,
-    /test result: ok\. 2 passed/,
+    /test result: ok\. 3 passed/,
     (rust.stdout + rust.stderr).slice(0, 9000),
   );
 });

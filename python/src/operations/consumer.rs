@@ -11,6 +11,7 @@ use tokio::sync::{Mutex, SetOnce};
 
 use crate::arguments::group;
 use crate::call::{Call, Caller, Deadline};
+use crate::connection::Link;
 use crate::errors::{OrRaise, guarded};
 use crate::key::Key;
 use crate::library::{make, named, none, object};
@@ -24,6 +25,7 @@ pub struct Consumer(Arc<Owned<Shared>>);
 struct Shared {
     /// It is `None` once it is closed.
     engine: Mutex<Option<engine::Consumer>>,
+    link: Arc<Link>,
     reader: Reader,
     stopping: SetOnce<()>,
 }
@@ -38,7 +40,8 @@ pub fn connect(key: &Key, given: &Bound<'_, PyTuple>) -> PyResult<Call> {
     Ok(Call::new("consumer", Some(spec.name), async move |caller| {
         let engine = engine::Consumer::connect(spec, &key.text, group, caller.db().into(), options);
         let engine = Some(engine.await.or_raise()?).into();
-        let shared = Shared { engine, reader, stopping: SetOnce::new() };
+        let shared =
+            Shared { engine, link: Arc::clone(&caller.link), reader, stopping: SetOnce::new() };
         object(Consumer(Owned::new(caller.link.runtime, shared).into()))
     }))
 }
@@ -46,15 +49,15 @@ pub fn connect(key: &Key, given: &Bound<'_, PyTuple>) -> PyResult<Call> {
 #[pymethods]
 impl Consumer {
     /// Handles one event after another, until the consumer stops.
-    fn work(&self, handler: Object, stop: Object) -> Call {
+    fn work(&self, handler: Object, stop: Object) -> PyResult<Call> {
         let shared = Arc::clone(&self.0);
-        Call::new("consumer", None, async move |caller| {
+        Ok(Call::on_link(&self.0.get()?.link, "consumer", async move |caller| {
             let shared = shared.get()?;
             while let Some(delivery) = shared.next(&caller, &stop).await? {
                 shared.handle(&caller, &handler, delivery).await?;
             }
             Ok(none())
-        })
+        }))
     }
 
     /// Lets each worker end after its current event.
@@ -62,13 +65,13 @@ impl Consumer {
         self.0.ours().map(|shared| shared.stopping.set(()));
     }
 
-    fn close(&self) -> Call {
+    fn close(&self) -> PyResult<Call> {
         let shared = Arc::clone(&self.0);
-        Call::new("consumer", None, async move |_| {
+        Ok(Call::on_link(&self.0.get()?.link, "consumer", async move |_| {
             let Some(engine) = shared.get()?.engine.lock().await.take() else { return Ok(none()) };
             let own = engine.close().await.or_raise()?;
             make("ConsumerStats", (own.handled, own.failed, own.dead_lettered, own.lost))
-        })
+        }))
     }
 }
 

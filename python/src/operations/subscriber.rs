@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use tokio::sync::{Mutex, SetOnce};
 
 use crate::call::Call;
+use crate::connection::Link;
 use crate::errors::OrRaise;
 use crate::key::{Key, Selection};
 use crate::library::{make, named, none, object};
@@ -21,6 +22,7 @@ pub struct Subscriber(Arc<Owned<Shared>>);
 struct Shared {
     /// It is `None` once it is closed.
     engine: Mutex<Option<engine::Subscriber>>,
+    link: Arc<Link>,
     subscriptions: Subscriptions,
     entries: std::sync::Mutex<Vec<&'static Entry>>,
     stats: std::sync::Mutex<keyplan_runtime::SubscriberStats>,
@@ -62,7 +64,8 @@ pub fn subscribe(
         }
         let (engine, entries) = (Some(engine).into(), entries.into());
         let (stats, closed) = Default::default();
-        let shared = Shared { engine, subscriptions, entries, stats, stop, closed };
+        let link = Arc::clone(&caller.link);
+        let shared = Shared { engine, link, subscriptions, entries, stats, stop, closed };
         object(Subscriber(Owned::new(caller.link.runtime, shared).into()))
     }))
 }
@@ -70,9 +73,9 @@ pub fn subscribe(
 #[pymethods]
 impl Subscriber {
     /// The result is a `Message` or a `Gap`, and `None` once it has ended.
-    fn next(&self) -> Call {
+    fn next(&self) -> PyResult<Call> {
         let shared = Arc::clone(&self.0);
-        Call::new("subscribe", None, async move |caller| {
+        Ok(Call::on_link(&self.0.get()?.link, "subscribe", async move |caller| {
             let shared = shared.get()?;
             let mut guard = shared.engine.lock().await;
             let Some(engine) = guard.as_mut() else { return Ok(none()) };
@@ -84,7 +87,7 @@ impl Subscriber {
             }
             *guard = None;
             Ok(none())
-        })
+        }))
     }
 
     fn change(&self, given: &Bound<'_, PyAny>, is_wanted: bool) -> PyResult<Call> {

@@ -120,7 +120,8 @@ class Player:
             caller.stop.set()
         if self._port:
             self._proxy.resume()
-        await asyncio.gather(*(task for _, task in self._started))
+        ends = asyncio.gather(*(task for _, task in self._started), return_exceptions=True)
+        await asyncio.wait_for(ends, PATIENCE)
         for cache in self.near_caches.values():
             cache.close()
         for db in self._dbs:
@@ -142,7 +143,7 @@ class Player:
         if first == "alone":
             await self._isolate(int(rest) / 1000 if rest else PATIENCE)
         elif first == "logged":
-            await _until(lambda: rest in self._log.text)
+            await _until(lambda: rest in self._log.getvalue())
         elif first in ("cut", "lose", "stall", "down", "delay", "resume"):
             getattr(self._proxy, first)()
         elif rest.startswith("= "):

@@ -232,10 +232,12 @@ export class Cluster implements Target {
     await until("it follows", () => run(node, "CLUSTER REPLICATE", oldId).catch(() => false));
     await untilInSync(node);
     await until("all know the replica", () => allSee("slave"));
+    // An election can fail, and is repeated only after four node timeouts. Without replicas, those are long.
+    const hasReplicas = others.length > 2;
     await until(
       "it is promoted",
       async () => {
-        await run(node, "CLUSTER FAILOVER").catch(() => {});
+        await run(node, hasReplicas ? "CLUSTER FAILOVER" : "CLUSTER FAILOVER TAKEOVER").catch(() => {});
         await sleep(500);
         return isPrimary(node);
       },
