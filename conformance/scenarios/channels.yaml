@@ -1,6 +1,6 @@
 a subscriber gets the valid messages of its channel: |
   with room:a; PUBLISH; subscribe(room:a) | shard:a; SPUBLISH; subscribe(shard:a) | room:a; PUBLISH; subscribe_all(room, [])
-  $1 publish({n: 0}) -> 0
+  until $1 publish({n: 0}) -> 0
   a = $3
   a gets subscribed
   a returns

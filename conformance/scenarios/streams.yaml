@@ -151,6 +151,17 @@ in an ordered group, a failing event holds back only its own successors: |
   ordered:a dead_letters({}, 9) -> [{attempts: 1, event: {n: 1, note: second}, ..}]
   XINFO CONSUMERS ordered:a keyplan:order:work -> []
 
+in an ordered group, a retry that is due goes before new events: |
+  XADD ordered:a 1-0 n 1
+  XADD ordered:a 2-0 n 2
+  XGROUP CREATE ordered:a work 0
+  XREADGROUP GROUP work keyplan:retry:1 COUNT 1 STREAMS ordered:a >
+  XREADGROUP GROUP work keyplan:new COUNT 1 STREAMS ordered:a >
+  a = ordered:a consumer(work)
+  a gets {n: 1}
+  a returns
+  a gets {n: 2}
+
 a handler chooses when its next attempt comes: |
   # By itself, this group would wait 30 seconds and then a minute.
   XADD patient:a 1-0 n 1

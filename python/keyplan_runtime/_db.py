@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, Unpack
 
 from . import _native
 from ._batch import AsyncBatch, Batch
-from ._outbox import logger
 from ._keys import BaseKey, Selection
 from ._markers import Billable, Channel, Loadable, Readable
 from ._native import Call, Connection, Consumer, Settings
+from ._outbox import logger
 from ._settings import Options, of_client, with_options
 from ._spans import span
 from ._subscriber import AsyncSubscriber, Subscriber

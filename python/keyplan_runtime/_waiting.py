@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from . import _outbox
-from ._native import Wakeup, Call, Callback, Connection, is_outbox_due
+from ._native import Call, Callback, Connection, Wakeup, is_outbox_due
 
 # A deadline can move closer, when a lock's key is taken away.
 _DEADLINE_CHECK = 0.05

@@ -84,7 +84,13 @@ fn trace_with<'a>(
             traced.commands.push(Some(command));
         }
         let mut open = Vec::new();
-        for (place, values) in keys(flow, query, send, command, arguments) {
+        let mut words = keys(flow, query, send, command, arguments.clone());
+        // A script that is given no keys has them among its other arguments, with texts of any kind.
+        let is_mixed = words.is_empty() && command.word().starts_with("EVAL");
+        if is_mixed {
+            words = options(query, &arguments, &["args", "arguments"]);
+        }
+        for (place, values) in words {
             let generated = |it: &Value<'a>| if let Value::Key(id) = it { Some(*id) } else { None };
             if let Some(id) = values.iter().find_map(generated) {
                 traced.generated = Some(id);
@@ -96,7 +102,7 @@ fn trace_with<'a>(
                     && !key.entry.is_some_and(|id| matcher.has_words(id) && !key.is_open)
                 {
                     open.push(key.text);
-                } else if key.text.has_word() {
+                } else if key.text.has_word() && (!is_mixed || key.text.text.contains([':', '/'])) {
                     key.via = query.assumed_calls().collect();
                     key.ttl = ttl(flow, query, send, command);
                     traced.keys.push(key);
@@ -301,7 +307,9 @@ fn positional_keys<'a>(
         }
         // A list may come without the timeout that follows it.
         Some(KeyPlace::From { first: 0, step: 1, .. }) => flat,
-        Some(KeyPlace::At(0)) if is_method => argument(0),
+        // In Rust, a list here has more keys. Elsewhere it has the other arguments.
+        Some(KeyPlace::At(0)) if is_method && flow.program.language.has_static_types => argument(0),
+        Some(KeyPlace::At(0)) if is_method => argument(0).into_iter().take(1).collect(),
         _ => {
             let literals: Vec<_> = literals.iter().map(Option::as_deref).collect();
             command

@@ -88,6 +88,7 @@ pub(crate) struct KeyUse {
     pub site: Span,
     pub command: Command,
     pub ttl: Option<Ttl>,
+    pub is_in_test: bool,
 }
 
 /// A pattern without the names of its parameters.

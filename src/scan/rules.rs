@@ -284,6 +284,7 @@ impl<'a> Rules<'_, 'a> {
                 site: self.program.span(key.text.site),
                 command: key.command,
                 ttl: key.ttl,
+                is_in_test: self.program.is_test(key.text.site),
             });
             if is_waived || !seen.insert(key.entry.ok_or(text)) {
                 continue;

@@ -311,8 +311,10 @@ fn send(flow: &Flow<'_, '_>, call: Place, form: Form, sees_client: bool) -> Opti
             command.is_some_and(|it| it.name == "SUBSCRIBE") && arguments.iter().any(is_generated);
         return found(!is_doubtful, !needs_import).filter(|_| !is_keyplan);
     }
-    let is_open =
-        |it: &Value<'_>| matches!(it, Value::Unknown | Value::External | Value::Instance(_));
+    // A function has no such methods, so a decorator has made something else of it.
+    let is_open = |it: &Value<'_>| {
+        matches!(it, Value::Unknown | Value::External | Value::Instance(_) | Value::Function(..))
+    };
     let is_telling = command.is_some_and(|it| !it.is_everyday);
     let base = base(program, receiver.filter(|_| receivers.iter().any(is_open))?);
     let is_named = words(program.last_name(base))

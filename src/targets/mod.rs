@@ -1,7 +1,7 @@
 //! What keyplan generates. Each language's folder holds all that is about that language: its names,
 //! their checks and its views. Generating cannot fail.
 //!
-//! Views hold finished names and escaped literals. Templates only loop and test booleans.
+//! Views hold finished names and escaped literals. Templates only loop and branch.
 
 pub(crate) mod inventory;
 pub(crate) mod python;

@@ -37,7 +37,9 @@ fn entry(draft: &str, pattern: &str) -> String {
 fn the_source_gives_patterns_structures_ttls_and_roles() {
     let project = Project::empty();
     project.write("package.json", "{}").write("src/app.ts", APP);
-    project.run("init --from-source").exits(0).says("drafted 9 entries from 1 file");
+    project.write("src/app.test.ts", "import { redis } from './app';\nredis.get('only:in:tests');");
+    project.run("init --from-source").exits(0).says("drafted 9 entries from 2 files");
+    std::fs::remove_file(project.path("src/app.test.ts")).unwrap();
     let draft = project.read("schema/registry.yaml");
     for (pattern, lines) in [
         (

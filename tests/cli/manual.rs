@@ -99,6 +99,7 @@ fn the_samples_run_as_written() {
 }
 
 const SAMPLE: &str = r#"
+#![allow(unused)]
 use keyplan_runtime::*;
 use samples::{keys::*, *};
 

@@ -28,7 +28,7 @@ fn cargo(folder: &Path, command: &str) -> f64 {
 pub fn run() {
     let folder = folder_with(&registry(100, 100));
     let folder = folder.path();
-    write_sources(&folder.join("src"), 0);
+    write_sources(&folder.join("src"), 0, false);
     set_dependencies(folder, RUNTIME);
     report("cold build of the runtime", &show(cargo(folder, "build")), "with `redis` and `tokio`");
     set_dependencies(folder, &format!("{RUNTIME}{BUILD}"));
@@ -46,7 +46,7 @@ pub fn run() {
 fn edits(folder: &Path) {
     let library = folder.join("src/lib.rs");
     for lines in [10_000, 100_000] {
-        write_sources(&folder.join("src"), lines);
+        write_sources(&folder.join("src"), lines, false);
         let [without, with] = ["fn main() {}", SCRIPT].map(|script| {
             fs::write(folder.join("build.rs"), script).unwrap();
             cargo(folder, "check");

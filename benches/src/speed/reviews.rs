@@ -15,7 +15,7 @@ pub fn diff() {
 }
 
 /// Writes modules of 500 lines that compile, with strings, formatting and calls, and a `lib.rs` for them.
-pub fn write_sources(folder: &Path, lines: usize) {
+pub fn write_sources(folder: &Path, lines: usize, uses_redis: bool) {
     let function = |n: usize| {
         format!(
             "/// Finds item {n}.\n\
@@ -31,7 +31,11 @@ pub fn write_sources(folder: &Path, lines: usize) {
     };
     fs::create_dir_all(folder).unwrap();
     let modules = (0..lines / 500).map(|module| {
-        let text: String = (0..50).map(|n| function(module * 50 + n)).collect();
+        let mut text: String = (0..50).map(|n| function(module * 50 + n)).collect();
+        if uses_redis {
+            text += "use redis::Commands;\n\
+                pub fn read(redis: &mut redis::Connection, id: u64) { redis.get(format!(\"app:thing1:{id}\")); }\n";
+        }
         fs::write(folder.join(format!("m{module}.rs")), text).unwrap();
         format!("pub mod m{module};\n")
     });
@@ -41,7 +45,7 @@ pub fn write_sources(folder: &Path, lines: usize) {
 pub fn scan() {
     growth("`scan`, 100 entries", "lines", &[100_000, 1_000_000], |lines| {
         let folder = folder_with(&registry(100, 100));
-        write_sources(&folder.path().join("src"), lines);
+        write_sources(&folder.path().join("src"), lines, true);
         measure(&mut keyplan(folder.path(), "scan"))
     });
 }

@@ -265,7 +265,7 @@ mod generated {
     /// - Role: `limit`
     /// - Pattern: `shop:{tenant}:requests`
     /// - Rate: set by the caller
-    /// - Operations: `take`, `delete`
+    /// - Operations: `take`, `delete`, `keys`
     pub struct TenantRequests {
         key: rt::Key<Self, kind::Limit<kind::CallerRate>, ttl::Never>,
     }
@@ -312,7 +312,7 @@ mod generated {
     /// - Role: `limit`
     /// - Pattern: `shop:{tenant}:cart-changes:{user}`
     /// - Rate: 1 in each 1s, with bursts of 20
-    /// - Operations: `take`, `delete`
+    /// - Operations: `take`, `delete`, `keys`
     pub struct CartChanges {
         key: rt::Key<Self, kind::Limit<kind::FixedRate>, ttl::Never>,
     }
@@ -374,9 +374,9 @@ mod generated {
     /// - Role: `lock`
     /// - Pattern: `shop:{tenant}:repricing`
     /// - TTL: 30s from its holder's last renewal
-    /// - Operations: `hold`, `exists`
+    /// - Operations: `hold`, `exists`, `keys`
     pub struct Repricing {
-        key: rt::Key<Self, kind::Lock, ttl::Fixed>,
+        key: rt::Key<Self, kind::Lock, ttl::Never>,
     }
 
     impl Repricing {
@@ -400,7 +400,7 @@ mod generated {
     }
 
     impl ::std::ops::Deref for Repricing {
-        type Target = rt::Key<Self, kind::Lock, ttl::Fixed>;
+        type Target = rt::Key<Self, kind::Lock, ttl::Never>;
 
         #[inline]
         fn deref(&self) -> &Self::Target {
@@ -422,7 +422,7 @@ mod generated {
     /// - TTL: 1d5m from the last write
     /// - Operations: `invalidate`
     pub struct TenantData {
-        key: rt::Key<Self, kind::Scope, ttl::Fixed>,
+        key: rt::Key<Self, kind::Scope, ttl::Never>,
     }
 
     impl TenantData {
@@ -437,16 +437,10 @@ mod generated {
         pub fn params(&self) -> TenantId {
             rt::Key::to_parts(&self.key)
         }
-
-        /// Selects all keys of this entry. `with` then fixes its parts, from the first on.
-        #[inline]
-        pub fn keys<'a>() -> rt::Selection<Self, (&'a TenantId,)> {
-            rt::Selection::all()
-        }
     }
 
     impl ::std::ops::Deref for TenantData {
-        type Target = rt::Key<Self, kind::Scope, ttl::Fixed>;
+        type Target = rt::Key<Self, kind::Scope, ttl::Never>;
 
         #[inline]
         fn deref(&self) -> &Self::Target {

@@ -152,7 +152,7 @@ impl Load {
                     .map(copy)
                     .map_or(Err(Error::unexpected()).or_raise(), Err);
             }
-            Next::Load(wanted) if caller.link.is_async && fill.serve_old(&mut accept) => {
+            Next::Load(wanted) if caller.link.is_async && fill.serve_stale(&mut accept) => {
                 let refresh = Call::new("refresh", Some(entry.spec.name), async move |caller| {
                     let reader = Reader::new(entry, misses.reader.row);
                     let mut check = |_, contents: &Reply| reader.found(Some(contents)).map(drop);

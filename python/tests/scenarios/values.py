@@ -128,7 +128,7 @@ def describe(error, invalid_as="InvalidInput"):
         "error": error.kind,
         "path": error.path,
         "code": error.code,
-        "removed": error.removed_value and error.removed_value.decode(),
+        "removed": error.removed_value and error.removed_value.decode(errors="replace"),
         "outcome_unknown": error.is_outcome_unknown,
         "says": str(error),
     }

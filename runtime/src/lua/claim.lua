@@ -1,8 +1,9 @@
+-- Follows queues.lua and order.lua.
 -- Claims entries whose wait is over: up to `count` retries, or one suspect.
 -- Returns how many milliseconds to wait before the next call, whether it is a suspect, each entry
 -- as {id, this attempt's number, fields}, and the lost ids.
 local count, takes_suspect, is_dead_letters = math.min(tonumber(ARGV[5]), 1000), ARGV[6] == 'suspect', ARGV[7] == 'dead'
--- The most entries that one consumer holds. More than that were not left by one crash, and are
+-- The most entries that a live consumer holds. An owner with more was no crashed consumer, so they are
 -- tried in batches first. If that crashes, the few that are left become suspects.
 local most_held = tonumber(ARGV[8])
 local PAGE = 1000

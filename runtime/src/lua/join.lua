@@ -1,7 +1,7 @@
 -- Creates the group after the id `start`. A new stream gets the TTL, unless that is ''.
 local stream, group, ttl, start = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
 
--- A full server refuses only a script's first write, and never this one, which changes nothing.
+-- At `maxmemory`, Redis checks only the first write. This one is allowed, and changes nothing.
 redis.call('XACK', stream, group, '0-0')
 local needs_ttl = ttl ~= '' and redis.call('XLEN', stream) == 0 and redis.pcall('XINFO', 'GROUPS', stream).err
 -- On a missing key this does nothing. If it is refused, no stream is left without its TTL.

@@ -46,7 +46,7 @@ end
 local function admit(most)
   local rows = redis.call('XPENDING', stream, group, '-', '+', most, NEW)
   if #rows > 0 then
-    -- A full server refuses only a script's first write, and never this one, which changes nothing.
+    -- At `maxmemory`, Redis checks only the first write. This one is allowed, and changes nothing.
     redis.call('XACK', stream, group, '0-0')
     -- At the greatest id, the index has no unread entries to keep from being trimmed.
     redis.pcall('XGROUP', 'CREATE', stream, index, '18446744073709551615-0')

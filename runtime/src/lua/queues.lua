@@ -35,8 +35,8 @@ local function move(owner, ids, ...)
   return moved
 end
 
--- The server's clock. Some servers deny scripts TIME, but an entry that was delivered at time 0 has
--- been idle for just as long. So this takes rows of XPENDING, and returns nil if all are lost.
+-- The server's clock. Where TIME is denied, this sets the delivery time of one of XPENDING's `rows` to 0,
+-- so that its idle time equals the clock. It returns nil if all their entries are lost.
 local now
 local function clock(rows)
   if now then return now end

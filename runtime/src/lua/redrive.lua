@@ -9,7 +9,7 @@ if action == 'discard' then
   redis.call('XACK', dead, group, id)
   return redis.call('XDEL', dead, id)
 end
--- A full server refuses only a script's first write, and never this one, which changes nothing.
+-- At `maxmemory`, Redis checks only the first write. This one is allowed, and changes nothing.
 redis.call('XACK', dead, group, '0-0')
 redis.pcall('XGROUP', 'CREATE', dead, group, '$')
 if #redis.call('XPENDING', dead, group, id, id, 1) == 0 then

@@ -1,3 +1,4 @@
+-- Follows queues.lua and order.lua.
 -- Acts on entries that the consumer still holds. From ARGV[5] on, each has four arguments: the
 -- action, its id, its attempts so far, and a detail. The actions:
 --   renew          keeps the claim
@@ -7,7 +8,7 @@
 --   acknowledge    ends an entry that has been handled; `delete` does so for a dead letter
 -- Returns 1 or 0 for each, for whether it was still held and is not lost, and then the lost ids.
 --
--- Only `dead_letter` names the dead letters. They may not exist, and a migrating slot minds that.
+-- KEYS[2] is passed only for `dead_letter`, since a migrating slot refuses a script with a missing key.
 local dead = KEYS[2]
 
 local function dead_letter(id, fields, attempts, reason)
@@ -22,7 +23,7 @@ local function dead_letter(id, fields, attempts, reason)
   else
     for at = 1, #fields do letter[8 + at] = fields[at] end
   end
-  -- A full server refuses only a script's first write, and never this one, which changes nothing.
+  -- At `maxmemory`, Redis checks only the first write. This one is allowed, and changes nothing.
   redis.call('XACK', stream, group, '0-0')
   -- If this fails, the script stops here and the entry stays pending.
   redis.call('XADD', dead, '*', unpack(letter))

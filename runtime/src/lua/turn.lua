@@ -2,7 +2,8 @@
 --
 -- The lease says whether a load may be stored. The turn says whether another is worth starting: it
 -- has a state, the process that set it and the lease's token, and it is void once that lease is gone.
--- `lag.lua` puts 'lag' in its place.
+-- The states are 'loading'; 'failed', after a refresh has failed; 'retrying', while one caller tries
+-- again; and 'lag', which `lag.lua` sets while the source may be behind.
 --
 -- The step is 'ask' before a load, 'renew' during one, and 'failed' or 'unstored' after one.
 -- It returns a verdict, the lease's token or '', and whether the value is an empty collection.
@@ -79,7 +80,7 @@ local function report()
     take_turn('failed', FAILURE_LIFE)
   else
     if state ~= 'lag' then redis.call('UNLINK', turn) end
-    -- The source has spoken, so the stale value is known to be wrong.
+    -- The load has succeeded and stored nothing, so the stale value is outdated.
     if is_stale then redis.call('UNLINK', is_empty and lease or key) end
   end
 end

@@ -30,7 +30,7 @@ macro_rules! states {
 }
 
 states! {
-    /// The key has no TTL.
+    /// The key has no TTL that a caller could restart.
     Never: HasTtl;
     /// The registry fixes the TTL.
     Fixed: HasTtl;

@@ -3,7 +3,7 @@
 use super::value::{ClientKind, Value, Values};
 use crate::scan::commands::Command;
 use crate::scan::front_end::{ApiKind, is_among};
-use crate::scan::ir::Node;
+use crate::scan::ir::{KEYWORDS, Node};
 use crate::scan::program::{Place, Program};
 
 /// The ends of the names of types that hold data. A client's library has such types too.
@@ -108,8 +108,10 @@ pub(super) fn result<'a>(program: &Program<'a>, call: Place, callee: &Value<'a>)
         _ => return Value::Unknown,
     };
     let clients = &program.language.clients;
-    let has_arguments = program.call(call).is_some_and(|(_, arguments)| !arguments.is_empty());
-    let is_command = command_of(program, name).is_some() && has_arguments;
+    let first = program.call(call).and_then(|(_, arguments)| arguments.first());
+    // With only options, Python's `pubsub` makes a subscriber.
+    let is_option = |&id| name == "pubsub" && program.last_name(call.at(id)) == KEYWORDS;
+    let is_command = command_of(program, name).is_some() && first.is_some_and(|it| !is_option(it));
     if clients.reply_methods.split(' ').any(|start| name.starts_with(start)) {
         Value::Reply(call)
     } else if kind == ClientKind::Pipeline || is_pipeline(program, name) {

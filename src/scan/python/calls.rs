@@ -23,7 +23,11 @@ impl<'a> Lowering<'a> {
             return value;
         }
         // A script of redis-py is called as a function is.
-        if it.arguments.find_keyword("keys").is_some() || name.to_lowercase().ends_with("script") {
+        let has = |keyword| it.arguments.find_keyword(keyword).is_some();
+        if has("keys")
+            || name.to_lowercase().ends_with("script")
+            || has("args") && self.is_script(&name)
+        {
             let eval = self.out.add_member(callee, "eval", self.out.bytes(callee));
             self.out.add_call(eval, &[&[UNKNOWN], &arguments[..]].concat(), at);
         }
@@ -38,6 +42,19 @@ impl<'a> Lowering<'a> {
             }
             _ => call,
         }
+    }
+
+    /// Whether the module has given this name to what `register_script` returns.
+    fn is_script(&self, name: &str) -> bool {
+        let out = &self.out;
+        let variables = out.bindings.iter().map(|it| (it.name, it.value));
+        let members = out.stores.iter().map(|it| (it.name, it.value));
+        variables.chain(members).any(|(own, value)| match out.node(value) {
+            Node::Call(callee, _) => {
+                out.str(own) == name && out.last_name(callee) == "register_script"
+            }
+            _ => false,
+        })
     }
 
     fn is_text(&self, id: Id) -> bool {

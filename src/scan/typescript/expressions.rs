@@ -7,7 +7,7 @@ use oxc_span::{GetSpan, Span};
 use super::imports;
 use super::parser::{Lowering, bytes};
 use crate::scan::front_end::is_among;
-use crate::scan::ir::{BASE, DEFAULT, Id, MODULE, Node, Store, UNKNOWN, UpdateKind};
+use crate::scan::ir::{BASE, DEFAULT, Id, MODULE, Node, Slot, Store, UNKNOWN, UpdateKind};
 use crate::scan::template::Style;
 
 /// These types stand for their argument, as far as a client goes.
@@ -301,6 +301,14 @@ impl Lowering {
                     |_, _| None,
                     at,
                 );
+            }
+            ("bind", _, [_, bound @ ..]) if !bound.is_empty() => {
+                let function = self.out.add(Node::Unknown, at);
+                let rest = self.out.add(Node::Param(function, Slot::Rest(0)), at);
+                let all = [bound, &[self.out.add(Node::Spread(rest), at)]].concat();
+                let result = self.out.add_call(object, &all, at);
+                self.out.finish_function(function, &[result], UNKNOWN);
+                return function;
             }
             ("apply", _, &[_, list]) => {
                 callee = object;

@@ -52,7 +52,10 @@ impl Signature {
         let mut signature = Self { result: result(row, row.reply), ..Self::default() };
         row.params.iter().for_each(|&param| signature.add(param));
         if can_report_miss(row) {
-            signature.result += " | N";
+            signature.result = match signature.result.strip_suffix(" | None") {
+                Some(found) => format!("{found} | N | None"),
+                None => signature.result + " | N",
+            };
         }
         signature
     }

@@ -31,6 +31,7 @@ struct View<'a> {
     spec: String,
     is_prefix: bool,
     is_ambiguous: bool,
+    can_select: bool,
     has_helpers: bool,
     has_default: bool,
     is_fallible: bool,
@@ -54,6 +55,7 @@ pub(super) fn prefix(printer: &Printer<'_>) -> String {
         spec: spec::of_prefix(printer),
         is_prefix: true,
         is_ambiguous: false,
+        can_select: false,
         has_helpers: true,
         has_default: false,
         is_fallible: is_prefix_fallible(printer.registry),
@@ -91,6 +93,7 @@ pub(super) fn entry(printer: &Printer<'_>, id: EntryId) -> String {
         spec: spec::of_entry(printer, entry),
         is_prefix: false,
         is_ambiguous: entry.is_ambiguous,
+        can_select: !entry.is_ambiguous && registry.facts(entry).kind != Kind::Scope,
         has_helpers,
         has_default: has_helpers && parts.is_empty() && !is_fallible,
         is_fallible,
@@ -145,6 +148,8 @@ fn key_type(entry: &Entry, facts: &Facts) -> String {
         Kind::Meter | Kind::Channel | Kind::Lock | Kind::Scope | Kind::External => String::new(),
     };
     let ttl = match facts.ttl {
+        // No caller may restart the TTL of a lock or a scope.
+        _ if matches!(facts.kind, Kind::Lock | Kind::Scope) => "Never",
         Ttl::None => "Never",
         Ttl::Fixed(_) => "Fixed",
         Ttl::Caller { default: None, optional: false, .. } => "Required",

@@ -32,7 +32,7 @@ pub(super) struct Usage {
 pub(super) fn all(keys: &[KeyUse]) -> Vec<Usage> {
     let mut families = BTreeMap::<_, Vec<_>>::new();
     // A glob only lists keys that are built elsewhere.
-    for key in keys.iter().filter(|key| !key.command.takes_glob()) {
+    for key in keys.iter().filter(|key| !key.command.takes_glob() && !key.is_in_test) {
         // Nothing could tell two parameters apart that stand side by side.
         let last = key.literals.len() - 1;
         let is_kept = |index: usize| index == 0 || index == last || !key.literals[index].is_empty();

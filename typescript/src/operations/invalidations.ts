@@ -7,10 +7,11 @@ import type { Router } from "../transport/router.js";
 import { backoff } from "../transport/wait.js";
 import { generationsOf } from "./scopes.js";
 
-const MAX_KEYS = 100_000;
+/** A cached value has two keys, its own and its lease. */
+const MAX_KEYS = 200_000;
 const BATCH = 1000;
 const STALE = "a cached value may be stale until its TTL ends";
-const OVERFLOW = { message: `more than ${MAX_KEYS} failed invalidations await Redis` };
+const OVERFLOW = { message: "too many failed invalidations await Redis" };
 
 /** The keys that failed writes have left stale. They read as misses until they have been deleted. */
 export class Invalidations {

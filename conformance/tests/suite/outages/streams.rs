@@ -149,6 +149,19 @@ async fn a_delivery_that_is_held_past_the_timeout_is_taken_over() {
 }
 
 #[tokio::test]
+async fn a_late_failure_leaves_the_next_attempt_alone() {
+    let (stream, redis) = (fresh!(Timed), connect(&SERVER.client()).await);
+    plant(&SERVER, &stream, 0..1);
+    let mut consumer = stream.consumer(Timed::WORK, SERVER.client()).await.unwrap();
+    let expired = soon(consumer.next_batch()).await.unwrap().remove(0);
+    let current = soon(consumer.next_batch()).await.unwrap().remove(0);
+    consumer.retry_after(expired, Duration::from_secs(3600), "late").await;
+    consumer.reject(current, "current").await;
+    consumer.close().await.unwrap();
+    assert_eq!(stream.dead_letters(.., 9).run(&redis).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
 async fn a_shutdown_hands_back_the_batch_while_a_handler_hangs() {
     // This group would wait 15 seconds before it did so by itself.
     let stream = fresh!(Patient);

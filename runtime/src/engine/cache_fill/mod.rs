@@ -259,7 +259,7 @@ impl<'a> CacheFill<'a> {
 
     /// Accepts the stale value of each load, if all of them only refresh one. The caller may then
     /// return, and go on with the loads in the background.
-    pub fn serve_old(&self, accept: &mut Accept<'_>) -> bool {
+    pub fn serve_stale(&self, accept: &mut Accept<'_>) -> bool {
         let stale = |&(place, _): &(usize, _)| Some((place, self.misses[place].stale.as_ref()?));
         let all: Option<Vec<_>> = self.loads.iter().map(stale).collect();
         all.is_some_and(|all| all.into_iter().all(|(place, old)| accept(place, old).is_ok()))

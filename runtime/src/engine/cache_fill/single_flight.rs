@@ -24,8 +24,8 @@ use crate::wire::{Connection, Reply};
 
 /// After this many failed loads whose errors it cannot use, a caller stops waiting for others.
 const MOST_FAILURES: u32 = 2;
-/// How long a cancelled load is kept for a new caller. One that has waited is likely to be
-/// cancelled next, so it would be a poor choice.
+/// After a load is cancelled, waiting callers hold back this long, so that a new caller can take
+/// over. They are nearer their own timeouts, and would likely be cancelled too.
 const HANDOVER: Duration = Duration::from_millis(100);
 
 /// How long callers wait for so many running loads, before one of them starts another.
@@ -228,6 +228,7 @@ pub(super) async fn wait<C: Connection>(
             !waiter.take_answer().is_some_and(|answer| is_usable(*place, &answer))
         });
         let (until, mut changes) = {
+            // Under this lock, two callers cannot both decide to start a load.
             let (_one_at_a_time, now) = (locked(&FLIGHTS), Instant::now());
             let waits = waiters.iter_mut().filter_map(|(_, waiter)| {
                 let changes = waiter.flight.subscribe();

@@ -21,7 +21,7 @@ pub(super) struct Fetcher {
     count: usize,
     /// When the current batch came, and how many entries were unfinished with it.
     batch: Option<(Instant, usize)>,
-    /// How many of it are not started.
+    /// How many entries of the current batch are not started.
     left: usize,
     /// Whether the last batch went so fast that reading ahead hoards no work.
     reads_ahead: bool,
@@ -29,7 +29,8 @@ pub(super) struct Fetcher {
     fetching: Option<(Fetch, Task<Result<Fetched, Error>>)>,
     /// When each origin is next searched.
     searches: [Instant; 2],
-    /// How many were claimed since the last read. New entries get their turn too.
+    /// How many entries searches have claimed since the last read. Past a limit a read goes first,
+    /// so that retries cannot starve new entries.
     claimed: usize,
     has_joined: bool,
     backoff: Backoff,
@@ -230,7 +231,7 @@ impl Fetcher {
         self.client.in_flight().started.len()
     }
 
-    /// Asks for what is finished in a tick, and at least for what can start at once.
+    /// Sets `count` to what the handlers finish in one tick, and at least to the free handlers.
     fn resize(&mut self, took: Duration, unfinished: usize) {
         let tick = self.client.tick();
         let running = self.running();

@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::store::Store;
+use crate::schema::pattern::heartbeat_channel;
 use crate::transport::{Session, Socket};
-use crate::typed::key::heartbeat_channel;
 use crate::wire::{Command, Reply, exchange, reply};
 use crate::{Error, ErrorKind};
 

@@ -23,19 +23,19 @@ const FENCE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A request that is being sent. Unless it is dismissed, dropping it notes its writes as unanswered,
 /// which also covers a caller that is cancelled.
-pub(super) struct InFlight<'a> {
+pub(super) struct UnansweredGuard<'a> {
     pub socket: &'a Socket,
     pub request: Request<'a>,
 }
 
-impl InFlight<'_> {
+impl UnansweredGuard<'_> {
     #[inline]
     pub fn dismiss(self) {
         std::mem::forget(self);
     }
 }
 
-impl Drop for InFlight<'_> {
+impl Drop for UnansweredGuard<'_> {
     fn drop(&mut self) {
         let slots = written_slots(self.request);
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep};
 
-use self::fence::InFlight;
+use self::fence::UnansweredGuard;
 use super::address::{Address, Connector};
 use super::clients::ClientConnection;
 use super::dial::explain;
@@ -148,7 +148,7 @@ impl Socket {
             status.note_activity(allowance);
         }
         set_if_changed(is_awaiting, true);
-        let unanswered = self.keeps_order.then(|| InFlight { socket: self, request });
+        let unanswered = self.keeps_order.then(|| UnansweredGuard { socket: self, request });
         let replies = tokio::select! {
             biased;
             replies = carrier.exchange(request, is_asking) => replies,
@@ -191,7 +191,7 @@ impl Socket {
         self.shared.carrier.send(&[&Command::words("PING")], 1).await.map(drop)
     }
 
-    /// The confirmation of `SUNSUBSCRIBE` counts as no reply, so that to a `PING` stands in for it.
+    /// The confirmation of `SUNSUBSCRIBE` is not counted as a reply, so this waits for a `PING`.
     /// After an error, replies are out of step and the connection must be given up.
     pub(crate) async fn leave_shard_channel(&self, channel: &str) -> Result<(), Error> {
         let commands = [&Command::new("SUNSUBSCRIBE", channel), &Command::words("PING")];
