@@ -172,6 +172,7 @@ async def _until_deadline(callback: Callback, work: Awaitable[object]) -> object
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task is not None
     earlier_cancellations, has_expired = task.cancelling(), False
+    timer: asyncio.TimerHandle
 
     def check() -> None:
         nonlocal timer, has_expired

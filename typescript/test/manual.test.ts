@@ -2,7 +2,14 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { copyFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -59,7 +66,8 @@ test("the pages run as written", { timeout: 300_000 }, async (context) => {
     const code = read(samples, `${page}.sample.ts`);
     writeFileSync(join(samples, `${page}.sample.ts`), `${imports.join("\n")}${PRELUDE}{\n${code}}`);
   }
-  const options = "--strict --module nodenext --target es2022 --lib esnext --types node --skipLibCheck";
+  const options =
+    "--strict --module nodenext --target es2022 --lib esnext --types node --skipLibCheck";
   run("sh", "-c", `npx tsc ${options} samples/*.ts`);
   for (const page of pages) {
     run("redis-cli", "-u", server.url, "FLUSHALL");

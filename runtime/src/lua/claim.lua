@@ -80,6 +80,11 @@ local function wait_for(queue)
   return math.max(queue.due - (now or 0), 0)
 end
 
+-- A busy ordered group never empties the plain queue, so another that is due must go before it.
+if ordered_by and queues[2] and queues[1].name == RETRY and wait_for(queues[2]) == 0 then
+  queues[1], queues[2] = queues[2], queues[1]
+end
+
 local entries, first = {}, queues[1]
 if first and wait_for(first) == 0 then
   local rows = redis.call('XPENDING', stream, group, '-', '+', first.is_suspect and 1 or count, first.name)

@@ -25,6 +25,7 @@ impl Selection {
     }
 
     /// Fixes the next part, from its text.
+    #[cfg(feature = "redis")]
     pub fn with(self, part: &str) -> Self {
         let unfit_param = self.next_param().filter(|param| !param.rule.accepts(part));
         let fixed = self.fixed.and_then(|fixed| match unfit_param {
@@ -68,6 +69,7 @@ impl Selection {
     }
 
     /// The selection in which only the registry's `Prefix` stays fixed.
+    #[cfg(feature = "redis")]
     pub fn only_prefix(&self) -> Self {
         let kept = self.prefix_parts();
         let fixed = self.fixed.clone().map(|fixed| fixed.into_iter().take(kept).collect());

@@ -23,8 +23,8 @@ const TICK = 100;
 const BYTES_PER_MS = 1000;
 /** A reply that keeps arriving may take so many timeouts. */
 const SLOWEST_REPLY = 30;
-/** Text is written in pieces of about this length, since a string cannot have any length. */
-const LONGEST_WRITE = 1 << 20;
+/** Text is written in pieces of about this length. V8 is slower to allocate and join longer ones. */
+const LONGEST_WRITE = 1 << 13;
 
 /** What all connections to the same kind of server have in common. */
 export interface ConnectionSettings {

@@ -237,7 +237,9 @@ export class Cluster implements Target {
     await until(
       "it is promoted",
       async () => {
-        await run(node, hasReplicas ? "CLUSTER FAILOVER" : "CLUSTER FAILOVER TAKEOVER").catch(() => {});
+        await run(node, hasReplicas ? "CLUSTER FAILOVER" : "CLUSTER FAILOVER TAKEOVER").catch(
+          () => {},
+        );
         await sleep(500);
         return isPrimary(node);
       },

@@ -20,7 +20,7 @@
 //! ```
 //!
 //! `wait` takes the leases, and then waits for loads that this process already runs, as
-//! [`single_flight`] decides. `while_loading` keeps the leases alive. Dropping a `CacheFill` cancels
+//! `single_flight` decides. `while_loading` keeps the leases alive. Dropping a `CacheFill` cancels
 //! its loads, and a waiting caller then takes over. Redis failing is never an error here: the
 //! caller then loads without a lease, and nothing is stored.
 //!
@@ -291,7 +291,7 @@ impl<'a> CacheFill<'a> {
         poll_fn(move |context| {
             let mut output = Poll::Pending;
             self.inside_load(span, &mut || output = load.as_mut().poll(context));
-            if let Poll::Pending = output {
+            if output.is_pending() {
                 let Poll::Pending = renewals.as_mut().poll(context);
             }
             output

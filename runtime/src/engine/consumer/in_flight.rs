@@ -139,13 +139,14 @@ impl InFlight {
     pub fn end(&mut self, entry: &Pending, report: Option<(Action, u32)>) {
         let key = (entry.origin, entry.id_in_origin);
         // It may have timed out, and been started again.
-        if let Some(later) = self.started.remove(&key).filter(|held| held.since != entry.since) {
-            self.started.insert(key, later);
-        }
+        let later = self.started.remove(&key).filter(|held| held.since != entry.since);
+        self.started.extend(later.map(|later| (key, later)));
         self.suspect_start.take_if(|since| *since == entry.since);
         let Some((action, attempts)) = report else { return };
         match action {
             Action::Acknowledge => self.count(Counter::Handled),
+            // The server would take the entry from the attempt that is running.
+            Action::Retry(_) if later.is_some() => return,
             Action::Retry(_) => self.count(Counter::Retried),
             _ => {}
         }

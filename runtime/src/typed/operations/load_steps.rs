@@ -84,8 +84,9 @@ pub(super) fn end<'a>(
     loaded: Result<Vec<Loaded>, Stop>,
     accept: &mut Accept<'_>,
 ) -> impl Future<Output = Progress<'a>> {
-    let Loading { fill, span, .. } = *loading;
+    let span = loading.span.clone();
     let end = async move {
+        let fill = loading.fill;
         match loaded {
             Ok(loaded) => {
                 fill.store(redis, loaded, accept).await.map(|()| None).map_err(Stop::Cache)
