@@ -172,7 +172,7 @@ fn entry_of(class: &Bound<'_, PyType>) -> PyResult<&'static Entry> {
 
 /// The text of each of an entry's first parameters.
 fn texts(entry: &Entry, parts: &[Bound<'_, PyAny>]) -> Result<Vec<String>, Invalid> {
-    let text = |(part, Field { name, schema }): (&Bound<'_, PyAny>, &Field)| {
+    let text = |(part, Field { name, schema, .. }): (&Bound<'_, PyAny>, &Field)| {
         let objects = entry.objects(part.py());
         let bytes = Dynamic::new(&objects, &entry.types.definitions, schema).encode_plain(part);
         Ok(String::from_utf8(bytes.map_err(|own| own.in_field(name))?).unwrap_or_default())

@@ -94,29 +94,33 @@ impl<'py> Objects<'py> {
         definition.map_or(&Class::Plain, |index| &self.types.classes[index])
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn make(&self, class: &Class, node: Node<Any<'py>>) -> PyResult<Any<'py>> {
         let (py, library) = (self.py, self.types.library);
-        match (node, class) {
-            (Node::Text(text), _) => Ok(PyString::new(py, &text).into_any()),
-            (Node::Bool(value), _) => value.into_bound_py_any(py),
-            (Node::Int(value), _) => integer(py, value),
-            (Node::Float(value), _) => value.into_bound_py_any(py),
-            (Node::Uuid(id), _) => {
+        match node {
+            Node::Text(text) => Ok(PyString::new(py, &text).into_any()),
+            Node::Bool(value) => value.into_bound_py_any(py),
+            Node::Int(value) => integer(py, value),
+            Node::Float(value) => value.into_bound_py_any(py),
+            Node::Uuid(id) => {
                 let safety = library.unknown_safety.bind(py).clone();
                 library.uuid.build(py, [id.as_u128().into_bound_py_any(py)?, safety])
             }
-            (Node::Timestamp(time), _) => library.times.datetime(py, time),
-            (Node::Date(date), _) => library.times.python_date(py, date),
-            (Node::Json(json), Class::Model(model)) => {
+            Node::Timestamp(time) => library.times.datetime(py, time),
+            Node::Date(date) => library.times.python_date(py, date),
+            Node::Json(json) if let Class::Model(model) = class => {
                 model.bind(py).call_method1("read", (json.as_str(),))
             }
-            (Node::Json(json), _) => library.json.build(py, [json.as_str().into_bound_py_any(py)?]),
-            (Node::Bytes(bytes), _) => Ok(PyBytes::new(py, &bytes).into_any()),
-            (Node::Enum(index), Class::Enum(members)) => Ok(members[index].bind(py).clone()),
-            (Node::List(items), _) => Ok(PyList::new(py, items)?.into_any()),
-            (Node::Map(items), _) => items.into_bound_py_any(py),
-            (Node::Record { variant, mut fields, unknown }, Class::Records(variants)) => {
+            Node::Json(json) => library.json.build(py, [json.as_str().into_bound_py_any(py)?]),
+            Node::Bytes(bytes) => Ok(PyBytes::new(py, &bytes).into_any()),
+            Node::Enum(index) if let Class::Enum(members) = class => {
+                Ok(members[index].bind(py).clone())
+            }
+            Node::List(items) => Ok(PyList::new(py, items)?.into_any()),
+            Node::Map(items) => items.into_bound_py_any(py),
+            Node::Record { variant, mut fields, unknown }
+                if let Class::Records(variants) = class =>
+            {
                 let class = &variants[variant];
                 fields.extend(class.tag.as_ref().map(|tag| tag.bind(py).clone()));
                 if class.keeps_unknown {
@@ -179,7 +183,7 @@ impl<'py> Objects<'py> {
 impl<'py> Build for Objects<'py> {
     type Object = Any<'py>;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn build(&self, definition: Option<usize>, node: Node<Any<'py>>) -> Result<Any<'py>, Invalid> {
         self.make(self.class(definition), node).map_err(expected("a value that its model accepts"))
     }
@@ -191,7 +195,7 @@ impl<'py> Inspect for Objects<'py> {
         object.is_none()
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn inspect<'o>(
         &self,
         definition: Option<usize>,
@@ -264,7 +268,7 @@ fn integer(py: Python<'_>, value: Wide) -> PyResult<Any<'_>> {
 }
 
 /// Reads an `int` that is no `bool`.
-#[inline]
+#[inline(always)]
 pub fn wide(object: &Any<'_>) -> Option<Wide> {
     if !object.is_instance_of::<PyInt>() || object.is_instance_of::<PyBool>() {
         return None;

@@ -160,7 +160,7 @@ impl Schemas {
             schema = Schema::Optional(schema.into(), field.none_as);
         }
         let schema = or_default(schema, field.default.as_deref());
-        dynamic::Field { name: field.name().to_owned(), schema }
+        dynamic::Field::new(field.name(), schema)
     }
 }
 

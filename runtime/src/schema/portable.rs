@@ -153,6 +153,16 @@ macro_rules! leaves {
     )*};
 }
 
+impl Portable for Field {
+    fn to_json(&self) -> Value {
+        object([("name", self.name.to_json()), ("schema", self.schema.to_json())])
+    }
+
+    fn from_json(json: &Value) -> Option<Self> {
+        Some(Self::new(&String::from_json(&json["name"])?, Portable::from_json(&json["schema"])?))
+    }
+}
+
 structs! {
     EntryDeclaration { spec params value has_spellings is_ambiguous is_channel groups }
     ScriptDeclaration { name lua is_read_only inputs returns }
@@ -170,7 +180,6 @@ structs! {
     Param { name rule then sensitive }
     Definition { name schema }
     Record { fields rejects_unknown keeps_unknown }
-    Field { name schema }
     Union { tag names variants }
     Text { charset len patterns }
     Len { min max }

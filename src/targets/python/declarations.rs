@@ -71,8 +71,7 @@ fn entry(
     let (registry, is_used) = (printer.registry, printer.subset.entries.contains(&id));
     let entry = &registry[id];
     let params = entry.pattern.arguments().filter(|_| is_used);
-    let params =
-        params.map(|own| Field { name: own.name.clone(), schema: schemas.schema(&own.ty) });
+    let params = params.map(|own| Field::new(&own.name, schemas.schema(&own.ty)));
     let groups =
         entry.groups().iter().filter_map(|own| registry.group(entry.name(), &own.declared.name));
     EntryDeclaration {

@@ -59,7 +59,10 @@ impl<T: Integer> Int<T> {
 
     #[inline(always)]
     pub(super) fn check(&self, value: Option<T>) -> Result<T, Invalid> {
-        value.filter(|&value| self.accepts(value)).ok_or_else(|| self.refuse())
+        match value {
+            Some(value) if self.accepts(value) => Ok(value),
+            _ => Err(self.refuse()),
+        }
     }
 
     #[cold]

@@ -29,6 +29,12 @@ impl<'a> Name<'a> {
         Self { text, literal: Some(literal) }
     }
 
+    /// Puts together again what [`as_str`](Self::as_str) and `json_literal` have returned.
+    #[inline(always)]
+    pub(super) fn from_parts(text: &'a str, literal: Option<&'a str>) -> Self {
+        Self { text, literal }
+    }
+
     #[inline(always)]
     pub(super) fn as_str(self) -> &'a str {
         self.text

@@ -14,34 +14,43 @@ use crate::schema::codec::{
 /// Calls one method of [`Decode`] on the static codec of the schema, and builds the result.
 macro_rules! read {
     ($this:ident.$method:ident $args:tt) => {{
-        let node = match $this.schema {
-            Schema::Text(text) => Node::Text(text.$method$args?),
-            Schema::Bool => Node::Bool(BOOL.$method$args?),
-            Schema::Int(range) => Node::Int(range.$method$args?),
-            Schema::Quoted(range) => Node::Int(range.quoted().$method$args?),
-            Schema::Float(range) => Node::Float(range.$method$args?),
-            Schema::Uuid => Node::Uuid(UUID.$method$args?),
-            Schema::Timestamp => Node::Timestamp(TIMESTAMP.$method$args?),
-            Schema::UnixTime(unit) => Node::Timestamp(unit.$method$args?),
-            Schema::Date => Node::Date(DATE.$method$args?),
-            Schema::Json => Node::Json(JSON.$method$args?),
-            Schema::Bytes(len) => Node::Bytes(BYTES.within(*len).$method$args?),
-            Schema::Enum(values) => Node::Enum(Choice(values).$method$args?),
-            Schema::List(item, len) => Node::List(list($this.of(item)).within(*len).$method$args?),
-            Schema::Map(item, len) => Node::Map(map($this.of(item)).within(*len).$method$args?),
-            Schema::Record(_) | Schema::Union(_) => Composite($this).$method$args?,
+        // Each arm builds for itself, so that no node is copied or matched again.
+        macro_rules! build {
+            ($node:expr) => {
+                $this.objects.build($this.definition, $node)
+            };
+        }
+        match $this.schema {
+            Schema::Text(text) => build!(Node::Text(text.$method$args?)),
+            Schema::Bool => build!(Node::Bool(BOOL.$method$args?)),
+            Schema::Int(range) => build!(Node::Int(range.$method$args?)),
+            Schema::Quoted(range) => build!(Node::Int(range.quoted().$method$args?)),
+            Schema::Float(range) => build!(Node::Float(range.$method$args?)),
+            Schema::Uuid => build!(Node::Uuid(UUID.$method$args?)),
+            Schema::Timestamp => build!(Node::Timestamp(TIMESTAMP.$method$args?)),
+            Schema::UnixTime(unit) => build!(Node::Timestamp(unit.$method$args?)),
+            Schema::Date => build!(Node::Date(DATE.$method$args?)),
+            Schema::Json => build!(Node::Json(JSON.$method$args?)),
+            Schema::Bytes(len) => build!(Node::Bytes(BYTES.within(*len).$method$args?)),
+            Schema::Enum(values) => build!(Node::Enum(Choice(values).$method$args?)),
+            Schema::List(item, len) => {
+                build!(Node::List(list($this.of(item)).within(*len).$method$args?))
+            }
+            Schema::Map(item, len) => {
+                build!(Node::Map(map($this.of(item)).within(*len).$method$args?))
+            }
+            Schema::Record(_) | Schema::Union(_) => build!(Composite($this).$method$args?),
             Schema::Optional(inner, none_as) => {
                 match optional($this.of(inner)).none_as(*none_as).$method$args? {
-                    Some(object) => return Ok(object),
-                    None => Node::None,
+                    Some(object) => Ok(object),
+                    None => build!(Node::None),
                 }
             }
-            Schema::OrDefault(inner, json) => return or_default($this.of(inner), json).$method$args,
-            Schema::AsJson(inner) => return as_json($this.of(inner)).$method$args,
-            Schema::DigitsOnly(inner) => return digits_only($this.of(inner)).$method$args,
-            Schema::Named(_) => return $this.of($this.schema).$method$args,
-        };
-        $this.objects.build($this.definition, node)
+            Schema::OrDefault(inner, json) => or_default($this.of(inner), json).$method$args,
+            Schema::AsJson(inner) => as_json($this.of(inner)).$method$args,
+            Schema::DigitsOnly(inner) => digits_only($this.of(inner)).$method$args,
+            Schema::Named(_) => $this.of($this.schema).$method$args,
+        }
     }};
 }
 
@@ -145,7 +154,12 @@ impl<B: Build> Composite<'_, B> {
         let mut reader = if *keeps_unknown { reader.keeping(&mut unknown) } else { reader };
         let mut slots: Vec<_> = fields.iter().map(|_| None).collect();
         let mut expected = 0;
-        while let Some(index) = reader.search(source, fields, expected)? {
+        loop {
+            let is_next =
+                fields.get(expected).is_some_and(|it| source.take_if_next(it.wire_name()));
+            let next =
+                if is_next { Some(expected) } else { reader.search(source, fields, expected)? };
+            let Some(index) = next else { break };
             let field = &fields[index];
             RecordReader::fill(source, &field.name, &self.0.of(&field.schema), &mut slots[index])?;
             expected = index + 1;

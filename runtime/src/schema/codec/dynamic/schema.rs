@@ -1,6 +1,6 @@
 //! A type as a value.
 
-use crate::schema::codec::{Float, Int, Len, NoneAs, Text, UnixTime, Wide};
+use crate::schema::codec::{Float, Int, Len, Name, NoneAs, Text, UnixTime, Wide};
 
 /// A type with its constraints. Each variant stands for the static codec of the same name.
 #[derive(Debug, Clone)]
@@ -76,6 +76,20 @@ pub struct Field {
     pub name: String,
     /// Its type, with its `none_as`, `encoding` and `default`.
     pub schema: Schema,
+    literal: Option<String>,
+}
+
+impl Field {
+    /// A field with this name on the wire.
+    pub fn new(name: &str, schema: Schema) -> Self {
+        let literal = Name::from_literal(&format!(",\"{name}\":")).json_literal().map(Into::into);
+        Self { name: name.into(), schema, literal }
+    }
+
+    #[inline]
+    pub(super) fn wire_name(&self) -> Name<'_> {
+        Name::from_parts(&self.name, self.literal.as_deref())
+    }
 }
 
 impl AsRef<str> for Field {

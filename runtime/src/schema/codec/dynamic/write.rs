@@ -10,7 +10,7 @@ use crate::Invalid;
 use crate::schema::codec::tagged::write_tagged;
 use crate::schema::codec::{
     BOOL, BYTES, Choice, Codec, DATE, Decode, Fields, Flat, I128, JSON, Name, STRING, Sink,
-    TIMESTAMP, U128, UUID, Wide, Writer, as_json, list, map, optional, single,
+    TIMESTAMP, U64, U128, UUID, Wide, Writer, as_json, list, map, optional, single,
 };
 
 /// Calls one method of [`Codec`] on the static codec of the schema.
@@ -33,7 +33,10 @@ macro_rules! write {
             (Schema::Bool, Node::Bool(value)) => BOOL.$method(value, $out),
             (Schema::Int(range), Node::Int(value)) => match range.check(Some(*value))? {
                 Wide::Negative(value) => I128.$method(&value, $out),
-                Wide::Natural(value) => U128.$method(&value, $out),
+                Wide::Natural(value) => match u64::try_from(value) {
+                    Ok(value) => U64.$method(&value, $out),
+                    Err(_) => U128.$method(&value, $out),
+                },
             },
             (Schema::Quoted(range), Node::Int(value)) => match range.check(Some(*value))? {
                 Wide::Negative(value) => I128.quoted().$method(&value, $out),
@@ -136,7 +139,7 @@ impl<I: Inspect> Dynamic<'_, I> {
             sink.field(Name::new(tag), &STRING, names[*variant])?;
         }
         for (field, object) in record.fields.iter().zip(fields) {
-            sink.field(Name::new(&field.name), &self.of(&field.schema), object)?;
+            sink.field(field.wire_name(), &self.of(&field.schema), object)?;
         }
         if record.keeps_unknown && !unknown.is_empty() {
             let names = record.fields.iter().map(Field::as_ref).chain(self.schema.tag());
