@@ -15,6 +15,8 @@ const TTL_MILLIS: i64 = 300_000;
 
 type Work<'a> = Pin<Box<dyn Future<Output = bool> + 'a>>;
 
+type Holding<'a> = Pin<Box<dyn Future<Output = Option<bool>> + 'a>>;
+
 /// One release's generated code. The texts' operations take an entry's name.
 struct Code {
     name: &'static str,
@@ -26,7 +28,7 @@ struct Code {
     invalidate_account: fn(&mut Connection),
     take: fn(&mut Connection) -> bool,
     /// The work's result, unless the lock is busy.
-    hold: for<'a> fn(&'a Db, Work<'a>) -> Pin<Box<dyn Future<Output = Option<bool>> + 'a>>,
+    hold: for<'a> fn(&'a Db, Work<'a>) -> Holding<'a>,
 }
 
 macro_rules! code {
