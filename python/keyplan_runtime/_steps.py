@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, Self, TypeAlias, TypeVar, overload
 
@@ -101,6 +102,10 @@ class Hold(BaseKey):
     def hold(
         self, db: AsyncDb, work: Callable[[Holding], Awaitable[T]], *, wait: Duration = 0
     ) -> Async[Held[T]]: ...
+    @overload
+    def hold(
+        self, db: AsyncDb, work: Callable[[Holding], T], *, wait: Duration = 0
+    ) -> Async[Held[T]]: ...
     def hold(
         self, db: Db | AsyncDb, work: Callable[[Holding], object], *, wait: Duration = 0
     ) -> Any:
@@ -167,5 +172,17 @@ class Consume(BaseKey, Generic[V, G]):
 
         An event is acknowledged when its handler returns, and retried if that raises.
         """
+        _check_handler(handler)
         connect = self._call("consumer", group, name, batch_size, concurrency)
         return db._consume(connect, handler, stop, max(concurrency, 1))
+
+
+def _check_handler(handler: Callable[..., object]) -> None:
+    """With the wrong parameters it would fail every attempt, and make each event a dead letter."""
+    try:
+        inspect.signature(handler, follow_wrapped=False).bind(None, None)
+    except TypeError:
+        raise TypeError("a handler takes two arguments: the event and its `Delivery`") from None
+    except ValueError:
+        # Some built-in functions have no signature.
+        pass

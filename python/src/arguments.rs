@@ -182,7 +182,7 @@ fn name(given: &Any<'_>) -> Result<Vec<u8>, Invalid> {
 pub fn natural(given: &Any<'_>) -> Result<u64, Invalid> {
     let value =
         if let Some(Wide::Natural(value)) = wide(given) { value.try_into().ok() } else { None };
-    value.ok_or_else(|| Invalid::new(format!("an `int` from 0 to {}", u64::MAX)))
+    value.ok_or_else(|| Invalid::new("an `int` that is not negative, and fits 64 bits"))
 }
 
 fn stream_id(given: &Any<'_>) -> Result<StreamId, Invalid> {
@@ -194,7 +194,9 @@ fn stream_id(given: &Any<'_>) -> Result<StreamId, Invalid> {
 pub fn group(entry: &Entry, given: &Any<'_>) -> Result<keyplan_runtime::v3::GroupSpec, Invalid> {
     let name = text(given)?;
     let group = entry.declared.groups.iter().find(|group| group.name == name);
-    group.copied().ok_or_else(|| Invalid::new("a group that the stream declares"))
+    group
+        .copied()
+        .ok_or_else(|| Invalid::new("a group that the stream declares").of(entry.spec.name))
 }
 
 /// Reads `(gt, gte, lt, lte)`, each of which may be `None`.

@@ -132,6 +132,11 @@ def test_a_handler_is_cancelled_at_the_groups_timeout(adb):
     assert (letter.attempts, letter.reason) == (2, "out of attempts: the handler timed out")
 
 
+def test_a_handler_with_the_wrong_parameters_is_refused_before_any_event(db):
+    with pytest.raises(TypeError, match="two arguments"):
+        roles.jobs(id="a").consume(db, "work", lambda event: None)
+
+
 def test_handlers_run_side_by_side(db, adb):
     stream, stop = roles.patient(id="a"), threading.Event()
     threads, tasks = threading.Barrier(4, stop.set, PATIENCE), asyncio.Barrier(4)

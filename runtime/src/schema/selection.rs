@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::schema::keyspace::Keyspace;
-use crate::schema::pattern::{Param, Piece, glob, unfit};
+use crate::schema::pattern::{Param, Piece, glob};
 use crate::{Invalid, Spec};
 
 /// The keys or channels of one entry that begin with the same parts.
@@ -29,7 +29,7 @@ impl Selection {
     pub fn with(self, part: &str) -> Self {
         let unfit_param = self.next_param().filter(|param| !param.rule.accepts(part));
         let fixed = self.fixed.and_then(|fixed| match unfit_param {
-            Some(param) => Err(unfit(param.name, &param.rule)),
+            Some(param) => Err(crate::schema::pattern::unfit(param.name, &param.rule)),
             None => Ok([fixed, vec![part.to_owned()]].concat()),
         });
         Self { fixed, ..self }

@@ -86,8 +86,13 @@ export class MeterKey<Id extends string = string> extends StoredKey<Codec<bigint
    * A charge is removed once `debit` has succeeded, and until then every `bill` offers it again. So
    * the ledger must ignore an id that it already has.
    */
-  bill(db: Connected, options: { readonly unit: Amount }, debit: Debit<this>): Promise<number> {
-    return bill(db, this, options?.unit, debit);
+  bill<K>(
+    this: K,
+    db: Connected,
+    options: { readonly unit: Amount },
+    debit: Debit<K>,
+  ): Promise<number> {
+    return bill(db, this as K & MeterKey, options?.unit, debit);
   }
 
   /** Adds `amount` and takes out every whole `unit`, in one step. To bill them, use `bill`. */
