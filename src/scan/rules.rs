@@ -66,6 +66,13 @@ fn covers(general: &str, special: &str) -> bool {
         .is_some()
 }
 
+/// Whether `longer` has more holes and no more words, and so is another family and no example.
+fn only_adds_parts(general: &str, longer: &str) -> bool {
+    let holes = |text: &str| text.matches(HOLE).count();
+    let letters = |text: &str| text.matches(char::is_alphabetic).count();
+    holes(longer) > holes(general) && letters(longer) == letters(general)
+}
+
 impl<'a> Rules<'_, 'a> {
     pub fn apply(&mut self) {
         let (program, flow) = (self.program, &Flow::new(self.program));
@@ -267,7 +274,8 @@ impl<'a> Rules<'_, 'a> {
                 covers(text, other),
             ) {
                 (true, true) => other.len() < text.len(),
-                (is_general, is_special) => is_general || is_special && is_declared,
+                (true, false) => !only_adds_parts(other, text),
+                (false, is_special) => is_special && is_declared,
             };
             let may_be_declared = key.is_open && self.matcher.starts_any(text);
             let rule = if key.entry.is_some() { "stray-key" } else { "undeclared-key" };

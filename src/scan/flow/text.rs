@@ -74,7 +74,10 @@ impl<'a> Query<'_, '_, 'a> {
             let follows_word = literals[..index].iter().rev().map_while(|&it| it).any(|it| it);
             if literals[index].is_some() || self.keeps_ids {
                 Role::Open
-            } else if words(name).last().is_some_and(|word| is_among(word, "id ids uuid uid sid")) {
+            } else if words(name)
+                .last()
+                .is_some_and(|word| is_among(word, "id ids uuid uid sid token"))
+            {
                 Role::Id
             } else if (follows_word || last_word > Some(index)) && !is_key_name(name) {
                 Role::Labelled
