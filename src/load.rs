@@ -34,8 +34,25 @@ pub(crate) fn analyze(path: &Path, files: &dyn Files) -> io::Result<Analysis> {
 
 /// Returns a valid registry with its warnings.
 pub(crate) fn from(path: &Path, files: &dyn Files) -> Result<(Registry, Report), Error> {
-    let Analysis { registry, report, .. } =
+    ignoring(|_| false, path, files)
+}
+
+/// Returns a registry that is deployed already. It may predate a rule, and cannot be edited.
+#[cfg(feature = "cli")]
+pub(crate) fn deployed(path: &Path, files: &dyn Files) -> Result<Registry, Error> {
+    let is_policy =
+        |rule: &str| rule == "undeclared-write" || check::lint_ids().any(|id| id == rule);
+    Ok(ignoring(is_policy, path, files)?.0)
+}
+
+fn ignoring(
+    is_ignored: fn(&str) -> bool,
+    path: &Path,
+    files: &dyn Files,
+) -> Result<(Registry, Report), Error> {
+    let Analysis { registry, mut report, .. } =
         analyze(path, files).map_err(|error| Error::io("read", path, &error))?;
+    report.findings.retain(|finding| !is_ignored(finding.rule));
     match registry.filter(|_| !report.has_errors()) {
         Some(registry) => Ok((registry, report)),
         None => Err(Error::Findings(report)),

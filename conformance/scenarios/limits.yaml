@@ -93,6 +93,11 @@ if_down does not hide a fault that needs a person: |
   ACL SETUSER default -evalsha -eval
   lenient:b take(1) -> {error: Server, code: NOPERM}
 
+a command that the ACL denies inside a script is a denial too: |
+  alone
+  ACL SETUSER default -get
+  lenient:a take(1) -> {error: Server, code: NOPERM, says: keyplan acl}
+
 refusals are counted, from memory and by if_down too: |
   alone 300
   until uploads:a take(1)

@@ -90,6 +90,10 @@ impl Error {
 
     /// From the server's error line, such as `WRONGTYPE Operation against a key…`.
     pub fn server(line: &str) -> Self {
+        // Inside a script, Redis reports a denial with the general code.
+        if line.starts_with("ERR The user executing") || line.starts_with("ERR ACL failure") {
+            return Self::server(&line.replacen("ERR", "NOPERM", 1));
+        }
         let kind = match first_word(line) {
             "WRONGTYPE" => ErrorKind::WrongStructure,
             // A cluster client resends after a lost reply, and reports only the last attempt.
@@ -242,11 +246,9 @@ impl Error {
     pub(crate) fn is_permanent(&self) -> bool {
         match &self.0.cause {
             Cause::Settings(_) => true,
-            Cause::Server(line) => match first_word(line) {
-                "NOPERM" | "NOAUTH" | "WRONGPASS" | "WRONGTYPE" => true,
-                "ERR" => line.contains("ACL") || line.contains("user executing"),
-                _ => false,
-            },
+            Cause::Server(line) => {
+                matches!(first_word(line), "NOPERM" | "NOAUTH" | "WRONGPASS" | "WRONGTYPE")
+            }
             _ => self.kind() == ErrorKind::InvalidInput,
         }
     }

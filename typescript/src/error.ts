@@ -83,7 +83,9 @@ const ACL_ADVICE =
 const UNAVAILABLE = ["CLUSTERDOWN", "TRYAGAIN", "LOADING"];
 
 /** From the server's error line, such as `WRONGTYPE Operation against a key…`. */
-export function serverError(line: string): KeyplanError {
+export function serverError(sent: string): KeyplanError {
+  // Inside a script, Redis reports a denial with the general code.
+  const line = sent.replace(/^ERR(?= The user executing| ACL failure)/, "NOPERM");
   const code = line.split(" ", 1)[0] ?? "";
   if (code === "WRONGTYPE") {
     return new KeyplanError("WrongStructure", "the key holds another Redis structure", { code });
@@ -145,8 +147,7 @@ export function isMismatch({ kind }: KeyplanError): boolean {
 }
 
 /** Whether Redis denies access, so that trying again cannot help until a person acts. */
-export function isDenial({ code, message }: KeyplanError): boolean {
-  if (code === "ERR") return /ACL|user executing/.test(message);
+export function isDenial({ code }: KeyplanError): boolean {
   return code === "NOPERM" || isLoginFailure({ code });
 }
 

@@ -57,7 +57,7 @@ test("the pages run as written", { timeout: 300_000 }, async (context) => {
   const samples = join(folder, "samples");
   copyFileSync(join(ROOT, "tests/manual/app.ts"), join(samples, "app.ts"));
   const imports = ["app", "keys"].map((module) => {
-    const exports = read(samples, `${module}.ts`).matchAll(/^export (?:async )?\w+ (\w+)/gm);
+    const exports = read(samples, `${module}.ts`).matchAll(/^export (?:async |declare )?\w+ (\w+)/gm);
     return `import { ${[...new Set(Array.from(exports, ([, name]) => name))]} } from "./${module}.js";`;
   });
   const pages = readdirSync(samples).flatMap((file) => /^(.*)\.sample\.ts$/.exec(file)?.[1] ?? []);

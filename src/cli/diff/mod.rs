@@ -61,7 +61,10 @@ fn load_old(path: &Path, against: &str) -> Result<Base, Error> {
     if as_file.exists() && !as_file.is_dir()
         || as_file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
     {
-        return Ok(Base { registry: Registry::load(as_file)?.0, notes: Vec::new() });
+        return Ok(Base {
+            registry: crate::load::deployed(as_file, &crate::syntax::Disk)?,
+            notes: Vec::new(),
+        });
     }
     git::base(path, against)
 }

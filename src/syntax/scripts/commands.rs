@@ -132,11 +132,8 @@ impl Checker<'_> {
                 let name = quoted(&key.declared.name);
                 let message =
                     format!("{} writes its key {name}, which is not under `writes`", self.name);
-                self.fault(
-                    &span(),
-                    message,
-                    &format!("add {name} to `writes`, so that it keeps its TTL and its ACL"),
-                );
+                let help = format!("add {name} to `writes`, so that it keeps its TTL and its ACL");
+                self.report.error("undeclared-write", &span(), message).help(help);
             }
             _ => self.command(command, span),
         }

@@ -58,6 +58,23 @@ fn errors_name_their_side_and_an_unreadable_base_is_status_2() {
         .says("the new registry");
 }
 
+#[test]
+fn the_old_registry_may_break_a_rule_that_is_newer_than_it() {
+    let registry = |settings: &str, writes: &str| {
+        format!(
+            "version: 1\nname: t\n{settings}\nentries:\n\
+            \x20 a: {{ role: kv, key: a, structure: list, value: u8, ttl: 1h }}\n\
+            \x20 b: {{ role: kv, key: b, structure: list, value: u8, ttl: 1h }}\n\
+            scripts:\n  move:\n    keys: {{ a: a, b: b }}\n    writes: [{writes}]\n\
+            \x20   lua: redis.call('LMOVE', KEYS[1], KEYS[2], 'LEFT', 'LEFT')\n"
+        )
+    };
+    let project = Project::with(&registry("cluster: false", "a, b"));
+    project.write("old.yaml", registry("", "a"));
+    project.run("check --registry old.yaml").exits(1).says("cross-slot").says("undeclared-write");
+    project.run("diff --against old.yaml --fail-on never").exits(0).says("verdict");
+}
+
 fn entries(ttl: &str) -> String {
     format!("entries: {{ session: {{ role: kv, key: s, value: u8, ttl: {ttl} }} }}\n")
 }

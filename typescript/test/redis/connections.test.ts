@@ -247,10 +247,11 @@ it("sends the operations of one tick in one write", async (t) => {
   const proxy = await proxyFor(t, await serverFor(t));
   const db = open(t, proxy);
   await k.balance({ id }).get(db);
-  const write = t.mock.method(Socket.prototype, "write");
+  const writes = ["_write", "_writev"].map((name) => t.mock.method(Socket.prototype, name as "_write"));
   await Promise.all(range(100).map((n) => k.balance({ id: `${n}` }).set(db, 1n)));
   const isOwn = (socket: unknown) => (socket as Socket).remotePort === proxy.port;
-  assert.equal(write.mock.calls.filter((call) => isOwn(call.this)).length, 1);
+  const calls = writes.flatMap(({ mock }) => mock.calls);
+  assert.equal(calls.filter((call) => isOwn(call.this)).length, 1);
 });
 
 it("names `maxclients` when the server is full", async (t) => {

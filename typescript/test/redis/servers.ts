@@ -223,15 +223,15 @@ export class Cluster implements Target {
     await prepare?.(node);
     const [oldId, id] = [await run(old, "CLUSTER MYID"), await run(node, "CLUSTER MYID")];
     const others = this.nodes.filter((other) => other !== old);
-    const allSee = async (role: string) => {
-      const views = await Promise.all(others.map((other) => run(other, "CLUSTER NODES")));
-      return views.every((view) => new RegExp(`^${id} \\S+ ${role} `, "m").test(view));
+    const allSee = async (state: string) => {
+      const views = await Promise.all([old, ...others].map((other) => run(other, "CLUSTER NODES")));
+      return views.every((view) => new RegExp(`^${id} \\S+ ${state}`, "m").test(view));
     };
     await this.#meet(node);
     this.nodes.push(node);
     await until("it follows", () => run(node, "CLUSTER REPLICATE", oldId).catch(() => false));
     await untilInSync(node);
-    await until("all know the replica", () => allSee("slave"));
+    await until("all know the replica", () => allSee("slave "));
     // An election can fail, and is repeated only after four node timeouts. Without replicas, those are long.
     const hasReplicas = others.length > 2;
     await until(
@@ -245,10 +245,8 @@ export class Cluster implements Target {
       },
       60_000,
     );
-    await until(
-      "all know the primary",
-      async () => (await allSee("master")) && !(await isPrimary(old)),
-    );
+    // Valkey can leave the old node a primary, without slots.
+    await until("all know the primary", () => allSee("master .* connected \\d"));
     for (const other of [...others, node]) {
       await until("it forgets", () => run(other, "CLUSTER FORGET", oldId).catch(() => false));
     }

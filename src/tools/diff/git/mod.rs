@@ -38,7 +38,7 @@ pub(crate) fn base(path: &Path, name: &str) -> Result<Base, Error> {
         notes.push(format!("the registry was moved from {}", quoted(&earlier.to_string_lossy())));
         old_path = repository.top.join(earlier);
     }
-    Ok(Base { registry: load::from(&old_path, &revision)?.0, notes })
+    Ok(Base { registry: load::deployed(&old_path, &revision)?, notes })
 }
 
 /// The file that a registry was moved from: one with its name, or else one that is gone now.
