@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from install import follow_the_manual
-from support import KEYPLAN, ROOT, command, output_of
+from support import KEYPLAN, ROOT, TESTS, command, output_of
 
 MANUAL = ROOT / "tests/manual"
 PRELUDE = """
@@ -28,7 +28,7 @@ def test_the_first_program_works_as_written(tmp_path):
 def test_the_samples_run_as_written(keyplan_server, tmp_path):
     subprocess.run([MANUAL / "extract", tmp_path], check=True)
     subprocess.run([KEYPLAN, "gen", "--python", "keys.py"], cwd=tmp_path, check=True)
-    shutil.copy(MANUAL / "app.py", tmp_path)
+    shutil.copy(TESTS / "programs/app.py", tmp_path)
     samples = list(tmp_path.glob("samples/*.python"))
     assert samples
     for sample in samples:

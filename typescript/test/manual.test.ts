@@ -55,9 +55,11 @@ test("the pages run as written", { timeout: 300_000 }, async (context) => {
   run(join(ROOT, "tests/manual/extract"), folder);
   run("npx", "keyplan", "gen", "--typescript", "samples/keys.ts");
   const samples = join(folder, "samples");
-  copyFileSync(join(ROOT, "tests/manual/app.ts"), join(samples, "app.ts"));
+  copyFileSync(join(ROOT, "typescript/test/manual/app.ts"), join(samples, "app.ts"));
   const imports = ["app", "keys"].map((module) => {
-    const exports = read(samples, `${module}.ts`).matchAll(/^export (?:async |declare )?\w+ (\w+)/gm);
+    const exports = read(samples, `${module}.ts`).matchAll(
+      /^export (?:async |declare )?\w+ (\w+)/gm,
+    );
     return `import { ${[...new Set(Array.from(exports, ([, name]) => name))]} } from "./${module}.js";`;
   });
   const pages = readdirSync(samples).flatMap((file) => /^(.*)\.sample\.ts$/.exec(file)?.[1] ?? []);

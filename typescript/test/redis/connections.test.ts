@@ -247,7 +247,9 @@ it("sends the operations of one tick in one write", async (t) => {
   const proxy = await proxyFor(t, await serverFor(t));
   const db = open(t, proxy);
   await k.balance({ id }).get(db);
-  const writes = ["_write", "_writev"].map((name) => t.mock.method(Socket.prototype, name as "_write"));
+  const writes = ["_write", "_writev"].map((name) =>
+    t.mock.method(Socket.prototype, name as "_write"),
+  );
   await Promise.all(range(100).map((n) => k.balance({ id: `${n}` }).set(db, 1n)));
   const isOwn = (socket: unknown) => (socket as Socket).remotePort === proxy.port;
   const calls = writes.flatMap(({ mock }) => mock.calls);
