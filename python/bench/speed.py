@@ -1,6 +1,6 @@
 """Times keyplan beside its peers, in one run. `scripts/bench-python` sets it up.
 
-The sides of a case take turns, and each keeps its best round. A ratio above 1 means that keyplan is
+The sides of a case take turns, and each keeps its median. A ratio above 1 means that keyplan is
 faster than the best of the peers. CPU time is that of the whole process, with all its threads.
 Arguments select the cases whose names have them.
 """
@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from statistics import median
 
 import glide
 import limits
@@ -26,7 +27,7 @@ import valkey.asyncio
 from keyplan_runtime import AsyncDb, Db
 from keyplan_runtime.testing import Server
 
-ROUNDS = 7
+ROUNDS = 31
 TASKS, THREADS = 64, 8
 
 
@@ -35,17 +36,17 @@ def compare(case, count, keyplan, **others):
     if not all(word in case for word in sys.argv[1:]):
         return
     sides = {"keyplan": keyplan, **others}
-    best = dict.fromkeys(sides, (float("inf"),) * 2)
+    rounds = {name: [] for name in sides}
     for _ in range(ROUNDS):
         for name, side in sides.items():
             cpu, wall = time.process_time(), time.perf_counter()
             side(count)
-            times = time.process_time() - cpu, time.perf_counter() - wall
-            best[name] = tuple(map(min, best[name], times))
-    cpu, wall = best.pop("keyplan")
-    peer = min(best, key=best.get)
-    micros = f"{cpu / count * 1e6:.2f} µs | {best[peer][0] / count * 1e6:.2f} µs"
-    ratios = f"{best[peer][0] / cpu:.2f}x | {best[peer][1] / wall:.2f}x"
+            rounds[name].append((time.process_time() - cpu, time.perf_counter() - wall))
+    times = {name: tuple(map(median, zip(*own, strict=True))) for name, own in rounds.items()}
+    cpu, wall = times.pop("keyplan")
+    peer = min(times, key=times.get)
+    micros = f"{cpu / count * 1e6:.2f} µs | {times[peer][0] / count * 1e6:.2f} µs"
+    ratios = f"{times[peer][0] / cpu:.2f}x | {times[peer][1] / wall:.2f}x"
     print(f"| {case} | {peer} | {micros} | {ratios} |", flush=True)
 
 
@@ -102,10 +103,10 @@ def blocking(server, threads):
 
     assert get().locale == "en-GB"
     compare(
-        "A blocking get", 4000, repeated(get), **{"redis-py": repeated(by_hand(client, validate))}
+        "A blocking get", 800, repeated(get), **{"redis-py": repeated(by_hand(client, validate))}
     )
     others = {name: in_threads(threads, by_hand(own, decode)) for name, own in clients.items()}
-    compare(f"get from {THREADS} threads", 4000, in_threads(threads, get), **others)
+    compare(f"get from {THREADS} threads", 800, in_threads(threads, get), **others)
 
     def get_many():
         return db.get_many([shapes.session(id=id) for id in ids])
@@ -113,13 +114,13 @@ def blocking(server, threads):
     def mget():
         return [validate(data) for data in client.mget([f"session:{id}" for id in ids])]
 
-    compare("get_many of 100", 300, repeated(get_many), **{"redis-py": repeated(mget)})
+    compare("get_many of 100", 60, repeated(get_many), **{"redis-py": repeated(mget)})
 
     window = limits.strategies.FixedWindowRateLimiter(limits.storage.RedisStorage(server.url))
     for case, entry, count in (("allowed", shapes.roomy, 10**9), ("refused", shapes.tight, 1)):
         own = repeated(lambda entry=entry: entry(id=7).take(db))
         peer = repeated(window.hit, limits.RateLimitItemPerMinute(count), "7")
-        compare(f"take, {case}", 3000, own, limits=peer)
+        compare(f"take, {case}", 600, own, limits=peer)
 
 
 def waiting(server, runner):
@@ -145,16 +146,16 @@ def waiting(server, runner):
         return get
 
     peer = in_tasks(runner, 1, by_hand(clients["redis-py"], peers.SessionModel.model_validate_json))
-    compare("An asyncio get", 3000, in_tasks(runner, 1, get), **{"redis-py": peer})
+    compare("An asyncio get", 600, in_tasks(runner, 1, get), **{"redis-py": peer})
     others = {name: in_tasks(runner, TASKS, by_hand(own, decode)) for name, own in clients.items()}
-    compare(f"get from {TASKS} tasks", 6400, in_tasks(runner, TASKS, get), **others)
+    compare(f"get from {TASKS} tasks", 1280, in_tasks(runner, TASKS, get), **others)
     runner.run(clients["valkey-glide"].close())
 
 
 print("| Case | Peer | keyplan's CPU | The peer's CPU | In CPU time | In elapsed time |")
 print("|---|---|---|---|---|---|")
-codecs("120 B", 50_000, peers.SESSION, shapes.Session, peers.SessionModel, peers.SessionStruct)
-codecs("1.6 KB", 5000, peers.ORDER, shapes.Order, peers.OrderModel, peers.OrderStruct)
+codecs("120 B", 10_000, peers.SESSION, shapes.Session, peers.SessionModel, peers.SessionStruct)
+codecs("1.6 KB", 1000, peers.ORDER, shapes.Order, peers.OrderModel, peers.OrderStruct)
 server = Server()
 with ThreadPoolExecutor(THREADS) as threads, asyncio.Runner() as runner:
     blocking(server, threads)

@@ -1,5 +1,7 @@
 //! An entry of the draft, before its values have been looked at: its name and its pattern.
 
+use std::collections::BTreeSet;
+
 use keyplan_runtime::v3::key::Piece;
 
 use super::libraries::Libraries;
@@ -99,26 +101,26 @@ pub(super) fn yield_to_narrower(sketches: &mut [Sketch]) {
         let literals = sketch.symbols.iter().filter(|symbol| !symbol.is_variable()).count();
         (widest.is_none(), sketch.is_library, literals, std::cmp::Reverse(widest))
     };
-    let known: Vec<_> = sketches
-        .iter()
-        .map(|sketch| {
-            (
-                rank(sketch),
-                sketch.name.clone(),
-                sketch.literals().next().unwrap_or_default(),
-                sketch.is_channel(),
-            )
-        })
-        .collect();
-    for (sketch, own) in sketches.iter_mut().zip(&known) {
-        let narrower = known.iter().filter(|other| {
-            !own.0.0
-                && !own.0.1
-                && (other.2.starts_with(&own.2) || own.2.starts_with(&other.2))
-                && other.3 == own.3
-                && *other > own
-        });
-        sketch.yields_to = narrower.map(|other| other.1.clone()).collect();
+    let ranks: Vec<_> = sketches.iter().map(|sketch| (rank(sketch), &sketch.name)).collect();
+    // Two can meet only if the start of one begins with that of the other, and so follows it here.
+    let start = |sketch: &Sketch| sketch.literals().next().unwrap_or_default();
+    let mut starts: Vec<_> = sketches.iter().map(start).zip(0_usize..).collect();
+    starts.sort_unstable();
+    let mut narrower = vec![BTreeSet::<usize>::new(); sketches.len()];
+    for (at, (start, first)) in starts.iter().enumerate() {
+        for (_, second) in starts[at + 1..].iter().take_while(|it| it.0.starts_with(start)) {
+            let is_wider = ranks[*first] < ranks[*second];
+            let (wide, narrow) = if is_wider { (*first, *second) } else { (*second, *first) };
+            let ((is_literal, is_library, ..), _) = ranks[wide];
+            let are_alike = sketches[wide].is_channel() == sketches[narrow].is_channel();
+            if !is_literal && !is_library && are_alike {
+                narrower[wide].insert(narrow);
+            }
+        }
+    }
+    let names: Vec<_> = sketches.iter().map(|sketch| sketch.name.clone()).collect();
+    for (sketch, others) in sketches.iter_mut().zip(narrower) {
+        sketch.yields_to = others.into_iter().map(|other| names[other].clone()).collect();
     }
 }
 
