@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use tokio::sync::Barrier;
 
 use super::process::{Process, RATE};
 use super::world::World;
@@ -29,6 +30,7 @@ struct Seen {
 
 pub fn start(world: &Arc<World>) {
     let seen = Arc::<Mutex<Seen>>::default();
+    let round = Arc::new(Barrier::new(world.processes.len()));
     for entry in ["plan", "tiny-job", "current"] {
         world.aim_at(format_args!("{entry}:{ID}"));
     }
@@ -36,7 +38,7 @@ pub fn start(world: &Arc<World>) {
         let caller = |world, random| Caller { world, random, process, seen: Arc::clone(&seen) };
         world.spawn(|world, random| caller(world, random).take());
         world.spawn(|world, random| caller(world, random).hold());
-        world.spawn(|world, random| caller(world, random).update());
+        world.spawn(|world, random| caller(world, random).update(Arc::clone(&round)));
     }
 }
 
@@ -116,10 +118,11 @@ impl Caller {
         }
     }
 
-    async fn update(mut self) {
+    /// Each process succeeds once in a `round`. Otherwise a fast one would starve a slow one.
+    async fn update(mut self, round: Arc<Barrier>) {
         let what = self.must_recover("an update");
         loop {
-            pause(self.random.u64(..100)).await;
+            pause(self.random.u64(..50)).await;
             let (millis, began) = (self.random.u32(..20), Instant::now());
             let before = self.seen.lock().unwrap().counts.last().copied();
             let Some(count) = self.run("update", millis, &|_| Some(json!(true))).await else {
@@ -130,6 +133,7 @@ impl Caller {
             assert!(is_new && Some(count) > before, "an update was lost before {count}");
             self.world.count("updates");
             self.world.succeeded(&what, began);
+            round.wait().await;
         }
     }
 }

@@ -40,6 +40,8 @@ struct State {
     /// For each thing that must recover, when its latest success began.
     successes: BTreeMap<String, Option<Instant>>,
     counts: BTreeMap<&'static str, u64>,
+    /// The latest error of each operation, which may explain why it has not recovered.
+    errors: BTreeMap<String, String>,
     /// The keys and sharded channels whose slots the faults aim at.
     keys: Vec<String>,
     disturbances: usize,
@@ -66,6 +68,7 @@ impl World {
             tasks: JoinSet::new(),
             successes: BTreeMap::new(),
             counts: BTreeMap::new(),
+            errors: BTreeMap::new(),
             keys: Vec::new(),
             disturbances: 0,
             calm_since: now,
@@ -136,7 +139,10 @@ impl World {
             if missing.is_empty() {
                 return;
             }
-            assert!(started.elapsed() < limit, "{what}, after {limit:?}: {missing:?}");
+            if started.elapsed() >= limit {
+                let errors = self.with(|state| state.errors.clone());
+                panic!("{what}, after {limit:?}: {missing:?}\nthe latest errors: {errors:#?}");
+            }
             std::thread::sleep(Duration::from_millis(25));
         }
     }
@@ -221,7 +227,12 @@ impl World {
             self.count("calls in Node");
             chance = u8::MAX;
         }
-        self.call(chance, process.run(call, callback)).await
+        let result = self.call(chance, process.run(call, callback)).await;
+        if let Some(Err(error)) = &result {
+            let error = format!("at {:.2?}: {error}", self.started.elapsed());
+            self.with(|state| state.errors.insert(format!("{} in {process}", call.0), error));
+        }
+        result
     }
 
     /// Repeats a call that is safe to repeat, until it succeeds.
