@@ -19,5 +19,9 @@ install_package() {
 has npm || install_package npm node "Node 20 or later"
 PATH="$PWD/target/node/node_modules/.bin:$PATH"
 # A distribution's Node can be too old to have zstd. npm has newer ones.
-node -e 'process.exit(+!require("zlib").zstdCompressSync)' || npm install --prefix target/node node@22
+if ! node -e 'process.exit(+!require("zlib").zstdCompressSync)'; then
+    npm install --prefix target/node node@22
+    # The shell remembers where it found the old one.
+    hash -r
+fi
 [ typescript/node_modules/.package-lock.json -nt typescript/package-lock.json ] || npm ci --prefix typescript

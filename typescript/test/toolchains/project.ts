@@ -45,7 +45,7 @@ export const tarballs = readdirSync(folder).filter((file) => file.endsWith(".tgz
 /** Installs the two packages and the `tools`, and generates the module. */
 export function install(tools: string): void {
   write("package.json", '{ "name": "service", "private": true }');
-  sh(`npm install ./*.tgz typescript@5 @types/node@20 ${tools}; keyplan gen`);
+  sh(`npm install ./*.tgz typescript@5 @types/node@22 ${tools}; keyplan gen`);
 }
 
 /** Compiles the service into `dist`, as a package of this `type`. Declarations are checked too. */
