@@ -15,18 +15,15 @@ export async function scopes(world: World): Promise<void> {
   const cache = await k.pushCache.connect(world.db);
   /** The row of the source, and the least version that a read may give. */
   let [version, floor] = [0, 0];
-  let isHeld = false;
   world.keys.push(scope.key, account.key, seats.key);
 
-  world.repeat(900, async (round) => {
-    // On a slow machine, every value would otherwise be invalidated before it is read again.
-    while (round % 2 === 0 && !isHeld && !world.isOver) await sleep(20);
+  world.repeat(900, async () => {
     const [began, { db }] = [now(), world];
     version += 1;
     await world.untilOk(() => scope.invalidate(db));
     floor = version;
-    isHeld = false;
     invalidated(began);
+    await world.giveWay(began);
   });
 
   const load = async () => {
@@ -41,10 +38,7 @@ export async function scopes(world: World): Promise<void> {
       await cache.sync();
       const { hits } = cache.stats();
       const found = await cache.getOrLoad(account, load);
-      if (cache.stats().hits > hits) {
-        isHeld = true;
-        held(began);
-      }
+      if (cache.stats().hits > hits) held(began);
       return found;
     },
   };

@@ -31,6 +31,7 @@ function cache(world: World, id: string): void {
     }
     replaced.push(now());
     wrote(began);
+    await world.giveWay(began);
   });
 
   const load = async () => {

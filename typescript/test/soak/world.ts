@@ -6,6 +6,8 @@ import { type Db, KeyplanError } from "keyplan-runtime";
 
 /** All must work again this soon after a fault: three seconds, and time for a loaded machine. */
 export const RECOVERY = 15_000;
+/** When a recovery has taken this long, the writers that have recovered wait for the rest. */
+const GIVE_WAY_AFTER = 1500;
 /** No call may take longer, whatever the fault. */
 const LONGEST_CALL = 20_000;
 
@@ -36,6 +38,7 @@ export class World {
   #failure: unknown;
   #disturbances = 0;
   #calmSince = now();
+  #recoveringSince = Infinity;
   #slowestRecovery = 0;
 
   constructor(name: string, dbs: readonly Db[], random: (bound: number) => number) {
@@ -83,6 +86,12 @@ export class World {
     return (began) => this.#successes.set(what, Math.max(this.#successes.get(what) ?? 0, began));
   }
 
+  /** A writer awaits this after a success. On a slow machine, no read might otherwise be a hit. */
+  async giveWay(began: number): Promise<void> {
+    const isDue = (since: number) => began >= since && now() - since > GIVE_WAY_AFTER;
+    while (isDue(this.#recoveringSince) && !this.isOver) await sleep(25);
+  }
+
   /** Awaits a call of keyplan, which must end in time. Returns nothing if a fault made it fail. */
   async call<T>(call: PromiseLike<T>): Promise<{ value: T } | undefined> {
     const hung = new Error("a call never ended");
@@ -123,9 +132,11 @@ export class World {
   /** Waits until everything has had a success that began after now. */
   async expectRecovery(after: string): Promise<void> {
     const start = now();
+    this.#recoveringSince = start;
     await this.expect(RECOVERY, "not recovered", () =>
       [...this.#successes].filter(([, began]) => began < start).map(([what]) => what),
     );
+    this.#recoveringSince = Infinity;
     this.#slowestRecovery = Math.max(this.#slowestRecovery, now() - start);
     this.note(`  recovered ${Math.round(now() - start)} ms after ${after}`);
   }

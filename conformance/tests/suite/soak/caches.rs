@@ -121,6 +121,7 @@ async fn write<S: Holds<Balance>>(
         }
         row.replaced.lock().unwrap().push(Instant::now());
         world.succeeded(&what, began);
+        world.give_way(began).await;
     }
 }
 

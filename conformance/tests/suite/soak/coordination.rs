@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tokio::sync::Barrier;
 
 use super::process::{Process, RATE};
 use super::world::World;
@@ -30,7 +29,6 @@ struct Seen {
 
 pub fn start(world: &Arc<World>) {
     let seen = Arc::<Mutex<Seen>>::default();
-    let round = Arc::new(Barrier::new(world.processes.len()));
     for entry in ["plan", "tiny-job", "current"] {
         world.aim_at(format_args!("{entry}:{ID}"));
     }
@@ -38,7 +36,7 @@ pub fn start(world: &Arc<World>) {
         let caller = |world, random| Caller { world, random, process, seen: Arc::clone(&seen) };
         world.spawn(|world, random| caller(world, random).take());
         world.spawn(|world, random| caller(world, random).hold());
-        world.spawn(|world, random| caller(world, random).update(Arc::clone(&round)));
+        world.spawn(|world, random| caller(world, random).update());
     }
 }
 
@@ -118,11 +116,10 @@ impl Caller {
         }
     }
 
-    /// Each process succeeds once in a `round`. Otherwise a fast one would starve a slow one.
-    async fn update(mut self, round: Arc<Barrier>) {
+    async fn update(mut self) {
         let what = self.must_recover("an update");
         loop {
-            pause(self.random.u64(..50)).await;
+            pause(self.random.u64(..100)).await;
             let (millis, began) = (self.random.u32(..20), Instant::now());
             let before = self.seen.lock().unwrap().counts.last().copied();
             let Some(count) = self.run("update", millis, &|_| Some(json!(true))).await else {
@@ -133,7 +130,7 @@ impl Caller {
             assert!(is_new && Some(count) > before, "an update was lost before {count}");
             self.world.count("updates");
             self.world.succeeded(&what, began);
-            round.wait().await;
+            self.world.give_way(began).await;
         }
     }
 }

@@ -46,6 +46,7 @@ async fn write(world: Arc<World>, mut random: Rng, source: Arc<Source>) {
         if let Some(Ok(_)) = world.run(process, random.u8(..), call, &|_| None).await {
             source.invalidated.store(version, SeqCst);
             world.succeeded(&what, began);
+            world.give_way(began).await;
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::support::pause;
 
 /// All must work again this soon after a fault: three seconds, and time for a loaded machine.
 pub const RECOVERY: Duration = Duration::from_secs(8);
+/// When a recovery has taken this long, the writers that have recovered wait for the rest.
+const GIVE_WAY_AFTER: Duration = Duration::from_millis(1500);
 /// No call may take longer, whatever the fault.
 const LONGEST_CALL: Duration = Duration::from_secs(12);
 
@@ -48,6 +50,7 @@ struct State {
     calm_since: Instant,
     /// Until then, two servers may each be taken for the primary.
     split_until: Instant,
+    recovering_since: Option<Instant>,
     slowest_recovery: Duration,
 }
 
@@ -73,6 +76,7 @@ impl World {
             disturbances: 0,
             calm_since: now,
             split_until: now,
+            recovering_since: None,
             slowest_recovery: Duration::ZERO,
         };
         Self { name, server, dbs, processes, runtime, started: now, state: Mutex::new(state) }
@@ -128,6 +132,15 @@ impl World {
         });
     }
 
+    /// A writer awaits this after a success. On a slow machine, its writes could otherwise keep
+    /// every read from being a hit, and win every conflict.
+    pub async fn give_way(&self, began: Instant) {
+        let is_due = |since: Instant| began >= since && since.elapsed() > GIVE_WAY_AFTER;
+        while self.with(|state| state.recovering_since).is_some_and(is_due) {
+            pause(25).await;
+        }
+    }
+
     /// Blocks until nothing is `missing`. Fails after `limit`, or if a workload has failed.
     pub fn expect(&self, limit: Duration, what: &str, mut missing: impl FnMut() -> Vec<String>) {
         let started = Instant::now();
@@ -150,6 +163,7 @@ impl World {
     /// Blocks until everything has had a success that began after now.
     pub fn expect_recovery(&self, after: &str) {
         let (now, mut last) = (Instant::now(), Vec::new());
+        self.with(|state| state.recovering_since = Some(now));
         self.expect(RECOVERY, "not recovered", || {
             let behind: Vec<_> = self.with(|state| {
                 let behind = state.successes.iter().filter(|(_, latest)| **latest < Some(now));
@@ -158,6 +172,7 @@ impl World {
             last = behind.first().cloned().into_iter().chain(last.pop()).take(1).collect();
             behind
         });
+        self.with(|state| state.recovering_since = None);
         let took = now.elapsed();
         self.note(format_args!("  recovered {took:.1?} after {after}, last of all {last:?}"));
         self.with(|state| state.slowest_recovery = state.slowest_recovery.max(took));
