@@ -110,6 +110,8 @@ async function channel(world: World, target: k.RoomChannel | k.ShardChannel): Pr
   const heard = world.mustRecover(target.key);
   /** The messages that have not arrived. One is owed once the server has acknowledged it. */
   const unheard = new Map<number, { began: number; isOwed: boolean }>();
+  /** The messages that must not arrive again. */
+  const arrived = new Set<number>();
   const subscriber = await world.db.subscribe(target);
   let lastGap = 0;
   const missed = (before: number) =>
@@ -126,9 +128,14 @@ async function channel(world: World, target: k.RoomChannel | k.ShardChannel): Pr
   world.repeat(0, async () => {
     const { value: event } = await subscriber.next();
     if (event?.kind === "gap") lastGap = now();
+    // The node that a subscriber has moved to can deliver a message again after the gap.
+    if (event?.kind === "gap" && world.name === "cluster") arrived.clear();
     if (event) world.count(`${event.kind}s`);
     if (event?.kind !== "message") return;
-    const { began } = unheard.get(event.message.n) ?? assert.fail("a message came twice");
+    assert.ok(!arrived.has(event.message.n), "a message came twice");
+    arrived.add(event.message.n);
+    const began = unheard.get(event.message.n)?.began;
+    if (began === undefined) return world.count("messages repeated after a gap");
     unheard.delete(event.message.n);
     // In a cluster, the bus can lose what a failing node has taken, and no subscriber can know.
     if (target.entry === "shard" && began > world.splitUntil) assert.deepEqual(missed(began), []);

@@ -28,7 +28,7 @@ export class World {
   /** Until then, Redis may refuse the password. */
   rotationUntil = 0;
   isOver = false;
-  readonly #name: string;
+  readonly name: string;
   /** Two, as two processes would have. */
   readonly #dbs: readonly Db[];
   readonly #start = now();
@@ -42,7 +42,7 @@ export class World {
   #slowestRecovery = 0;
 
   constructor(name: string, dbs: readonly Db[], random: (bound: number) => number) {
-    this.#name = name;
+    this.name = name;
     this.#dbs = dbs;
     this.random = random;
     // A machine that stops this process for a while is a disturbance too.
@@ -73,7 +73,7 @@ export class World {
   }
 
   note(text: string): void {
-    console.log(`${this.#name.padEnd(8)} ${((now() - this.#start) / 1000).toFixed(2)} s  ${text}`);
+    console.log(`${this.name.padEnd(8)} ${((now() - this.#start) / 1000).toFixed(2)} s  ${text}`);
   }
 
   count(what: string): void {

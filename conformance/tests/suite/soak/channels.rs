@@ -1,6 +1,8 @@
 //! Each published message arrives once, or a `Gap` comes after it was sent.
+//!
+//! In a cluster, the node that a subscriber has moved to can deliver it again after that gap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -15,7 +17,10 @@ use crate::support::pause;
 struct Ledger {
     /// The messages that have not arrived, by channel and number.
     unheard: BTreeMap<(String, u32), Sent>,
+    /// The messages that must not arrive again.
+    heard: BTreeSet<(String, u32)>,
     last_gap: Option<Instant>,
+    is_cluster: bool,
 }
 
 struct Sent {
@@ -28,8 +33,8 @@ pub struct Channels([Arc<Mutex<Ledger>>; 2]);
 
 /// Starts one subscriber of the entry, and a publisher for each of three channels.
 macro_rules! listen {
-    ($world:ident, $entry:ident) => {{
-        let ledger = Arc::<Mutex<Ledger>>::default();
+    ($world:ident, $entry:ident, $is_cluster:ident) => {{
+        let ledger = Arc::new(Mutex::new(Ledger { is_cluster: $is_cluster, ..Ledger::default() }));
         let mut subscriber = Subscriber::<$entry>::connect($world.server.clone()).await.unwrap();
         for id in ["a", "b", "c"] {
             let (channel, ledger) = ($entry::new(id).unwrap(), Arc::clone(&ledger));
@@ -70,8 +75,8 @@ macro_rules! listen {
     }};
 }
 
-pub async fn start(world: &Arc<World>) -> Channels {
-    Channels([listen!(world, Room), listen!(world, Shard)])
+pub async fn start(world: &Arc<World>, is_cluster: bool) -> Channels {
+    Channels([listen!(world, Room, is_cluster), listen!(world, Shard, is_cluster)])
 }
 
 impl Ledger {
@@ -85,13 +90,18 @@ impl Ledger {
             Event::Gap => {
                 world.count("gaps");
                 self.last_gap = Some(Instant::now());
+                if self.is_cluster {
+                    self.heard.clear();
+                }
             }
             Event::Message { channel, message } => {
                 world.count("messages");
                 let key = (channel.to_string(), message.n);
-                let sent =
-                    self.unheard.remove(&key).unwrap_or_else(|| panic!("{key:?} came twice"));
-                world.succeeded(&key.0, sent.began);
+                assert!(self.heard.insert(key.clone()), "{key:?} came twice");
+                match self.unheard.remove(&key) {
+                    Some(sent) => world.succeeded(&key.0, sent.began),
+                    None => world.count("messages repeated after a gap"),
+                }
             }
         }
     }
@@ -103,7 +113,7 @@ impl Channels {
         let now = Instant::now();
         for ledger in &self.0 {
             world.expect(RECOVERY, "lost with no gap", || {
-                let Ledger { unheard, last_gap } = &*ledger.lock().unwrap();
+                let Ledger { unheard, last_gap, .. } = &*ledger.lock().unwrap();
                 let is_missed =
                     |sent: &Sent| sent.is_owed && sent.began < now && Some(sent.began) > *last_gap;
                 let owed = unheard.iter().filter(|(_, sent)| is_missed(sent));

@@ -38,9 +38,10 @@ fn soak(name: &'static str, mut deployment: Deployment) {
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.unwrap();
     let world = Arc::new(runtime.block_on(World::new(name, &deployment, random.fork())));
+    let is_cluster = matches!(deployment, Deployment::Cluster(_));
     let (channels, streams, pops) = runtime.block_on(async {
         world.watch_for_stalls();
-        caches::start(&world, matches!(deployment, Deployment::Cluster(_))).await;
+        caches::start(&world, is_cluster).await;
         meters::start(&world);
         billing::start(&world);
         invalidations::start(&world);
@@ -48,7 +49,7 @@ fn soak(name: &'static str, mut deployment: Deployment) {
         coordination::start(&world);
         order::start(&world);
         shared_scope::start(&world);
-        (channels::start(&world).await, streams::start(&world), pops::start(&world))
+        (channels::start(&world, is_cluster).await, streams::start(&world), pops::start(&world))
     });
     world.expect_recovery("the start");
 

@@ -19,7 +19,7 @@
 //!
 //! - A gap comes after the subscriptions stand again and before any newer message, so a reader that
 //!   then catches up from the source misses nothing.
-//! - A message arrives once, however many targets cover its channel.
+//! - On one connection a message arrives once, however many targets cover its channel.
 //! - Only the task talks to the server, so a caller that is cancelled leaves nothing half done.
 //!
 //! `task` has the states, `connection` the commands, `router` picks the copy of a message that
