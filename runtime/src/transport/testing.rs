@@ -76,10 +76,12 @@ impl Server {
             let arguments =
                 ["redis.conf"].iter().chain(arguments).map(|&word| word.into()).collect();
             let mut server = Self { port, folder, arguments, guard: None, is_frozen: false.into() };
+            let is_taken =
+                |log: &str, port| log.contains(&format!(":{port}: bind: Address already"));
             match server.spawn() {
                 Ok(()) => return server,
-                // Another test process took the port in the meantime.
-                Err(log) if log.contains(&format!(":{port}: bind: Address already in use")) => {}
+                // Another process has the port, or the one that a cluster node adds for its bus.
+                Err(log) if is_taken(&log, port) || is_taken(&log, port + 10_000) => {}
                 Err(log) => did_not_start(&log),
             }
         }
